@@ -1,0 +1,30 @@
+// Turns the companion's rows of parts into Claude Code's elements.
+
+import type { Elements, RenderElement } from "claude-code";
+import type { Part } from "./protocol.ts";
+
+type Kit = Pick<Elements["terminal"], "Box" | "Text" | "Button" | "Input">;
+type OnControl = (key: string, value?: string) => void;
+
+function element({ Text, Button, Input }: Kit, part: Part, onControl: OnControl): RenderElement {
+  switch (part.type) {
+    case "text":
+      return Text({ children: part.text, dimColor: part.dim, ...(part.color !== null && { color: part.color }) });
+    case "button":
+      return Button({ key: part.key, label: part.label, onPress: () => onControl(part.key) });
+    case "field":
+      return Input({
+        key: part.key,
+        placeholder: part.placeholder,
+        submitLabel: "send",
+        autoFocus: true,
+        onSubmit: (value) => onControl(part.key, value),
+      });
+  }
+}
+
+export function draw(kit: Kit, rows: Part[][], onControl: OnControl): RenderElement {
+  const row = (parts: Part[]): RenderElement =>
+    kit.Box({ flexDirection: "row", columnGap: 1, children: parts.map((part) => element(kit, part, onControl)) });
+  return kit.Box({ flexDirection: "column", children: rows.map(row) });
+}

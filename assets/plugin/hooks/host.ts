@@ -1,0 +1,85 @@
+// The calls into Claude Code that the rest of the bridge needs, and the ones that the companion may ask for.
+
+import type { CoreEngineInterface as Engine, SessionUsage } from "claude-code";
+import type { CallResult, Gauges, HostCall } from "./protocol.ts";
+
+/** Closures over `$`, which on older versions cannot itself cross an import. */
+export type Host = {
+  spawn: Engine["process"]["spawn"];
+  fetch: Engine["http"]["fetch"];
+  after: Engine["clock"]["after"];
+  sessionId: Engine["session"]["id"];
+  tell: (text: string) => void;
+  message: Engine["session"]["send"];
+  submit: Engine["prompt"]["submit"];
+  stop: (agentId: string) => Promise<{ deny?: string; isError?: true; text?: string }>;
+  abort: Engine["turn"]["abort"];
+  agents: Engine["agent"]["list"];
+};
+
+/** How long a prompt may take to enter before it is reported as queued. */
+const QUEUED_AFTER_MS = 150;
+const OK: CallResult = { type: "ok" };
+
+export const TIMED_OUT = Symbol("timed out");
+
+export function within<T>(host: Host, ms: number, work: Promise<T>): Promise<T | typeof TIMED_OUT> {
+  return new Promise((resolve, reject) => {
+    const timer = host.after(ms, () => resolve(TIMED_OUT));
+    work.then(resolve, reject).finally(() => timer.cancel());
+  });
+}
+
+export function causeOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+function failedIf(cause: string | undefined): CallResult {
+  return cause === undefined ? OK : { type: "failed", cause };
+}
+
+async function perform(host: Host, call: HostCall): Promise<CallResult> {
+  switch (call.op) {
+    case "message":
+      return failedIf((await host.message({ to: { agentId: call.agent_id }, text: call.text })).reason);
+    case "submit":
+      return failedIf((await host.submit({ text: call.text, asUser: true, ...(call.now && { wait: false }) })).drop);
+    case "stop_agent": {
+      const result = await host.stop(call.agent_id);
+      return failedIf(result.isError ? (result.text ?? "it could not be stopped") : result.deny);
+    }
+    case "abort":
+      await host.abort({ turnId: call.turn_id });
+      return OK;
+    case "list_agents":
+      return { type: "agents", agents: await host.agents() };
+    default:
+      return failedIf("the bridge is older than the binary; restart Claude Code");
+  }
+}
+
+const resultsByKey = new Map<string, Promise<CallResult>>();
+
+/** Runs a call, once for each key, and reports its result. A prompt that has to wait is first reported as queued. */
+export async function run(
+  host: Host,
+  key: string | null,
+  call: HostCall,
+  report: (result: CallResult) => void,
+): Promise<void> {
+  const earlier = key === null ? undefined : resultsByKey.get(key);
+  const result = earlier ?? perform(host, call).catch((error: unknown) => failedIf(causeOf(error)));
+  if (key !== null) resultsByKey.set(key, result);
+  if (call.op === "submit" && (await within(host, QUEUED_AFTER_MS, result)) === TIMED_OUT) report({ type: "queued" });
+  report(await result);
+}
+
+export function gaugesOf(usage: SessionUsage): Gauges {
+  return {
+    context_tokens: usage.context.tokens,
+    context_window: usage.context.window,
+    cost_usd: usage.cost?.usd,
+    cache_expires: usage.promptCache?.expiresAt && Math.round(usage.promptCache.expiresAt),
+    quotas: usage.rateLimits.map((it) => ({ kind: it.kind, percent_used: it.percentUsed, resets_at: it.resetsAt })),
+  };
+}

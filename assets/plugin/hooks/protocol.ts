@@ -1,0 +1,52 @@
+// Generated from src/bridge/protocol.rs. Do not edit.
+
+export type AgentInfo = { id: string, description: string, status: string, };
+
+export type Answer = { text: string | null, open_pane: boolean, };
+
+export type Batch = { events: Array<Numbered>, asked_until?: number, };
+
+export type CallResult = { "type": "ok" }
+  | { "type": "queued" }
+  | { "type": "failed", cause: string, }
+  | { "type": "agents", agents: Array<AgentInfo>, };
+
+export type Command = { name: string, description: string, hint: string, };
+
+export type Gauges = { context_tokens?: number, context_window?: number, cost_usd?: number, cache_expires?: number, quotas: Array<Quota>, };
+
+export type HostCall = { "op": "message", agent_id: string, text: string, }
+  | { "op": "submit", text: string, now: boolean, }
+  | { "op": "stop_agent", agent_id: string, }
+  | { "op": "abort", turn_id: string, }
+  | { "op": "list_agents" };
+
+export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, version: string, model: string, turn_id?: string, prompt_id?: string, }
+  | { "type": "session_started" }
+  | { "type": "submitted", text: string, origin: string, }
+  | { "type": "prompt", prompt_id?: string, }
+  | { "type": "turn_started", turn_id: string, text: string, }
+  | { "type": "turn_ended", turn_id: string, agent_id?: string, reason: string, answer: string, duration_ms: number, }
+  | { "type": "agent_started", agent_id: string, call_id: string, description: string, agent_type: string, model: string, }
+  | { "type": "measured", model: string, gauges: Gauges, }
+  | { "type": "command", name: string, args: string, }
+  | { "type": "control", key: string, value?: string, }
+  | { "type": "done", ticket: number, result: CallResult, };
+
+export type Numbered = { number: number, session_id: string, event: HostEvent, };
+
+export type Part = { "type": "text", text: string, color: string | null, dim: boolean, }
+  | { "type": "button", key: string, label: string, }
+  | { "type": "field", key: string, placeholder: string, };
+
+export type Push = { "type": "ready", socket: string, token: string, pid: number, commands: Array<Command>, }
+  | { "type": "call", ticket: number, key: string | null, call: HostCall, }
+  | { "type": "notice", text: string, }
+  | { "type": "draw", surfaces: Surfaces, };
+
+export type Quota = { kind: string, percent_used: number, resets_at?: string, };
+
+export type Response = { "type": "answer", answer: Answer, }
+  | { "type": "pending", ticket: number, within_ms: number, };
+
+export type Surfaces = { pane: Array<Array<Part>>, };

@@ -1,0 +1,130 @@
+//! What each action of the binding table does.
+
+use super::detail::Scroll;
+use super::keys::Verb;
+use super::sections::{Section, Subject};
+use super::{App, Effect, Mode};
+
+impl App {
+    pub(super) fn act(&mut self, verb: Verb) {
+        if let Some(by) = self.distance(verb) {
+            return self.travel(by);
+        }
+        if matches!(self.mode, Mode::Help(_)) && !matches!(verb, Verb::Quit | Verb::Suspend) {
+            self.mode = Mode::Browse;
+            if matches!(verb, Verb::Help | Verb::Back | Verb::Open) {
+                return;
+            }
+        }
+        match verb {
+            Verb::Turns => self.go_to_newest(Section::Turns),
+            Verb::Agents => self.go_to_newest(Section::Agents),
+            Verb::Decisions => self.go_to_newest(Section::Decisions),
+            Verb::NextSection => self.cycle(1),
+            Verb::PreviousSection => self.cycle(Section::ALL.len() - 1),
+            Verb::Open => self.detail.reading = self.selection().is_some(),
+            Verb::Back => self.back(),
+            Verb::PreviousRow => self.sections.focused().step(-1),
+            Verb::NextRow => self.sections.focused().step(1),
+            Verb::Expand => self.detail.expanded ^= true,
+            Verb::Jump => self.jump_to_turn(),
+            Verb::Follow => self.toggle_follow(),
+            Verb::Filter => (self.mode, self.detail.reading) = (Mode::Filter, false),
+            Verb::Zoom => self.sections.zoomed ^= true,
+            Verb::Copy => self.copy(false),
+            Verb::CopyAll => self.copy(true),
+            Verb::Send => self.open_composer(),
+            Verb::Stop => self.confirm_stop(),
+            Verb::Mouse => {
+                self.mouse ^= true;
+                self.say(if self.mouse { "mouse on" } else { "mouse off: the terminal can select text" });
+            }
+            Verb::Help => self.mode = Mode::Help(Scroll::default()),
+            Verb::Redraw => self.effects.push(Effect::Redraw),
+            Verb::Suspend => self.effects.push(Effect::Suspend),
+            Verb::Quit => self.effects.push(Effect::Quit),
+            Verb::Submit => self.submit(),
+            Verb::Newline => self.composer.paste("\n"),
+            Verb::Timing => self.composer.now ^= true,
+            Verb::Older => self.composer.recall(-1),
+            Verb::Newer => self.composer.recall(1),
+            Verb::Close => self.mode = Mode::Browse,
+            Verb::Up | Verb::Down | Verb::PageUp | Verb::PageDown | Verb::Top | Verb::Bottom => {}
+        }
+    }
+
+    fn distance(&self, verb: Verb) -> Option<isize> {
+        let paging = self.detail.reading || matches!(self.mode, Mode::Help(_));
+        let page = if paging { self.drawn.pager.height } else { self.drawn.windows[self.sections.focus as usize].1 };
+        let page = page.saturating_sub(1).max(1) as isize;
+        match verb {
+            Verb::Up => Some(-1),
+            Verb::Down => Some(1),
+            Verb::PageUp => Some(-page),
+            Verb::PageDown => Some(page),
+            Verb::Top => Some(isize::MIN),
+            Verb::Bottom => Some(isize::MAX),
+            _ => None,
+        }
+    }
+
+    fn travel(&mut self, by: isize) {
+        match &mut self.mode {
+            Mode::Help(scroll) => scroll.step(by, self.drawn.pager),
+            _ if self.detail.reading => self.detail.scroll.step(by, self.drawn.pager),
+            _ => self.sections.focused().step(by),
+        }
+    }
+
+    pub(super) fn focus(&mut self, section: Section) {
+        (self.sections.focus, self.detail.reading, self.mode) = (section, false, Mode::Browse);
+    }
+
+    fn go_to_newest(&mut self, section: Section) {
+        self.focus(section);
+        self.select_newest(section);
+    }
+
+    fn cycle(&mut self, by: usize) {
+        self.focus(Section::ALL[(self.sections.focus as usize + by) % Section::ALL.len()]);
+    }
+
+    fn back(&mut self) {
+        if self.detail.reading {
+            self.detail.reading = false;
+        } else if !self.sections.focused().filter.is_empty() {
+            self.edit_filter(String::clear);
+        } else {
+            self.sections.zoomed = false;
+        }
+    }
+
+    fn toggle_follow(&mut self) {
+        if self.detail.reading {
+            let here = Scroll::From(self.detail.scroll.top(self.drawn.pager));
+            self.detail.scroll = if self.detail.scroll == Scroll::Follow { here } else { Scroll::Follow };
+        } else if self.sections.focused().paused {
+            self.select_newest(self.sections.focus);
+        } else {
+            self.sections.focused().paused = true;
+        }
+    }
+
+    fn jump_to_turn(&mut self) {
+        let Some(at) = self.selection().and_then(|subject| self.turn_of(subject)).map(|turn| turn.at) else {
+            return self.complain("this belongs to no turn in the transcript");
+        };
+        self.focus(Section::Turns);
+        self.edit_filter(String::clear);
+        self.sections.focused().select_key(at);
+    }
+
+    fn copy(&mut self, whole: bool) {
+        let effect = match (self.selection(), self.detail_source()) {
+            (_, Some(source)) => Effect::CopyBody { source, whole },
+            (Some(Subject::Entry(entry)), _) => Effect::Copy(entry.payload.json().unwrap_or_default()),
+            _ => return self.complain("there is nothing to copy"),
+        };
+        self.effects.push(effect);
+    }
+}

@@ -1,0 +1,128 @@
+//! Routes keys, pastes and the mouse to whatever has the keyboard.
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::layout::Position;
+
+use super::keys::{self, Verb};
+use super::{App, Mode, Spot};
+
+const WHEEL_LINES: isize = 3;
+
+pub(super) fn is_plain(key: KeyEvent) -> bool {
+    (key.modifiers - KeyModifiers::SHIFT).is_empty()
+}
+
+fn is_text(event: &Event) -> bool {
+    matches!(event, Event::Key(key) if matches!(key.code, KeyCode::Char(_)) && is_plain(*key))
+}
+
+impl App {
+    pub(super) fn input(&mut self, events: &[Event]) {
+        let last_text = events.iter().rposition(is_text);
+        let mut pasting = false;
+        for (index, event) in events.iter().enumerate() {
+            match event {
+                Event::Key(key) if key.kind == KeyEventKind::Release => {}
+                Event::Key(key) => {
+                    // Where pastes are not bracketed, one shows as an Enter with more text hard behind it.
+                    let composing = matches!(self.mode, Mode::Compose);
+                    pasting |= composing && key.code == KeyCode::Enter && last_text > Some(index);
+                    match key.code {
+                        KeyCode::Enter if pasting && composing => self.composer.paste("\n"),
+                        KeyCode::Tab if pasting && composing => self.composer.paste("\t"),
+                        _ => self.key(*key),
+                    }
+                }
+                Event::Paste(text) => self.paste(text),
+                Event::Mouse(mouse) => self.mouse_event(*mouse),
+                Event::Resize(columns, rows) => self.size = (*columns, *rows),
+                Event::FocusGained | Event::FocusLost => {}
+            }
+            self.aim_detail();
+        }
+    }
+
+    fn key(&mut self, key: KeyEvent) {
+        self.toast = None;
+        match self.mode {
+            Mode::Compose => self.compose_key(key),
+            Mode::Filter => self.filter_key(key),
+            Mode::Dialog(_) => self.dialog_key(key),
+            Mode::Browse | Mode::Help(_) => {
+                if let Some(verb) = keys::lookup(&self.settings.keymap.browse, key) {
+                    self.act(verb);
+                }
+            }
+        }
+    }
+
+    fn paste(&mut self, text: &str) {
+        if matches!(self.mode, Mode::Browse) {
+            self.open_composer();
+        }
+        match self.mode {
+            Mode::Compose => self.composer.paste(text),
+            Mode::Filter => self.edit_filter(|filter| *filter += &crate::text::excerpt(text, 200)),
+            _ => {}
+        }
+    }
+
+    fn filter_key(&mut self, key: KeyEvent) {
+        match key.code {
+            KeyCode::Char(c) if is_plain(key) => self.edit_filter(|filter| filter.push(c)),
+            KeyCode::Char('u') => self.edit_filter(String::clear),
+            KeyCode::Backspace => self.edit_filter(|filter| _ = filter.pop()),
+            KeyCode::Up => self.sections.focused().step(-1),
+            KeyCode::Down => self.sections.focused().step(1),
+            KeyCode::Enter => self.mode = Mode::Browse,
+            KeyCode::Esc | KeyCode::Char('c') => {
+                self.edit_filter(String::clear);
+                self.mode = Mode::Browse;
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn edit_filter(&mut self, edit: impl FnOnce(&mut String)) {
+        edit(&mut self.sections.focused().filter);
+        self.refresh(self.sections.focus);
+    }
+
+    fn mouse_event(&mut self, mouse: MouseEvent) {
+        let place = Position::new(mouse.column, mouse.row);
+        let Some((_, spot)) = self.drawn.spots.iter().rev().find(|(area, _)| area.contains(place)) else { return };
+        match mouse.kind {
+            MouseEventKind::Down(MouseButton::Left) => self.click(*spot),
+            MouseEventKind::ScrollUp => self.wheel(*spot, -1),
+            MouseEventKind::ScrollDown => self.wheel(*spot, 1),
+            _ => {}
+        }
+    }
+
+    fn click(&mut self, spot: Spot) {
+        self.toast = None;
+        match (spot, &self.mode) {
+            (Spot::Choice(index), _) => self.choose(index),
+            (_, Mode::Dialog(_)) | (Spot::Button(Verb::Send), Mode::Compose) | (Spot::Detail, Mode::Help(_)) => {}
+            (Spot::Button(verb), _) => self.act(verb),
+            (Spot::Detail, _) => (self.mode, self.detail.reading) = (Mode::Browse, self.selection().is_some()),
+            (Spot::Section(section), _) => self.focus(section),
+            (Spot::Row(section, key), _) => {
+                let again = self.sections.focus == section
+                    && self.sections[section].selected().is_some_and(|row| row.key == key);
+                self.focus(section);
+                self.sections[section].select_key(key);
+                self.detail.reading = again;
+            }
+        }
+    }
+
+    fn wheel(&mut self, spot: Spot, by: isize) {
+        match (spot, &mut self.mode) {
+            (_, Mode::Help(scroll)) => scroll.step(by * WHEEL_LINES, self.drawn.pager),
+            (Spot::Detail, _) => self.detail.scroll.step(by * WHEEL_LINES, self.drawn.pager),
+            (Spot::Section(section) | Spot::Row(section, _), _) => self.sections[section].step(by),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,291 @@
+//! The panel's state and how it changes. `update` takes a message and returns effects; there is no I/O in it.
+//!
+//! Standing needs, such as which body to read, are not effects: the runtime reads them from `wants`.
+
+mod browse;
+pub mod composer;
+pub mod detail;
+pub mod dialog;
+pub mod history;
+mod input;
+pub mod keys;
+pub mod list;
+pub mod outbox;
+pub mod sections;
+mod settings;
+pub mod status;
+mod steer;
+#[cfg(test)]
+pub mod testing;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::tz::TimeZone;
+use ratatui::layout::Rect;
+
+use self::composer::Composer;
+use self::detail::{Detail, Scroll};
+use self::dialog::Dialog;
+use self::history::{History, LogUpdate};
+use self::keys::Verb;
+use self::outbox::Outbox;
+use self::sections::{Section, Sections};
+pub use self::settings::Settings;
+use crate::clock::{Millis, SECOND};
+use crate::control::client::Failure;
+use crate::control::protocol::{Live, Reply, Write};
+use crate::process::ProcessId;
+use crate::transcript::body::Body;
+use crate::transcript::registry::Host;
+use crate::transcript::{Session, Source};
+
+/// From this width on, the selection's detail stands beside the lists.
+pub const WIDE: u16 = 120;
+const TOAST_LIFE: Millis = 5 * SECOND;
+
+pub struct App {
+    pub now: Millis,
+    pub zone: TimeZone,
+    pub size: (u16, u16),
+    pub settings: Settings,
+    pub read_only: bool,
+    pub mouse: bool,
+    pub followed: Followed,
+    pub history: History,
+    pub link: Link,
+    pub sections: Sections,
+    pub detail: Detail,
+    pub composer: Composer,
+    pub outbox: Outbox,
+    pub mode: Mode,
+    pub toast: Option<Toast>,
+    pub drawn: Drawn,
+    effects: Vec<Effect>,
+}
+
+/// What has the keyboard.
+#[derive(Debug, Default)]
+pub enum Mode {
+    #[default]
+    Browse,
+    Compose,
+    Filter,
+    Help(Scroll),
+    Dialog(Dialog),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Followed {
+    /// False until the first look at the disk.
+    pub searched: bool,
+    pub id: Option<String>,
+    /// Absent while it has written no file.
+    pub session: Option<Arc<Session>>,
+    pub host: Option<Host>,
+    /// The system refused a file watch.
+    pub polling: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Link {
+    #[default]
+    Connecting,
+    Up(Box<Live>),
+    Down(Failure),
+}
+
+#[derive(Debug)]
+pub struct Toast {
+    pub text: String,
+    pub is_failure: bool,
+    until: Millis,
+}
+
+pub enum Msg {
+    /// Everything that the terminal had ready at once.
+    Input(Vec<crossterm::event::Event>),
+    Tick,
+    Followed(Followed),
+    Body(Source, Result<Body, String>),
+    Log(LogUpdate),
+    Link(PathBuf, Link),
+    Replied(String, Result<Reply, Failure>),
+    Settings(Box<Settings>),
+    Done(Result<String, String>),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Effect {
+    Write(PathBuf, Write),
+    Copy(String),
+    CopyBody { source: Source, whole: bool },
+    Redraw,
+    Suspend,
+    Quit,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Wants {
+    pub log_of: Option<String>,
+    pub body: Option<Source>,
+    pub socket: Option<PathBuf>,
+    pub host: Option<ProcessId>,
+    /// The person is in the middle of something, so a new session must wait.
+    pub stay: bool,
+    pub mouse: bool,
+}
+
+/// What the last frame measured, for scrolling and for the mouse.
+#[derive(Debug, Default)]
+pub struct Drawn {
+    /// Later ones lie on top.
+    pub spots: Vec<(Rect, Spot)>,
+    /// Each list's first row in view, and how many rows were.
+    pub windows: [(usize, usize); Section::ALL.len()],
+    pub pager: Pager,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Pager {
+    pub lines: usize,
+    pub height: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spot {
+    Section(Section),
+    Row(Section, u64),
+    Detail,
+    Button(Verb),
+    Choice(usize),
+}
+
+impl App {
+    pub fn new(settings: Settings, read_only: bool, zone: TimeZone, size: (u16, u16)) -> Self {
+        Self {
+            now: 0,
+            zone,
+            size,
+            read_only,
+            mouse: settings.config.ui.mouse,
+            settings,
+            followed: Followed::default(),
+            history: History::default(),
+            link: Link::default(),
+            sections: Sections::default(),
+            detail: Detail::default(),
+            composer: Composer::default(),
+            outbox: Outbox::default(),
+            mode: Mode::default(),
+            toast: None,
+            drawn: Drawn::default(),
+            effects: Vec::new(),
+        }
+    }
+
+    pub fn update(&mut self, message: Msg, now: Millis) -> Vec<Effect> {
+        self.now = now;
+        self.toast.take_if(|toast| toast.until <= now);
+        match message {
+            Msg::Input(events) => self.input(&events),
+            Msg::Tick => {}
+            Msg::Followed(followed) => self.follow(followed),
+            Msg::Body(source, body) => self.detail.body = Some((source, body)),
+            Msg::Log(update) if Some(&update.session_id) == self.followed.id.as_ref() => self.logged(update),
+            Msg::Link(socket, link) if Some(socket.as_path()) == self.history.socket() => self.link = link,
+            Msg::Log(_) | Msg::Link(..) => {}
+            Msg::Replied(write_id, reply) => self.replied(&write_id, reply),
+            Msg::Settings(settings) => {
+                if settings.config.ui.mouse != self.settings.config.ui.mouse {
+                    self.mouse = settings.config.ui.mouse;
+                }
+                self.settings = *settings;
+            }
+            Msg::Done(Ok(text)) => self.say(text),
+            Msg::Done(Err(cause)) => self.complain(cause),
+        }
+        self.aim_detail();
+        std::mem::take(&mut self.effects)
+    }
+
+    fn follow(&mut self, followed: Followed) {
+        let moved = followed.id != self.followed.id;
+        if moved && self.followed.id.is_some() {
+            self.say("following a new session");
+            (self.history, self.link, self.detail) = Default::default();
+            self.sections.clear();
+            // What is being typed stays in the box, but a question about the old session is void.
+            if matches!(self.mode, Mode::Dialog(_)) {
+                self.mode = Mode::Browse;
+            }
+        }
+        self.followed = followed;
+        if let Some(session) = &self.followed.session {
+            self.outbox.take_receipts(session);
+        }
+        if moved {
+            self.carry_draft_over();
+        }
+        self.refresh(Section::Turns);
+        self.refresh(Section::Agents);
+    }
+
+    fn logged(&mut self, update: LogUpdate) {
+        update.entries.iter().for_each(|entry| self.steering_logged(entry));
+        let socket = self.history.socket().map(PathBuf::from);
+        self.history.take(update);
+        if self.history.socket() != socket.as_deref() {
+            self.link = Link::Connecting;
+        }
+        self.refresh(Section::Decisions);
+    }
+
+    pub fn session(&self) -> Option<&Session> {
+        self.followed.session.as_deref()
+    }
+
+    pub fn live(&self) -> Option<&Live> {
+        match &self.link {
+            Link::Up(live) if Some(&live.session_id) == self.followed.id.as_ref() => Some(live),
+            _ => None,
+        }
+    }
+
+    pub fn is_wide(&self) -> bool {
+        self.size.0 >= WIDE
+    }
+
+    pub fn wants(&self) -> Wants {
+        Wants {
+            log_of: self.followed.id.clone(),
+            body: self.detail_source().filter(|_| self.detail.reading || self.is_wide()),
+            socket: self.history.socket().map(PathBuf::from),
+            host: self.followed.host.as_ref().map(|host| host.process.clone()),
+            stay: matches!(self.mode, Mode::Compose | Mode::Dialog(_)),
+            mouse: self.mouse,
+        }
+    }
+
+    /// When the screen will next be out of date by the clock alone. `None` while nothing moves.
+    pub fn next_tick(&self) -> Option<Millis> {
+        let next_second = self.is_moving().then_some(self.now - self.now % SECOND + SECOND);
+        let cache_ends = self.cache_expires().filter(|time| *time > self.now);
+        [next_second, cache_ends, self.toast.as_ref().map(|toast| toast.until)].into_iter().flatten().min()
+    }
+
+    fn say(&mut self, text: impl AsRef<str>) {
+        self.toast = Some(Toast {
+            text: crate::text::excerpt(text.as_ref(), 400),
+            is_failure: false,
+            until: self.now + TOAST_LIFE,
+        });
+    }
+
+    fn complain(&mut self, cause: impl AsRef<str>) {
+        self.say(cause);
+        self.toast.iter_mut().for_each(|toast| toast.is_failure = true);
+    }
+}

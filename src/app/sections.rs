@@ -1,0 +1,157 @@
+//! The panel's lists: which there are, which has the focus, and what their rows are.
+
+use std::collections::HashMap;
+use std::ops::{Index, IndexMut};
+
+use super::App;
+use super::list::{Cursor, Row};
+use crate::log::Entry;
+use crate::transcript::{Agent, Turn, Work};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Section {
+    #[default]
+    Turns,
+    Agents,
+    Decisions,
+}
+
+impl Section {
+    pub const ALL: [Self; 3] = [Self::Turns, Self::Agents, Self::Decisions];
+}
+
+#[derive(Debug, Default)]
+pub struct Sections {
+    pub focus: Section,
+    pub zoomed: bool,
+    cursors: [Cursor; Section::ALL.len()],
+}
+
+impl Index<Section> for Sections {
+    type Output = Cursor;
+
+    fn index(&self, section: Section) -> &Cursor {
+        &self.cursors[section as usize]
+    }
+}
+
+impl IndexMut<Section> for Sections {
+    fn index_mut(&mut self, section: Section) -> &mut Cursor {
+        &mut self.cursors[section as usize]
+    }
+}
+
+impl Sections {
+    pub fn focused(&mut self) -> &mut Cursor {
+        &mut self.cursors[self.focus as usize]
+    }
+
+    pub fn clear(&mut self) {
+        self.cursors = Default::default();
+    }
+}
+
+/// What a row stands for.
+#[derive(Clone, Copy, Debug)]
+pub enum Subject<'a> {
+    Turn(&'a Turn),
+    Agent(&'a Agent),
+    Entry(&'a Entry),
+}
+
+impl App {
+    pub fn subject(&self, section: Section, row: Row) -> Option<Subject<'_>> {
+        match section {
+            Section::Turns => self.session()?.turns.get(row.index).map(|turn| Subject::Turn(turn)),
+            Section::Agents => self.session()?.agents.get(row.index).map(Subject::Agent),
+            Section::Decisions => self.history.entries.get(row.index).map(Subject::Entry),
+        }
+    }
+
+    pub fn selection(&self) -> Option<Subject<'_>> {
+        self.subject(self.sections.focus, self.sections[self.sections.focus].selected()?)
+    }
+
+    pub fn turn_of<'a>(&'a self, subject: Subject<'a>) -> Option<&'a Turn> {
+        match subject {
+            Subject::Turn(turn) => Some(turn),
+            Subject::Agent(agent) => {
+                self.session()?.turns.iter().map(AsRef::as_ref).find(|turn| Some(turn.at) == agent.turn)
+            }
+            Subject::Entry(entry) => self.session()?.turn_of_prompt(entry.prompt_id.as_deref()?),
+        }
+    }
+
+    /// Works a list's rows out anew, after its data or its filter has changed.
+    pub(super) fn refresh(&mut self, section: Section) {
+        let cursor = &self.sections[section];
+        let (turns, agents) =
+            self.session().map_or((&[][..], &[][..]), |session| (&session.turns[..], &session.agents[..]));
+        let rows = match section {
+            Section::Turns => rows(
+                cursor,
+                turns,
+                |turn| turn.at,
+                |turn| format!("turn:{} {} {}", turn.number.unwrap_or(0), turn.prompt, words_of(&turn.work)),
+            ),
+            Section::Agents => rows(
+                cursor,
+                agents,
+                |agent| agent.key,
+                |agent| {
+                    let [id, kind] = [&agent.id, &agent.kind].map(|word| word.as_deref().unwrap_or_default());
+                    format!("{} {} {id} {kind} {}", agent.description, agent.status.name(), words_of(&agent.work))
+                },
+            ),
+            Section::Decisions => {
+                let filtered = turns.iter().filter(|_| !cursor.filter.is_empty());
+                let numbers: HashMap<&str, u32> =
+                    filtered.filter_map(|turn| turn.prompt_id.as_deref().zip(turn.number)).collect();
+                rows(
+                    cursor,
+                    &self.history.entries,
+                    |entry| entry.id as u64,
+                    |entry| {
+                        let turn = entry.prompt_id.as_deref().and_then(|id| numbers.get(id)).unwrap_or(&0);
+                        format!("turn:{turn} mod:{} {}", entry.payload.kind(), entry.payload.summary())
+                    },
+                )
+            }
+        };
+        // A new agent must never slip under a key that was meant for the selected one.
+        let pinned = self.sections.focus == section && (section == Section::Agents || self.detail.reading);
+        self.sections[section].set_rows(rows, pinned);
+        if section == Section::Agents && self.sections.focus != section && !self.sections[section].paused {
+            self.select_newest(section);
+        }
+    }
+
+    /// For agents, the one that started last among those that run, wherever it stands in the tree.
+    pub(super) fn select_newest(&mut self, section: Section) {
+        let cursor = &self.sections[section];
+        let rank = |position: &usize| match self.subject(section, cursor.rows[*position]) {
+            Some(Subject::Agent(agent)) => {
+                (agent.status == crate::transcript::AgentStatus::Running, agent.work.started)
+            }
+            _ => (false, None),
+        };
+        let newest = if section == Section::Agents { (0..cursor.rows.len()).max_by_key(rank) } else { None };
+        let cursor = &mut self.sections[section];
+        (cursor.position, cursor.paused) = (newest.unwrap_or(cursor.last()), false);
+    }
+}
+
+fn rows<T>(cursor: &Cursor, items: &[T], key: impl Fn(&T) -> u64, text: impl Fn(&T) -> String) -> Vec<Row> {
+    let admitted = items.iter().enumerate().filter(|(_, item)| cursor.admits(|| text(item)));
+    admitted.map(|(index, item)| Row { key: key(item), index }).collect()
+}
+
+fn words_of(work: &Work) -> String {
+    let words = [
+        work.effort.as_ref().map(|effort| effort.name()),
+        work.model.as_deref(),
+        work.activity.as_deref(),
+        work.answer.as_deref(),
+    ];
+    words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,152 @@
+//! The panel's writes: opening the send box, sending, stopping, and what becomes of each.
+
+use crossterm::event::{KeyCode, KeyEvent};
+
+use super::composer::Recipient;
+use super::dialog::Dialog;
+use super::keys::{self, Verb};
+use super::outbox::{Message, Stage};
+use super::sections::Subject;
+use super::{App, Effect, Mode};
+use crate::control::client::Failure;
+use crate::control::protocol::{Action, Reply, Status, Write};
+use crate::log::{Entry, Payload};
+use crate::transcript::AgentStatus;
+
+impl App {
+    /// Who the send box is for, or would be if it were opened now.
+    pub fn recipient(&self) -> Recipient {
+        let agent_id = match self.selection() {
+            _ if matches!(self.mode, Mode::Compose) => return self.composer.recipient.clone(),
+            Some(Subject::Agent(agent)) => agent.id.as_deref().map(str::to_owned),
+            _ => None,
+        };
+        Recipient { session_id: self.followed.id.clone().unwrap_or_default(), agent_id }
+    }
+
+    pub fn name_of(&self, recipient: &Recipient) -> String {
+        let described =
+            |id: &String| self.session().and_then(|it| it.agent(id)).map(|agent| agent.description.to_string());
+        recipient.agent_id.as_ref().map_or_else(|| "main".to_owned(), |id| described(id).unwrap_or_else(|| id.clone()))
+    }
+
+    /// Says why not, if writes are off. A link that is only just coming up is no reason to refuse a draft.
+    pub(super) fn may_write(&mut self) -> bool {
+        let blocked = self.write_block().filter(|cause| cause != super::status::CONNECTING);
+        blocked.map(|cause| self.complain(cause)).is_none()
+    }
+
+    pub(super) fn open_composer(&mut self) {
+        if matches!(self.selection(), Some(Subject::Agent(agent)) if agent.id.is_none()) {
+            self.complain("this agent has no id yet");
+        } else if self.may_write() {
+            self.composer.address(self.recipient());
+            self.mode = Mode::Compose;
+        }
+    }
+
+    /// After `/clear`, a message being written to the main conversation goes to the new one.
+    pub(super) fn carry_draft_over(&mut self) {
+        if matches!(self.mode, Mode::Compose) && self.composer.recipient.agent_id.is_none() {
+            self.composer.recipient.session_id = self.followed.id.clone().unwrap_or_default();
+        }
+    }
+
+    pub(super) fn compose_key(&mut self, key: KeyEvent) {
+        if let Some(verb) = keys::lookup(&self.settings.keymap.compose, key) {
+            return self.act(verb);
+        }
+        let before = self.composer.editor.cursor();
+        self.composer.editor.input(key);
+        match key.code {
+            KeyCode::Up if self.composer.editor.cursor() == before => self.act(Verb::Older),
+            KeyCode::Down if self.composer.editor.cursor() == before => self.act(Verb::Newer),
+            _ => {}
+        }
+    }
+
+    pub(super) fn submit(&mut self) {
+        if self.composer.text().trim().is_empty() || !self.may_write() {
+            return;
+        }
+        let Some(socket) = self.history.socket().map(Into::into) else { return self.complain("not connected yet") };
+        let (recipient, text) = (self.composer.recipient.clone(), self.composer.take());
+        let now = self.composer.now && recipient.agent_id.is_none();
+        let mut write = Write::new(
+            &recipient.session_id,
+            Action::Send { agent_id: recipient.agent_id.clone(), text: text.clone(), now },
+        );
+        let message = Message { write_id: write.id, recipient, text, sent: self.now, stage: Stage::Sending };
+        write.id = self.outbox.add(message, self.followed.session.as_deref());
+        self.effects.push(Effect::Write(socket, write));
+        self.mode = Mode::Browse;
+    }
+
+    pub(super) fn confirm_stop(&mut self) {
+        if !self.may_write() {
+            return;
+        }
+        let dialog = match (self.selection(), self.live()) {
+            (Some(Subject::Agent(agent)), _) => {
+                match agent.id.as_deref().filter(|_| agent.status == AgentStatus::Running) {
+                    Some(id) => Dialog::confirm(
+                        "Stop this agent?",
+                        &agent.description,
+                        "Stop it",
+                        Action::Stop { agent_id: id.to_owned() },
+                    ),
+                    None => return self.complain("this agent is not running"),
+                }
+            }
+            (_, Some(live)) if live.working => {
+                let turn = live.prompt_id.as_deref().and_then(|id| self.session()?.turn_of_prompt(id));
+                let action = Action::Interrupt { prompt_id: live.prompt_id.clone() };
+                Dialog::confirm("Interrupt the turn?", turn.map_or("", |turn| &turn.prompt), "Interrupt it", action)
+            }
+            _ => return self.complain("no turn is running"),
+        };
+        self.mode = Mode::Dialog(dialog);
+    }
+
+    pub(super) fn write(&mut self, action: Action) {
+        if self.may_write()
+            && let (Some(socket), Some(session_id)) = (self.history.socket(), &self.followed.id)
+        {
+            self.effects.push(Effect::Write(socket.into(), Write::new(session_id, action)));
+        }
+    }
+
+    pub(super) fn replied(&mut self, write_id: &str, reply: Result<Reply, Failure>) {
+        let stage = match reply {
+            Ok(Reply { status: Status::Failed, note }) => {
+                Stage::Failed { cause: note.unwrap_or_default(), uncertain: false }
+            }
+            Ok(Reply { status: Status::Queued, note: None }) => Stage::Accepted(Some("waits for its turn".to_owned())),
+            Ok(reply) => Stage::Accepted(reply.note),
+            Err(failure) => Stage::Failed { cause: failure.to_string(), uncertain: failure == Failure::Unanswered },
+        };
+        let Some(message) = self.outbox.find(write_id) else {
+            return match stage {
+                Stage::Failed { cause, .. } => self.complain(cause),
+                Stage::Accepted(Some(note)) => self.say(note),
+                _ => self.say("done"),
+            };
+        };
+        // The receipt can overtake the reply, and the log can repeat it.
+        if !matches!(message.stage, Stage::Read(_) | Stage::Failed { uncertain: false, .. }) {
+            if matches!(stage, Stage::Failed { .. }) && !matches!(message.stage, Stage::Failed { .. }) {
+                self.composer.restore(&message.recipient, &message.text);
+            }
+            message.stage = stage;
+        }
+    }
+
+    /// The log has the outcomes that come too late for a reply.
+    pub(super) fn steering_logged(&mut self, entry: &Entry) {
+        if let Payload::Steer(steer) = &entry.payload
+            && self.outbox.find(&steer.write_id).is_some()
+        {
+            self.replied(&steer.write_id, Ok(steer.reply.clone()));
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! What the bridge and the companion say to each other. It is private: both come from one binary.
+//!
+//! The bridge posts `Batch`es to the control socket, and the companion prints `Push`es on its stdout.
+//! `assets/plugin/hooks/protocol.ts` is generated from these types.
+
+use serde::{Deserialize, Serialize};
+
+use crate::clock::Millis;
+use crate::control::protocol::Gauges;
+
+/// Names something that will be answered later: an ask, a host call, a timer.
+pub type Ticket = u64;
+
+#[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct Batch {
+    pub events: Vec<Numbered>,
+    /// Present when a hook waits for an answer to the last event: the time at which it gives up.
+    pub asked_until: Option<Millis>,
+}
+
+/// A batch whose reply was missed is sent again, and the number tells what was heard already.
+#[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Numbered {
+    pub number: u64,
+    pub session_id: String,
+    pub event: HostEvent,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum HostEvent {
+    /// The first event to each companion. One that replaces another is told of the running turn.
+    Hello {
+        cwd: String,
+        interactive: bool,
+        version: String,
+        model: String,
+        turn_id: Option<String>,
+        prompt_id: Option<String>,
+    },
+    /// The session id may have changed.
+    SessionStarted,
+    /// Text was submitted. The bridge's own submissions are not heard here.
+    Submitted {
+        text: String,
+        origin: String,
+    },
+    /// A prompt entered the conversation, under the id that the transcript gives it.
+    Prompt {
+        prompt_id: Option<String>,
+    },
+    TurnStarted {
+        turn_id: String,
+        text: String,
+    },
+    TurnEnded {
+        turn_id: String,
+        agent_id: Option<String>,
+        reason: String,
+        answer: String,
+        duration_ms: f64,
+    },
+    AgentStarted {
+        agent_id: String,
+        call_id: String,
+        description: String,
+        agent_type: String,
+        model: String,
+    },
+    Measured {
+        model: String,
+        gauges: Gauges,
+    },
+    Command {
+        name: String,
+        args: String,
+    },
+    /// A button was pressed, or a field submitted.
+    Control {
+        key: String,
+        value: Option<String>,
+    },
+    Done {
+        ticket: Ticket,
+        result: CallResult,
+    },
+}
+
+/// What a waiting hook is to do. Empty means: go on unchanged.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Answer {
+    /// A command's output.
+    pub text: Option<String>,
+    pub open_pane: bool,
+}
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Response {
+    Answer {
+        answer: Box<Answer>,
+    },
+    /// The answer is to be fetched by its ticket, for at most this long.
+    Pending {
+        ticket: Ticket,
+        within_ms: Millis,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Push {
+    Ready {
+        socket: String,
+        token: String,
+        pid: u32,
+        commands: Vec<Command>,
+    },
+    /// The bridge outlives companions, so it is the one to run a call with a `key` only once.
+    Call {
+        ticket: Ticket,
+        key: Option<String>,
+        call: HostCall,
+    },
+    /// A line for the person, which the model does not see.
+    Notice {
+        text: String,
+    },
+    Draw {
+        surfaces: Surfaces,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Command {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub hint: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "op", rename_all = "snake_case")]
+pub enum HostCall {
+    Message { agent_id: String, text: String },
+    Submit { text: String, now: bool },
+    StopAgent { agent_id: String },
+    Abort { turn_id: String },
+    ListAgents,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum CallResult {
+    Ok,
+    /// Claude Code holds the prompt. A second result follows when it enters.
+    Queued,
+    Failed {
+        cause: String,
+    },
+    Agents {
+        agents: Vec<AgentInfo>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct AgentInfo {
+    pub id: String,
+    pub description: String,
+    pub status: String,
+}
+
+/// What the mods show inside Claude Code, as rows of parts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Surfaces {
+    pub pane: Vec<Vec<Part>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Part {
+    Text { text: String, color: Option<&'static str>, dim: bool },
+    Button { key: String, label: String },
+    Field { key: String, placeholder: String },
+}
+
+impl Part {
+    pub fn plain(text: impl Into<String>) -> Self {
+        Self::Text { text: text.into(), color: None, dim: false }
+    }
+
+    pub fn dim(text: impl Into<String>) -> Self {
+        Self::Text { text: text.into(), color: None, dim: true }
+    }
+}

@@ -1,0 +1,74 @@
+//! Runs Claude Code's own commands.
+
+use std::ffi::OsStr;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, ensure};
+use serde::Deserialize;
+
+use crate::bridge::files::NAME;
+use crate::text::excerpt;
+
+pub const OLDEST: [u32; 3] = [2, 1, 288];
+pub const MISSING: &str = "cannot run `claude`; install Claude Code and put it on the PATH";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Installed {
+    pub id: String,
+    #[serde(default)]
+    pub version: String,
+    #[serde(default)]
+    pub enabled: bool,
+    pub install_path: Option<std::path::PathBuf>,
+}
+
+pub fn plugin_id() -> String {
+    format!("{NAME}@{NAME}")
+}
+
+pub fn run<S: AsRef<OsStr>>(args: &[S]) -> anyhow::Result<String> {
+    let output = Command::new("claude").args(args).stdin(Stdio::null()).output().context(MISSING)?;
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let words: Vec<_> = args.iter().map(|arg| arg.as_ref().to_string_lossy()).collect();
+    ensure!(
+        output.status.success(),
+        "`claude {}` failed: {}",
+        words.join(" "),
+        excerpt(&format!("{stderr} {stdout}"), 400)
+    );
+    Ok(stdout)
+}
+
+/// The version, if it is one that the bridge supports.
+pub fn supported_version() -> anyhow::Result<String> {
+    let version = run(&["--version"])?.split_whitespace().next().unwrap_or_default().to_owned();
+    let oldest = OLDEST.map(|part| part.to_string()).join(".");
+    ensure!(
+        crate::text::version_is_at_least(&version, OLDEST),
+        "Claude Code {version} is older than {oldest}; run `claude update`"
+    );
+    Ok(version)
+}
+
+pub fn plugins() -> anyhow::Result<Vec<Installed>> {
+    serde_json::from_str(&run(&["plugin", "list", "--json"])?).context("cannot read Claude Code's list of plugins")
+}
+
+pub fn our_plugin() -> anyhow::Result<Option<Installed>> {
+    Ok(plugins()?.into_iter().find(|plugin| plugin.id == plugin_id()))
+}
+
+/// Where Claude Code thinks our marketplace is, if it knows one.
+pub fn our_marketplace() -> anyhow::Result<Option<std::path::PathBuf>> {
+    #[derive(Deserialize)]
+    struct Marketplace {
+        name: String,
+        #[serde(default)]
+        path: std::path::PathBuf,
+    }
+    let listed = run(&["plugin", "marketplace", "list", "--json"])?;
+    let listed: Vec<Marketplace> =
+        serde_json::from_str(&listed).context("cannot read Claude Code's list of marketplaces")?;
+    Ok(listed.into_iter().find(|marketplace| marketplace.name == NAME).map(|marketplace| marketplace.path))
+}

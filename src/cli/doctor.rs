@@ -1,0 +1,145 @@
+//! `doctor`: checks each link from Claude Code to the panel, and says how to mend a broken one.
+
+use super::{claude, failed, print};
+use crate::app::Settings;
+use crate::bridge::files::Plugin;
+use crate::control::{client, socket};
+use crate::log::{Filter, Reader};
+use crate::paths::Paths;
+use crate::text::{format, head};
+use crate::transcript::{locate, registry};
+
+const REINSTALL: &str = "run `claude-mods-tui install`";
+
+pub enum Finding {
+    Sound(String),
+    /// Worth knowing, but nothing is broken.
+    Note(String),
+    Broken(String),
+}
+
+use Finding::{Broken, Note, Sound};
+
+pub async fn run(paths: &Paths) -> anyhow::Result<()> {
+    let mut findings = Vec::new();
+    match claude::supported_version().and_then(|version| Ok((version, claude::plugins()?))) {
+        Ok((version, plugins)) => {
+            findings
+                .extend([("claude", Sound(format!("Claude Code {version}"))), ("bridge", bridge(paths, &plugins)?)]);
+            findings.extend(rivals(&plugins).map(|finding| ("plugins", finding)));
+        }
+        Err(error) => findings.push(("claude", Broken(format!("{error:#}")))),
+    }
+    findings.extend(config(paths).into_iter().map(|finding| ("config", finding)));
+    findings.extend([("transcripts", transcripts(paths)), ("log", log(paths)), ("sockets", sockets(paths))]);
+    for host in registry::hosts(paths) {
+        findings.push(("session", session(paths, &host).await));
+    }
+    findings.push(("tmux", tool("tmux", "-V", "only `launch` needs it")));
+    for (name, finding) in &findings {
+        let (mark, text) = match finding {
+            Sound(text) => ("✓", text),
+            Note(text) => ("!", text),
+            Broken(text) => ("✗", text),
+        };
+        print(format!("{mark} {name:<12}{text}"))?;
+    }
+    match findings.iter().filter(|(_, finding)| matches!(finding, Broken(_))).count() {
+        0 => Ok(()),
+        broken => Err(failed(format!("{} to mend", format::count(broken, "problem")))),
+    }
+}
+
+fn bridge(paths: &Paths, plugins: &[claude::Installed]) -> anyhow::Result<Finding> {
+    let version = Plugin::new(paths)?.version;
+    Ok(match plugins.iter().find(|plugin| plugin.id == claude::plugin_id()) {
+        None => Broken(format!("not installed; {REINSTALL}")),
+        Some(plugin) if !plugin.enabled => Broken(format!("disabled; {REINSTALL}")),
+        Some(plugin) if plugin.version != version => {
+            Broken(format!("installed for another binary or home folder; {REINSTALL}"))
+        }
+        Some(_) => Sound(format!("installed, {version}")),
+    })
+}
+
+/// Other plugins whose code names one of our commands: two mods at one job undo each other's work.
+fn rivals(plugins: &[claude::Installed]) -> impl Iterator<Item = Finding> {
+    let commands: Vec<&str> =
+        crate::mods::all().iter().flat_map(|it| it.commands()).map(|command| command.name).collect();
+    plugins.iter().filter(|plugin| plugin.enabled && plugin.id != claude::plugin_id()).filter_map(move |plugin| {
+        let files = crate::paths::children(&plugin.install_path.as_ref()?.join("hooks"));
+        let code: String = files.filter_map(|path| std::fs::read_to_string(path).ok()).collect();
+        let is_named =
+            |name: &&&str| ['"', '\''].iter().any(|quote| code.contains(&format!("name: {quote}{name}{quote}")));
+        let name = commands.iter().find(is_named)?;
+        Some(Note(format!(
+            "{0} also has /{name}; turn one off, for instance with `claude plugin disable {0}`",
+            plugin.id
+        )))
+    })
+}
+
+fn config(paths: &Paths) -> Vec<Finding> {
+    let (file, problems) = (paths.config_file(), Settings::load(paths, None).problems);
+    if problems.is_empty() {
+        return vec![Sound(format!(
+            "{}{}",
+            file.display(),
+            if file.exists() { "" } else { " (absent, so the defaults)" }
+        ))];
+    }
+    problems.into_iter().map(Broken).collect()
+}
+
+fn transcripts(paths: &Paths) -> Finding {
+    let folder = paths.projects().next().unwrap_or_default();
+    match locate::transcripts(paths).count() {
+        0 => Note(format!(
+            "none in {}; send Claude Code a prompt, or set CLAUDE_CONFIG_DIR as it has it",
+            folder.display()
+        )),
+        count => Sound(format!("{} in {}", format::count(count, "session"), folder.display())),
+    }
+}
+
+fn log(paths: &Paths) -> Finding {
+    let path = paths.log();
+    match Reader::new(&path).newest(Filter::default(), 1) {
+        Err(error) => Broken(error.to_string()),
+        Ok(_) if !path.exists() => Sound(format!("{} (the first session with the bridge makes it)", path.display())),
+        Ok(_) if rustix::fs::access(&path, rustix::fs::Access::WRITE_OK).is_err() => {
+            Broken(format!("{} is read-only; run `chmod 600` on it", path.display()))
+        }
+        Ok(_) => Sound(path.display().to_string()),
+    }
+}
+
+fn sockets(paths: &Paths) -> Finding {
+    let folder = socket::folder(paths);
+    match socket::check_folder(&folder) {
+        Err(error) if folder.symlink_metadata().is_ok() => Broken(error.to_string()),
+        _ => Sound(folder.display().to_string()),
+    }
+}
+
+async fn session(paths: &Paths, host: &registry::Host) -> Finding {
+    let name = format!("{} in {}", head(&host.session_id, 8), host.cwd.as_deref().unwrap_or("?"));
+    let socket = match super::send::companion_of(paths, Some(&host.session_id)) {
+        Ok((_, socket)) => socket,
+        Err(error) => return Note(format!("{name}: {error}")),
+    };
+    match client::state(&socket, None).await {
+        Ok(live) => Sound(format!("{name}: its companion {} answers", live.version)),
+        Err(failure) => Broken(format!("{name}: {failure}; if that lasts past your next prompt, restart Claude Code")),
+    }
+}
+
+/// A program that only some features need.
+fn tool(program: &str, version_flag: &str, advice: &str) -> Finding {
+    match std::process::Command::new(program).arg(version_flag).stdin(std::process::Stdio::null()).output() {
+        Ok(output) if output.status.success() => {
+            Sound(crate::text::excerpt(&String::from_utf8_lossy(&output.stdout), 60))
+        }
+        _ => Note(format!("not found; {advice}")),
+    }
+}

@@ -1,0 +1,198 @@
+//! The command line: its grammar, and what becomes of output and errors.
+
+mod claude;
+mod doctor;
+mod install;
+mod launch;
+mod log;
+mod report;
+mod send;
+
+use std::ffi::OsString;
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{anyhow, bail, ensure};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::config::Config;
+use crate::paths::Paths;
+use crate::transcript::follow::Target;
+use crate::transcript::locate::{self, Found, Unresolved};
+use crate::transcript::registry;
+use crate::{companion, panel, text};
+
+/// A terminal control panel that runs beside Claude Code.
+///
+/// With no command it opens the panel. A SESSION is an id, a unique prefix of one, a name, `latest`, or a
+/// transcript's path.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    /// The session to follow [default: the newest of this folder, moving on as new ones start]
+    #[arg(long, value_name = "SESSION")]
+    follow: Option<String>,
+    /// Turn all writes off
+    #[arg(long)]
+    read_only: bool,
+    /// terminal, light, high-contrast, catppuccin, gruvbox, nord, or one of your own
+    #[arg(long)]
+    theme: Option<String>,
+    /// For `launch`: follow the Claude Code of this process, and end with it
+    #[arg(long, hide = true, conflicts_with = "follow")]
+    beside: Option<u32>,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print one session, whole
+    Report(report::Args),
+    /// Print entries of the decision log
+    Log(log::Args),
+    /// Send a message to a running session or to one of its subagents
+    Send(send::Args),
+    /// Add the bridge to Claude Code
+    Install,
+    /// Take the bridge out of Claude Code
+    Uninstall,
+    /// Check each link from Claude Code to the panel
+    Doctor,
+    /// Open Claude Code and the panel side by side in tmux, with nothing installed
+    Launch {
+        /// Arguments for `claude`
+        #[arg(last = true)]
+        claude_args: Vec<OsString>,
+    },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    #[command(hide = true)]
+    Companion {
+        #[arg(long)]
+        bridge: String,
+        #[arg(long)]
+        home: Option<PathBuf>,
+        #[arg(long)]
+        replaces: Option<u32>,
+    },
+}
+
+/// An action that failed or was refused, which is exit 2. Any other error is bad input, and exit 1.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Failed(String);
+
+fn failed(cause: impl std::fmt::Display) -> anyhow::Error {
+    Failed(format!("{cause:#}")).into()
+}
+
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            return ExitCode::from(u8::from(error.use_stderr()));
+        }
+    };
+    match run(cli) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error)
+            if error.downcast_ref::<std::io::Error>().is_some_and(|it| it.kind() == std::io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            warn(&format!("{error:#}"));
+            ExitCode::from(if error.is::<Failed>() { 2 } else { 1 })
+        }
+    }
+}
+
+fn run(cli: Cli) -> anyhow::Result<()> {
+    let installed_home = if let Some(Command::Companion { home, .. }) = &cli.command { home.clone() } else { None };
+    let paths = Paths::from_env(installed_home)?;
+    match cli.command {
+        None => open_panel(paths, cli),
+        Some(Command::Report(args)) => report::run(&paths, &args),
+        Some(Command::Log(args)) => log::run(&paths, &args),
+        Some(Command::Send(args)) => block_on(send::run(&paths, args)),
+        Some(Command::Install) => install::install(&paths),
+        Some(Command::Uninstall) => install::uninstall(&paths),
+        Some(Command::Doctor) => block_on(doctor::run(&paths)),
+        Some(Command::Launch { claude_args }) => launch::run(&paths, &claude_args),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "claude-mods-tui", &mut script);
+            Ok(std::io::stdout().write_all(&script)?)
+        }
+        Some(Command::Companion { bridge, replaces, .. }) => {
+            block_on(companion::run(paths, &bridge, replaces)).map_err(failed)
+        }
+    }
+}
+
+fn open_panel(paths: Paths, cli: Cli) -> anyhow::Result<()> {
+    if let Some(name) = &cli.theme {
+        crate::theme::Theme::load(name, &paths.themes()).map_err(|message| anyhow!(message))?;
+    }
+    let target = match (&cli.follow, cli.beside) {
+        (Some(query), _) => match locate::resolve(&paths, &registry::hosts(&paths), query) {
+            // `claude --session-id` may be about to start it.
+            Err(Unresolved::Unknown(_)) if uuid::Uuid::try_parse(query).is_ok() => {
+                Target::Session(Found::with_id(&paths, query))
+            }
+            Err(Unresolved::NoSessions(_)) => Target::Newest(std::env::current_dir()?),
+            found => Target::Session(found?),
+        },
+        (None, Some(pid)) => Target::Beside(pid),
+        (None, None) => Target::Newest(std::env::current_dir()?),
+    };
+    ensure!(std::io::stdout().is_terminal(), "the panel needs a terminal; `report` and `log` serve scripts");
+    let panel = panel::run(paths, panel::Options { target, read_only: cli.read_only, theme: cli.theme });
+    block_on(async {
+        let Some(pid) = cli.beside else { return panel.await };
+        tokio::select! {
+            result = panel => result,
+            () = crate::process::ended(crate::process::ProcessId::of(pid)) => Ok(()),
+        }
+    })
+}
+
+fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(work);
+    runtime.shutdown_background();
+    result
+}
+
+/// A session whose transcript exists.
+fn transcript_of(paths: &Paths, hosts: &[registry::Host], query: &str) -> anyhow::Result<PathBuf> {
+    let found = locate::resolve(paths, hosts, query)?;
+    match found.path {
+        Some(path) if path.is_file() => Ok(path),
+        Some(path) => bail!("there is no transcript at {}", path.display()),
+        None => bail!("session {} has written no transcript yet", found.id),
+    }
+}
+
+/// The config, after saying what is wrong with it.
+fn load_config(paths: &Paths) -> Config {
+    let loaded = Config::load(&paths.config_file());
+    loaded.problems.iter().for_each(|problem| warn(&problem.to_string()));
+    loaded.config
+}
+
+fn warn(message: &str) {
+    let _ = writeln!(std::io::stderr(), "claude-mods-tui: {}", text::clean(message));
+}
+
+/// Unlike `println!`, this survives a closed pipe, and lets no escape sequence through.
+fn print(line: impl AsRef<str>) -> std::io::Result<()> {
+    writeln!(std::io::stdout(), "{}", text::clean(line.as_ref()))
+}
+
+fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    Ok(writeln!(std::io::stdout(), "{}", text::json_for_terminal(&serde_json::to_string(value)?))?)
+}

@@ -1,0 +1,172 @@
+//! `report`: one session as text or JSON. The JSON's fields are public; unknown values are `null`.
+
+use std::fs::File;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{failed, load_config, print, print_json, transcript_of};
+use crate::clock::{self, Millis};
+use crate::effort::Effort;
+use crate::paths::Paths;
+use crate::prices::short_name;
+use crate::text::{fit, format};
+use crate::transcript::{AgentStatus, Compaction, Origin, Outcome, Session, SessionReader, Work, body, registry};
+use crate::usage::{Tally, Usage};
+
+#[derive(clap::Args)]
+pub struct Args {
+    session: String,
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    session_id: &'a str,
+    title: Option<&'a str>,
+    path: String,
+    cwd: Option<&'a str>,
+    branch: Option<&'a str>,
+    claude_version: Option<&'a str>,
+    prompts: u32,
+    skipped_lines: u32,
+    cost_usd: Option<f64>,
+    claude_cost_usd: Option<f64>,
+    unpriced_models: Vec<&'a str>,
+    usage: Option<Usage>,
+    context_tokens: Option<u64>,
+    turns: Vec<TurnReport<'a>>,
+    compactions: Vec<&'a Compaction>,
+    agents: Vec<AgentReport<'a>>,
+}
+
+#[derive(Serialize)]
+struct TurnReport<'a> {
+    number: Option<u32>,
+    prompt_id: Option<&'a str>,
+    prompt: String,
+    origin: Origin,
+    outcome: Outcome,
+    rewound: bool,
+    #[serde(flatten)]
+    work: WorkReport<'a>,
+}
+
+#[derive(Serialize)]
+struct AgentReport<'a> {
+    id: Option<&'a str>,
+    parent_id: Option<&'a str>,
+    description: &'a str,
+    #[serde(rename = "type")]
+    kind: Option<&'a str>,
+    status: AgentStatus,
+    #[serde(flatten)]
+    work: WorkReport<'a>,
+}
+
+#[derive(Serialize)]
+struct WorkReport<'a> {
+    started: Option<Timestamp>,
+    duration_ms: Option<Millis>,
+    model: Option<&'a str>,
+    effort: Option<&'a Effort>,
+    steps: u32,
+    tool_calls: u32,
+    usage: Option<Usage>,
+    cost_usd: Option<f64>,
+}
+
+impl<'a> WorkReport<'a> {
+    fn new(work: &'a Work, total: Tally) -> Self {
+        Self {
+            started: work.started.map(clock::timestamp),
+            duration_ms: work.duration(),
+            model: work.model.as_deref(),
+            effort: work.effort.as_ref(),
+            steps: work.tally.responses,
+            tool_calls: work.tools,
+            usage: total.known_usage(),
+            cost_usd: total.dollars(),
+        }
+    }
+}
+
+pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
+    let hosts = registry::hosts(paths);
+    let path = transcript_of(paths, &hosts, &args.session)?;
+    let mut reader = SessionReader::new(&path, Arc::new(load_config(paths).prices()));
+    reader.read_all();
+    let id = crate::transcript::locate::id_of(&path);
+    let session = reader.session(hosts.iter().find(|host| host.session_id == id).map(|host| host.started));
+    if let Some(trouble) = &session.trouble {
+        return Err(failed(format!("{}: {trouble}", path.display())));
+    }
+    if args.json { print_json(&report(&session, &File::open(&path)?)) } else { Ok(print(text(&session))?) }
+}
+
+fn report<'a>(session: &'a Session, file: &File) -> Report<'a> {
+    let turns = session.turns.iter().filter(|turn| turn.compaction.is_none()).map(|turn| TurnReport {
+        number: turn.number,
+        prompt_id: turn.prompt_id.as_deref(),
+        prompt: body::prompt_at(file, turn.at).unwrap_or_default(),
+        origin: turn.origin,
+        outcome: turn.work.outcome,
+        rewound: turn.rewound,
+        work: WorkReport::new(&turn.work, turn.total()),
+    });
+    let agents = session.agents.iter().map(|agent| AgentReport {
+        id: agent.id.as_deref(),
+        parent_id: agent.parent_id.as_deref(),
+        description: &agent.description,
+        kind: agent.kind.as_deref(),
+        status: agent.status,
+        work: WorkReport::new(&agent.work, agent.work.tally),
+    });
+    Report {
+        session_id: &session.id,
+        title: session.about.title(),
+        path: session.path.display().to_string(),
+        cwd: session.about.cwd.as_deref(),
+        branch: session.about.branch.as_deref(),
+        claude_version: session.about.version.as_deref(),
+        prompts: session.prompts,
+        skipped_lines: session.skipped_lines,
+        cost_usd: session.total.dollars(),
+        claude_cost_usd: session.about.claude_cost,
+        unpriced_models: session.unpriced_models.iter().map(AsRef::as_ref).collect(),
+        usage: session.total.known_usage(),
+        context_tokens: session.latest.as_ref().map(|latest| latest.context),
+        turns: turns.collect(),
+        compactions: session.turns.iter().filter_map(|turn| turn.compaction.as_ref()).collect(),
+        agents: agents.collect(),
+    }
+}
+
+fn text(session: &Session) -> String {
+    let figures = |work: &Work, total: &Tally| {
+        let (effort, took) = (work.effort.as_ref().map_or("-", Effort::name), work.duration().map(format::duration));
+        format!("{effort:<6} {:>6} {:>7}", took.unwrap_or_default(), format::cost(total))
+    };
+    let prompts = format::count(session.prompts as usize, "prompt");
+    let mut lines = vec![
+        format!("{}  {}", session.id, session.about.title().unwrap_or_default()),
+        format!("{prompts} · {} · {}", format::usage(&session.total.usage), format::cost(&session.total)),
+    ];
+    lines.extend(
+        (session.skipped_lines > 0).then(|| format::count(session.skipped_lines as usize, "line") + " skipped"),
+    );
+    lines.push("\nTurns".to_owned());
+    lines.extend(session.turns.iter().map(|turn| {
+        let number = turn.number.map(|number| number.to_string()).unwrap_or_default();
+        format!("{number:>4} {}  {}", figures(&turn.work, &turn.total()), fit(&turn.prompt, 70))
+    }));
+    lines.extend((!session.agents.is_empty()).then(|| "\nAgents".to_owned()));
+    lines.extend(session.agents.iter().map(|agent| {
+        let (id, model) = (agent.id.as_deref().unwrap_or("-"), agent.work.model.as_deref().map_or("-", short_name));
+        let name = "  ".repeat(agent.depth) + &fit(&agent.description, 50);
+        format!("  {id:<17} {:<9} {model:<10} {}  {name}", agent.status.name(), figures(&agent.work, &agent.work.tally))
+    }));
+    lines.join("\n")
+}

@@ -1,0 +1,162 @@
+//! The companion without its I/O: keeps the world up, passes events to the mods, and collects their effects.
+
+use std::collections::HashMap;
+
+use crate::bridge::protocol::{Batch, Command, HostEvent, Push, Surfaces, Ticket};
+use crate::clock::Millis;
+use crate::config::{Loaded, Problem};
+use crate::control::protocol::{Live, Reply, Write};
+use crate::mods::{self, Effect, Event, Mod, Out, World};
+
+pub struct Core {
+    pub world: World,
+    mods: Vec<Box<dyn Mod>>,
+    out: Out,
+    last_heard: u64,
+    /// Each write by its id, with its reply once there is one.
+    writes: HashMap<String, Option<Reply>>,
+    drawn: Surfaces,
+    problems: Vec<Problem>,
+    /// Warnings from before there was a session to log them under.
+    early_warnings: Vec<String>,
+}
+
+impl Core {
+    pub fn new(world: World) -> Self {
+        let (writes, drawn, problems, early_warnings) = Default::default();
+        Self {
+            out: Out::starting_at(world.now),
+            world,
+            mods: mods::all(),
+            last_heard: 0,
+            writes,
+            drawn,
+            problems,
+            early_warnings,
+        }
+    }
+
+    pub fn commands(&self) -> Vec<Command> {
+        self.mods.iter().flat_map(|it| it.commands()).collect()
+    }
+
+    pub fn configure(&mut self, loaded: Loaded) {
+        let known = std::mem::replace(&mut self.problems, loaded.problems.clone());
+        for problem in loaded.problems.iter().filter(|problem| !known.contains(problem)) {
+            self.warn(&problem.to_string());
+        }
+        self.world.config = loaded.config;
+    }
+
+    pub fn warn(&mut self, text: &str) {
+        if self.world.session_id.is_empty() {
+            self.early_warnings.push(text.to_owned());
+        } else {
+            self.out.warn(&self.world, text);
+        }
+    }
+
+    pub fn tell(&mut self, text: &str) {
+        self.out.tell(text);
+    }
+
+    /// Returns the ticket under which the batch is answered.
+    pub fn batch(&mut self, batch: Batch) -> Ticket {
+        let ask = self.out.open_ask();
+        // A hook that has given up went on unchanged, and no mod may think otherwise.
+        let asked = batch.events.last().map(|last| last.number).filter(|_| batch.asked_until >= Some(self.world.now));
+        for numbered in &batch.events {
+            let is_hello = matches!(numbered.event, HostEvent::Hello { .. });
+            if numbered.number <= self.last_heard && !(is_hello && self.world.session_id.is_empty()) {
+                continue;
+            }
+            self.last_heard = self.last_heard.max(numbered.number);
+            let is_new_session = numbered.session_id != self.world.session_id;
+            if is_new_session {
+                self.end(self.world.now);
+                self.world.enter_session(&numbered.session_id);
+            }
+            self.world.observe(&numbered.event);
+            if is_new_session {
+                self.dispatch(&Event::SessionStarted);
+                std::mem::take(&mut self.early_warnings).iter().for_each(|text| self.warn(text));
+            }
+            self.dispatch(&match &numbered.event {
+                HostEvent::Done { ticket, result } => Event::Done(*ticket, result),
+                event => Event::Host(event, (asked == Some(numbered.number)).then_some(ask)),
+            });
+        }
+        ask
+    }
+
+    pub fn held_for(&self, ask: Ticket) -> Option<Millis> {
+        self.out.held_for(ask)
+    }
+
+    /// Returns the reply at once if this write has been answered before.
+    pub fn write(&mut self, write: &Write) -> Option<Reply> {
+        if let Some(earlier) = self.writes.get(&write.id) {
+            return earlier.clone();
+        }
+        self.writes.insert(write.id.clone(), None);
+        if write.session_id.as_ref().is_some_and(|id| *id != self.world.session_id) {
+            self.out.reply(&self.world, write, Reply::failed("Claude Code has gone on to another session"));
+        } else {
+            self.dispatch(&Event::Write(write));
+        }
+        None
+    }
+
+    pub fn refused(&mut self, write: &Write, cause: &str) {
+        // Under an id of its own, so that it cannot stand in for the person's write of that id.
+        let write = Write { id: format!("refused-{}", self.out.ticket()), ..write.clone() };
+        self.out.reply(&self.world, &write, Reply::failed(cause));
+    }
+
+    pub fn end(&mut self, now: Millis) {
+        self.world.now = now;
+        if !self.world.session_id.is_empty() {
+            self.dispatch(&Event::SessionEnded);
+        }
+    }
+
+    fn dispatch(&mut self, event: &Event<'_>) {
+        for it in &mut self.mods {
+            it.on(event, &self.world, &mut self.out);
+        }
+        for (text, source) in self.out.submitted.drain(..) {
+            self.world.expect(&text, source);
+        }
+    }
+
+    pub fn effects(&mut self) -> Vec<Effect> {
+        let mut surfaces = Surfaces::default();
+        self.mods.iter().for_each(|it| it.draw(&self.world, &mut surfaces));
+        if surfaces != self.drawn {
+            self.drawn = surfaces.clone();
+            self.out.push(Push::Draw { surfaces });
+        }
+        let effects = self.out.take();
+        for effect in &effects {
+            if let Effect::Reply { write_id, reply } = effect {
+                self.writes.entry(write_id.clone()).and_modify(|known| *known = Some(reply.clone()));
+            }
+        }
+        effects
+    }
+
+    pub fn live(&self) -> Live {
+        let world = &self.world;
+        Live {
+            revision: 0,
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            claude_version: world.claude_version.clone(),
+            session_id: world.session_id.clone(),
+            model: Some(world.model.clone()).filter(|model| !model.is_empty()),
+            working: world.running_turn().is_some(),
+            prompt_id: world.prompt_id(),
+            can_send_now: world.can_send_now(),
+            gauges: world.gauges.clone(),
+        }
+    }
+}

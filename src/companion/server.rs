@@ -1,0 +1,123 @@
+//! The routes of the control socket. Each turns a request into an input for the event loop.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Bytes;
+use axum::extract::rejection::BytesRejection;
+use axum::extract::{ConnectInfo, DefaultBodyLimit, Path, Query, Request, State};
+use axum::http::StatusCode;
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use tokio::sync::{oneshot, watch};
+
+use super::guard::{Guard, Peer};
+use super::{Input, Inputs};
+use crate::bridge::protocol::{self as bridge, Ticket};
+use crate::control::protocol::{self, Live, Refusal, Reply, Write};
+
+const FROM_A_SESSION: &str = "refused: it comes from inside a Claude Code session, and only the person may steer";
+/// Claude Code ends a plugin's request after 30 s.
+const ROUND: Duration = Duration::from_secs(20);
+const WRITE_PATIENCE: Duration = Duration::from_secs(5);
+const WATCH_LIMIT: Duration = Duration::from_secs(3_600);
+
+#[derive(Clone)]
+struct Shared {
+    guard: Arc<Guard>,
+    inputs: Inputs,
+    live: watch::Receiver<Live>,
+}
+
+struct Refused(StatusCode, String);
+
+impl IntoResponse for Refused {
+    fn into_response(self) -> Response {
+        (self.0, Json(Refusal { error: self.1 })).into_response()
+    }
+}
+
+type Answered<T> = Result<Json<T>, Refused>;
+type Body = Result<Bytes, BytesRejection>;
+
+pub async fn serve(listener: tokio::net::UnixListener, guard: Arc<Guard>, inputs: Inputs, live: watch::Receiver<Live>) {
+    let shared = Shared { guard, inputs, live };
+    let router = Router::new()
+        .route("/bridge/events", post(events).layer(DefaultBodyLimit::max(8 << 20)))
+        .route("/bridge/answers/{ticket}", post(collect))
+        .route(protocol::STATE, get(state))
+        .route(protocol::WRITES, post(write))
+        .fallback(async || Refused(StatusCode::NOT_FOUND, "no such route".to_owned()))
+        .layer(DefaultBodyLimit::max(protocol::BODY_LIMIT))
+        .layer(middleware::from_fn_with_state(shared.clone(), admit))
+        .with_state(shared);
+    let _ = axum::serve(listener, router.into_make_service_with_connect_info::<Peer>()).await;
+}
+
+async fn admit(
+    State(shared): State<Shared>,
+    ConnectInfo(peer): ConnectInfo<Peer>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let token = request.headers().get("x-bridge-token").and_then(|token| token.to_str().ok());
+    if !peer.is_same_user {
+        Refused(StatusCode::FORBIDDEN, "this socket belongs to another user".to_owned()).into_response()
+    } else if request.uri().path().starts_with("/bridge") && token != Some(&shared.guard.token) {
+        Refused(StatusCode::FORBIDDEN, "this route needs the bridge's token".to_owned()).into_response()
+    } else {
+        next.run(request).await
+    }
+}
+
+/// Whatever the content type says, so that a plain `curl -d` works.
+fn parse<T: DeserializeOwned>(body: Body) -> Result<T, Refused> {
+    let bytes = body.map_err(|rejection| Refused(rejection.status(), rejection.body_text()))?;
+    serde_json::from_str(&crate::text::repaired_json(&bytes))
+        .map_err(|error| Refused(StatusCode::BAD_REQUEST, format!("bad request: {error}")))
+}
+
+impl Shared {
+    async fn ask<T>(&self, patience: Duration, input: impl FnOnce(oneshot::Sender<T>) -> Input) -> Answered<T> {
+        let (respond, response) = oneshot::channel();
+        let _ = self.inputs.send(input(respond));
+        let answer = tokio::time::timeout(patience, response).await.ok().and_then(Result::ok);
+        answer.map(Json).ok_or_else(|| Refused(StatusCode::GATEWAY_TIMEOUT, "no answer yet; ask again".to_owned()))
+    }
+}
+
+async fn events(State(shared): State<Shared>, body: Body) -> Answered<bridge::Response> {
+    let batch = parse(body)?;
+    shared.ask(ROUND, |respond| Input::Batch(batch, respond)).await
+}
+
+async fn collect(State(shared): State<Shared>, Path(ticket): Path<Ticket>) -> Answered<Box<bridge::Answer>> {
+    shared.ask(ROUND, |respond| Input::Collect(ticket, respond)).await
+}
+
+#[derive(Deserialize)]
+struct Since {
+    after: Option<u64>,
+}
+
+async fn state(State(mut shared): State<Shared>, Query(since): Query<Since>) -> Json<Live> {
+    let _ = tokio::time::timeout(WATCH_LIMIT, shared.live.wait_for(|live| Some(live.revision) != since.after)).await;
+    Json(shared.live.borrow().clone())
+}
+
+async fn write(State(shared): State<Shared>, ConnectInfo(peer): ConnectInfo<Peer>, body: Body) -> Answered<Reply> {
+    let write: Write = parse(body)?;
+    if !(1..=128).contains(&write.id.len()) {
+        return Err(Refused(StatusCode::BAD_REQUEST, "bad request: `id` must have 1 to 128 bytes".to_owned()));
+    }
+    let guard = shared.guard.clone();
+    if !tokio::task::spawn_blocking(move || guard.may_write(&peer)).await.unwrap_or(false) {
+        let _ = shared.inputs.send(Input::Refused(write, FROM_A_SESSION));
+        return Err(Refused(StatusCode::FORBIDDEN, FROM_A_SESSION.to_owned()));
+    }
+    shared.ask(WRITE_PATIENCE, |respond| Input::Write(write, respond)).await
+}

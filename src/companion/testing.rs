@@ -1,0 +1,106 @@
+//! Drives the companion's core by hand, for tests of the mods.
+
+use serde_json::{Value, json};
+
+use super::core::Core;
+use crate::bridge::protocol::{Answer, HostCall, Push, Ticket};
+use crate::config::{self, Loaded};
+use crate::control::protocol::{Reply, Write};
+use crate::log::Payload;
+use crate::mods::{Effect, World};
+
+pub struct Bench {
+    pub core: Core,
+    /// Everything so far.
+    pub effects: Vec<Effect>,
+    pub session_id: &'static str,
+    number: u64,
+}
+
+impl Bench {
+    pub fn new(version: &str, config: &str) -> Self {
+        let mut bench = Self { core: Core::new(World::default()), effects: Vec::new(), session_id: "s1", number: 0 };
+        bench.configure(config);
+        bench.event(json!({"type": "hello", "cwd": "/src", "interactive": true, "version": version, "model": "claude-opus-5-6"}));
+        bench
+    }
+
+    pub fn configure(&mut self, source: &str) {
+        let (config, problems) = config::parse("config.toml".as_ref(), source);
+        assert_eq!(problems, []);
+        self.core.configure(Loaded { config, ..Loaded::default() });
+        self.settle();
+    }
+
+    pub fn settle(&mut self) {
+        self.effects.extend(self.core.effects());
+    }
+
+    pub fn event(&mut self, event: Value) -> Ticket {
+        self.number += 1;
+        let events = [json!({"number": self.number, "session_id": self.session_id, "event": event})];
+        let ask = self.core.batch(serde_json::from_value(json!({"events": events, "asked_until": i64::MAX})).unwrap());
+        self.settle();
+        ask
+    }
+
+    pub fn answer(&self, ask: Ticket) -> Option<&Answer> {
+        self.effects.iter().find_map(|effect| match effect {
+            Effect::Answer(ticket, answer) if *ticket == ask => Some(&**answer),
+            _ => None,
+        })
+    }
+
+    /// Begins a turn whose turn id and prompt id are both `id`.
+    pub fn start_turn(&mut self, id: &str, text: &str, origin: Option<&str>) {
+        origin.map(|origin| self.event(json!({"type": "submitted", "text": text, "origin": origin})));
+        self.event(json!({"type": "prompt", "prompt_id": id}));
+        self.event(json!({"type": "turn_started", "turn_id": id, "text": text}));
+    }
+
+    pub fn end_turn(&mut self, id: &str, reason: &str, answer: &str) {
+        self.event(
+            json!({"type": "turn_ended", "turn_id": id, "reason": reason, "answer": answer, "duration_ms": 1.0}),
+        );
+    }
+
+    pub fn write(&mut self, write: Value) -> Option<Reply> {
+        let write: Write = serde_json::from_value(write).unwrap();
+        let earlier = self.core.write(&write);
+        self.settle();
+        earlier.or_else(|| self.reply(&write.id))
+    }
+
+    pub fn reply(&self, id: &str) -> Option<Reply> {
+        self.effects.iter().rev().find_map(|effect| match effect {
+            Effect::Reply { write_id, reply } if write_id == id => Some(reply.clone()),
+            _ => None,
+        })
+    }
+
+    pub fn calls(&self) -> Vec<(Ticket, &HostCall)> {
+        let calls = self.effects.iter().filter_map(|effect| match effect {
+            Effect::Push(Push::Call { ticket, call, .. }) => Some((*ticket, call)),
+            _ => None,
+        });
+        calls.collect()
+    }
+
+    /// Finishes the newest host call.
+    pub fn finish(&mut self, result: Value) {
+        let ticket = self.calls().last().unwrap().0;
+        self.event(json!({"type": "done", "ticket": ticket, "result": result}));
+    }
+
+    pub fn logged(&self, kind: &str) -> Vec<&Payload> {
+        let payloads = self.effects.iter().filter_map(|effect| match effect {
+            Effect::Log(entry) if entry.payload.kind() == kind => Some(&entry.payload),
+            _ => None,
+        });
+        payloads.collect()
+    }
+
+    pub fn summaries(&self, kind: &str) -> Vec<String> {
+        self.logged(kind).into_iter().map(Payload::summary).collect()
+    }
+}

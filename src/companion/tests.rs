@@ -1,0 +1,59 @@
+use serde_json::json;
+
+use super::testing::Bench;
+use crate::bridge::protocol::HostCall;
+use crate::control::protocol::{Reply, Status};
+
+#[test]
+fn a_repeated_write_makes_one_call_and_gets_the_first_reply() {
+    let mut bench = Bench::new("2.1.358", "");
+    let write = json!({"id": "w", "action": "send", "agent_id": "a", "text": "use sk-ant-0123456789abcdef"});
+    assert_eq!((bench.write(write.clone()), bench.write(write.clone())), (None, None));
+    bench.finish(json!({"type": "ok"}));
+    assert_eq!(bench.write(write), Some(Reply::ACCEPTED));
+    assert_eq!(bench.calls().len(), 1);
+    assert_eq!(bench.summaries("steer"), ["send accepted: use •••"]);
+}
+
+#[test]
+fn a_write_never_lands_on_a_later_session_or_turn() {
+    let mut bench = Bench::new("2.1.358", "");
+    bench.start_turn("p1", "one", Some("composer"));
+    bench.end_turn("p1", "answer", "");
+    bench.start_turn("p2", "two", Some("composer"));
+    assert_eq!(
+        bench.write(json!({"id": "a", "action": "interrupt", "prompt_id": "p1"})).unwrap().status,
+        Status::Failed
+    );
+    bench.session_id = "s2";
+    bench.event(json!({"type": "session_started"}));
+    assert_eq!(
+        bench.write(json!({"id": "b", "session_id": "s1", "action": "send", "text": "x"})).unwrap().status,
+        Status::Failed
+    );
+    assert_eq!(bench.calls(), []);
+    assert_eq!(bench.logged("session").len(), 3);
+}
+
+#[test]
+fn now_falls_back_visibly_where_the_host_cannot_do_it() {
+    for (version, now) in [("2.1.358", true), ("2.2.0", true), ("2.1.288", false)] {
+        let mut bench = Bench::new(version, "");
+        bench.start_turn("p1", "one", Some("composer"));
+        bench.write(json!({"id": "w", "action": "send", "text": "x", "now": true}));
+        assert_eq!(bench.calls()[0].1, &HostCall::Submit { text: "x".into(), now });
+        bench.finish(json!({"type": "queued"}));
+        assert_eq!(bench.reply("w").unwrap().note.is_none(), now);
+    }
+}
+
+#[test]
+fn hub_is_a_plain_table_when_headless_and_keeps_ended_agents() {
+    let mut bench = Bench::new("2.1.358", "");
+    bench.core.world.interactive = false;
+    bench.event(json!({"type": "agent_started", "agent_id": "a1", "call_id": "c", "description": "look", "agent_type": "t", "model": "m"}));
+    bench.event(json!({"type": "turn_ended", "turn_id": "t", "agent_id": "a1", "reason": "answer", "answer": "", "duration_ms": 1}));
+    let ask = bench.event(json!({"type": "command", "name": "hub", "args": ""}));
+    bench.finish(json!({"type": "agents", "agents": []}));
+    assert_eq!(bench.answer(ask).unwrap().text.as_deref(), Some("a1  completed  look"));
+}

@@ -1,0 +1,82 @@
+//! `config.toml`: its keys and their defaults. A bad line costs only itself; see `lenient`.
+
+mod lenient;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+
+pub use lenient::{Problem, parse};
+
+use crate::prices::{Price, Prices};
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub ui: Ui,
+    pub keys: BTreeMap<String, toml::Spanned<Keys>>,
+    pub prices: BTreeMap<String, Price>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Ui {
+    pub theme: String,
+    pub mouse: bool,
+    /// A running agent that writes nothing for this long is flagged.
+    pub quiet_seconds: u32,
+}
+
+impl Default for Ui {
+    fn default() -> Self {
+        Self { theme: "terminal".to_owned(), mouse: true, quiet_seconds: 120 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(untagged, expecting = "a key such as \"ctrl-s\", or a list of keys")]
+pub enum Keys {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl Keys {
+    pub fn as_slice(&self) -> &[String] {
+        match self {
+            Self::One(key) => std::slice::from_ref(key),
+            Self::Many(keys) => keys,
+        }
+    }
+}
+
+/// A config with whatever was wrong in its file.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Loaded {
+    pub config: Config,
+    pub problems: Vec<Problem>,
+    /// The text that the spans in `config` point into.
+    pub source: String,
+}
+
+impl Config {
+    /// A missing file is the default config.
+    pub fn load(path: &Path) -> Loaded {
+        match std::fs::read(path) {
+            Ok(bytes) => {
+                let source = crate::text::decode_file(&bytes);
+                let (config, problems) = parse(path, &source);
+                Loaded { config, problems, source }
+            }
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Loaded::default(),
+            Err(error) => {
+                let problem = Problem { file: path.to_owned(), line: None, message: error.to_string() };
+                Loaded { problems: vec![problem], ..Loaded::default() }
+            }
+        }
+    }
+
+    pub fn prices(&self) -> Prices {
+        Prices::with_overrides(&self.prices)
+    }
+}

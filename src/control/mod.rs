@@ -1,0 +1,5 @@
+//! The control socket, HTTP and JSON on a Unix socket: its public types, a client, and the rules on who may use it.
+
+pub mod client;
+pub mod protocol;
+pub mod socket;

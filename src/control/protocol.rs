@@ -1,0 +1,139 @@
+//! What goes over the public routes. `docs/socket.md` is their manual; a field may be added, never changed.
+
+use serde::{Deserialize, Serialize};
+
+use crate::clock::Millis;
+
+pub const STATE: &str = "/v1/state";
+pub const WRITES: &str = "/v1/writes";
+/// The largest request on a public route, in bytes.
+pub const BODY_LIMIT: usize = 1 << 20;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Write {
+    /// Chosen by the sender. A second write with the same id gets the first one's reply.
+    pub id: String,
+    /// If given, the write fails once the process has gone on to another session.
+    pub session_id: Option<String>,
+    #[serde(flatten)]
+    pub action: Action,
+}
+
+impl Write {
+    pub fn new(session_id: &str, action: Action) -> Self {
+        Self { id: uuid::Uuid::new_v4().to_string(), session_id: Some(session_id.to_owned()), action }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+pub enum Action {
+    /// To a subagent, or else to the main conversation. `now` enters a running turn.
+    Send {
+        agent_id: Option<String>,
+        text: String,
+        #[serde(default)]
+        now: bool,
+    },
+    Stop {
+        agent_id: String,
+    },
+    /// With a prompt id, only that turn is interrupted, never the one after it.
+    Interrupt {
+        prompt_id: Option<String>,
+    },
+}
+
+impl Action {
+    /// Its name, and the words that go into the log with it.
+    pub fn describe(&self) -> (&'static str, String) {
+        match self {
+            Self::Send { text, .. } => ("send", text.clone()),
+            Self::Stop { .. } => ("stop", String::new()),
+            Self::Interrupt { .. } => ("interrupt", String::new()),
+        }
+    }
+
+    pub fn agent_id(&self) -> Option<&str> {
+        match self {
+            Self::Send { agent_id, .. } => agent_id.as_deref(),
+            Self::Stop { agent_id } => Some(agent_id),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reply {
+    pub status: Status,
+    /// Why it failed, or what was done in place of what was asked.
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Accepted,
+    /// Claude Code holds it until the running turn allows.
+    Queued,
+    Failed,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Accepted => "accepted",
+            Self::Queued => "queued",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+impl Reply {
+    pub const ACCEPTED: Self = Self { status: Status::Accepted, note: None };
+
+    pub fn failed(cause: impl Into<String>) -> Self {
+        Self { status: Status::Failed, note: Some(cause.into()) }
+    }
+}
+
+/// What is true of a session now, and too passing for the log.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Live {
+    /// Rises with each change. `GET /v1/state?after=N` waits until it is no longer N.
+    pub revision: u64,
+    pub version: String,
+    pub claude_version: String,
+    pub session_id: String,
+    pub model: Option<String>,
+    pub working: bool,
+    pub prompt_id: Option<String>,
+    /// Whether this Claude Code lets a prompt enter a running turn.
+    pub can_send_now: bool,
+    pub gauges: Gauges,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[serde(default)]
+pub struct Gauges {
+    pub context_tokens: Option<u64>,
+    pub context_window: Option<u64>,
+    pub cost_usd: Option<f64>,
+    pub cache_expires: Option<Millis>,
+    pub quotas: Vec<Quota>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct Quota {
+    pub kind: String,
+    pub percent_used: f64,
+    pub resets_at: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Refusal {
+    pub error: String,
+}

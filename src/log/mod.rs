@@ -1,0 +1,15 @@
+//! The decision log: one SQLite file in WAL mode, appended to by every companion and tailed by row id.
+
+mod entry;
+mod payload;
+mod reader;
+mod schema;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+pub use entry::{Entry, Row};
+pub use payload::*;
+pub use reader::{Filter, Reader, SETTLE, may_have_changed};
+pub use schema::Error;
+pub use writer::Writer;

@@ -1,0 +1,149 @@
+//! What each kind of entry holds, and the line that stands for it.
+//!
+//! These shapes are stored and public: a field may be added with a default, never renamed or removed.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::clock::Millis;
+use crate::control::protocol::{Reply, Status};
+use crate::process::ProcessId;
+use crate::text::{excerpt, format};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", content = "payload", rename_all = "snake_case")]
+pub enum Payload {
+    Session(SessionEntry),
+    Turn(TurnEntry),
+    Agent(AgentEntry),
+    Steer(SteerEntry),
+    Notice(NoticeEntry),
+    /// From a newer version or another program.
+    #[serde(skip)]
+    Unknown {
+        kind: String,
+        json: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SessionEntry {
+    pub event: Phase,
+    pub cwd: String,
+    pub socket: PathBuf,
+    pub host: ProcessId,
+    pub claude_version: String,
+    pub interactive: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Started,
+    Ended,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum TurnEntry {
+    Started { source: Source, excerpt: String },
+    Ended { reason: String, duration_ms: Millis },
+}
+
+/// Who began a turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    Typed,
+    Panel,
+    Notification,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum AgentEntry {
+    Started { description: String, agent_type: String, model: String },
+    Ended { description: Option<String>, reason: String, duration_ms: Millis },
+}
+
+/// A write and its outcome. One that was queued gets a second entry.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SteerEntry {
+    pub write_id: String,
+    pub action: String,
+    pub excerpt: String,
+    #[serde(flatten)]
+    pub reply: Reply,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NoticeEntry {
+    pub text: String,
+}
+
+impl Payload {
+    pub fn kind(&self) -> &str {
+        match self {
+            Self::Session(_) => "session",
+            Self::Turn(_) => "turn",
+            Self::Agent(_) => "agent",
+            Self::Steer(_) => "steer",
+            Self::Notice(_) => "notice",
+            Self::Unknown { kind, .. } => kind,
+        }
+    }
+
+    pub fn json(&self) -> serde_json::Result<String> {
+        match self {
+            Self::Unknown { json, .. } => Ok(json.clone()),
+            known => Ok(serde_json::to_value(known)?["payload"].to_string()),
+        }
+    }
+
+    pub fn is_failure(&self) -> bool {
+        match self {
+            Self::Steer(steer) => steer.reply.status == Status::Failed,
+            Self::Notice(_) => true,
+            _ => false,
+        }
+    }
+
+    /// One safe line.
+    pub fn summary(&self) -> String {
+        let ended = |reason: &str, duration: &Millis| {
+            let how = match reason {
+                "answer" => "finished",
+                "aborted" => "stopped",
+                other => other,
+            };
+            format!("{how} after {}", format::duration(*duration))
+        };
+        let line = match self {
+            Self::Session(session) if session.event == Phase::Ended => "ended".to_owned(),
+            Self::Session(session) => format!("connected to Claude Code {}", session.claude_version),
+            Self::Turn(TurnEntry::Started { source: Source::Notification, .. }) => {
+                "a background task reported".to_owned()
+            }
+            Self::Turn(TurnEntry::Started { excerpt, .. }) => excerpt.clone(),
+            Self::Turn(TurnEntry::Ended { reason, duration_ms }) => ended(reason, duration_ms),
+            Self::Agent(AgentEntry::Started { description, .. }) => format!("started: {description}"),
+            Self::Agent(AgentEntry::Ended { description, reason, duration_ms }) => {
+                join([ended(reason, duration_ms), description.clone().unwrap_or_default()], ": ")
+            }
+            Self::Steer(SteerEntry { action, excerpt, reply, .. }) => {
+                let cause = reply.note.clone().filter(|_| reply.status == Status::Failed).unwrap_or_default();
+                join([format!("{action} {}", reply.status.name()), cause, excerpt.clone()], ": ")
+            }
+            Self::Notice(notice) => notice.text.clone(),
+            Self::Unknown { json, .. } => json.clone(),
+        };
+        excerpt(&line, 300)
+    }
+}
+
+fn join<const N: usize>(parts: [String; N], between: &str) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(between)
+}

@@ -1,0 +1,56 @@
+//! Logs sessions, turns and agents as they start and end.
+
+use std::collections::HashMap;
+
+use super::{Event, Mod, Out, World};
+use crate::bridge::protocol::HostEvent;
+use crate::clock::Millis;
+use crate::log::{AgentEntry, Payload, Phase, SessionEntry, Source, TurnEntry};
+use crate::text::loggable;
+
+#[derive(Default)]
+pub struct Journal {
+    /// Each agent's description, and the prompt that it was started under: it may end many turns later.
+    agents: HashMap<String, (String, Option<String>)>,
+}
+
+impl Mod for Journal {
+    fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
+        match event {
+            Event::SessionStarted => out.log_under(world, None, None, session(world, Phase::Started)),
+            Event::SessionEnded => out.log_under(world, None, None, session(world, Phase::Ended)),
+            Event::Host(HostEvent::TurnStarted { text, .. }, _) => {
+                let source = world.turn.as_ref().map_or(Source::Other, |turn| turn.source);
+                out.log(world, None, Payload::Turn(TurnEntry::Started { source, excerpt: loggable(text) }));
+            }
+            Event::Host(HostEvent::TurnEnded { agent_id: None, reason, duration_ms, .. }, _) => {
+                let entry = TurnEntry::Ended { reason: reason.clone(), duration_ms: *duration_ms as Millis };
+                out.log(world, None, Payload::Turn(entry));
+            }
+            Event::Host(HostEvent::AgentStarted { agent_id, description, agent_type, model, .. }, _) => {
+                let description = loggable(description);
+                self.agents.insert(agent_id.clone(), (description.clone(), world.prompt_id()));
+                let entry = AgentEntry::Started { description, agent_type: agent_type.clone(), model: model.clone() };
+                out.log(world, Some(agent_id), Payload::Agent(entry));
+            }
+            Event::Host(HostEvent::TurnEnded { agent_id: Some(agent_id), reason, duration_ms, .. }, _) => {
+                let (description, prompt_id) = self.agents.get(agent_id).cloned().unzip();
+                let entry =
+                    AgentEntry::Ended { description, reason: reason.clone(), duration_ms: *duration_ms as Millis };
+                out.log_under(world, prompt_id.flatten(), Some(agent_id), Payload::Agent(entry));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn session(world: &World, event: Phase) -> Payload {
+    Payload::Session(SessionEntry {
+        event,
+        cwd: world.cwd.clone(),
+        socket: world.socket.clone(),
+        host: world.host.clone(),
+        claude_version: world.claude_version.clone(),
+        interactive: world.interactive,
+    })
+}

@@ -1,0 +1,142 @@
+//! The effects that a mod can ask for, and the hooks that are waiting for an answer.
+
+use std::collections::BTreeMap;
+
+use super::World;
+use crate::bridge::protocol::{Answer, HostCall, Push, Ticket};
+use crate::clock::Millis;
+use crate::control::protocol::{Reply, Write};
+use crate::log::{Entry, NoticeEntry, Payload, Source, SteerEntry};
+use crate::text;
+
+#[derive(Debug, PartialEq)]
+pub enum Effect {
+    Log(Box<Entry>),
+    Push(Push),
+    Reply { write_id: String, reply: Reply },
+    Answer(Ticket, Box<Answer>),
+}
+
+#[derive(Default)]
+pub struct Out {
+    effects: Vec<Effect>,
+    last_ticket: Ticket,
+    asks: BTreeMap<Ticket, Ask>,
+    /// Prompts that mods have submitted, for the world to expect.
+    pub submitted: Vec<(String, Source)>,
+}
+
+#[derive(Default)]
+struct Ask {
+    answer: Answer,
+    holds: u32,
+    within: Millis,
+}
+
+impl Out {
+    /// A companion's tickets start from the clock, so that a late result for the one it replaced matches none.
+    pub fn starting_at(now: Millis) -> Self {
+        Self { last_ticket: now.unsigned_abs() * 1_000, ..Self::default() }
+    }
+
+    pub fn ticket(&mut self) -> Ticket {
+        self.last_ticket += 1;
+        self.last_ticket
+    }
+
+    pub fn push(&mut self, push: Push) {
+        self.effects.push(Effect::Push(push));
+    }
+
+    /// Logs under the current turn.
+    pub fn log(&mut self, world: &World, agent_id: Option<&str>, payload: Payload) {
+        self.log_under(world, world.prompt_id(), agent_id, payload);
+    }
+
+    pub fn log_under(&mut self, world: &World, prompt_id: Option<String>, agent_id: Option<&str>, payload: Payload) {
+        let (session_id, agent_id) = (Some(world.session_id.clone()), agent_id.map(str::to_owned));
+        self.effects.push(Effect::Log(Box::new(Entry {
+            id: 0,
+            time: world.now,
+            session_id,
+            prompt_id,
+            agent_id,
+            payload,
+        })));
+    }
+
+    /// A line in Claude Code, for the person alone.
+    pub fn tell(&mut self, text: &str) {
+        self.push(Push::Notice { text: text::excerpt(text, 600) });
+    }
+
+    /// Something is wrong: says so in Claude Code and in the log.
+    pub fn warn(&mut self, world: &World, text: &str) {
+        self.tell(text);
+        self.log(world, None, Payload::Notice(NoticeEntry { text: text::mask(text) }));
+    }
+
+    pub fn call(&mut self, key: Option<&str>, call: HostCall) -> Ticket {
+        let ticket = self.ticket();
+        self.push(Push::Call { ticket, key: key.map(str::to_owned), call });
+        ticket
+    }
+
+    pub fn submit(&mut self, key: Option<&str>, text: &str, source: Source, now: bool) -> Ticket {
+        self.submitted.push((text.to_owned(), source));
+        self.call(key, HostCall::Submit { text: text.to_owned(), now })
+    }
+
+    /// Answers a write, and logs it with its outcome.
+    pub fn reply(&mut self, world: &World, write: &Write, reply: Reply) {
+        let (action, words) = write.action.describe();
+        let logged = Reply { note: reply.note.as_deref().map(text::loggable), ..reply };
+        let entry = SteerEntry {
+            write_id: write.id.clone(),
+            action: action.to_owned(),
+            excerpt: text::loggable(&words),
+            reply: logged,
+        };
+        self.log(world, write.action.agent_id(), Payload::Steer(entry));
+        self.effects.push(Effect::Reply { write_id: write.id.clone(), reply });
+    }
+
+    pub fn open_ask(&mut self) -> Ticket {
+        let ask = self.ticket();
+        self.asks.insert(ask, Ask::default());
+        ask
+    }
+
+    pub fn answer(&mut self, ask: Ticket, change: impl FnOnce(&mut Answer)) {
+        self.asks.get_mut(&ask).map(|ask| &mut ask.answer).map(change);
+    }
+
+    /// A command's output.
+    pub fn say(&mut self, ask: Ticket, text: &str) {
+        self.answer(ask, |answer| answer.text = Some(text::clean(text).into_owned()));
+    }
+
+    /// Keeps the hook waiting until `release`. The bridge itself gives up after `within`.
+    pub fn hold(&mut self, ask: Ticket, within: Millis) {
+        if let Some(ask) = self.asks.get_mut(&ask) {
+            (ask.holds, ask.within) = (ask.holds + 1, ask.within.max(within));
+        }
+    }
+
+    pub fn release(&mut self, ask: Ticket) {
+        if let Some(ask) = self.asks.get_mut(&ask) {
+            ask.holds = ask.holds.saturating_sub(1);
+        }
+    }
+
+    pub fn held_for(&self, ask: Ticket) -> Option<Millis> {
+        self.asks.get(&ask).map(|ask| ask.within)
+    }
+
+    /// The effects so far, then the answers that no mod holds any more.
+    pub fn take(&mut self) -> Vec<Effect> {
+        let free = self.asks.extract_if(.., |_, ask| ask.holds == 0);
+        self.effects.extend(free.map(|(ticket, ask)| Effect::Answer(ticket, Box::new(ask.answer))));
+        std::mem::take(&mut self.effects)
+    }
+}

@@ -1,0 +1,143 @@
+//! Runs the panel: feeds messages to the state, carries out its effects, and draws once for each burst of change.
+
+mod link;
+mod log_feed;
+mod terminal;
+mod transcript_feed;
+
+use std::time::Duration;
+
+use anyhow::Context;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+
+use self::terminal::Terminal;
+use crate::app::{App, Effect, Msg, Settings, Wants};
+use crate::paths::Paths;
+use crate::transcript::Source;
+use crate::transcript::body::BodyReader;
+use crate::transcript::follow::Target;
+use crate::watch::{Hint, sleep_or_never};
+use crate::{clock, process, ui};
+
+pub struct Options {
+    pub target: Target,
+    pub read_only: bool,
+    pub theme: Option<String>,
+}
+
+type Messages = mpsc::UnboundedSender<Msg>;
+
+struct Panel {
+    app: App,
+    terminal: Terminal,
+    messages: Messages,
+    transcripts: std::sync::mpsc::Sender<transcript_feed::Request>,
+    log: std::sync::mpsc::Sender<log_feed::Request>,
+    served: Wants,
+    /// Dropping one of these ends its task.
+    link: JoinSet<()>,
+    host_watch: JoinSet<()>,
+}
+
+pub async fn run(paths: Paths, options: Options) -> anyhow::Result<()> {
+    let (messages, mut inbox) = mpsc::unbounded_channel();
+    let settings = Settings::load(&paths, options.theme.as_deref());
+    let transcripts = transcript_feed::start(paths.clone(), options.target, settings.prices.clone(), messages.clone());
+    let log = log_feed::start(paths, options.theme, messages.clone());
+    let mut stopping = std::pin::pin!(process::told_to_stop()?);
+    let mut suspended = signal(SignalKind::from_raw(rustix::process::Signal::TSTP.as_raw()))?;
+    let terminal = Terminal::enter().context("cannot take over the terminal")?;
+    let app = App::new(settings, options.read_only, jiff::tz::TimeZone::system(), crossterm::terminal::size()?);
+    let (served, link, host_watch) = Default::default();
+    let mut panel = Panel { app, terminal, messages, transcripts, log, served, link, host_watch };
+    let mut cache = ui::Cache::default();
+    loop {
+        let pause = panel.app.next_tick().map(|time| Duration::from_millis((time - clock::now()).max(0) as u64 + 1));
+        let first = tokio::select! {
+            biased;
+            () = &mut stopping => return Ok(()),
+            _ = suspended.recv() => {
+                panel.terminal.suspend()?;
+                Msg::Tick
+            }
+            events = panel.terminal.input() => Msg::Input(events?),
+            Some(message) = inbox.recv() => message,
+            () = sleep_or_never(pause) => Msg::Tick,
+        };
+        for message in [first].into_iter().chain(std::iter::from_fn(|| inbox.try_recv().ok())) {
+            if let Msg::Settings(settings) = &message {
+                let _ = panel.transcripts.send(transcript_feed::Request::Prices(settings.prices.clone()));
+            }
+            for effect in panel.app.update(message, clock::now()) {
+                if effect == Effect::Quit {
+                    return Ok(());
+                }
+                panel.carry_out(effect)?;
+            }
+        }
+        panel.serve_wants()?;
+        panel.app.drawn = panel.terminal.draw(|buffer| ui::draw(&panel.app, &mut cache, buffer))?;
+    }
+}
+
+impl Panel {
+    fn carry_out(&mut self, effect: Effect) -> std::io::Result<()> {
+        let messages = self.messages.clone();
+        match effect {
+            Effect::Write(socket, write) => drop(tokio::spawn(link::write(socket, write, messages))),
+            Effect::Copy(text) => drop(messages.send(copied(Ok(text)))),
+            Effect::CopyBody { source, whole } => drop(messages.send(copied(body_text(source, whole)))),
+            Effect::Redraw => self.terminal.clear()?,
+            Effect::Suspend => self.terminal.suspend()?,
+            Effect::Quit => {}
+        }
+        Ok(())
+    }
+
+    fn serve_wants(&mut self) -> std::io::Result<()> {
+        let wants = self.app.wants();
+        let served = std::mem::replace(&mut self.served, wants.clone());
+        if wants.log_of != served.log_of {
+            let _ = self.log.send(log_feed::Request::Follow(wants.log_of.clone()));
+        }
+        if wants.body != served.body {
+            let _ = self.transcripts.send(transcript_feed::Request::Body(wants.body));
+        }
+        if wants.stay != served.stay {
+            let _ = self.transcripts.send(transcript_feed::Request::Stay(wants.stay));
+        }
+        if (&wants.socket, &wants.log_of) != (&served.socket, &served.log_of) {
+            self.link = wants.socket.map(|socket| link::watch(socket, self.messages.clone())).into_iter().collect();
+        }
+        if wants.host != served.host {
+            // A crash leaves no trace on disk.
+            let feed = self.transcripts.clone();
+            let watch = async move |host| {
+                process::ended(host).await;
+                let _ = feed.send(transcript_feed::Request::Changed(Hint::Anything));
+            };
+            self.host_watch = JoinSet::new();
+            wants.host.map(|host| self.host_watch.spawn(async move { watch(host).await }));
+        }
+        self.terminal.set_mouse(wants.mouse)
+    }
+}
+
+fn body_text(source: Source, whole: bool) -> Result<String, String> {
+    let mut reader = BodyReader::new(source, None);
+    reader.read().map_err(|error| format!("cannot read the transcript: {error}"))?;
+    if whole {
+        Ok(reader.body.plain())
+    } else {
+        reader.body.answer().map(str::to_owned).ok_or("there is no answer yet".to_owned())
+    }
+}
+
+fn copied(text: Result<String, String>) -> Msg {
+    Msg::Done(text.and_then(|text| {
+        terminal::copy(&text).map_err(|error| format!("cannot copy: {error}"))?;
+        Ok(format!("copied {}", crate::text::format::count(text.chars().count(), "character")))
+    }))
+}

@@ -1,0 +1,119 @@
+//! Where our files and Claude Code's files are, and how private folders are made.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use etcetera::BaseStrategy;
+
+const NAME: &str = "claude-mods";
+
+#[derive(Clone, Debug)]
+pub struct Paths {
+    /// Holds `config.toml` and `themes/`.
+    pub config: PathBuf,
+    /// Holds the decision log and the plugin.
+    pub data: PathBuf,
+    /// The preferred folder for control sockets, if the environment names one.
+    pub runtime: Option<PathBuf>,
+    /// Claude Code's folders. The first is the one in use; a second is an old install's.
+    pub claude: Vec<PathBuf>,
+    /// `CLAUDE_MODS_HOME`, where it is set.
+    pub mods_home: Option<PathBuf>,
+    pub home: PathBuf,
+}
+
+impl Paths {
+    /// `installed_home` stands in for an unset `CLAUDE_MODS_HOME`: Claude Code may be started without it.
+    pub fn from_env(installed_home: Option<PathBuf>) -> anyhow::Result<Self> {
+        let xdg = etcetera::base_strategy::Xdg::new().context("cannot find the home folder; set HOME")?;
+        let home = xdg.home_dir().to_owned();
+        let claude = match env_path("CLAUDE_CONFIG_DIR") {
+            Some(folder) => vec![folder],
+            None => {
+                let old = Some(home.join(".config/claude")).filter(|old| old.join("projects").is_dir());
+                [home.join(".claude")].into_iter().chain(old).collect()
+            }
+        };
+        Ok(match env_path("CLAUDE_MODS_HOME").or(installed_home) {
+            Some(folder) => Self { claude, home, ..Self::all_in(&folder) },
+            None => Self {
+                config: xdg.config_dir().join(NAME),
+                data: xdg.data_dir().join(NAME),
+                runtime: xdg.runtime_dir().map(|folder| folder.join(NAME)),
+                claude,
+                mods_home: None,
+                home,
+            },
+        })
+    }
+
+    /// Everything under one folder, Claude Code's files too.
+    pub fn all_in(folder: &Path) -> Self {
+        Self {
+            config: folder.to_owned(),
+            data: folder.to_owned(),
+            runtime: Some(folder.join("run")),
+            claude: vec![folder.join("claude")],
+            mods_home: Some(folder.to_owned()),
+            home: folder.to_owned(),
+        }
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.config.join("config.toml")
+    }
+
+    pub fn themes(&self) -> PathBuf {
+        self.config.join("themes")
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.data.join("decisions.db")
+    }
+
+    pub fn projects(&self) -> impl Iterator<Item = PathBuf> + '_ {
+        self.claude.iter().map(|folder| folder.join("projects"))
+    }
+
+    pub fn registries(&self) -> impl Iterator<Item = PathBuf> + '_ {
+        self.claude.iter().map(|folder| folder.join("sessions"))
+    }
+}
+
+fn env_path(name: &str) -> Option<PathBuf> {
+    let value = std::env::var_os(name).filter(|value| !value.is_empty())?;
+    std::path::absolute(value).ok()
+}
+
+/// The paths in a folder. One that is missing or unreadable is as good as empty to every caller.
+pub fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+pub fn create_private_dir(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+pub fn create_private_file(path: &Path) -> io::Result<File> {
+    OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)
+}
+
+/// Replaces a file so that a reader, or a crash, finds either the old content or the new.
+pub fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
+    if let Some(folder) = path.parent() {
+        create_private_dir(folder)?;
+    }
+    let draft = path.with_extension(format!("{}.tmp", uuid::Uuid::new_v4().simple()));
+    let written = create_private_file(&draft).and_then(|mut file| {
+        file.write_all(content)?;
+        file.sync_all()?;
+        fs::rename(&draft, path)
+    });
+    if written.is_err() {
+        let _ = fs::remove_file(&draft);
+    }
+    written
+}

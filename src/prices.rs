@@ -1,0 +1,139 @@
+//! The price and context window of each model, and the short name that a model id is known by.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::usage::{Tally, Usage};
+
+/// Dollars a million tokens.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    input: f64,
+    output: f64,
+    cache_write: Option<f64>,
+    cache_write_1h: Option<f64>,
+    cache_read: Option<f64>,
+    pub window: Option<u64>,
+    /// The multiplier in fast mode.
+    fast: Option<f64>,
+    long_prompt: Option<LongPrompt>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct LongPrompt {
+    above: u64,
+    times: f64,
+}
+
+/// One response's counts, with everything else that its price depends on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Billed {
+    pub usage: Usage,
+    /// The part of `usage.cache_write` that lives for an hour.
+    pub hour_writes: u64,
+    pub fast: bool,
+    pub us_only: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prices(BTreeMap<String, Price>);
+
+impl Prices {
+    pub fn with_overrides(overrides: &BTreeMap<String, Price>) -> Self {
+        let mut table: BTreeMap<String, Price> =
+            toml::from_str(include_str!("../assets/prices.toml")).expect("the bundled price table is tested");
+        table.extend(overrides.iter().map(|(model, price)| (short_name(model).to_owned(), price.clone())));
+        Self(table)
+    }
+
+    pub fn of(&self, model: &str) -> Option<&Price> {
+        self.0.get(short_name(model))
+    }
+
+    pub fn tally(&self, model: &str, billed: &Billed) -> Tally {
+        let cost = self.of(model).map(|price| price.nanodollars(billed));
+        Tally { usage: billed.usage, nanodollars: cost.unwrap_or(0), responses: 1, unpriced: u32::from(cost.is_none()) }
+    }
+}
+
+impl Default for Prices {
+    fn default() -> Self {
+        Self::with_overrides(&BTreeMap::new())
+    }
+}
+
+impl Price {
+    fn nanodollars(&self, billed: &Billed) -> u64 {
+        let usage = billed.usage;
+        let hour_writes = billed.hour_writes.min(usage.cache_write);
+        let write = self.cache_write.unwrap_or(self.input);
+        let mut microdollars = usage.input as f64 * self.input
+            + usage.output as f64 * self.output
+            + (usage.cache_write - hour_writes) as f64 * write
+            + hour_writes as f64 * self.cache_write_1h.unwrap_or(write)
+            + usage.cache_read as f64 * self.cache_read.unwrap_or(self.input);
+        if billed.fast {
+            microdollars *= self.fast.unwrap_or(1.0);
+        }
+        if billed.us_only {
+            microdollars *= 1.1;
+        }
+        if let Some(long) = self.long_prompt.as_ref().filter(|long| usage.prompt() > long.above) {
+            microdollars *= long.times;
+        }
+        (microdollars * 1e3).round() as u64
+    }
+}
+
+/// `us.anthropic.claude-opus-4-1-20250805-v1:0` and `claude-opus-4-1[1m]` are both `opus-4-1`.
+pub fn short_name(model: &str) -> &str {
+    let name = model.split_once("claude-").map_or(model, |(_, name)| name);
+    let name = name.split(['[', '@']).next().unwrap_or(name);
+    let name = name.strip_suffix("-v1:0").unwrap_or(name);
+    match name.rsplit_once('-') {
+        Some((stem, date)) if date.len() == 8 && date.bytes().all(|byte| byte.is_ascii_digit()) => stem,
+        _ => name,
+    }
+}
+
+/// A context past its model's usual window shows that the session has the long one.
+pub fn widened(window: u64, used: u64) -> u64 {
+    if used > window { used.checked_next_multiple_of(1_000_000).unwrap_or(used) } else { window.max(1) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_lose_dates_and_provider_marks_but_match_whole() {
+        for (id, name) in [
+            ("claude-opus-4-1-20250805", "opus-4-1"),
+            ("claude-opus-5-6[1m]", "opus-5-6"),
+            ("us.anthropic.claude-sonnet-4-20250514-v1:0", "sonnet-4"),
+            ("claude-3-5-haiku@20241022", "3-5-haiku"),
+            ("gpt-6", "gpt-6"),
+        ] {
+            assert_eq!(short_name(id), name);
+        }
+        assert!(Prices::default().of("claude-opus-5-9").is_none());
+    }
+
+    #[test]
+    fn lifetimes_speed_region_and_long_prompts_change_the_price() {
+        let prices = Prices::default();
+        let usage = Usage { input: 10, output: 50, cache_write: 1_000, cache_read: 20_000 };
+        let plain = Billed { usage, ..Billed::default() };
+        let cost = |model, billed| prices.tally(model, &billed).nanodollars;
+        assert_eq!(cost("claude-opus-5-6", plain), 10_040_000);
+        assert_eq!(cost("claude-opus-5-6", Billed { hour_writes: 1_000, ..plain }), 13_040_000);
+        assert_eq!(cost("claude-opus-5-6", Billed { fast: true, ..plain }), 20_080_000);
+        assert_eq!(cost("claude-opus-5-6", Billed { us_only: true, ..plain }), 11_044_000);
+        let long = Billed { usage: Usage { input: 200_000, ..Usage::default() }, ..plain };
+        assert_eq!(cost("claude-haiku-5-5", long), 100_000_000);
+        assert_eq!(prices.tally("gpt-6", &plain).dollars(), None);
+    }
+}

@@ -1,0 +1,65 @@
+//! Masks what looks like a secret before text is stored. It goes by shape, so it can miss one.
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+const MASK: &str = "•••";
+
+/// Each pattern's first group is the label in front of the secret, which stays.
+static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    [
+        r"()-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*-----|$)",
+        r"()\b(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|npm|hf)[-_][\w-]{12,}",
+        r"()\b(?:A[KS]IA[0-9A-Z]{12,}|AIza[\w-]{20,}|eyJ[\w-]{8,}\.[\w.-]{8,})",
+        r"(?i)(\b(?:bearer|authorization: *basic) +)[\w.~+/=-]{8,}",
+        r#"(?i)((?:passw(?:or)?d|secret|token|api[_-]?key|access[_-]?key|private[_-]?key)["']? *[:=] *)(?:"[^"]*"?|'[^']*'?|[^\s,;]+)"#,
+        r"(?i)(--(?:password|token|secret|api-key) +)\S+",
+        r"(://[^\s/:@]+:)[^\s/@]+@",
+    ]
+    .iter()
+    .map(|pattern| Regex::new(pattern).expect("the secret patterns are tested"))
+    .collect()
+});
+
+pub fn mask(text: &str) -> String {
+    PATTERNS.iter().fold(text.to_owned(), |text, pattern| {
+        let masked = |found: &regex_lite::Captures<'_>| {
+            format!("{}{MASK}{}", &found[1], if found[1].starts_with("://") { "@" } else { "" })
+        };
+        pattern.replace_all(&text, masked).into_owned()
+    })
+}
+
+/// The short, masked form in which a prompt or message enters the log.
+pub fn loggable(text: &str) -> String {
+    // Masking comes before the last cut, which could leave too little of a key to know it by.
+    super::excerpt(&mask(&super::excerpt(text, 400)), 160)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn likely_secrets_are_masked_and_prose_is_not() {
+        for (raw, stored) in [
+            ("use sk-ant-api03-abcdefghijklmnop now", "use ••• now"),
+            ("DB_PASSWORD=hunter2 make", "DB_PASSWORD=••• make"),
+            (r#"{"api_key": "a b c"}"#, r#"{"api_key": •••}"#),
+            ("curl -H 'Authorization: Bearer abc.def.ghi'", "curl -H 'Authorization: Bearer •••'"),
+            ("postgres://app:s3cret@db/main", "postgres://app:•••@db/main"),
+            ("AKIAIOSFODNN7EXAMPLE", "•••"),
+            ("-----BEGIN RSA PRIVATE KEY-----\nMIIE", "•••"),
+            ("refresh the token before the task-notification", "refresh the token before the task-notification"),
+        ] {
+            assert_eq!(loggable(raw), stored);
+        }
+    }
+
+    #[test]
+    fn a_key_across_the_cut_leaves_no_stub() {
+        let stored = loggable(&format!("{} ghp_{}", "x".repeat(150), "A".repeat(36)));
+        assert!(!stored.contains("ghp_"), "{stored}");
+    }
+}

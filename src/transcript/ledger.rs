@@ -1,0 +1,91 @@
+//! Counts each response once. Its lines repeat its usage, are not always adjacent, and the first has too little.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use super::record::{Counts, Record};
+use super::{fingerprint, loose};
+use crate::prices::{Billed, Prices};
+use crate::usage::Tally;
+
+/// The thread, and the turn in it, that a response belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Owner {
+    pub thread: u32,
+    pub turn: u32,
+}
+
+struct Response {
+    billed: Billed,
+    owner: Owner,
+    /// How many inputs its thread had been given when it began.
+    inputs: u32,
+}
+
+/// What a line changed: `before` leaves its owner's sum and `after` enters it.
+pub struct Change {
+    pub owner: Owner,
+    pub before: Tally,
+    pub after: Tally,
+    pub billed: Billed,
+}
+
+pub struct Ledger {
+    prices: Arc<Prices>,
+    responses: HashMap<u64, Response>,
+    pub unpriced_models: BTreeSet<Arc<str>>,
+}
+
+impl Ledger {
+    pub fn new(prices: Arc<Prices>) -> Self {
+        Self { prices, responses: HashMap::new(), unpriced_models: BTreeSet::new() }
+    }
+
+    /// The response's own change first, then one for each advisor that it consulted.
+    pub fn enter(&mut self, record: &Record<'_>, at: u64, owner: Owner, inputs: u32) -> Vec<Change> {
+        let Some(message) = &record.message.0 else { return Vec::new() };
+        let Some(counts) = message.usage.0.as_ref().filter(|_| message.model.get() != Some("<synthetic>")) else {
+            return Vec::new();
+        };
+        let key = match message.id.get().or(record.uuid.get()) {
+            Some(id) => fingerprint((id, record.request_id.get())),
+            None => fingerprint((owner.thread, at)),
+        };
+        let response = |counts: &Counts<'_>| Response { billed: counts.billed(), owner, inputs };
+        let mut changes = vec![self.merge(key, message.model.text(), response(counts))];
+        let iterations = counts.iterations.filter(|raw| raw.get().contains("advisor_message"));
+        for (index, step) in loose::part::<Vec<Counts<'_>>>(iterations).unwrap_or_default().iter().enumerate() {
+            if step.kind.get() == Some("advisor_message") {
+                changes.push(self.merge(fingerprint((key, index)), step.model.text(), response(step)));
+            }
+        }
+        changes
+    }
+
+    fn merge(&mut self, key: u64, model: &str, mut line: Response) -> Change {
+        let mut before = Tally::default();
+        if let Some(known) = self.responses.get(&key).filter(|known| !is_another_response(known, &line)) {
+            before = self.prices.tally(model, &known.billed);
+            line.billed = Billed {
+                usage: line.billed.usage.combine(known.billed.usage, u64::max),
+                hour_writes: line.billed.hour_writes.max(known.billed.hour_writes),
+                fast: line.billed.fast || known.billed.fast,
+                us_only: line.billed.us_only || known.billed.us_only,
+            };
+            (line.owner, line.inputs) = (known.owner, known.inputs);
+        }
+        let change =
+            Change { owner: line.owner, before, after: self.prices.tally(model, &line.billed), billed: line.billed };
+        if change.after.unpriced > 0 && !self.unpriced_models.contains(model) {
+            self.unpriced_models.insert(model.into());
+        }
+        self.responses.insert(key, line);
+        change
+    }
+}
+
+/// A gateway may give every response one id. A real second one follows new input, and was shown another prompt.
+fn is_another_response(known: &Response, line: &Response) -> bool {
+    let (old, new) = (known.billed.usage.prompt(), line.billed.usage.prompt());
+    (known.owner.thread, known.inputs) != (line.owner.thread, line.inputs) && old > 0 && new > 0 && old != new
+}

@@ -1,0 +1,35 @@
+//! Finding, tailing and parsing Claude Code's transcripts. Nothing here ever writes to one.
+//!
+//! Bytes become lines (`tail`), lines become records (`line`, `record`), and records are folded into summaries
+//! (`fold`), which `reader` hands out as a `Session`. Prompts, answers and outputs stay on disk until `body` is asked.
+
+mod agents;
+pub mod body;
+mod fold;
+pub mod follow;
+mod ledger;
+mod line;
+pub mod locate;
+mod loose;
+mod model;
+mod prompt;
+mod reader;
+mod record;
+pub mod registry;
+#[cfg(test)]
+pub mod sample;
+mod tail;
+#[cfg(test)]
+mod tests;
+mod thread;
+pub mod tool;
+
+pub use model::*;
+pub use reader::SessionReader;
+pub use tail::LINE_LIMIT_MIB;
+
+/// A compact stand-in for an id or a text, where only equality matters.
+pub fn fingerprint(value: impl std::hash::Hash) -> u64 {
+    use std::hash::BuildHasher;
+    std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default().hash_one(value)
+}

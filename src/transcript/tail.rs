@@ -1,0 +1,153 @@
+//! Reads the lines that a file has gained. A line that is still being written stays on disk, not in memory.
+
+use std::fs::File;
+use std::io;
+use std::ops::ControlFlow;
+use std::os::unix::fs::{FileExt, MetadataExt};
+
+pub const LINE_LIMIT_MIB: u64 = 256;
+const CHUNK: usize = 256 * 1024;
+/// How many bytes are remembered to notice that a file was rewritten in place.
+const SEAL: usize = 64;
+
+pub enum Line<'a> {
+    Whole { at: u64, bytes: &'a [u8] },
+    TooLong,
+}
+
+#[derive(Debug)]
+pub struct Tail {
+    /// The start of the first line not yet given out.
+    offset: u64,
+    /// There is no newline between `offset` and here.
+    searched: u64,
+    /// The file's inode and the bytes before `offset`, as they were.
+    seal: Option<(u64, Vec<u8>)>,
+    limit: u64,
+}
+
+impl Tail {
+    pub fn at(offset: u64) -> Self {
+        Self { offset, searched: offset, seal: None, limit: LINE_LIMIT_MIB << 20 }
+    }
+
+    /// Starts at the first line that begins after `offset`.
+    pub fn after(file: &File, offset: u64) -> io::Result<Self> {
+        let length = file.metadata()?.len();
+        Ok(Self::at(find_newline(file, offset, length)?.map_or(length, |newline| newline + 1)))
+    }
+
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    /// Whether what was read so far is no longer what the file holds.
+    pub fn is_outdated(&self, file: &File) -> bool {
+        self.seal.as_ref().is_some_and(|seal| self.seal_of(file).ok().as_ref() != Some(seal))
+    }
+
+    fn seal_of(&self, file: &File) -> io::Result<(u64, Vec<u8>)> {
+        let start = self.offset.saturating_sub(SEAL as u64);
+        Ok((file.metadata()?.ino(), read_range(file, start, self.offset)?))
+    }
+
+    /// Gives out each new line before `end`. `pause` is asked between chunks, with the bytes gained.
+    pub fn read(
+        &mut self,
+        file: &File,
+        end: u64,
+        mut on_line: impl FnMut(Line<'_>),
+        mut pause: impl FnMut(u64) -> ControlFlow<()>,
+    ) -> io::Result<()> {
+        let end = end.min(file.metadata()?.len());
+        if end < self.searched {
+            self.searched = self.offset;
+        }
+        let mut chunk = vec![0; CHUNK.min(end.saturating_sub(self.offset) as usize)];
+        while self.offset < end {
+            let before = self.offset;
+            if self.searched == self.offset {
+                let size = chunk.len().min((end - self.offset) as usize);
+                file.read_exact_at(&mut chunk[..size], self.offset)?;
+                let mut start = 0;
+                for newline in memchr::memchr_iter(b'\n', &chunk[..size]) {
+                    on_line(Line::Whole { at: before + start as u64, bytes: &chunk[start..newline] });
+                    start = newline + 1;
+                }
+                self.offset += start as u64;
+                self.searched = if start == 0 { before + size as u64 } else { self.offset };
+            }
+            if self.offset == before && !self.read_long_line(file, end, &mut on_line)? {
+                break;
+            }
+            if pause(self.offset - before).is_break() {
+                break;
+            }
+        }
+        self.seal = Some(self.seal_of(file)?);
+        Ok(())
+    }
+
+    /// The line at `offset`, which did not end within a chunk. False when it is not whole yet.
+    fn read_long_line(&mut self, file: &File, end: u64, on_line: &mut impl FnMut(Line<'_>)) -> io::Result<bool> {
+        let newline = find_newline(file, self.searched, end)?;
+        let stop = newline.unwrap_or(end);
+        self.searched = stop;
+        if stop - self.offset > self.limit {
+            if newline.is_none() {
+                return Ok(false);
+            }
+            on_line(Line::TooLong);
+        } else {
+            // A last line may lack its newline for good, so one that is a whole record counts already.
+            if newline.is_none() && read_range(file, end - 1, end)? != b"}" {
+                return Ok(false);
+            }
+            let bytes = read_range(file, self.offset, stop)?;
+            if newline.is_none() && !super::line::ends_in_record(&bytes) {
+                return Ok(false);
+            }
+            on_line(Line::Whole { at: self.offset, bytes: &bytes });
+        }
+        self.offset = newline.map_or(end, |newline| newline + 1);
+        self.searched = self.offset;
+        Ok(true)
+    }
+}
+
+fn read_range(file: &File, start: u64, end: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; (end - start) as usize];
+    file.read_exact_at(&mut bytes, start)?;
+    Ok(bytes)
+}
+
+fn find_newline(file: &File, start: u64, end: u64) -> io::Result<Option<u64>> {
+    for at in (start..end).step_by(CHUNK / 4) {
+        let bytes = read_range(file, at, end.min(at + CHUNK as u64 / 4))?;
+        if let Some(newline) = memchr::memchr(b'\n', &bytes) {
+            return Ok(Some(at + newline as u64));
+        }
+    }
+    Ok(None)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_line_past_the_limit_costs_only_itself() {
+        let mut file = tempfile::tempfile().unwrap();
+        write!(file, "one\n{}\n{}\ntwo\n", "x".repeat(CHUNK * 3), "y".repeat(CHUNK + 1)).unwrap();
+        let mut tail = Tail { limit: CHUNK as u64 * 2, ..Tail::at(0) };
+        let mut lengths = Vec::new();
+        let on_line = |line: Line<'_>| match line {
+            Line::Whole { bytes, .. } => lengths.push(Some(bytes.len())),
+            Line::TooLong => lengths.push(None),
+        };
+        tail.read(&file, u64::MAX, on_line, |_| ControlFlow::Continue(())).unwrap();
+        assert_eq!(lengths, [Some(3), None, Some(CHUNK + 1), Some(3)]);
+    }
+}

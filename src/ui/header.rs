@@ -1,0 +1,115 @@
+//! The top of the pane: which session, its state, its gauges, and anything that is wrong.
+
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::cells::{Cells, bar, span};
+use super::wrap::{self, Margin};
+use super::{Canvas, take_top};
+use crate::app::App;
+use crate::app::status::State;
+use crate::prices::short_name;
+use crate::text::{format, width};
+use crate::theme::Theme;
+use crate::transcript::LINE_LIMIT_MIB;
+
+pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect) {
+    let (app, theme, columns) = (canvas.app, canvas.theme, usize::from(area.width));
+    let mut lines = Vec::new();
+    if app.followed.id.is_some() {
+        lines.extend([title(app, theme, columns), gauges(app, theme, columns)]);
+    }
+    let margin = Margin::hanging(" ! ", theme.warn);
+    let notices = notices(app).into_iter().flat_map(|notice| wrap::text(&notice, theme.warn, &margin, columns));
+    lines.extend(notices.take(usize::from(area.height / 6).max(1)));
+    canvas.lines(take_top(area, lines.len()), &lines);
+}
+
+fn title(app: &App, theme: &Theme, columns: usize) -> Line<'static> {
+    let (about, host) = (app.session().map(|session| &session.about), app.followed.host.as_ref());
+    let cwd = about.and_then(|about| about.cwd.as_deref()).or(host.and_then(|host| host.cwd.as_deref()));
+    let project = cwd.and_then(|cwd| cwd.rsplit(['/', '\\']).find(|part| !part.is_empty()));
+    let name = about.and_then(|about| about.title()).or(app.followed.id.as_deref().map(|id| crate::text::head(id, 8)));
+    let (state, style) = match app.state() {
+        State::Working { since: Some(since) } => {
+            (format!("● working {}", format::stopwatch(app.now - since)), theme.good)
+        }
+        State::Working { since: None } => ("● working".to_owned(), theme.good),
+        State::Waiting(what) => (format!("◆ needs you: {}", crate::text::fit(what, columns / 3)), theme.warn.bold()),
+        State::Delegating => ("● agents working".to_owned(), theme.good),
+        State::Idle => ("○ idle".to_owned(), theme.muted),
+        State::Ended if app.session().is_none() => ("○ waiting".to_owned(), theme.muted),
+        State::Ended => ("■ ended".to_owned(), theme.muted),
+    };
+    Cells::new()
+        .left(format!(" {}", project.unwrap_or("session")), theme.heading)
+        .left(" · ", theme.muted)
+        .left(name.unwrap_or_default(), theme.text)
+        .right(format!(" {state} "), style)
+        .line(columns)
+}
+
+fn gauges(app: &App, theme: &Theme, columns: usize) -> Line<'static> {
+    let mut parts: Vec<Vec<Span<'static>>> = Vec::new();
+    parts.extend(app.model().map(|model| vec![span(short_name(model), theme.accent)]));
+    let alarm = |share: f64| {
+        [(0.9, theme.bad), (0.7, theme.warn)].into_iter().find(|(from, _)| share >= *from).map(|(_, it)| it)
+    };
+    parts.extend(app.context().map(|(used, window)| match window {
+        Some(window) => {
+            let share = used as f64 / window as f64;
+            let (filled, empty) = bar(share, (columns.saturating_sub(28) / 5).clamp(3, 12));
+            let figure = format!(" {:.0}%", share * 100.0);
+            let style = alarm(share).unwrap_or(theme.accent);
+            vec![span("ctx ", theme.muted), span(filled, style), span(empty, theme.border), span(figure, theme.text)]
+        }
+        None => vec![span("ctx ", theme.muted), span(format::tokens(used), theme.text)],
+    }));
+    let partial = if app.session().is_some_and(|session| session.total.unpriced > 0) { "+" } else { "" };
+    match app.session().and_then(|session| session.loading) {
+        Some(percent) => parts.push(vec![span(format!("reading {percent}%"), theme.warn)]),
+        None => parts.extend(app.cost().map(|cost| vec![span(format::dollars(cost) + partial, theme.text)])),
+    }
+    // A countdown would need a timer while nothing else moves.
+    parts.extend(app.cache_expires().map(|expires| match expires - app.now {
+        ..=0 => vec![span("cache ", theme.muted), span("cold", theme.warn)],
+        left if app.is_moving() => vec![span("cache ", theme.muted), span(format::stopwatch(left), theme.text)],
+        _ => vec![span("warm to ", theme.muted), span(format::local(expires, &app.zone, "%H:%M"), theme.text)],
+    }));
+    for quota in app.live().iter().flat_map(|live| &live.gauges.quotas) {
+        let name = quota.kind.replace("five_hour", "5h").replace("seven_day", "7d").replace('_', " ");
+        let figure =
+            span(format!(" {:.0}%", quota.percent_used), alarm(quota.percent_used / 100.0).unwrap_or(theme.text));
+        parts.push(vec![span(name, theme.muted), figure]);
+        let resets = quota
+            .resets_at
+            .as_deref()
+            .and_then(crate::clock::parse)
+            .filter(|_| columns >= 100 || quota.percent_used >= 70.0);
+        parts.extend(resets.map(|time| vec![span(format::local(time, &app.zone, "↻ %a %H:%M"), theme.muted)]));
+    }
+    let mut line = Line::default();
+    for part in parts {
+        let gap = if line.spans.is_empty() { " " } else { "  " };
+        if line.width() + gap.len() + part.iter().map(|span| width(&span.content)).sum::<usize>() <= columns {
+            line.spans.extend([Span::raw(gap)].into_iter().chain(part));
+        }
+    }
+    line
+}
+
+fn notices(app: &App) -> Vec<String> {
+    let mut notices = Vec::new();
+    if let Some(session) = app.session() {
+        notices.extend(session.trouble.clone());
+        let oversize = (session.oversize_lines > 0)
+            .then(|| format!(", {} of them over {LINE_LIMIT_MIB} MiB", session.oversize_lines));
+        let skipped = format::count(session.skipped_lines as usize, "line");
+        notices
+            .extend((session.skipped_lines > 0).then(|| format!("{skipped} skipped{}", oversize.unwrap_or_default())));
+    }
+    notices.extend(app.history.trouble.clone());
+    notices.extend(app.followed.polling.then(|| "out of file watches; polling once a second".to_owned()));
+    notices.extend(app.settings.problems.iter().cloned());
+    notices
+}

@@ -1,0 +1,95 @@
+//! Draws the panel from its state, a file for each part. Drawing only reads; what it measures comes back as `Drawn`.
+
+mod agents;
+mod body;
+mod cells;
+mod decisions;
+mod detail;
+mod footer;
+mod header;
+mod markdown;
+mod overlay;
+mod sections;
+mod send_box;
+#[cfg(test)]
+mod tests;
+mod turns;
+mod wrap;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::Line;
+use ratatui::widgets::Widget;
+
+pub use self::body::Cache;
+use crate::app::{App, Drawn, Mode, Spot};
+use crate::theme::Theme;
+
+struct Canvas<'a> {
+    app: &'a App,
+    theme: &'a Theme,
+    buffer: &'a mut Buffer,
+    cache: &'a mut Cache,
+    drawn: Drawn,
+}
+
+pub fn draw(app: &App, cache: &mut Cache, buffer: &mut Buffer) -> Drawn {
+    let mut area = buffer.area;
+    let theme = &app.settings.theme;
+    buffer.set_style(area, theme.text);
+    let mut canvas =
+        Canvas { app, theme, buffer, cache, drawn: Drawn { windows: app.drawn.windows, ..Drawn::default() } };
+    footer::draw(&mut canvas, &mut area);
+    header::draw(&mut canvas, &mut area);
+    if let Mode::Help(scroll) = app.mode {
+        overlay::help(&mut canvas, area, scroll);
+    } else if app.followed.id.is_none() {
+        overlay::welcome(&mut canvas, area);
+    } else {
+        session(&mut canvas, area);
+    }
+    if let Mode::Dialog(dialog) = &app.mode {
+        overlay::dialog(&mut canvas, dialog);
+    }
+    canvas.drawn
+}
+
+fn session(canvas: &mut Canvas<'_>, mut area: Rect) {
+    let app = canvas.app;
+    send_box::draw(canvas, &mut area);
+    if app.detail.reading && (app.sections.zoomed || !app.is_wide()) {
+        detail::draw(canvas, area);
+    } else if app.is_wide() {
+        let [lists, beside] = Layout::horizontal([Constraint::Percentage(48), Constraint::Fill(1)]).areas(area);
+        sections::draw(canvas, lists);
+        detail::draw(canvas, beside);
+    } else {
+        sections::draw(canvas, area);
+    }
+}
+
+impl Canvas<'_> {
+    fn lines<'l>(&mut self, area: Rect, lines: impl IntoIterator<Item = &'l Line<'static>>) {
+        for (row, line) in area.rows().zip(lines) {
+            line.render(row, self.buffer);
+        }
+    }
+
+    fn spot(&mut self, area: Rect, spot: Spot) {
+        self.drawn.spots.push((area, spot));
+    }
+}
+
+/// Cuts rows off the top of an area, as many as it has.
+fn take_top(area: &mut Rect, rows: usize) -> Rect {
+    let height = rows.min(area.height.into()) as u16;
+    let taken = Rect { height, ..*area };
+    *area = Rect { y: area.y + height, height: area.height - height, ..*area };
+    taken
+}
+
+fn take_bottom(area: &mut Rect, rows: usize) -> Rect {
+    let height = rows.min(area.height.into()) as u16;
+    area.height -= height;
+    Rect { y: area.bottom(), height, ..*area }
+}

@@ -1,0 +1,123 @@
+//! The Turns list, and the facts at the head of a turn's detail.
+
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::cells::{Cells, dotted, span};
+use super::detail::Facts;
+use super::sections::{Heading, RowStyle};
+use crate::app::App;
+use crate::app::keys::Verb;
+use crate::effort::Effort;
+use crate::prices::short_name;
+use crate::text::{fit, format};
+use crate::theme::Theme;
+use crate::transcript::{Compaction, Origin, Outcome, Turn, Work};
+use crate::usage::Tally;
+
+pub fn heading(app: &App, theme: &Theme, columns: usize) -> Heading {
+    let turns = app.session().map_or(&[][..], |session| &session.turns);
+    let levels = turns.iter().rev().filter_map(|turn| turn.work.effort.as_ref()?.level()).take((columns / 4).min(40));
+    let mut summary: Vec<Span<'static>> =
+        levels.map(|level| span(["▁", "▃", "▅", "▇", "█"][level as usize], theme.effort(Some(level)))).collect();
+    summary.reverse();
+    let advice = turns.is_empty().then(|| "Waiting for this session's first prompt.".to_owned());
+    Heading { name: "Turns", key: Verb::Turns, summary, aside: String::new(), advice }
+}
+
+pub fn badge(work: &Work, theme: &Theme) -> (String, Style) {
+    let name = work.effort.as_ref().map_or("–", Effort::name);
+    (fit(name, 6).into_owned(), theme.effort(work.effort.as_ref().and_then(Effort::level)))
+}
+
+pub fn tokens(tally: &Tally) -> String {
+    tally.known_usage().map(|usage| format::tokens(usage.fresh())).unwrap_or_default()
+}
+
+fn elapsed(app: &App, turn: &Turn) -> String {
+    match turn.work.started {
+        Some(started) if app.is_running(turn) => format::stopwatch(app.now - started),
+        _ => turn.work.duration().filter(|span| *span > 0).map(format::duration).unwrap_or_default(),
+    }
+}
+
+fn shrinkage(compaction: &Compaction) -> String {
+    let side = |count: Option<u64>| count.map_or_else(|| "?".to_owned(), format::tokens);
+    format!("{} → {}", side(compaction.tokens_before), side(compaction.tokens_after))
+}
+
+pub fn row(turn: &Turn, RowStyle { app, theme, columns, roomy }: RowStyle<'_>) -> Vec<Line<'static>> {
+    let digits = app.session().map_or(1, |session| session.turns.len().max(10).ilog10() as usize + 1);
+    let number = format!("{:>digits$} ", turn.number.map(|number| number.to_string()).unwrap_or_default());
+    if let Some(compaction) = &turn.compaction {
+        let words = dotted([Some("compacted".to_owned()), compaction.trigger.clone(), Some(shrinkage(compaction))]);
+        return vec![
+            Cells::new().left(number, theme.muted).left("────── ", theme.border).left(words, theme.muted).line(columns),
+        ];
+    }
+    let (work, running, total) = (&turn.work, app.is_running(turn), turn.total());
+    let (effort, effort_style) = badge(work, theme);
+    let marks = [
+        (turn.rewound, "↶ ", theme.muted),
+        (work.outcome == Outcome::Interrupted, "■ ", theme.warn),
+        (work.outcome == Outcome::Error, "✗ ", theme.bad),
+        (turn.origin == Origin::Notification, "↩ ", theme.muted),
+        (turn.origin == Origin::Plugin, "» ", theme.accent),
+    ];
+    let is_own = matches!(turn.origin, Origin::Human | Origin::Plugin) && !turn.rewound;
+    let first = Cells::new()
+        .left(&number, theme.muted)
+        .left(format!("{effort:<7}"), effort_style)
+        .spans(marks.into_iter().filter(|mark| mark.0).map(|(_, mark, style)| span(mark, style)))
+        .left(&turn.prompt, if is_own { Style::new() } else { theme.muted })
+        .right(if turn.added_prompts > 0 { format!(" +{}", turn.added_prompts) } else { String::new() }, theme.accent)
+        .column(true, elapsed(app, turn), 5, if running { theme.good } else { theme.muted })
+        .column(columns >= 54, tokens(&total), 4, theme.muted)
+        .column(true, format::cost(&total), 6, Style::new());
+    let second = match (&work.activity, &work.answer) {
+        (Some(activity), _) if running => Some((format!("▸ {activity}"), theme.accent)),
+        _ if running => Some(("▸ thinking".to_owned(), theme.accent)),
+        (_, Some(answer)) if roomy => Some((answer.to_string(), theme.muted)),
+        _ => None,
+    };
+    let second = second.map(|(text, style)| Cells::new().left(" ".repeat(number.len()), theme.muted).left(text, style));
+    [first].into_iter().chain(second).map(|cells| cells.line(columns)).collect()
+}
+
+pub fn facts(turn: &Turn, app: &App, theme: &Theme) -> Facts {
+    let started = turn.work.started.map(|time| format::local(time, &app.zone, "%b %-d %H:%M:%S"));
+    if let Some(compaction) = &turn.compaction {
+        let mut facts = Facts::titled("Compaction");
+        facts.add("tokens", dotted([Some(shrinkage(compaction)), compaction.trigger.clone(), started]), theme.text);
+        return facts;
+    }
+    let mut facts = Facts::titled(turn.number.map_or_else(|| "Turn".to_owned(), |number| format!("Turn {number}")));
+    let outcome = match turn.work.outcome {
+        _ if app.is_running(turn) => "running",
+        _ if turn.rewound => "rewound",
+        Outcome::Done => "",
+        Outcome::Interrupted => "interrupted",
+        Outcome::Error => "ended in an API error",
+        Outcome::Running | Outcome::Unknown => "no end was recorded",
+    };
+    facts.add("time", dotted([started, Some(elapsed(app, turn)), Some(outcome.to_owned())]), theme.text);
+    work_facts(&mut facts, &turn.work, theme);
+    if turn.delegated.responses > 0 {
+        facts.add(
+            "agents",
+            dotted([Some(tokens(&turn.delegated) + " tokens"), Some(format::cost(&turn.delegated))]),
+            theme.text,
+        );
+    }
+    facts
+}
+
+pub fn work_facts(facts: &mut Facts, work: &Work, theme: &Theme) {
+    let effort = work.effort.as_ref().map(|effort| format!("{} effort", effort.name()));
+    facts.add("model", dotted([work.model.as_deref().map(|model| short_name(model).to_owned()), effort]), theme.text);
+    let Some(usage) = work.usage() else { return };
+    let counts = [(work.tally.responses, "step"), (work.tools, "call"), (work.errors, "error")];
+    let counts = counts.map(|(number, noun)| (number > 0).then(|| format::count(number as usize, noun)));
+    facts.add("work", dotted(counts.into_iter().chain([Some(format::cost(&work.tally))])), theme.text);
+    facts.add("tokens", format::usage(&usage), theme.text);
+}

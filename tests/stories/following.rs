@@ -1,0 +1,111 @@
+use std::io::Write;
+
+use crate::QUIET;
+use crate::support::stage::Stage;
+
+pub fn prompt_line(text: &str) -> String {
+    serde_json::json!({"type": "user", "cwd": "/src/shop", "message": {"content": text}}).to_string() + "\n"
+}
+
+#[test]
+fn clear_and_resume_are_followed() {
+    let stage = Stage::installed(QUIET);
+    let mut claude = stage.claude();
+    let mut panel = stage.panel_for(&claude);
+    panel.see("first prompt");
+    claude.pty.enter("before the clear");
+    panel.see_line(&["medium", "before the clear"]).see("○ idle");
+    claude.pty.enter("/clear");
+    panel.see_no("before the clear").see("s to write").press("s").enter("after the clear").see("✓ read");
+    let request = stage.model.wait(|request| request.is_main() && request.has("after the clear"));
+    assert!(request.session_id != claude.id && !request.has("before the clear"));
+
+    drop(claude);
+    panel.see("■ ended").see("this session is not running");
+    let _resumed = stage.claude_with(&["--resume", &request.session_id]);
+    panel.see("s to write").press("s").enter("after the resume").see_line(&["✓ read", "after the resume"]);
+    assert!(stage.model.wait(|request| request.is_main() && request.has("after the resume")).has("after the clear"));
+}
+
+#[test]
+fn log_entries_land_on_the_right_turn_among_identical_prompts() {
+    let stage = Stage::installed(QUIET);
+    let mut claude = stage.claude();
+    let mut panel = stage.panel_for(&claude);
+    for turn in 1..=3 {
+        if turn == 2 {
+            panel.press("s").enter("the same words");
+        } else {
+            claude.pty.enter("the same words");
+        }
+        stage.wait_for_turns(turn);
+    }
+    panel.see_line(&[" 3 medium", "the same words"]);
+    let started: Vec<_> =
+        stage.log("turn").into_iter().filter(|entry| entry["payload"]["event"] == "started").collect();
+    let turns = stage.json(&["report", &claude.id])["turns"].clone();
+    for (index, source) in ["typed", "panel", "typed"].into_iter().enumerate() {
+        assert!(started[index]["prompt_id"].is_string());
+        assert_eq!(
+            (&started[index]["prompt_id"], started[index]["payload"]["source"].as_str()),
+            (&turns[index]["prompt_id"], Some(source))
+        );
+    }
+    panel.press("3/turn:2 same").see("found").press("\rt").see_line(&["▌ 2 medium"]);
+}
+
+#[test]
+fn an_empty_folder_teaches_and_each_new_session_is_followed() {
+    let stage = Stage::with_claude();
+    let mut panel = stage.panel(&[]);
+    panel.see("No sessions in this folder yet");
+    let mut first = stage.claude();
+    first.pty.enter("in the first");
+    panel.see_line(&["medium", "in the first"]).see("Run `claude-mods-tui install`").press("s").see("✗ no bridge");
+    let mut second = stage.claude();
+    second.pty.enter("in the second");
+    panel.see_line(&["medium", "in the second"]).see_no("in the first");
+}
+
+#[test]
+fn a_file_is_waited_for_and_followed_as_it_grows_moves_shrinks_and_vanishes() {
+    let stage = Stage::bare();
+    let id = "11111111-2222-4333-8444-555555555555";
+    let mut panel = stage.panel(&["--follow", id]);
+    panel.see("Waiting for this session's first prompt");
+    let path = stage.write(
+        &format!(".claude/projects/-a/{id}.jsonl"),
+        &(prompt_line("one \x1b]0;owned\x07\x1b[2Jtitle") + "garbage\n"),
+    );
+    panel.see("one title").see("1 line skipped");
+    assert!(!panel.output().contains("owned"));
+
+    let mut file = std::fs::OpenOptions::new().append(true).open(&path).unwrap();
+    for piece in prompt_line("日本語 in pieces").as_bytes().chunks(7) {
+        file.write_all(piece).unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    panel.see("日本語 in pieces").see("1 line skipped");
+
+    let moved = stage.write(&format!(".claude/projects/-b/{id}.tmp"), "").with_extension("jsonl");
+    std::fs::rename(&path, &moved).unwrap();
+    file.write_all(prompt_line("after the move").as_bytes()).unwrap();
+    panel.see("after the move");
+    std::fs::write(&moved, prompt_line("shrunk")).unwrap();
+    panel.see("shrunk").see_no("after the move");
+    std::fs::remove_file(&moved).unwrap();
+    panel.see("the transcript is gone").see("shrunk");
+}
+
+#[test]
+fn a_large_session_ends_up_whole() {
+    let stage = Stage::bare();
+    let lines: String = (1..=4000).map(|turn| prompt_line(&format!("prompt {turn} {}", "x".repeat(3000)))).collect();
+    let path = stage.write("big.jsonl", &lines);
+    stage
+        .panel(&["--follow", path.to_str().unwrap()])
+        .see_line(&["4000 –", "prompt 4000"])
+        .see_no("reading")
+        .press("g")
+        .see("▌   1 –");
+}

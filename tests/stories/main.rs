@@ -1,0 +1,16 @@
+//! Stories: the real binary and the real Claude Code in terminals. Only the model is scripted, and a write counts
+//! only when it shows in a request that the model received.
+#![allow(clippy::unwrap_used, reason = "helpers of tests may fail as tests do")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod commands;
+mod faults;
+mod following;
+mod setup;
+mod steering;
+mod terminal;
+
+/// For stories that are not about the mods that call a model.
+const QUIET: &str = "";

@@ -1,0 +1,88 @@
+use serde_json::{Value, json};
+
+use crate::support::pty::Pty;
+use crate::support::stage::{BINARY, Stage, text};
+
+#[test]
+fn install_and_uninstall_can_be_repeated_and_leave_other_settings_alone() {
+    let stage = Stage::with_claude();
+    let own = json!({"env": {"MINE": "1"}, "permissions": {"allow": ["Bash(ls)"]}});
+    let settings = stage.write(".claude/settings.json", &own.to_string());
+    let read = || serde_json::from_slice::<Value>(&std::fs::read(&settings).unwrap()).unwrap();
+    assert!(text(&stage.run(&["doctor"]).stdout).contains("not installed; run `claude-mods-tui install`"));
+
+    for _ in 0..2 {
+        assert!(stage.succeed(&["install"]).contains("Cost"));
+    }
+    assert!(stage.succeed(&["doctor"]).contains("✓ bridge"));
+    stage.headless(&["the first prompt"]);
+    assert_eq!(stage.log("turn").len(), 2, "under -p the companion hears the whole turn");
+
+    for _ in 0..2 {
+        stage.succeed(&["uninstall"]);
+    }
+    stage.headless(&["not logged"]);
+    assert_eq!(stage.log("turn").len(), 2);
+    assert_eq!((&read()["env"], &read()["permissions"]), (&own["env"], &own["permissions"]));
+    assert!(!read().to_string().contains("mods-tui"));
+}
+
+#[test]
+fn install_from_another_place_takes_over() {
+    let stage = Stage::installed("");
+    let moved = stage.home.join("bin/it's \"moved\"");
+    std::fs::hard_link(BINARY, &moved).or_else(|_| std::fs::copy(BINARY, &moved).map(drop)).unwrap();
+    assert!(text(&stage.command(&moved, &["doctor"]).output().unwrap().stdout).contains("another binary"));
+    assert!(stage.command(&moved, &["install"]).output().unwrap().status.success());
+    let claude = stage.claude();
+    assert_eq!(crate::support::children(claude.pty.pid, "moved").len(), 1);
+}
+
+#[test]
+fn the_installed_plugin_passes_claude_codes_own_check() {
+    let stage = Stage::installed("");
+    for folder in ["mods/marketplace", "mods/marketplace/mods-tui"] {
+        let output = stage
+            .command("claude", &["plugin", "validate", stage.home.join(folder).to_str().unwrap()])
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{}", text(&output.stdout));
+    }
+}
+
+#[test]
+fn without_claude_code_install_and_doctor_say_so() {
+    let mut stage = Stage::bare();
+    stage.extra_env.push(("PATH", stage.home.join("bin").display().to_string()));
+    assert!(stage.fail(2, &["install"]).contains("install Claude Code"));
+    assert!(text(&stage.run(&["doctor"]).stdout).contains("✗ claude"));
+}
+
+fn launch(stage: &Stage) {
+    std::process::Command::new("tmux").arg("-V").output().expect("this story needs tmux");
+    let mut tmux = Pty::spawn(
+        &stage.command(BINARY, &["launch", "--", "--permission-mode", "manual", "a prompt; with an end;"]),
+        170,
+        45,
+    );
+    stage.model.wait(|request| request.is_main() && request.has("a prompt; with an end;"));
+    tmux.see("s to write").see_line(&["medium", "a prompt"]).press("\x02o");
+    std::thread::sleep(std::time::Duration::from_millis(300));
+    tmux.press("s").see("starts a turn").enter("from the pane").see("✓ read");
+    stage.model.wait(|request| request.has("from the pane"));
+    assert_eq!(stage.log("session").len(), 1, "one companion");
+    tmux.press("\x02o");
+    std::thread::sleep(std::time::Duration::from_millis(300));
+    tmux.enter("/exit");
+    assert_eq!(tmux.exit_code(), 0);
+}
+
+#[test]
+fn launch_needs_nothing_installed() {
+    launch(&Stage::with_claude());
+}
+
+#[test]
+fn launch_beside_an_installed_bridge_runs_it_once() {
+    launch(&Stage::installed(""));
+}

@@ -1,0 +1,226 @@
+//! A scripted model that speaks the Messages API on loopback, and remembers each request.
+//!
+//! A script belongs to a cue. The last cue in a conversation decides, and each response since then is one step on.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Condvar, Mutex};
+
+use serde_json::{Value, json};
+
+use super::until;
+
+#[derive(Clone, Default)]
+pub struct Step {
+    blocks: Vec<Value>,
+    gate: Option<Gate>,
+    usage: Option<Value>,
+}
+
+pub fn say(text: &str) -> Step {
+    Step { blocks: vec![json!({"type": "text", "text": text})], ..Step::default() }
+}
+
+pub fn call(tool: &str, input: Value) -> Step {
+    Step { blocks: vec![json!({"type": "tool_use", "name": tool, "input": input})], ..Step::default() }
+}
+
+pub fn shell(command: &str) -> Step {
+    call("Bash", json!({"command": command}))
+}
+
+pub fn agent(description: &str, prompt: &str) -> Step {
+    call("Agent", json!({"description": description, "prompt": prompt, "run_in_background": true}))
+}
+
+impl Step {
+    /// The response is held back until the gate opens.
+    pub fn after(self, gate: &Gate) -> Self {
+        Self { gate: Some(gate.clone()), ..self }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Gate(Arc<(Mutex<bool>, Condvar)>);
+
+impl Gate {
+    pub fn open(&self) {
+        *self.0.0.lock().unwrap() = true;
+        self.0.1.notify_all();
+    }
+
+    pub fn wait(&self) {
+        drop(self.0.1.wait_while(self.0.0.lock().unwrap(), |open| !*open));
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub session_id: String,
+    pub agent_id: Option<String>,
+    pub body: Value,
+}
+
+impl Request {
+    pub fn messages(&self) -> &[Value] {
+        self.body["messages"].as_array().map_or(&[], Vec::as_slice)
+    }
+
+    pub fn count(&self, text: &str) -> usize {
+        let quoted = json!(text).to_string();
+        self.body["messages"].to_string().matches(&quoted[1..quoted.len() - 1]).count()
+    }
+
+    pub fn has(&self, text: &str) -> bool {
+        self.count(text) > 0
+    }
+
+    /// A title, or a mod's completion.
+    pub fn is_side_call(&self) -> bool {
+        self.body["tools"].as_array().is_none_or(Vec::is_empty)
+    }
+
+    pub fn is_main(&self) -> bool {
+        self.agent_id.is_none() && !self.is_side_call()
+    }
+}
+
+#[derive(Default)]
+struct State {
+    scripts: Vec<(String, Vec<Step>)>,
+    requests: Vec<Request>,
+}
+
+pub struct Model {
+    pub url: String,
+    server: Arc<tiny_http::Server>,
+    state: Arc<Mutex<State>>,
+}
+
+/// Serves on a free loopback port, each request on a thread of its own.
+pub fn serve(handle: impl Fn(tiny_http::Request) + Clone + Send + 'static) -> (String, Arc<tiny_http::Server>) {
+    let server = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
+    let serving = server.clone();
+    std::thread::spawn(move || {
+        for request in serving.incoming_requests() {
+            let handle = handle.clone();
+            std::thread::spawn(move || handle(request));
+        }
+    });
+    (format!("http://{}", server.server_addr()), server)
+}
+
+pub fn header(request: &tiny_http::Request, name: &'static str) -> Option<String> {
+    request.headers().iter().find(|header| header.field.equiv(name)).map(|header| header.value.to_string())
+}
+
+pub fn respond(request: tiny_http::Request, status: u16, content_type: &str, body: String) {
+    let content_type = tiny_http::Header::from_bytes("content-type", content_type).unwrap();
+    // A kept connection would hold one of the server's few reading threads.
+    let close = tiny_http::Header::from_bytes("connection", "close").unwrap();
+    let _ = request.respond(
+        tiny_http::Response::from_string(body).with_status_code(status).with_header(content_type).with_header(close),
+    );
+}
+
+impl Model {
+    pub fn start() -> Self {
+        let state = Arc::<Mutex<State>>::default();
+        let shared = state.clone();
+        let (url, server) = serve(move |request| answer(&shared, request));
+        Self { url, server, state }
+    }
+
+    pub fn on(&self, cue: &str, steps: impl Into<Vec<Step>>) {
+        self.state.lock().unwrap().scripts.insert(0, (cue.to_owned(), steps.into()));
+    }
+
+    pub fn requests(&self, wanted: impl Fn(&Request) -> bool) -> Vec<Request> {
+        self.state.lock().unwrap().requests.iter().filter(|request| wanted(request)).cloned().collect()
+    }
+
+    #[track_caller]
+    pub fn wait(&self, wanted: impl Fn(&Request) -> bool) -> Request {
+        let last = |request: &Request| {
+            request.messages().last().map(|last| format!("\n{:?} {:.400}", request.agent_id, last.to_string()))
+        };
+        let describe =
+            || format!("a request; got:{}", self.requests(|_| true).iter().filter_map(last).collect::<String>());
+        until(describe, || self.requests(&wanted).into_iter().next())
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        self.server.unblock();
+    }
+}
+
+fn step_for(scripts: &[(String, Vec<Step>)], request: &Request) -> Step {
+    let mut step = 0;
+    for message in request.messages().iter().rev() {
+        if message["role"] == "assistant" {
+            step += 1;
+            continue;
+        }
+        let blocks = message["content"].as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
+        let text: String = blocks.chain(message["content"].as_str()).collect();
+        if let Some((_, steps)) =
+            scripts.iter().find(|(cue, _)| text.contains(cue) && !text.contains("<task-notification>"))
+        {
+            let usable =
+                |step: &&Step| !request.is_side_call() || (step.gate.is_none() && step.blocks[0]["type"] == "text");
+            return steps.get(step).filter(usable).cloned().unwrap_or_else(|| say("All done."));
+        }
+    }
+    say("All done.")
+}
+
+fn answer(state: &Mutex<State>, mut http: tiny_http::Request) {
+    static IDS: AtomicU64 = AtomicU64::new(0);
+    let id = || IDS.fetch_add(1, Ordering::Relaxed);
+    let body = serde_json::from_reader::<_, Value>(http.as_reader()).ok();
+    let Some(body) = body.filter(|_| http.url().split('?').next() == Some("/v1/messages")) else {
+        return respond(http, 404, "application/json", "{}".to_owned());
+    };
+    let session_id = header(&http, "x-claude-code-session-id").unwrap_or_default();
+    let request = Request { session_id, agent_id: header(&http, "x-claude-code-agent-id"), body };
+    let mut step = {
+        let mut state = state.lock().unwrap();
+        state.requests.push(request.clone());
+        step_for(&state.scripts, &request)
+    };
+    step.gate.iter().for_each(Gate::wait);
+    let mut stop = "end_turn";
+    for block in step.blocks.iter_mut().filter(|block| block["type"] == "tool_use") {
+        (block["id"], stop) = (json!(format!("toolu_{}", id())), "tool_use");
+    }
+    let usual = json!({"input_tokens": 10, "output_tokens": 50, "cache_creation_input_tokens": 1000, "cache_read_input_tokens": 20000});
+    let usage = step.usage.unwrap_or(usual);
+    let mut message = json!({
+        "id": format!("msg_{}", id()), "type": "message", "role": "assistant", "model": request.body["model"],
+        "content": step.blocks, "stop_reason": stop, "usage": usage,
+    });
+    if request.body["stream"] != true {
+        return respond(http, 200, "application/json", message.to_string());
+    }
+    (message["content"], message["stop_reason"]) = (json!([]), Value::Null);
+    let mut events = vec![json!({"type": "message_start", "message": message})];
+    for (index, mut block) in step.blocks.into_iter().enumerate() {
+        let delta = match block["type"] == "text" {
+            true => json!({"type": "text_delta", "text": std::mem::replace(&mut block["text"], json!(""))}),
+            false => {
+                json!({"type": "input_json_delta", "partial_json": std::mem::replace(&mut block["input"], json!({})).to_string()})
+            }
+        };
+        events.push(json!({"type": "content_block_start", "index": index, "content_block": block}));
+        events.push(json!({"type": "content_block_delta", "index": index, "delta": delta}));
+        events.push(json!({"type": "content_block_stop", "index": index}));
+    }
+    events.extend([
+        json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage}),
+        json!({"type": "message_stop"}),
+    ]);
+    let stream =
+        events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())).collect();
+    respond(http, 200, "text/event-stream", stream);
+}
