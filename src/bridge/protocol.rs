@@ -65,7 +65,6 @@ pub enum HostEvent {
     },
     AgentStarted {
         agent_id: String,
-        call_id: String,
         description: String,
         agent_type: String,
         model: String,

@@ -110,7 +110,7 @@ fn report<'a>(session: &'a Session, file: &File) -> Report<'a> {
     let turns = session.turns.iter().filter(|turn| turn.compaction.is_none()).map(|turn| TurnReport {
         number: turn.number,
         prompt_id: turn.prompt_id.as_deref(),
-        prompt: body::prompt_at(file, turn.at).unwrap_or_default(),
+        prompt: turn.prompt_at.and_then(|at| body::prompt_at(file, at)).unwrap_or_default(),
         origin: turn.origin,
         outcome: turn.work.outcome,
         rewound: turn.rewound,

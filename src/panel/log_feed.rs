@@ -29,7 +29,8 @@ fn serve(paths: &Paths, theme_flag: Option<&str>, mut watch: Watch, requests: &R
     let mut tail = Tail { reader: Reader::new(&paths.log()), session_id: None, last: None, trouble: None };
     let mut settling = [].iter();
     loop {
-        if watch.set([paths.data.clone(), paths.config.clone(), paths.themes()]) {
+        let mut settings_changed = watch.set([paths.data.clone(), paths.config.clone(), paths.themes()]);
+        if settings_changed {
             settling = log::SETTLE.iter();
         }
         let pause = settling.next().copied().or(watch.poll_interval());
@@ -40,7 +41,6 @@ fn serve(paths: &Paths, theme_flag: Option<&str>, mut watch: Watch, requests: &R
             }
             Ok(request) => Some(request),
         };
-        let mut settings_changed = false;
         for request in first.into_iter().chain(requests.try_iter()) {
             match request {
                 Request::Follow(session_id) => (tail.session_id, tail.last) = (session_id, None),

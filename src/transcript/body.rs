@@ -223,6 +223,12 @@ impl BodyReader {
     }
 
     fn push(&mut self, item: Item) {
+        let is_prompt = |item: &Item| matches!(item, Item::Prompt { .. });
+        // A quick first response can reach the file before its prompt.
+        if is_prompt(&item) && self.body.items.front().is_some_and(|first| !is_prompt(first)) {
+            self.calls.values_mut().for_each(|place| *place += 1);
+            return self.body.items.push_front(Arc::new(item));
+        }
         self.body.items.push_back(Arc::new(item));
         // The first item stays: it is the prompt.
         if self.body.items.len() > ITEMS_KEPT {

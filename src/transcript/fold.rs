@@ -259,7 +259,14 @@ impl Fold {
             self.about.first_prompt.get_or_insert_with(|| headline.clone());
         }
         let main = &mut self.threads[MAIN];
+        let prompt_id = record.prompt_id.get().map(Arc::from);
         if let Some(turn) = main.turn() {
+            // A quick first response can reach the file before its prompt.
+            if turn.prompt_at.is_none() && record.time().is_some_and(|time| Some(time) <= turn.work.started) {
+                (turn.prompt_at, turn.prompt_id, turn.origin) = (Some(at), prompt_id, origin);
+                (turn.prompt, turn.work.started) = (headline.into(), record.time());
+                return;
+            }
             let same_id = turn.prompt_id.is_some() && turn.prompt_id.as_deref() == record.prompt_id.get();
             let batched = same_id && origin == Origin::Notification && turn.work.tally.responses == 0;
             if queued || batched {
@@ -275,8 +282,15 @@ impl Fold {
         // Most commands never reach the model. One that does runs again with its first response.
         let outcome = if matches!(origin, Origin::Command | Origin::Shell) { Outcome::Done } else { Outcome::Running };
         let work = Work { started: record.time(), last: record.time(), outcome, ..Work::default() };
-        let prompt_id = record.prompt_id.get().map(Arc::from);
-        main.begin(Turn { at, prompt_id, origin, prompt: headline.into(), work, ..Turn::default() });
+        main.begin(Turn {
+            at,
+            prompt_at: Some(at),
+            prompt_id,
+            origin,
+            prompt: headline.into(),
+            work,
+            ..Turn::default()
+        });
     }
 
     fn compaction(&mut self, at: u64, record: &Record<'_>) {

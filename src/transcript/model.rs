@@ -79,6 +79,8 @@ pub enum Origin {
 pub struct Turn {
     /// Where its first line starts. This identifies it, also before older turns are counted.
     pub at: u64,
+    /// Where its prompt is, which is not always its first line.
+    pub prompt_at: Option<u64>,
     /// Where the next turn starts.
     pub until: Option<u64>,
     /// From 1. Unknown while older turns are unread, and absent for a compaction.

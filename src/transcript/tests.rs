@@ -97,6 +97,13 @@ fn messages_written_again_after_a_compaction_count_once() {
 }
 
 #[test]
+fn a_first_response_that_overtook_its_prompt_still_belongs_to_it() {
+    let text = main_file().prompt("one").answer("low", "quick").text;
+    let session = session_of(text.lines().rev().collect::<Vec<_>>().join("\n"));
+    assert_eq!((prompts(&session), session.turns[0].work.answer.as_deref()), (vec!["one"], Some("quick")));
+}
+
+#[test]
 fn a_second_prompt_under_one_parent_is_a_rewind() {
     let again = json!({"type": "user", "parentUuid": "s1-2", "message": {"content": "instead"}});
     let session =

@@ -62,11 +62,10 @@ impl Cells {
     }
 }
 
-/// A bar of `columns`, filled to an eighth of a column. The second part is its empty rest.
+/// A bar of `columns`, filled to half a column. The second part is its empty rest.
 pub fn bar(share: f64, columns: usize) -> (String, String) {
-    let eighths = (share.clamp(0.0, 1.0) * columns as f64 * 8.0).round() as usize;
-    let filled = "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8];
-    (filled, "░".repeat(columns - eighths.div_ceil(8)))
+    let halves = (share.clamp(0.0, 1.0) * columns as f64 * 2.0).round() as usize;
+    ("━".repeat(halves / 2) + &"╸".repeat(halves % 2), "─".repeat(columns - halves.div_ceil(2)))
 }
 
 /// The parts that are there, with a dot between them.

@@ -41,7 +41,9 @@ fn heading(app: &App, theme: &Theme, section: Section, columns: usize) -> Headin
 fn row_lines(app: &App, theme: &Theme, section: Section, position: usize, area: Rect) -> Vec<Line<'static>> {
     let cursor = &app.sections[section];
     let selected = position == cursor.position && section == app.sections.focus;
-    let roomy = area.height > 1 && (selected || app.sections.zoomed);
+    let rows_in_all: usize = Section::ALL.iter().map(|section| app.sections[*section].rows.len()).sum();
+    let all_would_fit = 2 * rows_in_all + 18 <= usize::from(app.size.1);
+    let roomy = area.height > 1 && (selected || app.sections.zoomed || all_would_fit);
     let style = RowStyle { app, theme, columns: usize::from(area.width).saturating_sub(2), roomy };
     let mut lines = match app.subject(section, cursor.rows[position]) {
         Some(Subject::Turn(turn)) => turns::row(turn, style),

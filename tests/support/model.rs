@@ -164,6 +164,9 @@ fn step_for(scripts: &[(String, Vec<Step>)], request: &Request) -> Step {
         }
         let blocks = message["content"].as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
         let text: String = blocks.chain(message["content"].as_str()).collect();
+        if text.contains("<task-notification>") && message["role"] == "user" {
+            break;
+        }
         if let Some((_, steps)) =
             scripts.iter().find(|(cue, _)| text.contains(cue) && !text.contains("<task-notification>"))
         {

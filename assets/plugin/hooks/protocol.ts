@@ -27,7 +27,7 @@ export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, ve
   | { "type": "prompt", prompt_id?: string, }
   | { "type": "turn_started", turn_id: string, text: string, }
   | { "type": "turn_ended", turn_id: string, agent_id?: string, reason: string, answer: string, duration_ms: number, }
-  | { "type": "agent_started", agent_id: string, call_id: string, description: string, agent_type: string, model: string, }
+  | { "type": "agent_started", agent_id: string, description: string, agent_type: string, model: string, }
   | { "type": "measured", model: string, gauges: Gauges, }
   | { "type": "command", name: string, args: string, }
   | { "type": "control", key: string, value?: string, }

@@ -124,7 +124,6 @@ export function register(on: On): void {
       link?.tell({
         type: "agent_started",
         agent_id: started.agentId,
-        call_id: e.tool_use_id,
         description: e.description,
         agent_type: e.subagentType,
         model: started.model,
