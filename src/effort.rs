@@ -20,6 +20,11 @@ pub enum Level {
 impl Level {
     pub const ALL: [Self; 5] = [Self::Low, Self::Medium, Self::High, Self::Xhigh, Self::Max];
 
+    /// One higher, or `Max` still.
+    pub fn up(self) -> Self {
+        Self::ALL.get(self as usize + 1).copied().unwrap_or(self)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Low => "low",

@@ -7,6 +7,7 @@
 //! - `cli`: the commands
 //! - `panel`: the panel's I/O; `ui` draws it; `app` is its state
 //! - `companion`: the process beside each Claude Code; `mods` decide for it; `bridge` is its plugin
+//! - `decision`: typed questions and their backends; `policy`: the local effort rules
 //! - `transcript`, `log`, `control`: the three sources that both sides share
 //! - the rest: small types and helpers
 
@@ -17,11 +18,13 @@ mod clock;
 mod companion;
 mod config;
 mod control;
+mod decision;
 mod effort;
 mod log;
 mod mods;
 mod panel;
 mod paths;
+mod policy;
 mod prices;
 mod process;
 mod text;

@@ -53,6 +53,10 @@ impl Prices {
         self.0.get(short_name(model))
     }
 
+    pub fn dollars(&self, model: &str, usage: Usage) -> Option<f64> {
+        self.tally(model, &Billed { usage, ..Billed::default() }).dollars()
+    }
+
     pub fn tally(&self, model: &str, billed: &Billed) -> Tally {
         let cost = self.of(model).map(|price| price.nanodollars(billed));
         Tally { usage: billed.usage, nanodollars: cost.unwrap_or(0), responses: 1, unpriced: u32::from(cost.is_none()) }

@@ -1,5 +1,6 @@
 //! What each action of the binding table does.
 
+use super::composer::Errand;
 use super::detail::Scroll;
 use super::keys::Verb;
 use super::sections::{Section, Subject};
@@ -35,6 +36,15 @@ impl App {
             Verb::CopyAll => self.copy(true),
             Verb::Send => self.open_composer(),
             Verb::Stop => self.confirm_stop(),
+            Verb::Effort => self.open_effort_menu(),
+            Verb::Rate => self.open_errand(Errand::Rate),
+            Verb::FirstStep => self.take_step(0),
+            Verb::SecondStep => self.take_step(1),
+            Verb::EditFirstStep => self.edit_step(0),
+            Verb::EditSecondStep => self.edit_step(1),
+            Verb::Dismiss => self.dismiss(),
+            Verb::Verdict => self.open_verdict(),
+            Verb::Mods => self.open_mods_menu(),
             Verb::Mouse => {
                 self.mouse ^= true;
                 self.say(if self.mouse { "mouse on" } else { "mouse off: the terminal can select text" });
@@ -48,7 +58,7 @@ impl App {
             Verb::Timing => self.composer.now ^= true,
             Verb::Older => self.composer.recall(-1),
             Verb::Newer => self.composer.recall(1),
-            Verb::Close => self.mode = Mode::Browse,
+            Verb::Close => self.close_composer(),
             Verb::Up | Verb::Down | Verb::PageUp | Verb::PageDown | Verb::Top | Verb::Bottom => {}
         }
     }

@@ -9,6 +9,14 @@ pub struct Recipient {
     pub session_id: String,
     /// The main conversation, without one.
     pub agent_id: Option<String>,
+    /// The text is no message, but for this.
+    pub errand: Option<Errand>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Errand {
+    Rate,
+    AgentModel,
 }
 
 #[derive(Debug)]

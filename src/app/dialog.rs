@@ -2,6 +2,7 @@
 
 use crossterm::event::{KeyCode, KeyEvent};
 
+use super::composer::Errand;
 use super::keys::{self, Verb};
 use super::{App, Mode};
 use crate::control::protocol::Action;
@@ -24,6 +25,8 @@ pub struct Choice {
 #[derive(Debug)]
 pub enum Then {
     Write(Action),
+    Ask(Dialog),
+    Errand(Errand),
     Nothing,
 }
 
@@ -70,6 +73,8 @@ impl App {
         let Mode::Dialog(dialog) = std::mem::take(&mut self.mode) else { return };
         match dialog.choices.into_iter().nth(index).map(|choice| choice.then) {
             Some(Then::Write(action)) => self.write(action),
+            Some(Then::Ask(next)) => self.mode = Mode::Dialog(next),
+            Some(Then::Errand(errand)) => self.open_errand(errand),
             Some(Then::Nothing) | None => {}
         }
     }

@@ -10,6 +10,7 @@ pub mod history;
 mod input;
 pub mod keys;
 pub mod list;
+mod menus;
 pub mod outbox;
 pub mod sections;
 mod settings;
@@ -19,6 +20,7 @@ mod steer;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod verdict;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -62,6 +64,8 @@ pub struct App {
     pub outbox: Outbox,
     pub mode: Mode,
     pub toast: Option<Toast>,
+    /// When the verdict in the band appeared here.
+    offered_at: Millis,
     pub drawn: Drawn,
     effects: Vec<Effect>,
 }
@@ -146,6 +150,8 @@ pub struct Drawn {
     /// Each list's first row in view, and how many rows were.
     pub windows: [(usize, usize); Section::ALL.len()],
     pub pager: Pager,
+    /// The verdict's next steps were on screen, whole.
+    pub steps_shown: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -181,6 +187,7 @@ impl App {
             outbox: Outbox::default(),
             mode: Mode::default(),
             toast: None,
+            offered_at: 0,
             drawn: Drawn::default(),
             effects: Vec::new(),
         }
@@ -195,7 +202,7 @@ impl App {
             Msg::Followed(followed) => self.follow(followed),
             Msg::Body(source, body) => self.detail.body = Some((source, body)),
             Msg::Log(update) if Some(&update.session_id) == self.followed.id.as_ref() => self.logged(update),
-            Msg::Link(socket, link) if Some(socket.as_path()) == self.history.socket() => self.link = link,
+            Msg::Link(socket, link) if Some(socket.as_path()) == self.history.socket() => self.linked(link),
             Msg::Log(_) | Msg::Link(..) => {}
             Msg::Replied(write_id, reply) => self.replied(&write_id, reply),
             Msg::Settings(settings) => {

@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 
 use super::App;
 use super::list::{Cursor, Row};
-use crate::log::Entry;
+use crate::log::{Chooser, Entry, Payload};
 use crate::transcript::{Agent, Turn, Work};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -87,7 +87,7 @@ impl App {
         let cursor = &self.sections[section];
         let (turns, agents) =
             self.session().map_or((&[][..], &[][..]), |session| (&session.turns[..], &session.agents[..]));
-        let rows = match section {
+        let mut rows = match section {
             Section::Turns => rows(
                 cursor,
                 turns,
@@ -113,11 +113,17 @@ impl App {
                     |entry| entry.id as u64,
                     |entry| {
                         let turn = entry.prompt_id.as_deref().and_then(|id| numbers.get(id)).unwrap_or(&0);
-                        format!("turn:{turn} mod:{} {}", entry.payload.kind(), entry.payload.summary())
+                        let payload = &entry.payload;
+                        let asked = if let Payload::Decision(decision) = payload { &decision.excerpt } else { "" };
+                        format!("turn:{turn} mod:{} {} {} {asked}", payload.author(), payload.kind(), payload.summary())
                     },
                 )
             }
         };
+        if section == Section::Decisions {
+            // The rating's own entry, just before, says the same and more.
+            rows.retain(|row| !matches!(&self.history.entries[row.index].payload, Payload::Effort(it) if it.chosen_by == Chooser::Rating));
+        }
         // A new agent must never slip under a key that was meant for the selected one.
         let pinned = self.sections.focus == section && (section == Section::Agents || self.detail.reading);
         self.sections[section].set_rows(rows, pinned);

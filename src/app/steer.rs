@@ -2,7 +2,7 @@
 
 use crossterm::event::{KeyCode, KeyEvent};
 
-use super::composer::Recipient;
+use super::composer::{Errand, Recipient};
 use super::dialog::Dialog;
 use super::keys::{self, Verb};
 use super::outbox::{Message, Stage};
@@ -21,7 +21,7 @@ impl App {
             Some(Subject::Agent(agent)) => agent.id.as_deref().map(str::to_owned),
             _ => None,
         };
-        Recipient { session_id: self.followed.id.clone().unwrap_or_default(), agent_id }
+        Recipient { session_id: self.followed.id.clone().unwrap_or_default(), agent_id, errand: None }
     }
 
     pub fn name_of(&self, recipient: &Recipient) -> String {
@@ -65,7 +65,33 @@ impl App {
         }
     }
 
+    /// A failed message whose text has been deleted is given up.
+    pub(super) fn close_composer(&mut self) {
+        if self.composer.text().is_empty() {
+            let recipient = &self.composer.recipient;
+            self.outbox
+                .messages
+                .retain(|message| message.recipient != *recipient || !matches!(message.stage, Stage::Failed { .. }));
+        }
+        self.mode = Mode::Browse;
+    }
+
+    pub(super) fn open_errand(&mut self, errand: Errand) {
+        if self.may_write() {
+            self.composer.address(Recipient { errand: Some(errand), ..Recipient::default() });
+            self.mode = Mode::Compose;
+        }
+    }
+
     pub(super) fn submit(&mut self) {
+        if let Some(errand) = self.composer.recipient.errand {
+            let text = self.composer.take();
+            self.mode = Mode::Browse;
+            return self.write(match errand {
+                Errand::Rate => Action::Rate { text },
+                Errand::AgentModel => Action::AgentModel { model: Some(text) },
+            });
+        }
         if self.composer.text().trim().is_empty() || !self.may_write() {
             return;
         }
@@ -129,7 +155,7 @@ impl App {
             return match stage {
                 Stage::Failed { cause, .. } => self.complain(cause),
                 Stage::Accepted(Some(note)) => self.say(note),
-                _ => self.say("done"),
+                _ => {}
             };
         };
         // The receipt can overtake the reply, and the log can repeat it.

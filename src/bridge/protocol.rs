@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::clock::Millis;
 use crate::control::protocol::Gauges;
+use crate::effort::Level;
+use crate::usage::Usage;
 
 /// Names something that will be answered later: an ask, a host call, a timer.
 pub type Ticket = u64;
@@ -40,6 +42,7 @@ pub enum HostEvent {
         model: String,
         turn_id: Option<String>,
         prompt_id: Option<String>,
+        memory: Option<String>,
     },
     /// The session id may have changed.
     SessionStarted,
@@ -51,6 +54,7 @@ pub enum HostEvent {
     /// A prompt entered the conversation, under the id that the transcript gives it.
     Prompt {
         prompt_id: Option<String>,
+        text: String,
     },
     TurnStarted {
         turn_id: String,
@@ -63,8 +67,44 @@ pub enum HostEvent {
         answer: String,
         duration_ms: f64,
     },
+    /// The first step of a turn or of an agent's run. The answer holds for all its steps.
+    Step {
+        turn_id: String,
+        agent_id: Option<String>,
+        model: String,
+        effort: Option<String>,
+    },
+    StepDone {
+        agent_id: Option<String>,
+        usage: Option<Usage>,
+    },
+    /// The Agent tool's description is wanted.
+    Describe,
+    ToolCall {
+        call_id: String,
+        tool: String,
+        #[cfg_attr(test, ts(type = "unknown"))]
+        input: serde_json::Value,
+    },
+    ToolDone {
+        call_id: String,
+        agent_id: Option<String>,
+        tool: String,
+        read_only: bool,
+        denied: bool,
+        error: Option<String>,
+    },
+    Spawning {
+        call_id: String,
+        fork: bool,
+    },
+    /// A `decision::Query` as JSON, from another mod or another program.
+    Decide {
+        query: String,
+    },
     AgentStarted {
         agent_id: String,
+        call_id: String,
         description: String,
         agent_type: String,
         model: String,
@@ -92,8 +132,14 @@ pub enum HostEvent {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Answer {
-    /// A command's output.
+    /// A command's output, an addition to a description, or a decision as JSON.
     pub text: Option<String>,
+    /// Refuses the call or the question, with this reason.
+    pub deny: Option<String>,
+    /// Fields to take off a tool's input.
+    pub without: Vec<&'static str>,
+    pub model: Option<String>,
+    pub effort: Option<Level>,
     pub open_pane: bool,
 }
 
@@ -134,6 +180,10 @@ pub enum Push {
     Draw {
         surfaces: Surfaces,
     },
+    /// To be handed to the next companion, if this one dies.
+    Remember {
+        memory: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -148,11 +198,33 @@ pub struct Command {
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum HostCall {
-    Message { agent_id: String, text: String },
-    Submit { text: String, now: bool },
-    StopAgent { agent_id: String },
-    Abort { turn_id: String },
+    Message {
+        agent_id: String,
+        text: String,
+    },
+    Submit {
+        text: String,
+        now: bool,
+    },
+    StopAgent {
+        agent_id: String,
+    },
+    Abort {
+        turn_id: String,
+    },
     ListAgents,
+    Complete {
+        model: String,
+        prompt: String,
+        system: Option<String>,
+        max_tokens: u32,
+        within_ms: Millis,
+    },
+    /// Asks the main conversation's model, on top of that conversation, and adds nothing to it.
+    Fork {
+        prompt: String,
+        effort: Option<Level>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -168,6 +240,18 @@ pub enum CallResult {
     Agents {
         agents: Vec<AgentInfo>,
     },
+    Text {
+        text: String,
+        usage: Usage,
+        model: Option<String>,
+    },
+}
+
+impl CallResult {
+    /// For a result that is not the one hoped for.
+    pub fn cause(&self) -> &str {
+        if let Self::Failed { cause } = self { cause } else { "Claude Code gave an unexpected result" }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -182,6 +266,9 @@ pub struct AgentInfo {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Surfaces {
+    pub status: Option<String>,
+    /// Above the prompt.
+    pub band: Vec<Vec<Part>>,
     pub pane: Vec<Vec<Part>>,
 }
 

@@ -3,7 +3,9 @@
 use super::{claude, failed, print};
 use crate::app::Settings;
 use crate::bridge::files::Plugin;
+use crate::config::{Config, Switch};
 use crate::control::{client, socket};
+use crate::decision::Backend;
 use crate::log::{Filter, Reader};
 use crate::paths::Paths;
 use crate::text::{format, head};
@@ -32,6 +34,7 @@ pub async fn run(paths: &Paths) -> anyhow::Result<()> {
     }
     findings.extend(config(paths).into_iter().map(|finding| ("config", finding)));
     findings.extend([("transcripts", transcripts(paths)), ("log", log(paths)), ("sockets", sockets(paths))]);
+    findings.extend(mods(&Config::load(&paths.config_file()).config));
     for host in registry::hosts(paths) {
         findings.push(("session", session(paths, &host).await));
     }
@@ -89,6 +92,20 @@ fn config(paths: &Paths) -> Vec<Finding> {
         ))];
     }
     problems.into_iter().map(Broken).collect()
+}
+
+fn mods(config: &Config) -> impl Iterator<Item = (&'static str, Finding)> {
+    Switch::ALL.into_iter().map(|switch| {
+        let finding = match (switch, Backend::of(&config.decision)) {
+            _ if !switch.is_on(config) => Sound("off".to_owned()),
+            (Switch::Decision, Err(cause)) => Broken(cause),
+            (Switch::Decision, Ok(Backend::SystemOne(endpoint))) if let Err(cause) = endpoint.key() => {
+                Broken(format!("{cause}; {} needs it in Claude Code's environment", endpoint.host()))
+            }
+            _ => Sound(super::install::what_it_sends(switch, config)),
+        };
+        (switch.about().table, finding)
+    })
 }
 
 fn transcripts(paths: &Paths) -> Finding {

@@ -2,21 +2,42 @@
 
 use super::{claude, failed, print};
 use crate::bridge::files::{NAME, Plugin};
+use crate::config::{Config, Rater, Switch};
+use crate::decision::Backend;
 use crate::paths::Paths;
+use crate::text::format;
 
 pub fn install(paths: &Paths) -> anyhow::Result<()> {
     let version = add(paths).map_err(failed)?;
     print(format!("Installed the bridge in Claude Code {version}. It starts with your next session.\n"))?;
-    print(format!(
-        "On now
-  log        sessions, turns, agents and steering, in {}
-  steering   from the panel, `claude-mods-tui send` and /hub
-Cost: one small process for each session. No model calls, and nothing leaves this machine.
-
-Run `claude-mods-tui` in a pane beside Claude Code. `claude-mods-tui uninstall` undoes this.",
-        paths.log().display()
-    ))?;
+    let config = super::load_config(paths);
+    print(format!("  on   Log and steering: kept in {}", paths.log().display()))?;
+    for switch in Switch::ALL {
+        let (about, state) = (switch.about(), if switch.is_on(&config) { "on " } else { "off" });
+        print(format!("  {state}  {} (/{}): {}", about.title, about.command, what_it_sends(switch, &config)))?;
+    }
+    let scope = if config.spending.headless { "all sessions" } else { "interactive sessions only" };
+    let budget = format::dollars(config.spending.budget_usd);
+    print(format!("\nCost: the mods call models in {scope}, and pause once they have spent {budget} in a session."))?;
+    print(
+        "Run `claude-mods-tui` in a pane beside Claude Code; `,` there switches mods. `claude-mods-tui uninstall` undoes this.",
+    )?;
     Ok(())
+}
+
+pub fn what_it_sends(switch: Switch, config: &Config) -> String {
+    let judge = Backend::of(&config.decision)
+        .map_or_else(|cause| format!("nowhere ({cause})"), |backend| backend.destination());
+    match switch {
+        Switch::Decision => format!("questions are sent to {judge}"),
+        Switch::Effort if config.effort.rater == Rater::Local => "rates prompts on this machine".to_owned(),
+        Switch::Effort => format!("sends the first 4,000 characters of each prompt to {judge}"),
+        Switch::Resume => "sends the last 2,000 characters of each reply there too, and may start one turn".to_owned(),
+        Switch::Supervisor => {
+            "asks your session's model once after each turn that did work, mostly from its cache".to_owned()
+        }
+        Switch::Subagents => "sends nothing".to_owned(),
+    }
 }
 
 fn add(paths: &Paths) -> anyhow::Result<String> {

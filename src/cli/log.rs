@@ -77,5 +77,5 @@ fn line(row: Row, zone: &jiff::tz::TimeZone) -> String {
     let entry = Entry::from(row);
     let session = text::head(entry.session_id.as_deref().unwrap_or("-"), 8);
     let time = format::local(entry.time, zone, "%Y-%m-%d %H:%M:%S");
-    format!("{time}  {session:<8}  {:<8}  {}", text::excerpt(entry.payload.kind(), 20), entry.payload.summary())
+    format!("{time}  {session:<8}  {:<10}  {}", text::excerpt(entry.payload.author(), 20), entry.payload.summary())
 }

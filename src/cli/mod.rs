@@ -1,6 +1,7 @@
 //! The command line: its grammar, and what becomes of output and errors.
 
 mod claude;
+mod decide;
 mod doctor;
 mod install;
 mod launch;
@@ -54,6 +55,8 @@ enum Command {
     Log(log::Args),
     /// Send a message to a running session or to one of its subagents
     Send(send::Args),
+    /// Put a question to the decision model
+    Decide(decide::Args),
     /// Add the bridge to Claude Code
     Install,
     /// Take the bridge out of Claude Code
@@ -118,6 +121,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Some(Command::Report(args)) => report::run(&paths, &args),
         Some(Command::Log(args)) => log::run(&paths, &args),
         Some(Command::Send(args)) => block_on(send::run(&paths, args)),
+        Some(Command::Decide(args)) => decide::run(&paths, args),
         Some(Command::Install) => install::install(&paths),
         Some(Command::Uninstall) => install::uninstall(&paths),
         Some(Command::Doctor) => block_on(doctor::run(&paths)),

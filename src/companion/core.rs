@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use crate::bridge::protocol::{Batch, Command, HostEvent, Push, Surfaces, Ticket};
 use crate::clock::Millis;
-use crate::config::{Loaded, Problem};
+use crate::config::{Config, Guarded, Loaded, Problem};
 use crate::control::protocol::{Live, Reply, Write};
-use crate::mods::{self, Effect, Event, Mod, Out, World};
+use crate::mods::{self, Effect, Event, Memory, Mod, Out, Signal, World};
 
+#[derive(Default)]
 pub struct Core {
     pub world: World,
     mods: Vec<Box<dyn Mod>>,
@@ -16,6 +17,11 @@ pub struct Core {
     /// Each write by its id, with its reply once there is one.
     writes: HashMap<String, Option<Reply>>,
     drawn: Surfaces,
+    remembered: Option<Memory>,
+    /// The config as it is in the file. The world has it with the guarded settings held back.
+    written: Config,
+    guarded: Guarded,
+    held_back: Vec<&'static str>,
     problems: Vec<Problem>,
     /// Warnings from before there was a session to log them under.
     early_warnings: Vec<String>,
@@ -23,17 +29,7 @@ pub struct Core {
 
 impl Core {
     pub fn new(world: World) -> Self {
-        let (writes, drawn, problems, early_warnings) = Default::default();
-        Self {
-            out: Out::starting_at(world.now),
-            world,
-            mods: mods::all(),
-            last_heard: 0,
-            writes,
-            drawn,
-            problems,
-            early_warnings,
-        }
+        Self { out: Out::starting_at(world.now), world, mods: mods::all(), ..Self::default() }
     }
 
     pub fn commands(&self) -> Vec<Command> {
@@ -45,7 +41,43 @@ impl Core {
         for problem in loaded.problems.iter().filter(|problem| !known.contains(problem)) {
             self.warn(&problem.to_string());
         }
-        self.world.config = loaded.config;
+        if loaded.config.prices != self.written.prices {
+            self.world.prices = loaded.config.prices();
+        }
+        self.written = loaded.config;
+        self.apply_config();
+    }
+
+    fn apply_config(&mut self) {
+        self.world.config = self.written.clone();
+        let held_back = self.guarded.hold(&mut self.world.config);
+        if !self.world.session_id.is_empty() {
+            let known = std::mem::replace(&mut self.held_back, held_back.clone());
+            for setting in held_back.iter().filter(|setting| !known.contains(setting)) {
+                self.warn(&format!("{setting} takes effect when the next session starts"));
+            }
+        }
+    }
+
+    fn start_session(&mut self, first: &HostEvent) {
+        self.guarded = Guarded::of(&self.written);
+        if let HostEvent::Hello { memory: Some(memory), .. } = first
+            && let Ok(memory) = serde_json::from_str::<Memory>(memory)
+        {
+            (self.guarded, self.world.cache_losers) = (memory.guarded.clone(), memory.cache_losers.clone());
+            self.dispatch(&Event::Restored(&memory));
+        }
+        self.apply_config();
+        self.out.effect(Effect::RecallSpend);
+        self.dispatch(&Event::SessionStarted);
+        std::mem::take(&mut self.early_warnings).iter().for_each(|text| self.warn(text));
+    }
+
+    /// Puts an event to the mods as if a hook waited for it.
+    pub fn ask(&mut self, event: &HostEvent) -> Ticket {
+        let ask = self.out.open_ask();
+        self.dispatch(&Event::Host(event, Some(ask)));
+        ask
     }
 
     pub fn warn(&mut self, text: &str) {
@@ -78,8 +110,7 @@ impl Core {
             }
             self.world.observe(&numbered.event);
             if is_new_session {
-                self.dispatch(&Event::SessionStarted);
-                std::mem::take(&mut self.early_warnings).iter().for_each(|text| self.warn(text));
+                self.start_session(&numbered.event);
             }
             self.dispatch(&match &numbered.event {
                 HostEvent::Done { ticket, result } => Event::Done(*ticket, result),
@@ -120,12 +151,28 @@ impl Core {
         }
     }
 
-    fn dispatch(&mut self, event: &Event<'_>) {
+    /// Gives every mod the event, and then each signal that follows from it.
+    pub fn dispatch(&mut self, event: &Event<'_>) {
+        self.deliver(event);
+        while let Some(signal) = self.out.signals.pop_front() {
+            if let Signal::LosesCache(model) = &signal {
+                self.world.cache_losers.push(model.clone());
+            }
+            self.deliver(&Event::Signal(&signal));
+        }
+    }
+
+    fn deliver(&mut self, event: &Event<'_>) {
         for it in &mut self.mods {
             it.on(event, &self.world, &mut self.out);
         }
         for (text, source) in self.out.submitted.drain(..) {
             self.world.expect(&text, source);
+        }
+        let had_room = self.world.over_budget().is_none();
+        self.world.spent += std::mem::take(&mut self.out.spent);
+        if let Some(cause) = self.world.over_budget().filter(|_| had_room) {
+            self.warn(&format!("{cause}, so they pause; raise `budget_usd` under [spending] to go on"));
         }
     }
 
@@ -135,6 +182,13 @@ impl Core {
         if surfaces != self.drawn {
             self.drawn = surfaces.clone();
             self.out.push(Push::Draw { surfaces });
+        }
+        let mut memory = Memory::default();
+        (memory.guarded, memory.cache_losers) = (self.guarded.clone(), self.world.cache_losers.clone());
+        self.mods.iter().for_each(|it| it.remember(&mut memory));
+        // A session's first memory is sent even if empty: a successor must not take the file's word on what is guarded.
+        if !self.world.session_id.is_empty() && self.remembered.replace(memory.clone()).as_ref() != Some(&memory) {
+            self.out.push(Push::Remember { memory: serde_json::to_string(&memory).unwrap_or_default() });
         }
         let effects = self.out.take();
         for effect in &effects {
@@ -147,8 +201,7 @@ impl Core {
 
     pub fn live(&self) -> Live {
         let world = &self.world;
-        Live {
-            revision: 0,
+        let mut live = Live {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             claude_version: world.claude_version.clone(),
             session_id: world.session_id.clone(),
@@ -157,6 +210,11 @@ impl Core {
             prompt_id: world.prompt_id(),
             can_send_now: world.can_send_now(),
             gauges: world.gauges.clone(),
-        }
+            cache_risk: world.cache_risk(),
+            spent_usd: world.spent,
+            ..Live::default()
+        };
+        self.mods.iter().for_each(|it| it.publish(&mut live));
+        live
     }
 }

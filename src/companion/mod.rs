@@ -15,21 +15,31 @@ use std::collections::HashMap;
 use std::io::Write as _;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use self::core::Core;
 use self::scribe::Scribe;
-use crate::bridge::protocol::{Answer, Batch, HostEvent, Push, Response, Ticket};
+use crate::bridge::protocol::{Answer, Batch, CallResult, HostEvent, Push, Response, Ticket};
 use crate::clock;
 use crate::config::Config;
 use crate::control::protocol::{Live, Reply, Write};
 use crate::control::socket;
-use crate::mods::{Effect, World};
+use crate::decision::{Decided, system_one};
+use crate::mods::{Effect, Event, World};
 use crate::paths::Paths;
 use crate::process::{self, ProcessId};
 use crate::watch::{Watch, sleep_or_never};
+
+/// With any of these set, effort is sent for the whole request on every model.
+const CACHE_BREAKERS: [&str; 4] = [
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+    "CLAUDE_CODE_USE_GATEWAY",
+    "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS",
+];
 
 enum Input {
     Batch(Batch, oneshot::Sender<Response>),
@@ -37,6 +47,13 @@ enum Input {
     Collect(Ticket, oneshot::Sender<Box<Answer>>),
     Write(Write, oneshot::Sender<Reply>),
     Refused(Write, &'static str),
+    /// A question from another program.
+    Ask(HostEvent, oneshot::Sender<Box<Answer>>),
+    Timer(Ticket),
+    Fetched(Ticket, Result<Decided, String>),
+    Done(Ticket, CallResult),
+    /// What a session had cost before this companion.
+    Spent(String, f64),
     FilesChanged,
     LogFailed(String),
 }
@@ -51,6 +68,7 @@ enum Held {
 struct Companion {
     core: Core,
     paths: Paths,
+    inputs: Inputs,
     scribe: Scribe,
     stdout: std::sync::mpsc::Sender<Push>,
     live: watch::Sender<Live>,
@@ -71,9 +89,13 @@ pub async fn run(paths: Paths, bridge_build: &str, replaces: Option<u32>) -> any
     let (inputs, mut inbox) = mpsc::unbounded_channel();
     let mut world = World::default();
     (world.now, world.socket, world.host) = (clock::now(), socket.clone(), host.clone());
+    world.provider_flag = CACHE_BREAKERS
+        .into_iter()
+        .find(|name| std::env::var(name).is_ok_and(|value| !["", "0", "false"].contains(&&*value)));
     let mut companion = Companion {
         core: Core::new(world),
         scribe: Scribe::start(paths.log(), inputs.clone()),
+        inputs: inputs.clone(),
         stdout: start_printer(),
         live: watch::Sender::default(),
         held: HashMap::new(),
@@ -131,6 +153,14 @@ impl Companion {
                 Some(earlier) => drop(respond.send(earlier)),
                 None => self.writers.entry(write.id).or_default().push(respond),
             },
+            Input::Ask(event, respond) => drop(self.held.insert(self.core.ask(&event), Held::Awaited(respond))),
+            Input::Timer(ticket) => self.core.dispatch(&Event::Timer(ticket)),
+            Input::Fetched(ticket, result) => self.core.dispatch(&Event::Fetched(ticket, &result)),
+            Input::Done(ticket, result) => self.core.dispatch(&Event::Done(ticket, &result)),
+            Input::Spent(session_id, dollars) if session_id == self.core.world.session_id => {
+                self.core.world.spent += dollars
+            }
+            Input::Spent(..) => {}
             Input::Refused(write, cause) => self.core.refused(&write, cause),
             Input::FilesChanged => self.core.configure(Config::load(&self.paths.config_file())),
             Input::LogFailed(cause) => self.core.tell(&cause),
@@ -154,10 +184,43 @@ impl Companion {
         }
     }
 
+    /// Runs blocking work off the loop. Its result comes back as an input.
+    fn in_background(&self, work: impl FnOnce() -> Input + Send + 'static) {
+        let inputs = self.inputs.clone();
+        std::thread::spawn(move || inputs.send(work()).is_ok());
+    }
+
     fn carry_out(&mut self) {
         for effect in self.core.effects() {
             match effect {
                 Effect::Log(entry) => self.scribe.append(*entry),
+                Effect::Timer(ticket, after) => {
+                    let inputs = self.inputs.clone();
+                    tokio::spawn(async move {
+                        tokio::time::sleep(Duration::from_millis(after.unsigned_abs())).await;
+                        let _ = inputs.send(Input::Timer(ticket));
+                    });
+                }
+                Effect::Fetch { ticket, endpoint, query, within } => self.in_background(move || {
+                    Input::Fetched(
+                        ticket,
+                        system_one::ask(&endpoint, &query, Duration::from_millis(within.unsigned_abs())),
+                    )
+                }),
+                Effect::Save(ticket, switch, on) => {
+                    let failure = crate::config::set_switch(&self.paths.config_file(), switch, on).err();
+                    let result =
+                        failure.map_or(CallResult::Ok, |error| CallResult::Failed { cause: format!("{error:#}") });
+                    let _ = (self.inputs.send(Input::FilesChanged), self.inputs.send(Input::Done(ticket, result)));
+                }
+                Effect::RecallSpend => {
+                    let (mut log, World { session_id, now, .. }) =
+                        (crate::log::Reader::new(&self.paths.log()), &self.core.world);
+                    let (session_id, now) = (session_id.clone(), *now);
+                    self.in_background(move || {
+                        Input::Spent(session_id.clone(), log.spent(&session_id, now).unwrap_or(0.0))
+                    });
+                }
                 Effect::Push(push) => drop(self.stdout.send(push)),
                 Effect::Reply { write_id, reply } => {
                     let writers = self.writers.remove(&write_id).unwrap_or_default();

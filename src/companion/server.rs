@@ -13,12 +13,13 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{Mutex, oneshot, watch};
 
 use super::guard::{Guard, Peer};
 use super::{Input, Inputs};
 use crate::bridge::protocol::{self as bridge, Ticket};
 use crate::control::protocol::{self, Live, Refusal, Reply, Write};
+use crate::decision::{self, Decided};
 
 const FROM_A_SESSION: &str = "refused: it comes from inside a Claude Code session, and only the person may steer";
 /// Claude Code ends a plugin's request after 30 s.
@@ -31,6 +32,8 @@ struct Shared {
     guard: Arc<Guard>,
     inputs: Inputs,
     live: watch::Receiver<Live>,
+    /// The start of a batch that is too large for one request.
+    parts: Arc<Mutex<Vec<u8>>>,
 }
 
 struct Refused(StatusCode, String);
@@ -45,10 +48,12 @@ type Answered<T> = Result<Json<T>, Refused>;
 type Body = Result<Bytes, BytesRejection>;
 
 pub async fn serve(listener: tokio::net::UnixListener, guard: Arc<Guard>, inputs: Inputs, live: watch::Receiver<Live>) {
-    let shared = Shared { guard, inputs, live };
+    let shared = Shared { guard, inputs, live, parts: Arc::default() };
     let router = Router::new()
         .route("/bridge/events", post(events).layer(DefaultBodyLimit::max(8 << 20)))
         .route("/bridge/answers/{ticket}", post(collect))
+        .route("/bridge/part", post(part).layer(DefaultBodyLimit::max(8 << 20)))
+        .route(protocol::DECIDE, post(decide))
         .route(protocol::STATE, get(state))
         .route(protocol::WRITES, post(write))
         .fallback(async || Refused(StatusCode::NOT_FOUND, "no such route".to_owned()))
@@ -90,8 +95,22 @@ impl Shared {
     }
 }
 
+async fn part(State(shared): State<Shared>, body: Bytes) {
+    shared.parts.lock().await.extend_from_slice(&body);
+}
+
+async fn decide(State(shared): State<Shared>, body: Body) -> Answered<Decided> {
+    let query: decision::Query = parse(body)?;
+    let query = query.check().and_then(|()| serde_json::to_string(&query).map_err(|error| error.to_string()));
+    let query = query.map_err(|cause| Refused(StatusCode::BAD_REQUEST, format!("bad request: {cause}")))?;
+    let Json(answer) = shared.ask(ROUND, |respond| Input::Ask(bridge::HostEvent::Decide { query }, respond)).await?;
+    let decided = answer.text.as_ref().and_then(|json| serde_json::from_str(json).ok());
+    decided.map(Json).ok_or_else(|| Refused(StatusCode::BAD_GATEWAY, answer.deny.unwrap_or_default()))
+}
+
 async fn events(State(shared): State<Shared>, body: Body) -> Answered<bridge::Response> {
-    let batch = parse(body)?;
+    let parts = std::mem::take(&mut *shared.parts.lock().await);
+    let batch = parse(body.map(|last| if parts.is_empty() { last } else { [&parts[..], &last[..]].concat().into() }))?;
     shared.ask(ROUND, |respond| Input::Batch(batch, respond)).await
 }
 

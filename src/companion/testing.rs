@@ -6,8 +6,9 @@ use super::core::Core;
 use crate::bridge::protocol::{Answer, HostCall, Push, Ticket};
 use crate::config::{self, Loaded};
 use crate::control::protocol::{Reply, Write};
+use crate::decision::{Decided, Query};
 use crate::log::Payload;
-use crate::mods::{Effect, World};
+use crate::mods::{Effect, Event, World};
 
 pub struct Bench {
     pub core: Core,
@@ -19,9 +20,13 @@ pub struct Bench {
 
 impl Bench {
     pub fn new(version: &str, config: &str) -> Self {
+        Self::with_memory(version, config, None)
+    }
+
+    fn with_memory(version: &str, config: &str, memory: Option<&str>) -> Self {
         let mut bench = Self { core: Core::new(World::default()), effects: Vec::new(), session_id: "s1", number: 0 };
         bench.configure(config);
-        bench.event(json!({"type": "hello", "cwd": "/src", "interactive": true, "version": version, "model": "claude-opus-5-6"}));
+        bench.event(json!({"type": "hello", "cwd": "/src", "interactive": true, "version": version, "memory": memory, "model": "claude-opus-5-6"}));
         bench
     }
 
@@ -54,7 +59,7 @@ impl Bench {
     /// Begins a turn whose turn id and prompt id are both `id`.
     pub fn start_turn(&mut self, id: &str, text: &str, origin: Option<&str>) {
         origin.map(|origin| self.event(json!({"type": "submitted", "text": text, "origin": origin})));
-        self.event(json!({"type": "prompt", "prompt_id": id}));
+        self.event(json!({"type": "prompt", "prompt_id": id, "text": text}));
         self.event(json!({"type": "turn_started", "turn_id": id, "text": text}));
     }
 
@@ -90,6 +95,38 @@ impl Bench {
     pub fn finish(&mut self, result: Value) {
         let ticket = self.calls().last().unwrap().0;
         self.event(json!({"type": "done", "ticket": ticket, "result": result}));
+    }
+
+    /// Answers the newest question to System One.
+    pub fn decide(&mut self, id: &str, answer: Value) {
+        let answers = [(id.to_owned(), serde_json::from_value(answer).unwrap())].into();
+        self.core.dispatch(&Event::Fetched(
+            self.queries().last().unwrap().0,
+            &Ok(Decided { answers, ..Decided::default() }),
+        ));
+        self.settle();
+    }
+
+    pub fn queries(&self) -> Vec<(Ticket, &Query)> {
+        let queries = self.effects.iter().filter_map(|effect| match effect {
+            Effect::Fetch { ticket, query, .. } => Some((*ticket, &**query)),
+            _ => None,
+        });
+        queries.collect()
+    }
+
+    /// The first step of a turn, in a session whose own effort is medium.
+    pub fn step(&mut self, id: &str, model: &str) -> Ticket {
+        self.event(json!({"type": "step", "turn_id": id, "model": model, "effort": "medium"}))
+    }
+
+    /// A new companion for the same Claude Code.
+    pub fn restart(&self, config: &str) -> Self {
+        let memory = self.effects.iter().rev().find_map(|effect| match effect {
+            Effect::Push(Push::Remember { memory }) => Some(memory.as_str()),
+            _ => None,
+        });
+        Self::with_memory(&self.core.world.claude_version, config, memory)
     }
 
     pub fn logged(&self, kind: &str) -> Vec<&Payload> {

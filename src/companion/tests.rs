@@ -52,7 +52,7 @@ fn hub_is_a_plain_table_when_headless_and_keeps_ended_agents() {
     let mut bench = Bench::new("2.1.358", "");
     bench.core.world.interactive = false;
     bench.event(
-        json!({"type": "agent_started", "agent_id": "a1", "description": "look", "agent_type": "t", "model": "m"}),
+        json!({"type": "agent_started", "agent_id": "a1", "call_id": "c", "description": "look", "agent_type": "t", "model": "m"}),
     );
     bench.event(json!({"type": "turn_ended", "turn_id": "t", "agent_id": "a1", "reason": "answer", "answer": "", "duration_ms": 1}));
     let ask = bench.event(json!({"type": "command", "name": "hub", "args": ""}));

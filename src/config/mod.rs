@@ -1,19 +1,29 @@
 //! `config.toml`: its keys and their defaults. A bad line costs only itself; see `lenient`.
 
+mod edit;
 mod lenient;
+mod mods;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
 
+pub use edit::set_switch;
 pub use lenient::{Problem, parse};
+pub use mods::*;
 
 use crate::prices::{Price, Prices};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    pub decision: Decision,
+    pub effort: Effort,
+    pub resume: Resume,
+    pub supervisor: OnByDefault,
+    pub subagents: OnByDefault,
+    pub spending: Spending,
     pub ui: Ui,
     pub keys: BTreeMap<String, toml::Spanned<Keys>>,
     pub prices: BTreeMap<String, Price>,

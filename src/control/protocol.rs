@@ -3,9 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use crate::clock::Millis;
+use crate::config::Switch;
+use crate::effort::Level;
+use crate::log::VerdictEntry;
 
 pub const STATE: &str = "/v1/state";
 pub const WRITES: &str = "/v1/writes";
+pub const DECIDE: &str = "/v1/decide";
 /// The largest request on a public route, in bytes.
 pub const BODY_LIMIT: usize = 1 << 20;
 
@@ -42,6 +46,40 @@ pub enum Action {
     Interrupt {
         prompt_id: Option<String>,
     },
+    /// Without a level, it removes the pin.
+    Pin {
+        scope: PinScope,
+        level: Option<Level>,
+    },
+    /// For agents that start from now on.
+    AgentModel {
+        model: Option<String>,
+    },
+    /// Rates a prompt without running it. The reply's note has the rating.
+    Rate {
+        text: String,
+    },
+    Switch {
+        name: Switch,
+        enabled: bool,
+    },
+    /// Has the supervisor check the last turn.
+    Check,
+    TakeStep {
+        offer: u64,
+        step: usize,
+    },
+    Dismiss {
+        offer: u64,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PinScope {
+    Next,
+    Session,
+    Agents,
 }
 
 impl Action {
@@ -49,6 +87,13 @@ impl Action {
     pub fn describe(&self) -> (&'static str, String) {
         match self {
             Self::Send { text, .. } => ("send", text.clone()),
+            Self::Pin { scope, .. } => ("pin", ["next turn", "session", "agents"][*scope as usize].to_owned()),
+            Self::AgentModel { .. } => ("agent_model", String::new()),
+            Self::Rate { text } => ("rate", text.clone()),
+            Self::Switch { .. } => ("switch", String::new()),
+            Self::Check => ("check", String::new()),
+            Self::TakeStep { step, .. } => ("take_step", format!("step {}", step.saturating_add(1))),
+            Self::Dismiss { .. } => ("dismiss", String::new()),
             Self::Stop { .. } => ("stop", String::new()),
             Self::Interrupt { .. } => ("interrupt", String::new()),
         }
@@ -92,6 +137,10 @@ impl Status {
 impl Reply {
     pub const ACCEPTED: Self = Self { status: Status::Accepted, note: None };
 
+    pub fn noted(note: impl Into<String>) -> Self {
+        Self { status: Status::Accepted, note: Some(note.into()) }
+    }
+
     pub fn failed(cause: impl Into<String>) -> Self {
         Self { status: Status::Failed, note: Some(cause.into()) }
     }
@@ -112,6 +161,36 @@ pub struct Live {
     /// Whether this Claude Code lets a prompt enter a running turn.
     pub can_send_now: bool,
     pub gauges: Gauges,
+    pub pins: Pins,
+    /// Why a change of effort would lose the prompt cache, if it would.
+    pub cache_risk: Option<String>,
+    pub spent_usd: f64,
+    /// The supervisor's fork is running.
+    pub checking: bool,
+    pub offer: Option<Offer>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pins {
+    pub next: Option<Level>,
+    pub session: Option<Level>,
+    pub agents: Option<Level>,
+    pub agent_model: Option<String>,
+}
+
+/// The verdict in the band, with its next steps.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Offer {
+    pub id: u64,
+    pub prompt_id: Option<String>,
+    pub since: Millis,
+    pub verdict: VerdictEntry,
+}
+
+impl Offer {
+    /// For this long after it appears, a key or a click was meant for something else.
+    pub const GUARD: Millis = 600;
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

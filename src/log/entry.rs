@@ -46,3 +46,9 @@ impl From<Row> for Entry {
         Self { id, time, session_id, prompt_id, agent_id, payload }
     }
 }
+
+impl Entry {
+    pub fn outside_a_session(payload: Payload) -> Self {
+        Self { id: 0, time: clock::now(), session_id: None, prompt_id: None, agent_id: None, payload }
+    }
+}

@@ -3,6 +3,7 @@
 mod entry;
 mod payload;
 mod reader;
+mod reasons;
 mod schema;
 #[cfg(test)]
 mod tests;
@@ -11,5 +12,6 @@ mod writer;
 pub use entry::{Entry, Row};
 pub use payload::*;
 pub use reader::{Filter, Reader, SETTLE, may_have_changed};
+pub use reasons::*;
 pub use schema::Error;
 pub use writer::Writer;

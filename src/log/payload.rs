@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::{DecisionEntry, EffortEntry, StepEntry, VerdictEntry};
 use crate::clock::Millis;
 use crate::control::protocol::{Reply, Status};
 use crate::process::ProcessId;
@@ -19,6 +20,12 @@ pub enum Payload {
     Agent(AgentEntry),
     Steer(SteerEntry),
     Notice(NoticeEntry),
+    Decision(DecisionEntry),
+    Effort(EffortEntry),
+    Verdict(VerdictEntry),
+    Resume(StepEntry),
+    Skip(StepEntry),
+    Failure(StepEntry),
     /// From a newer version or another program.
     #[serde(skip)]
     Unknown {
@@ -57,9 +64,17 @@ pub enum TurnEntry {
 pub enum Source {
     Typed,
     Panel,
+    NextStep,
+    Resume,
     Notification,
     #[serde(other)]
     Other,
+}
+
+impl Source {
+    pub fn is_persons(self) -> bool {
+        matches!(self, Self::Typed | Self::Panel | Self::NextStep)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -92,7 +107,33 @@ impl Payload {
             Self::Agent(_) => "agent",
             Self::Steer(_) => "steer",
             Self::Notice(_) => "notice",
+            Self::Decision(_) => "decision",
+            Self::Effort(_) => "effort",
+            Self::Verdict(_) => "verdict",
+            Self::Resume(_) => "resume",
+            Self::Skip(_) => "skip",
+            Self::Failure(_) => "failure",
             Self::Unknown { kind, .. } => kind,
+        }
+    }
+
+    /// The mod that it came from, or else its kind.
+    pub fn author(&self) -> &str {
+        match self {
+            Self::Decision(decision) => &decision.purpose,
+            Self::Verdict(_) => "supervisor",
+            Self::Skip(step) | Self::Failure(step) => &step.by,
+            other => other.kind(),
+        }
+    }
+
+    /// What a mod spent on it, in dollars. Every kind calls this `cost_usd`, so that SQL can add it up.
+    pub fn cost(&self) -> Option<f64> {
+        match self {
+            Self::Decision(decision) => decision.decided.cost_usd,
+            Self::Verdict(verdict) => verdict.cost_usd,
+            Self::Failure(step) => step.cost_usd,
+            _ => None,
         }
     }
 
@@ -106,7 +147,8 @@ impl Payload {
     pub fn is_failure(&self) -> bool {
         match self {
             Self::Steer(steer) => steer.reply.status == Status::Failed,
-            Self::Notice(_) => true,
+            Self::Decision(decision) => decision.error.is_some(),
+            Self::Notice(_) | Self::Failure(_) => true,
             _ => false,
         }
     }
@@ -134,9 +176,18 @@ impl Payload {
                 join([ended(reason, duration_ms), description.clone().unwrap_or_default()], ": ")
             }
             Self::Steer(SteerEntry { action, excerpt, reply, .. }) => {
-                let cause = reply.note.clone().filter(|_| reply.status == Status::Failed).unwrap_or_default();
+                let cause = reply.note.clone().unwrap_or_default();
                 join([format!("{action} {}", reply.status.name()), cause, excerpt.clone()], ": ")
             }
+            Self::Decision(decision) => decision.error.clone().unwrap_or_else(|| decision.decided.briefs()),
+            Self::Effort(effort) => {
+                let level =
+                    effort.level.map(|level| level.name()).or(effort.session_level.as_deref()).unwrap_or("none");
+                format!("{level} by {}: {}", effort.chosen_by.name(), effort.reason)
+            }
+            Self::Verdict(verdict) => format!("{} {}: {}", verdict.solved.mark(), verdict.solved.words(), verdict.goal),
+            Self::Skip(step) => format!("skipped: {}", step.reason),
+            Self::Resume(step) | Self::Failure(step) => step.reason.clone(),
             Self::Notice(notice) => notice.text.clone(),
             Self::Unknown { json, .. } => json.clone(),
         };

@@ -8,6 +8,7 @@ use rusqlite::{Connection, ToSql};
 
 use super::schema::{self, Cause, Error};
 use super::{Entry, Payload, Row, SessionEntry};
+use crate::clock::Millis;
 use crate::watch::Hint;
 
 /// A commit changes the `-wal` file before it becomes visible, so a tail looks again after each of these pauses.
@@ -66,6 +67,16 @@ impl Reader {
             _ => None,
         };
         Ok(entries.into_iter().rev().filter_map(session).collect())
+    }
+
+    /// What the mods spent in a session before some time, in dollars.
+    pub fn spent(&mut self, session_id: &str, before: Millis) -> Result<f64, Error> {
+        let query = "SELECT total(payload ->> 'cost_usd') FROM entries WHERE session_id = ? AND time < ? AND json_valid(payload)";
+        let sum = |connection: Option<&Connection>| {
+            Ok(connection
+                .map_or(Ok(0.0), |it| it.query_row(query, rusqlite::params![session_id, before], |row| row.get(0)))?)
+        };
+        self.connection().and_then(sum).map_err(|cause| cause.at(&self.path))
     }
 
     fn connection(&mut self) -> Result<Option<&Connection>, Cause> {

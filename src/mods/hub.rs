@@ -124,6 +124,9 @@ impl Hub {
             Action::Send { agent_id: Some(agent_id), text, .. } => {
                 Ok(out.call(key, HostCall::Message { agent_id: agent_id.clone(), text: text.clone() }))
             }
+            Action::Send { agent_id: None, text, .. } if text.trim_start().starts_with('/') => {
+                Err("a prompt from outside cannot begin with /; type commands in Claude Code")
+            }
             Action::Send { agent_id: None, text, now } => {
                 // A prompt that may enter a turn is not taken as the person's, so it is asked for only where needed.
                 let now = *now && world.running_turn().is_some();
@@ -140,6 +143,7 @@ impl Hub {
                 Some(_) => Err("that turn has ended, and another is running"),
                 None => Err("no turn is running"),
             },
+            _ => return,
         };
         match ticket {
             Ok(ticket) => {

@@ -12,6 +12,7 @@ use crate::text::loggable;
 pub struct Journal {
     /// Each agent's description, and the prompt that it was started under: it may end many turns later.
     agents: HashMap<String, (String, Option<String>)>,
+    turn_began: Option<Millis>,
 }
 
 impl Mod for Journal {
@@ -20,11 +21,15 @@ impl Mod for Journal {
             Event::SessionStarted => out.log_under(world, None, None, session(world, Phase::Started)),
             Event::SessionEnded => out.log_under(world, None, None, session(world, Phase::Ended)),
             Event::Host(HostEvent::TurnStarted { text, .. }, _) => {
+                self.turn_began = Some(world.now);
                 let source = world.turn.as_ref().map_or(Source::Other, |turn| turn.source);
                 out.log(world, None, Payload::Turn(TurnEntry::Started { source, excerpt: loggable(text) }));
             }
             Event::Host(HostEvent::TurnEnded { agent_id: None, reason, duration_ms, .. }, _) => {
-                let entry = TurnEntry::Ended { reason: reason.clone(), duration_ms: *duration_ms as Millis };
+                // Claude Code's own figure leaves out waits for permission, which the transcript's times include.
+                let duration_ms =
+                    self.turn_began.take().map_or(0, |began| world.now - began).max(*duration_ms as Millis);
+                let entry = TurnEntry::Ended { reason: reason.clone(), duration_ms };
                 out.log(world, None, Payload::Turn(entry));
             }
             Event::Host(HostEvent::AgentStarted { agent_id, description, agent_type, model, .. }, _) => {

@@ -2,19 +2,37 @@
 //!
 //! To add one, write its module and name it in `all`.
 
+mod decide;
+mod effort;
 mod hub;
 mod journal;
 mod out;
+mod resume;
+mod subagents;
+mod supervisor;
+mod switches;
 mod world;
 
 pub use out::{Effect, Out};
 pub use world::World;
 
 use crate::bridge::protocol::{CallResult, Command, HostEvent, Surfaces, Ticket};
-use crate::control::protocol::Write;
+use crate::clock::Millis;
+use crate::config::Guarded;
+use crate::control::protocol::{Live, Offer, Write};
+use crate::decision::{Decided, Query};
 
 pub fn all() -> Vec<Box<dyn Mod>> {
-    vec![Box::<journal::Journal>::default(), Box::<hub::Hub>::default()]
+    vec![
+        Box::<journal::Journal>::default(),
+        Box::<switches::Switches>::default(),
+        Box::<hub::Hub>::default(),
+        Box::<decide::Decide>::default(),
+        Box::<effort::Effort>::default(),
+        Box::<subagents::Subagents>::default(),
+        Box::<resume::Resume>::default(),
+        Box::<supervisor::Supervisor>::default(),
+    ]
 }
 
 pub trait Mod {
@@ -27,6 +45,40 @@ pub trait Mod {
 
     /// Adds what it shows inside Claude Code.
     fn draw(&self, _: &World, _: &mut Surfaces) {}
+
+    /// Adds what it shows in the panel and is too passing for the log.
+    fn publish(&self, _: &mut Live) {}
+
+    /// Adds what must survive a restart of the companion.
+    fn remember(&self, _: &mut Memory) {}
+}
+
+/// Kept by the bridge, for as long as its Claude Code runs.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Memory {
+    pub guarded: Guarded,
+    pub cache_losers: Vec<String>,
+    effort: effort::Kept,
+    subagents: subagents::Kept,
+    offer: Option<Offer>,
+}
+
+/// What one mod tells the others.
+#[derive(Debug)]
+pub enum Signal {
+    Ask {
+        ticket: Ticket,
+        query: Query,
+        within: Millis,
+    },
+    Decided(Ticket, Result<Decided, String>),
+    /// The turn that ended will not be resumed.
+    Settled,
+    /// The person took a next step. `raise` asks for one level more than the judged turn had.
+    NextStep {
+        raise: bool,
+    },
+    LosesCache(String),
 }
 
 #[derive(Debug)]
@@ -39,6 +91,11 @@ pub enum Event<'a> {
     Done(Ticket, &'a CallResult),
     /// Exactly one mod must `reply`, now or later.
     Write(&'a Write),
+    Signal(&'a Signal),
+    Timer(Ticket),
+    Fetched(Ticket, &'a Result<Decided, String>),
+    /// This companion replaces one that died.
+    Restored(&'a Memory),
 }
 
 impl Event<'_> {

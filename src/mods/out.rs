@@ -1,11 +1,13 @@
 //! The effects that a mod can ask for, and the hooks that are waiting for an answer.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
-use super::World;
+use super::{Signal, World};
 use crate::bridge::protocol::{Answer, HostCall, Push, Ticket};
 use crate::clock::Millis;
+use crate::config::Switch;
 use crate::control::protocol::{Reply, Write};
+use crate::decision::{Endpoint, Query};
 use crate::log::{Entry, NoticeEntry, Payload, Source, SteerEntry};
 use crate::text;
 
@@ -13,8 +15,23 @@ use crate::text;
 pub enum Effect {
     Log(Box<Entry>),
     Push(Push),
-    Reply { write_id: String, reply: Reply },
+    Reply {
+        write_id: String,
+        reply: Reply,
+    },
     Answer(Ticket, Box<Answer>),
+    Timer(Ticket, Millis),
+    /// Asks a System One endpoint.
+    Fetch {
+        ticket: Ticket,
+        endpoint: Endpoint,
+        query: Box<Query>,
+        within: Millis,
+    },
+    /// Writes a switch to the config file.
+    Save(Ticket, Switch, bool),
+    /// Reads from the log what earlier companions spent on this session.
+    RecallSpend,
 }
 
 #[derive(Default)]
@@ -24,6 +41,9 @@ pub struct Out {
     asks: BTreeMap<Ticket, Ask>,
     /// Prompts that mods have submitted, for the world to expect.
     pub submitted: Vec<(String, Source)>,
+    pub signals: VecDeque<Signal>,
+    /// The cost of what has been logged, for the world to add up.
+    pub spent: f64,
 }
 
 #[derive(Default)]
@@ -44,6 +64,21 @@ impl Out {
         self.last_ticket
     }
 
+    pub fn effect(&mut self, effect: Effect) {
+        self.effects.push(effect);
+    }
+
+    pub fn signal(&mut self, signal: Signal) {
+        self.signals.push_back(signal);
+    }
+
+    /// `Signal::Decided` follows, at the latest after `within`.
+    pub fn decide(&mut self, query: Query, within: Millis) -> Ticket {
+        let ticket = self.ticket();
+        self.signal(Signal::Ask { ticket, query, within });
+        ticket
+    }
+
     pub fn push(&mut self, push: Push) {
         self.effects.push(Effect::Push(push));
     }
@@ -54,6 +89,7 @@ impl Out {
     }
 
     pub fn log_under(&mut self, world: &World, prompt_id: Option<String>, agent_id: Option<&str>, payload: Payload) {
+        self.spent += payload.cost().unwrap_or(0.0);
         let (session_id, agent_id) = (Some(world.session_id.clone()), agent_id.map(str::to_owned));
         self.effects.push(Effect::Log(Box::new(Entry {
             id: 0,

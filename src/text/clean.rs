@@ -77,6 +77,11 @@ pub fn head(text: &str, count: usize) -> &str {
     text.char_indices().nth(count).map_or(text, |(end, _)| &text[..end])
 }
 
+/// The last `count` characters.
+pub fn tail(text: &str, count: usize) -> &str {
+    text.char_indices().rev().take(count).last().map_or("", |(start, _)| &text[start..])
+}
+
 /// JSON escapes only the first 32 controls, but terminals obey more. The result means the same to a parser.
 pub fn json_for_terminal(json: &str) -> String {
     let mut safe = String::with_capacity(json.len());

@@ -42,6 +42,8 @@ struct Call {
 
 struct CallResult {
     agent_id: Option<Arc<str>>,
+    /// Stands in for the last answer of an agent whose own file is missing.
+    report: Option<Arc<str>>,
     /// Absent when the agent was only launched.
     end: Option<End>,
 }
@@ -95,8 +97,9 @@ impl Roster {
             true => AgentStatus::Failed,
             false => AgentStatus::ended_as(result.status.text()).unwrap_or(AgentStatus::Completed),
         };
+        let report = (!launched).then(|| excerpt(&output, EXCERPT).into());
         let end = (!launched).then_some(End { status, time: record.time() });
-        self.results.entry(id).or_insert(CallResult { agent_id: result.agent_id.get().map(Arc::from), end });
+        self.results.entry(id).or_insert(CallResult { agent_id: result.agent_id.get().map(Arc::from), report, end });
     }
 
     pub fn notified(&mut self, text: &str, time: Option<Millis>, is_enqueue: bool) {
@@ -193,6 +196,7 @@ impl Roster {
         let turn = thread.and_then(|thread| thread.turns.first());
         let mut work = turn.map_or_else(Work::default, |turn| turn.work.clone());
         work.started = work.started.or(call.and_then(|call| call.time));
+        work.answer = work.answer.or(result.and_then(|result| result.report.clone()));
         work.model = work.model.or(call.and_then(|call| call.model.clone()));
 
         let reports = [result.and_then(|result| result.end), id.as_deref().and_then(|id| self.ends.get(id).copied())];

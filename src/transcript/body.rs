@@ -245,8 +245,8 @@ pub fn prompt_at(file: &File, at: u64) -> Option<String> {
     for size in [1 << 12, 1 << 16, u64::MAX - at] {
         let on_line = |found: Line<'_>| match found {
             Line::Whole { at: start, bytes } if start == at => drop(line::parse(bytes, |record| {
-                if let Some(Said::Prompt { text: words, .. }) = prompt::said(&record) {
-                    text = Some(words.into_owned());
+                if let Some(Said::Prompt { origin, text: words, .. }) = prompt::said(&record) {
+                    text = Some(prompt::headline(origin, &words).to_owned());
                 }
             })),
             _ => {}

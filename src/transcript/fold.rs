@@ -136,6 +136,11 @@ impl Fold {
     }
 
     fn response(&mut self, thread: usize, at: u64, record: &Record<'_>) {
+        // A resume, perhaps days later, closes an unfinished turn with a made-up response.
+        let is_made_up = record.message.0.as_ref().is_some_and(|message| message.model.get() == Some("<synthetic>"));
+        if is_made_up && !record.is_api_error_message.is_set() {
+            return;
+        }
         if self.threads[thread].turns.is_empty() {
             self.threads[thread].begin(Turn { at, prompt: "…".into(), ..Turn::default() });
         }
@@ -192,6 +197,9 @@ impl Fold {
             let call_was_seen = self.seen.contains(&fingerprint(block.tool_use_id.text()));
             if self.threads[thread].result(block, call_was_seen) {
                 self.threads[thread].touch(record.time());
+            }
+            if record.tool_denial_kind.get() == Some("interrupted") {
+                self.threads[thread].end(Outcome::Interrupted);
             }
             self.roster.answered(block, record, call_was_seen);
         }
@@ -254,8 +262,8 @@ impl Fold {
 
     fn prompt(&mut self, at: u64, record: &Record<'_>, origin: Origin, text: &str, queued: bool) {
         let headline = excerpt(prompt::headline(origin, text), EXCERPT);
-        if origin == Origin::Human {
-            self.prompts += 1;
+        self.prompts += u32::from(origin == Origin::Human);
+        if matches!(origin, Origin::Human | Origin::Plugin) {
             self.about.first_prompt.get_or_insert_with(|| headline.clone());
         }
         let main = &mut self.threads[MAIN];
@@ -329,10 +337,7 @@ impl Fold {
             }
         }
         if let Some(turn) = turns.last_mut().filter(|turn| is_abandoned(&turn.work, host_started)) {
-            let work = &mut Arc::make_mut(turn).work;
-            // Old versions often end a turn on its answer, with no mark at all.
-            let answered = work.activity.take().is_none() && work.answer.is_some();
-            work.outcome = if answered { Outcome::Done } else { Outcome::Unknown };
+            Arc::make_mut(turn).work.close_unmarked();
         }
         turns.extend(self.compactions.iter().cloned());
         turns.sort_by_key(|turn| turn.at);

@@ -137,6 +137,14 @@ impl Work {
         Some(self.last? - self.started?)
     }
 
+    /// For work that is over although nothing says so. Old versions often end a turn on its answer, with no mark at all.
+    pub(super) fn close_unmarked(&mut self) {
+        if self.outcome == Outcome::Running {
+            let answered = self.activity.take().is_none() && self.answer.is_some();
+            self.outcome = if answered { Outcome::Done } else { Outcome::Unknown };
+        }
+    }
+
     pub fn usage(&self) -> Option<Usage> {
         self.tally.known_usage()
     }

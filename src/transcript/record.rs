@@ -38,6 +38,7 @@ pub struct Record<'a> {
     pub message: Loose<Message<'a>>,
     pub attachment: Loose<Attachment<'a>>,
     pub tool_use_result: Option<&'a RawValue>,
+    pub tool_denial_kind: Text<'a>,
     pub operation: Text<'a>,
     pub content: Option<&'a RawValue>,
     pub compact_metadata: Loose<CompactMetadata<'a>>,

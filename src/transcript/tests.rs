@@ -104,6 +104,19 @@ fn a_first_response_that_overtook_its_prompt_still_belongs_to_it() {
 }
 
 #[test]
+fn a_turn_that_was_cut_off_is_never_done() {
+    let made_up = json!({"type": "assistant", "message": {"model": "<synthetic>", "content": "No response requested.", "stop_reason": "stop_sequence"}});
+    let denied = json!({"type": "user", "toolDenialKind": "interrupted", "message": {"content": [{"type": "tool_result", "tool_use_id": "a"}]}});
+    let sample = main_file().prompt("one").answer("low", "half an ans").prompt("[Request interrupted by user]");
+    let sample = sample.prompt("two").call("low", "a", "Bash", json!({})).record(denied);
+    let session =
+        session_of(sample.prompt("three").call("low", "b", "Bash", json!({})).record(made_up).prompt("four").text);
+    let outcomes: Vec<_> = session.turns.iter().map(|turn| turn.work.outcome).collect();
+    assert_eq!(outcomes, [Outcome::Interrupted, Outcome::Interrupted, Outcome::Unknown, Outcome::Running]);
+    assert_eq!(session.turns[2].work.duration(), Some(2_000));
+}
+
+#[test]
 fn a_second_prompt_under_one_parent_is_a_rewind() {
     let again = json!({"type": "user", "parentUuid": "s1-2", "message": {"content": "instead"}});
     let session =

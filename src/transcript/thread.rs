@@ -43,18 +43,19 @@ impl Thread {
     }
 
     pub fn begin(&mut self, mut turn: Turn) {
-        self.end(Outcome::Done);
+        self.open_calls.clear();
         if let Some(previous) = self.turn() {
+            previous.work.close_unmarked();
             previous.until = Some(turn.at);
         }
         turn.number = Some(self.turns.len() as u32 + 1);
         self.turns.push(Arc::new(turn));
     }
 
-    /// The first report of an end stands: `turn_duration` also follows an interrupt.
+    /// An interrupt can follow a cut-off answer, and `turn_duration` can follow anything, so `Done` is the weakest end.
     pub fn end(&mut self, outcome: Outcome) {
         self.open_calls.clear();
-        if let Some(work) = self.work().filter(|work| work.outcome == Outcome::Running) {
+        if let Some(work) = self.work().filter(|work| matches!(work.outcome, Outcome::Running | Outcome::Done)) {
             work.outcome = outcome;
             work.activity = None;
         }
@@ -86,7 +87,6 @@ impl Thread {
         // Each line of a response may carry the stop reason, the thinking that precedes the answer too.
         let only_thinks = !record.blocks().is_empty() && record.blocks().iter().all(|block| block.is("thinking"));
         if record.is_api_error_message.is_set() {
-            work.outcome = Outcome::Running;
             self.end(Outcome::Error);
         } else if matches!(message.stop_reason.get(), Some("end_turn" | "stop_sequence" | "refusal")) && !only_thinks {
             self.end(Outcome::Done);

@@ -26,10 +26,20 @@ pub fn heading(app: &App, theme: &Theme) -> Heading {
         (flagged > 0, format!("⚑ {flagged} "), theme.warn),
         (agents.len() > running, format!("{} ended", agents.len() - running), theme.muted),
     ];
+    let pins = app.live().map(|live| [live.pins.agent_model.as_deref(), live.pins.agents.map(|level| level.name())]);
+    let pinned = pins
+        .filter(|pins| *pins != [None, None])
+        .map(|pins| format!("new: {}", pins.into_iter().flatten().collect::<Vec<_>>().join(" ")));
     let mut total = Tally::default();
     agents.iter().for_each(|agent| total += agent.work.tally);
     let summary = summary.into_iter().filter(|part| part.0).map(|(_, text, style)| span(text, style)).collect();
-    Heading { name: "Agents", key: Verb::Agents, summary, aside: format::cost(&total), advice: None }
+    Heading {
+        name: "Agents",
+        key: Verb::Agents,
+        summary,
+        aside: dotted([pinned, Some(format::cost(&total))]),
+        advice: None,
+    }
 }
 
 fn warning(flag: &Flag) -> String {
@@ -54,7 +64,7 @@ pub fn row(agent: &Agent, RowStyle { app, theme, columns, roomy }: RowStyle<'_>)
     let model = work.model.as_deref().map(short_name).unwrap_or_default();
     let model = if columns >= 72 { model } else { model.split('-').find(|part| part.len() > 1).unwrap_or(model) };
     let (effort, effort_style) = badge(work, theme);
-    let steps = format::count(work.tally.responses as usize, "step");
+    let steps = work.usage().map(|_| format::count(work.tally.responses as usize, "step")).unwrap_or_default();
     let first = Cells::new()
         .left(format!(" {branch}"), theme.border)
         .left(format!("{mark} "), mark_style)
@@ -91,5 +101,9 @@ pub fn facts(agent: &Agent, app: &App, theme: &Theme) -> Facts {
     facts.add("flag", app.flag(agent).as_ref().map(warning).unwrap_or_default(), theme.warn);
     work_facts(&mut facts, &agent.work, theme);
     facts.add("agent", dotted([&agent.kind, &agent.id].map(|word| word.as_deref().map(str::to_owned))), theme.muted);
+    if agent.source.is_none() {
+        facts.add("report", agent.work.answer.as_deref().unwrap_or_default(), theme.text);
+        facts.add("note", "its own transcript is not on disk", theme.muted);
+    }
     facts
 }

@@ -18,6 +18,8 @@ use crate::theme::Theme;
 pub struct Facts {
     title: String,
     rows: Vec<(String, String, Style)>,
+    /// What follows the table.
+    pub more: Vec<Line<'static>>,
 }
 
 impl Facts {
@@ -39,18 +41,18 @@ impl Facts {
             let margin = Margin::hanging(format!("{name}{}", " ".repeat(widest + 2 - width(name))), theme.muted);
             wrap::text(value, *style, &margin, columns)
         };
-        self.rows.iter().flat_map(row).collect()
+        self.rows.iter().flat_map(row).chain(self.more.iter().cloned()).collect()
     }
 }
 
 /// Draws a rounded frame, and returns the room inside it.
-pub fn frame(canvas: &mut Canvas<'_>, area: Rect, title: &str, foot: Line<'static>, active: bool) -> Rect {
+pub fn frame(canvas: &mut Canvas<'_>, area: Rect, title: &str, foot: Line<'static>, border: Style) -> Rect {
     let theme = canvas.theme;
     let title =
         span(format!(" {} ", fit(title, usize::from(area.width).saturating_sub(4))), theme.heading.patch(theme.text));
     let block = Block::bordered()
         .border_type(BorderType::Rounded)
-        .border_style(if active { theme.accent } else { theme.border })
+        .border_style(border)
         .title(title.patch_style(Style::new().not_dim()))
         .title_bottom(foot)
         .padding(Padding::horizontal(1));
@@ -80,7 +82,8 @@ pub fn pager(
         Scroll::Follow => " following ".to_owned(),
         Scroll::From(_) => format!(" {}/{} ", top + pager.height, pager.lines),
     };
-    let inner = frame(canvas, area, title, Line::from(span(place, canvas.theme.muted)).right_aligned(), active);
+    let border = if active { canvas.theme.accent } else { canvas.theme.border };
+    let inner = frame(canvas, area, title, Line::from(span(place, canvas.theme.muted)).right_aligned(), border);
     canvas.lines(inner, parts.iter().copied().flatten().skip(top));
     canvas.spot(area, Spot::Detail);
     canvas.drawn.pager = pager;
@@ -89,9 +92,9 @@ pub fn pager(
 pub fn draw(canvas: &mut Canvas<'_>, area: Rect) {
     let (app, theme, columns) = (canvas.app, canvas.theme, inner_columns(area));
     let facts = match app.selection() {
-        Some(Subject::Turn(turn)) => turns::facts(turn, app, theme),
+        Some(Subject::Turn(turn)) => turns::facts(turn, app, theme, columns),
         Some(Subject::Agent(agent)) => agents::facts(agent, app, theme),
-        Some(Subject::Entry(entry)) => decisions::facts(entry, app, theme),
+        Some(Subject::Entry(entry)) => decisions::facts(entry, app, theme, columns),
         None => Facts::titled("Nothing is selected"),
     };
     let mut head = facts.lines(theme, columns);

@@ -46,16 +46,17 @@ pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect) {
 fn verbs(app: &App) -> Vec<Verb> {
     use Verb::*;
     let mut verbs = match (&app.mode, app.sections.focus) {
+        (Mode::Compose, _) if app.composer.recipient.errand.is_some() => vec![Submit, Close],
         (Mode::Compose, _) if app.composer.recipient.agent_id.is_none() => vec![Submit, Timing, Newline, Close],
         (Mode::Compose, _) => vec![Submit, Newline, Close],
         (Mode::Dialog(_) | Mode::Help(_), _) => vec![Back],
         _ if app.followed.id.is_none() => vec![Quit, Help],
         _ if app.detail.reading => vec![Back, Send, Expand, Copy, Stop, Jump, Help],
-        (_, Section::Turns | Section::Agents) => vec![Send, Stop, Open, Filter, Zoom, Copy, Quit, Help],
-        _ => vec![Open, Jump, Filter, Send, Zoom, Copy, Quit, Help],
+        (_, Section::Turns | Section::Agents) => vec![Send, Stop, Effort, Open, Filter, Zoom, Mods, Copy, Quit, Help],
+        _ => vec![Open, Jump, Filter, Rate, Mods, Send, Zoom, Copy, Quit, Help],
     };
     verbs.retain(|verb| match verb {
-        Send | Stop => !app.read_only,
+        Send | Stop | Effort | Rate | Mods => !app.read_only,
         Jump => app.sections.focus != Section::Turns,
         _ => true,
     });

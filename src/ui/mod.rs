@@ -14,6 +14,7 @@ mod send_box;
 #[cfg(test)]
 mod tests;
 mod turns;
+mod verdict;
 mod wrap;
 
 use ratatui::buffer::Buffer;
@@ -57,6 +58,7 @@ pub fn draw(app: &App, cache: &mut Cache, buffer: &mut Buffer) -> Drawn {
 fn session(canvas: &mut Canvas<'_>, mut area: Rect) {
     let app = canvas.app;
     send_box::draw(canvas, &mut area);
+    verdict::band(canvas, &mut area);
     if app.detail.reading && (app.sections.zoomed || !app.is_wide()) {
         detail::draw(canvas, area);
     } else if app.is_wide() {

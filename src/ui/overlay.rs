@@ -22,7 +22,7 @@ Start `claude` here, and this pane follows it.
 - `claude-mods-tui --follow latest` shows your last session, wherever it ran";
 
 const MARKS: &str = "● running   ✓ done   ✗ failed   ■ stopped   ? unknown   ⚑ quiet or looping   \
-» sent by the panel or a mod   ↩ a background task's report   ↶ rewound   +1 a prompt entered the turn";
+» sent by the panel or a mod   ↩ a background task's report   ↶ rewound   ↯ cache miss   ✓ ◐ ✗ at the right: the verdict   +1 a prompt entered the turn";
 
 pub fn welcome(canvas: &mut Canvas<'_>, area: Rect) {
     if canvas.app.followed.searched {
@@ -57,7 +57,7 @@ pub fn dialog(canvas: &mut Canvas<'_>, dialog: &Dialog) {
     let place = across.centered_vertically(Constraint::Max(height as u16));
     Clear.render(place, canvas.buffer);
     canvas.buffer.set_style(place, theme.text);
-    let mut inner = frame(canvas, place, &dialog.title, Line::default(), true);
+    let mut inner = frame(canvas, place, &dialog.title, Line::default(), theme.accent);
     let rows = take_bottom(&mut inner, dialog.choices.len());
     canvas.lines(inner, &text);
     let first = (dialog.selected + 1).saturating_sub(rows.height.into());

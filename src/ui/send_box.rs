@@ -9,7 +9,7 @@ use super::cells::{Cells, span};
 use super::detail::{frame, inner_columns};
 use super::wrap::{self, Margin};
 use super::{Canvas, take_bottom};
-use crate::app::composer::Recipient;
+use crate::app::composer::{Errand, Recipient};
 use crate::app::keys::Verb;
 use crate::app::outbox::{Message, Stage};
 use crate::app::{App, Mode, Spot};
@@ -25,8 +25,12 @@ pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect) {
     if matches!(app.mode, Mode::Compose) {
         let needed = wrap::text(&(app.composer.text() + "_"), Style::new(), &Margin::default(), columns).len();
         let place = take_bottom(area, 2 + needed.clamp(1, usize::from(area.height / 3).max(1)));
-        let foot = Line::from(span(format!(" {} ", delivery(app, &recipient)), theme.muted));
-        let inner = frame(canvas, place, &format!("to: {}", app.name_of(&recipient)), foot, true);
+        let (title, foot) = match recipient.errand {
+            Some(Errand::Rate) => ("rate a prompt".to_owned(), "it will not be run"),
+            Some(Errand::AgentModel) => ("model for new agents".to_owned(), "any id; empty unpins"),
+            None => (format!("to: {}", app.name_of(&recipient)), delivery(app, &recipient)),
+        };
+        let inner = frame(canvas, place, &title, Line::from(span(format!(" {foot} "), theme.muted)), theme.accent);
         app.composer.editor.render(inner, canvas.buffer);
     } else if tall && !app.detail.reading && !app.sections.zoomed {
         let draft = Some(excerpt(&app.composer.draft(&recipient), 300)).filter(|draft| !draft.is_empty());
@@ -34,7 +38,7 @@ pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect) {
         let hint = hint.unwrap_or_else(|| format!("{} to write", app.settings.keymap.label(Verb::Send)));
         let lines = wrap::text(&hint, theme.muted, &Margin::default(), columns);
         let place = take_bottom(area, 2 + lines.len().min(2));
-        let inner = frame(canvas, place, &format!("to: {}", app.name_of(&recipient)), Line::default(), false);
+        let inner = frame(canvas, place, &format!("to: {}", app.name_of(&recipient)), Line::default(), theme.border);
         canvas.lines(inner, &lines);
         canvas.spot(place, Spot::Button(Verb::Send));
     }

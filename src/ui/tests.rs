@@ -1,7 +1,9 @@
 use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use proptest::prelude::*;
 
-use crate::app::testing::Rig;
+use serde_json::json;
+
+use crate::app::testing::{Rig, entry};
 use crate::app::{Effect, Followed, Msg};
 use crate::control::protocol::Reply;
 
@@ -41,6 +43,52 @@ fn writing_after_a_failure() {
         rig.send(Msg::Replied(write.id.clone(), Ok(Reply::failed("the agent has no inbox"))));
         rig.press("s");
     });
+}
+
+fn verdict() -> serde_json::Value {
+    json!({
+        "goal": "Retry the token refresh with backoff", "solved": "partly", "gaps": ["429 replies are not retried"],
+        "shortcuts": ["The failing test was not run again"], "needs_approval": [], "next": ["Run the client tests", "Honour Retry-After"],
+        "usage": {"input": 5, "output": 120, "cache_write": 300, "cache_read": 41_000}, "cost_usd": 0.012, "latency_ms": 2100, "stale": false,
+    })
+}
+
+fn decide(rig: &mut Rig) {
+    let answer = json!({"type": "choice", "choice": "xhigh", "probabilities": {"low": 0.0, "medium": 0.01, "high": 0.06, "xhigh": 0.93}});
+    let decision = json!({
+        "purpose": "effort", "excerpt": "why does the auth test flake?", "questions": {"effort": "How much is still to be found out?"},
+        "backend": "system-one", "model": "jev-1.13.0", "answers": {"effort": answer}, "latency_ms": 210, "cost_usd": 0.0001,
+    });
+    let effort = json!({"level": "xhigh", "chosen_by": "rating", "reason": "rated xhigh 0.93", "session_level": "medium", "changed": true});
+    rig.log(vec![
+        entry(10, "verdict", "prompt-2", verdict()),
+        entry(11, "decision", "prompt-12", decision),
+        entry(12, "effort", "prompt-12", effort),
+    ]);
+    let offer = json!({"id": 7, "prompt_id": "prompt-2", "since": 0, "verdict": verdict()});
+    rig.set_live(|live| (live.offer, live.spent_usd) = (serde_json::from_value(offer).unwrap(), 0.012));
+}
+
+#[test]
+fn a_verdict_and_a_decision() {
+    snapshot("verdict", decide);
+    snapshot("decision", |rig| {
+        decide(rig);
+        rig.press("3 enter");
+    });
+}
+
+#[test]
+fn a_next_step_is_sent_only_once_it_could_be_read() {
+    for (rows, at_once) in [(40, true), (10, false)] {
+        let mut rig = Rig::new(40, rows);
+        decide(&mut rig);
+        rig.screen();
+        assert_eq!(rig.press("n"), [], "it has only just appeared");
+        rig.app.now += 1_000;
+        assert_eq!(rig.press("n").len(), usize::from(at_once));
+        assert!(rig.screen().contains("Run the client tests"));
+    }
 }
 
 #[test]

@@ -8,7 +8,9 @@ use super::detail::Facts;
 use super::sections::{Heading, RowStyle};
 use crate::app::App;
 use crate::app::keys::Verb;
+use crate::config::Rater;
 use crate::effort::Effort;
+use crate::log::Chooser;
 use crate::prices::short_name;
 use crate::text::{fit, format};
 use crate::theme::Theme;
@@ -22,7 +24,39 @@ pub fn heading(app: &App, theme: &Theme, columns: usize) -> Heading {
         levels.map(|level| span(["▁", "▃", "▅", "▇", "█"][level as usize], theme.effort(Some(level)))).collect();
     summary.reverse();
     let advice = turns.is_empty().then(|| "Waiting for this session's first prompt.".to_owned());
-    Heading { name: "Turns", key: Verb::Turns, summary, aside: String::new(), advice }
+    Heading { name: "Turns", key: Verb::Turns, summary, aside: coming(app).unwrap_or_default(), advice }
+}
+
+/// How the next turn's effort will be chosen.
+fn coming(app: &App) -> Option<String> {
+    let (live, config) = (app.live()?, &app.settings.config);
+    let may_rate =
+        config.effort.rater == Rater::Local || (config.decision.enabled && live.spent_usd < config.spending.budget_usd);
+    Some(match (live.pins.next, live.pins.session) {
+        _ if live.checking => "checking…".to_owned(),
+        (Some(level), _) => format!("next: {level}"),
+        (_, Some(level)) => format!("pinned: {level}"),
+        _ if config.effort.enabled && may_rate && live.cache_risk.is_none() => "next: auto".to_owned(),
+        _ => "next: session".to_owned(),
+    })
+}
+
+/// Who chose a turn's effort and why, and anything that went otherwise than asked.
+fn reasons(turn: &Turn, app: &App) -> (Option<String>, Option<String>) {
+    let entry = app.history.notes(turn).effort.as_ref();
+    let why = entry.map(|entry| match entry.chosen_by {
+        Chooser::Rating | Chooser::Pin => entry.reason.clone(),
+        chooser => format!("{}: {}", chooser.name(), entry.reason),
+    });
+    let asked_and_sent = entry.and_then(|entry| entry.level).zip(turn.work.effort.as_ref());
+    let differs = asked_and_sent.filter(|(asked, sent)| Some(*asked) != sent.level());
+    let miss =
+        if entry.is_some_and(|entry| entry.changed) { "cache miss after the change of effort" } else { "cache miss" };
+    let warning = dotted([
+        differs.map(|(asked, sent)| format!("asked {asked}, sent {}", sent.name())),
+        turn.cache_miss.then(|| miss.to_owned()),
+    ]);
+    (why, Some(warning).filter(|warning| !warning.is_empty()))
 }
 
 pub fn badge(work: &Work, theme: &Theme) -> (String, Style) {
@@ -56,10 +90,20 @@ pub fn row(turn: &Turn, RowStyle { app, theme, columns, roomy }: RowStyle<'_>) -
         ];
     }
     let (work, running, total) = (&turn.work, app.is_running(turn), turn.total());
-    let (effort, effort_style) = badge(work, theme);
+    let notes = app.history.notes(turn);
+    // Until the first response is written, only the log knows the effort.
+    let asked = notes.effort.as_ref().and_then(|entry| entry.level).filter(|_| running && work.effort.is_none());
+    let (effort, effort_style) =
+        asked.map_or_else(|| badge(work, theme), |level| (level.to_string(), theme.effort(Some(level))));
+    let verdict = notes
+        .verdict
+        .as_ref()
+        .map(|(_, verdict)| (format!(" {}", verdict.solved.mark()), super::verdict::style(verdict, theme)));
+    let (verdict, verdict_style) = verdict.unwrap_or_default();
     let marks = [
         (turn.rewound, "↶ ", theme.muted),
-        (work.outcome == Outcome::Interrupted, "■ ", theme.warn),
+        (work.outcome == Outcome::Interrupted || notes.interrupted, "■ ", theme.warn),
+        (turn.cache_miss, "↯ ", theme.warn),
         (work.outcome == Outcome::Error, "✗ ", theme.bad),
         (turn.origin == Origin::Notification, "↩ ", theme.muted),
         (turn.origin == Origin::Plugin, "» ", theme.accent),
@@ -71,20 +115,27 @@ pub fn row(turn: &Turn, RowStyle { app, theme, columns, roomy }: RowStyle<'_>) -
         .spans(marks.into_iter().filter(|mark| mark.0).map(|(_, mark, style)| span(mark, style)))
         .left(&turn.prompt, if is_own { Style::new() } else { theme.muted })
         .right(if turn.added_prompts > 0 { format!(" +{}", turn.added_prompts) } else { String::new() }, theme.accent)
+        .right(verdict, verdict_style)
         .column(true, elapsed(app, turn), 5, if running { theme.good } else { theme.muted })
         .column(columns >= 54, tokens(&total), 4, theme.muted)
         .column(true, format::cost(&total), 6, Style::new());
-    let second = match (&work.activity, &work.answer) {
-        (Some(activity), _) if running => Some((format!("▸ {activity}"), theme.accent)),
-        _ if running => Some(("▸ thinking".to_owned(), theme.accent)),
-        (_, Some(answer)) if roomy => Some((answer.to_string(), theme.muted)),
-        _ => None,
+    let (why, warning) = reasons(turn, app);
+    let (doing, style) = match &work.activity {
+        _ if !running => (work.answer.as_deref().map(str::to_owned), theme.muted),
+        activity => (Some(format!("▸ {}", activity.as_deref().unwrap_or("thinking"))), theme.accent),
     };
-    let second = second.map(|(text, style)| Cells::new().left(" ".repeat(number.len()), theme.muted).left(text, style));
+    // A long reason must leave room for what is going on.
+    let why = why.map(|why| if running { fit(&why, columns / 3).into_owned() } else { why });
+    let parts = [(warning, theme.warn), (why, theme.muted), (doing, style)]
+        .into_iter()
+        .filter_map(|(text, style)| Some(span(text?, style)));
+    let parts: Vec<_> = parts.flat_map(|part| [span(" · ", theme.muted), part]).skip(1).collect();
+    let second = ((running || roomy) && !parts.is_empty())
+        .then(|| Cells::new().left(" ".repeat(number.len()), theme.muted).spans(parts));
     [first].into_iter().chain(second).map(|cells| cells.line(columns)).collect()
 }
 
-pub fn facts(turn: &Turn, app: &App, theme: &Theme) -> Facts {
+pub fn facts(turn: &Turn, app: &App, theme: &Theme, columns: usize) -> Facts {
     let started = turn.work.started.map(|time| format::local(time, &app.zone, "%b %-d %H:%M:%S"));
     if let Some(compaction) = &turn.compaction {
         let mut facts = Facts::titled("Compaction");
@@ -102,6 +153,12 @@ pub fn facts(turn: &Turn, app: &App, theme: &Theme) -> Facts {
     };
     facts.add("time", dotted([started, Some(elapsed(app, turn)), Some(outcome.to_owned())]), theme.text);
     work_facts(&mut facts, &turn.work, theme);
+    let (notes, (why, warning)) = (app.history.notes(turn), reasons(turn, app));
+    let own =
+        notes.effort.as_ref().filter(|entry| entry.level.is_some()).and_then(|entry| entry.session_level.as_ref());
+    facts.add("effort", dotted([why, own.map(|level| format!("session {level}"))]), theme.text);
+    facts.add("note", warning.unwrap_or_default(), theme.warn);
+    facts.more.extend(notes.verdict.iter().flat_map(|(_, verdict)| super::verdict::in_detail(verdict, theme, columns)));
     if turn.delegated.responses > 0 {
         facts.add(
             "agents",

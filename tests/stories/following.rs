@@ -20,11 +20,17 @@ fn clear_and_resume_are_followed() {
     let request = stage.model.wait(|request| request.is_main() && request.has("after the clear"));
     assert!(request.session_id != claude.id && !request.has("before the clear"));
 
+    stage.wait_for_turns(2);
+    claude.pty.enter(&format!("/resume {}", claude.id));
+    panel.see_line(&["medium", "before the clear"]).see("s to write").press("s").enter("back again").see("✓ read");
+    let request = stage.model.wait(|request| request.is_main() && request.has("back again"));
+    assert_eq!(request.session_id, claude.id);
+
     drop(claude);
     panel.see("■ ended").see("this session is not running");
     let _resumed = stage.claude_with(&["--resume", &request.session_id]);
     panel.see("s to write").press("s").enter("after the resume").see_line(&["✓ read", "after the resume"]);
-    assert!(stage.model.wait(|request| request.is_main() && request.has("after the resume")).has("after the clear"));
+    assert!(stage.model.wait(|request| request.is_main() && request.has("after the resume")).has("before the clear"));
 }
 
 #[test]

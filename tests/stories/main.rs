@@ -6,11 +6,13 @@
 mod support;
 
 mod commands;
+mod decisions;
 mod faults;
 mod following;
 mod setup;
 mod steering;
+mod supervisor;
 mod terminal;
 
 /// For stories that are not about the mods that call a model.
-const QUIET: &str = "";
+const QUIET: &str = "[effort]\nenabled = false\n[resume]\nenabled = false\n[supervisor]\nenabled = false\n";

@@ -46,7 +46,7 @@ fn suspending_gives_the_terminal_back_and_resuming_takes_it() {
     let mut panel = panel(&stage);
     for by_key in [true, false] {
         if by_key {
-            drop(panel.press("\x1a"))
+            panel.press("\x1a");
         } else {
             signal(panel.pid, Signal::TSTP)
         }
@@ -75,7 +75,7 @@ fn the_mouse_selects_and_opens_and_can_be_given_back_and_copy_goes_through_the_t
     let mut panel = panel(&stage);
     panel.click("max").see("▌ 1 max").click("max").see("❯ first turn").press("y").see("copied 10 characters");
     assert!(panel.output().contains("\x1b]52;c;dGhlIGFuc3dlcg=="));
-    panel.press("M").see("mouse off");
+    panel.press("\x0f").see("mouse off");
     assert_eq!(panel.inspect(vt100::Screen::mouse_protocol_mode), vt100::MouseProtocolMode::None);
     panel.resize(1, 1).resize(160, 30).see("second turn").see("❯ first turn");
 }

@@ -1,5 +1,6 @@
 //! What the stories stand on: real programs in a scratch home, a PTY, and a scripted model on loopback.
 
+pub mod judge;
 pub mod model;
 pub mod npm;
 pub mod pty;

@@ -37,6 +37,15 @@ impl Step {
     pub fn after(self, gate: &Gate) -> Self {
         Self { gate: Some(gate.clone()), ..self }
     }
+
+    pub fn missing_the_cache(self) -> Self {
+        Self {
+            usage: Some(
+                json!({"input_tokens": 10, "output_tokens": 50, "cache_creation_input_tokens": 22000, "cache_read_input_tokens": 0}),
+            ),
+            ..self
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -72,6 +81,11 @@ impl Request {
 
     pub fn has(&self, text: &str) -> bool {
         self.count(text) > 0
+    }
+
+    /// The level in force: one sent with a message overrides the request's.
+    pub fn effort(&self) -> Option<&str> {
+        self.messages().iter().rev().chain([&self.body]).find_map(|part| part["output_config"]["effort"].as_str())
     }
 
     /// A title, or a mod's completion.

@@ -25,6 +25,11 @@ function element({ Text, Button, Input }: Kit, part: Part, onControl: OnControl)
 
 export function draw(kit: Kit, rows: Part[][], onControl: OnControl): RenderElement {
   const row = (parts: Part[]): RenderElement =>
-    kit.Box({ flexDirection: "row", columnGap: 1, children: parts.map((part) => element(kit, part, onControl)) });
+    kit.Box({
+      flexDirection: "row",
+      flexWrap: "wrap",
+      columnGap: 1,
+      children: parts.map((part) => element(kit, part, onControl)),
+    });
   return kit.Box({ flexDirection: "column", children: rows.map(row) });
 }

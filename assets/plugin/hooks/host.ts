@@ -1,7 +1,13 @@
 // The calls into Claude Code that the rest of the bridge needs, and the ones that the companion may ask for.
 
-import type { CoreEngineInterface as Engine, SessionUsage } from "claude-code";
-import type { CallResult, Gauges, HostCall } from "./protocol.ts";
+import type {
+  CoreEngineInterface as Engine,
+  ModelCompleteRequest,
+  ModelForkResult,
+  ModelUsage,
+  SessionUsage,
+} from "claude-code";
+import type { CallResult, Gauges, HostCall, Usage } from "./protocol.ts";
 
 /** Closures over `$`, which on older versions cannot itself cross an import. */
 export type Host = {
@@ -15,6 +21,8 @@ export type Host = {
   stop: (agentId: string) => Promise<{ deny?: string; isError?: true; text?: string }>;
   abort: Engine["turn"]["abort"];
   agents: Engine["agent"]["list"];
+  complete: (request: ModelCompleteRequest) => Promise<ModelForkResult>;
+  fork: Engine["model"]["fork"];
 };
 
 /** How long a prompt may take to enter before it is reported as queued. */
@@ -38,6 +46,21 @@ function failedIf(cause: string | undefined): CallResult {
   return cause === undefined ? OK : { type: "failed", cause };
 }
 
+export function usageOf(usage: ModelUsage): Usage {
+  return {
+    input: usage.input_tokens,
+    output: usage.output_tokens,
+    cache_write: usage.cache_creation_input_tokens ?? 0,
+    cache_read: usage.cache_read_input_tokens ?? 0,
+  };
+}
+
+function textOf(result: ModelForkResult): CallResult {
+  if (result.isAnswered)
+    return { type: "text", text: result.text, usage: usageOf(result.usage), model: result.model ?? null };
+  return failedIf(`the model gave no answer: ${result.reason}${"status" in result ? ` ${result.status}` : ""}`);
+}
+
 async function perform(host: Host, call: HostCall): Promise<CallResult> {
   switch (call.op) {
     case "message":
@@ -53,6 +76,12 @@ async function perform(host: Host, call: HostCall): Promise<CallResult> {
       return OK;
     case "list_agents":
       return { type: "agents", agents: await host.agents() };
+    case "complete": {
+      const { model, prompt, system, max_tokens: maxTokens, within_ms: timeoutMs } = call;
+      return textOf(await host.complete({ model, prompt, maxTokens, timeoutMs, ...(system !== null && { system }) }));
+    }
+    case "fork":
+      return textOf(await host.fork({ prompt: call.prompt, ...(call.effort !== null && { effort: call.effort }) }));
     default:
       return failedIf("the bridge is older than the binary; restart Claude Code");
   }

@@ -15,6 +15,8 @@ const BACK_OFF_MS = [200, 1000, 3000, 10_000, 30_000];
 /** A companion that has lived this long has earned a quick restart. */
 const STEADY_MS = 30_000;
 const OUTBOX_LIMIT = 200;
+/** Claude Code limits a request to 4 MiB, and a character can take three bytes. */
+const PART_LENGTH = 1_000_000;
 
 type Ready = Extract<Push, { type: "ready" }>;
 
@@ -61,7 +63,12 @@ export class Link {
 
   /** The companion's answer, or nothing if it has none in time. */
   async ask(event: HostEvent): Promise<Answer | undefined> {
-    const response = await this.enqueue(event, () => this.flush(true));
+    const response = await this.enqueue(event, async () => {
+      const response = await this.flush(true);
+      // Of the events that are asked about, only a turn's end still matters once its hook has gone on.
+      if (event.type !== "turn_ended") this.outbox = this.outbox.filter((numbered) => numbered.event !== event);
+      return response;
+    });
     return response?.type === "pending" ? this.collect(response.ticket, response.within_ms) : response?.answer;
   }
 
@@ -80,8 +87,15 @@ export class Link {
 
   private async flush(asked: boolean): Promise<Response | undefined> {
     if (!this.answering || this.outbox.length === 0) return undefined;
-    const batch: Batch = { events: this.outbox, asked_until: asked ? Date.now() + REPLY_MS : undefined };
-    const response = await this.post("events", JSON.stringify(batch), REPLY_MS);
+    let events = `{"events":${JSON.stringify(this.outbox)}`;
+    while (events.length > PART_LENGTH) {
+      const splitsPair = /[\ud800-\udbff]/.test(events.charAt(PART_LENGTH - 1));
+      const part = events.slice(0, PART_LENGTH - Number(splitsPair));
+      if ((await this.post("part", part, REPLY_MS)) === undefined) return void this.recover();
+      events = events.slice(part.length);
+    }
+    const askedUntil: Batch["asked_until"] = asked ? Date.now() + REPLY_MS : 0;
+    const response = await this.post("events", `${events},"asked_until":${askedUntil}}`, REPLY_MS);
     if (response === undefined) {
       void this.recover();
       return undefined;

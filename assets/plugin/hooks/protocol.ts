@@ -2,14 +2,15 @@
 
 export type AgentInfo = { id: string, description: string, status: string, };
 
-export type Answer = { text: string | null, open_pane: boolean, };
+export type Answer = { text: string | null, deny: string | null, without: Array<string>, model: string | null, effort: Level | null, open_pane: boolean, };
 
 export type Batch = { events: Array<Numbered>, asked_until?: number, };
 
 export type CallResult = { "type": "ok" }
   | { "type": "queued" }
   | { "type": "failed", cause: string, }
-  | { "type": "agents", agents: Array<AgentInfo>, };
+  | { "type": "agents", agents: Array<AgentInfo>, }
+  | { "type": "text", text: string, usage: Usage, model: string | null, };
 
 export type Command = { name: string, description: string, hint: string, };
 
@@ -19,19 +20,30 @@ export type HostCall = { "op": "message", agent_id: string, text: string, }
   | { "op": "submit", text: string, now: boolean, }
   | { "op": "stop_agent", agent_id: string, }
   | { "op": "abort", turn_id: string, }
-  | { "op": "list_agents" };
+  | { "op": "list_agents" }
+  | { "op": "complete", model: string, prompt: string, system: string | null, max_tokens: number, within_ms: number, }
+  | { "op": "fork", prompt: string, effort: Level | null, };
 
-export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, version: string, model: string, turn_id?: string, prompt_id?: string, }
+export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, version: string, model: string, turn_id?: string, prompt_id?: string, memory?: string, }
   | { "type": "session_started" }
   | { "type": "submitted", text: string, origin: string, }
-  | { "type": "prompt", prompt_id?: string, }
+  | { "type": "prompt", prompt_id?: string, text: string, }
   | { "type": "turn_started", turn_id: string, text: string, }
   | { "type": "turn_ended", turn_id: string, agent_id?: string, reason: string, answer: string, duration_ms: number, }
-  | { "type": "agent_started", agent_id: string, description: string, agent_type: string, model: string, }
+  | { "type": "step", turn_id: string, agent_id?: string, model: string, effort?: string, }
+  | { "type": "step_done", agent_id?: string, usage?: Usage, }
+  | { "type": "describe" }
+  | { "type": "tool_call", call_id: string, tool: string, input: unknown, }
+  | { "type": "tool_done", call_id: string, agent_id?: string, tool: string, read_only: boolean, denied: boolean, error?: string, }
+  | { "type": "spawning", call_id: string, fork: boolean, }
+  | { "type": "decide", query: string, }
+  | { "type": "agent_started", agent_id: string, call_id: string, description: string, agent_type: string, model: string, }
   | { "type": "measured", model: string, gauges: Gauges, }
   | { "type": "command", name: string, args: string, }
   | { "type": "control", key: string, value?: string, }
   | { "type": "done", ticket: number, result: CallResult, };
+
+export type Level = "low" | "medium" | "high" | "xhigh" | "max";
 
 export type Numbered = { number: number, session_id: string, event: HostEvent, };
 
@@ -42,11 +54,14 @@ export type Part = { "type": "text", text: string, color: string | null, dim: bo
 export type Push = { "type": "ready", socket: string, token: string, pid: number, commands: Array<Command>, }
   | { "type": "call", ticket: number, key: string | null, call: HostCall, }
   | { "type": "notice", text: string, }
-  | { "type": "draw", surfaces: Surfaces, };
+  | { "type": "draw", surfaces: Surfaces, }
+  | { "type": "remember", memory: string, };
 
 export type Quota = { kind: string, percent_used: number, resets_at?: string, };
 
 export type Response = { "type": "answer", answer: Answer, }
   | { "type": "pending", ticket: number, within_ms: number, };
 
-export type Surfaces = { pane: Array<Array<Part>>, };
+export type Surfaces = { status: string | null, band: Array<Array<Part>>, pane: Array<Array<Part>>, };
+
+export type Usage = { input: number, output: number, cache_write: number, cache_read: number, };

@@ -4,33 +4,44 @@
 
 import type { EngineInterface, On } from "claude-code";
 import { draw } from "./draw.ts";
-import { gaugesOf, type Host } from "./host.ts";
+import { gaugesOf, type Host, usageOf } from "./host.ts";
 import { Link } from "./link.ts";
-import type { HostEvent, Push, Surfaces } from "./protocol.ts";
+import type { HostEvent, Level, Push, Surfaces } from "./protocol.ts";
 
 const PANE = "hub";
 /** Enough of a prompt or an answer for every mod, and far below the limit of one request. */
 const TEXT_LIMIT = 16_000;
-const NOTHING_DRAWN: Surfaces = { pane: [] };
+const NOTHING_DRAWN: Surfaces = { status: null, band: [], pane: [] };
 
 let link: Link | undefined;
 let surfaces = NOTHING_DRAWN;
 const commands = new Set<string>();
 /** For a companion that starts in the middle of a turn. */
-const running: { turn_id?: string; prompt_id?: string } = {};
+const running: { turn_id?: string; prompt_id?: string; memory?: string } = {};
+/** The effort of each running turn. It is asked for once, because it cannot be changed in the middle of a run. */
+const efforts = new Map<string, Level | null>();
+
+/** `/resume` announces its session before `$.session.id()` gives it. */
+let resuming: { from: string; to: string } | undefined;
 
 function hostOf($: EngineInterface): Host {
   return {
     spawn: (request) => $.process.spawn(request),
     fetch: (url, init) => $.http.fetch(url, init),
     after: (ms, then) => $.clock.after(ms, then),
-    sessionId: () => $.session.id(),
+    sessionId: async () => {
+      const id = await $.session.id();
+      if (id !== resuming?.from) resuming = undefined;
+      return resuming?.to ?? id;
+    },
     tell: (text) => $.ui.log(text),
     message: (message) => $.session.send(message),
     submit: (prompt) => $.prompt.submit(prompt),
     stop: (agentId) => $.tool.call({ tool: "TaskStop", task_id: agentId }),
     abort: (turn) => $.turn.abort(turn),
     agents: () => $.agent.list(),
+    complete: (request) => $.model.complete(request),
+    fork: (request) => $.model.fork(request),
   };
 }
 
@@ -39,6 +50,7 @@ async function measure($: EngineInterface): Promise<void> {
 }
 
 function show($: EngineInterface, next: Surfaces): void {
+  if (next.status !== surfaces.status) $.ui.status(next.status ?? undefined);
   surfaces = next;
   $.ui.invalidate("ui.render");
 }
@@ -46,6 +58,7 @@ function show($: EngineInterface, next: Surfaces): void {
 async function onPush($: EngineInterface, push: Push): Promise<void> {
   if (push.type === "notice") $.ui.log(push.text);
   if (push.type === "draw") show($, push.surfaces);
+  if (push.type === "remember") running.memory = push.memory;
   if (push.type !== "ready") return;
   for (const { name, description, hint } of push.commands.filter((command) => !commands.has(command.name))) {
     // Another plugin may have the name. `doctor` says so, and the other commands still work.
@@ -61,7 +74,20 @@ function onControl(key: string, value?: string): void {
   link?.tell({ type: "control", key, value });
 }
 
+/** `$.decisions.ask`, for other mods. */
+async function decide(query: unknown): Promise<unknown> {
+  const answer = await link?.ask({ type: "decide", query: JSON.stringify(query) });
+  if (!answer?.text) throw new Error(answer?.deny ?? "the companion is not answering");
+  return JSON.parse(answer.text);
+}
+
 export function register(on: On): void {
+  // Claude Code 2.1.358 reserves `$.decision.ask`, and unloads a plugin that adds it.
+  on("engine.create", async (_$, e, next) => {
+    const built = await next(e);
+    return { ...built, decisions: { ask: async (query: unknown) => decide(query) } };
+  });
+
   on("session.start", async ($, e, next) => {
     const hello = async (): Promise<HostEvent> => {
       const [{ version }, model] = await Promise.all([$.session.version(), $.session.model()]);
@@ -75,6 +101,7 @@ export function register(on: On): void {
   });
 
   on("classic.SessionStart", async ($, e, next) => {
+    if (e.source === "resume") resuming = { from: await $.session.id(), to: e.session_id };
     link?.note({ type: "session_started" });
     await measure($);
     return next(e);
@@ -92,7 +119,7 @@ export function register(on: On): void {
 
   on("classic.UserPromptSubmit", (_$, e, next) => {
     running.prompt_id = e.prompt_id;
-    link?.note({ type: "prompt", prompt_id: e.prompt_id });
+    link?.note({ type: "prompt", prompt_id: e.prompt_id, text: e.prompt.slice(0, TEXT_LIMIT) });
     return next(e);
   });
 
@@ -104,7 +131,44 @@ export function register(on: On): void {
     return next(e);
   });
 
+  on("turn.step", async function* (_$, e, next) {
+    if (!efforts.has(e.turnId)) {
+      const step = { turn_id: e.turnId, agent_id: e.agentId, model: e.model, effort: e.effort?.toString() };
+      efforts.set(e.turnId, (await link?.ask({ type: "step", ...step }))?.effort ?? null);
+    }
+    const effort = efforts.get(e.turnId);
+    const result = yield* next(effort ? { ...e, effort } : e);
+    link?.note({ type: "step_done", agent_id: e.agentId, usage: result.usage ? usageOf(result.usage) : undefined });
+    return result;
+  });
+
+  on("tool.describe", { tool: "Agent" }, async (_$, e, next) => {
+    const described = await next(e);
+    return { ...described, description: described.description + ((await link?.ask({ type: "describe" }))?.text ?? "") };
+  });
+
+  on("tool.call", async (_$, e, next) => {
+    const { tool, tool_use_id: call_id, agentId: agent_id, ...input } = e;
+    const answer = await link?.ask({ type: "tool_call", call_id, tool, input });
+    const kept = Object.entries(e).filter(([name]) => !answer?.without.includes(name));
+    const result = answer?.deny
+      ? { deny: answer.deny }
+      : await next(answer?.without.length ? (Object.fromEntries(kept) as typeof e) : e);
+    const error = result.isError ? result.text?.slice(0, 200) : undefined;
+    link?.note({
+      type: "tool_done",
+      call_id,
+      agent_id,
+      tool,
+      read_only: !!result.isReadOnly,
+      denied: !!result.deny,
+      error,
+    });
+    return result;
+  });
+
   on("turn.complete", async (_$, e, next) => {
+    efforts.delete(e.turnId);
     if (e.turnId === running.turn_id) running.turn_id = undefined;
     // Awaited, because under `-p` the process ends straight after.
     await link?.ask({
@@ -119,11 +183,13 @@ export function register(on: On): void {
   });
 
   on("agent.spawn", async (_$, e, next) => {
-    const started = await next(e);
+    const model = (await link?.ask({ type: "spawning", call_id: e.tool_use_id, fork: e.fork }))?.model;
+    const started = await next(model ? { ...e, model } : e);
     if (started.agentId !== undefined) {
       link?.tell({
         type: "agent_started",
         agent_id: started.agentId,
+        call_id: e.tool_use_id,
         description: e.description,
         agent_type: e.subagentType,
         model: started.model,
@@ -138,6 +204,13 @@ export function register(on: On): void {
     if (answer === undefined) return { text: "The companion is not answering. Try `claude-mods-tui doctor`." };
     if (answer.open_pane) await $.ui.open({ id: PANE, title: "Subagents", focus: true, closeOnEscape: true });
     return answer.text === null ? {} : { text: answer.text, isTextDisplayOnly: true };
+  });
+
+  on("ui.render", { component: "AbovePrompt", surface: "terminal" }, async ($, e, next) => {
+    const others = await next(e);
+    if (e.props.hasSurvey || surfaces.band.length === 0) return others;
+    const kit = $.ui.resolve(e);
+    return kit.Box({ flexDirection: "column", children: [others, draw(kit, surfaces.band, onControl)] });
   });
 
   on("ui.render", { component: "Pane", surface: "terminal" }, ($, e, next) =>

@@ -1,0 +1,177 @@
+//! The config tables of the mods, and which of them have a switch.
+
+use serde::{Deserialize, Serialize};
+
+use super::Config;
+use crate::effort::Level;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Decision {
+    pub enabled: bool,
+    pub backend: BackendChoice,
+    pub endpoint: Option<String>,
+    pub model: Option<String>,
+    /// The environment variable that holds the key.
+    pub key_env: Option<String>,
+}
+
+impl Default for Decision {
+    fn default() -> Self {
+        Self { enabled: true, backend: BackendChoice::Auto, endpoint: None, model: None, key_env: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum BackendChoice {
+    Auto,
+    SystemOne,
+    Claude,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Effort {
+    pub enabled: bool,
+    pub rater: Rater,
+    pub floor: Level,
+    pub ceiling: Level,
+    /// Models that are sent effort with each message, so that a change keeps the prompt cache.
+    pub cache_safe_models: Vec<String>,
+}
+
+impl Default for Effort {
+    fn default() -> Self {
+        let models = ["opus-5-5", "opus-5-6", "fable-5-1", "fable-5-2", "sonnet-5-5", "haiku-5-5"];
+        Self {
+            enabled: true,
+            rater: Rater::Model,
+            floor: Level::Low,
+            ceiling: Level::Xhigh,
+            cache_safe_models: models.map(String::from).into(),
+        }
+    }
+}
+
+impl Effort {
+    /// The ceiling wins over a floor that is above it.
+    pub fn bound(&self, level: Level) -> Level {
+        level.max(self.floor).min(self.ceiling)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Rater {
+    Model,
+    Local,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Resume {
+    pub enabled: bool,
+    pub threshold: f64,
+}
+
+impl Default for Resume {
+    fn default() -> Self {
+        Self { enabled: true, threshold: 0.5 }
+    }
+}
+
+/// The table of a mod that has nothing else to set.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OnByDefault {
+    pub enabled: bool,
+}
+
+impl Default for OnByDefault {
+    fn default() -> Self {
+        Self { enabled: true }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Spending {
+    /// What the mods may spend by themselves in one session.
+    pub budget_usd: f64,
+    /// Whether they may do so under `claude -p`.
+    pub headless: bool,
+}
+
+impl Default for Spending {
+    fn default() -> Self {
+        Self { budget_usd: 2.0, headless: false }
+    }
+}
+
+/// A mod that can be turned on and off. Its name is that of its table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Switch {
+    Decision,
+    Effort,
+    Resume,
+    Supervisor,
+    Subagents,
+}
+
+pub struct About {
+    pub table: &'static str,
+    pub title: &'static str,
+    /// The slash command that takes `on` and `off`.
+    pub command: &'static str,
+}
+
+impl Switch {
+    pub const ALL: [Self; 5] = [Self::Decision, Self::Effort, Self::Resume, Self::Supervisor, Self::Subagents];
+
+    pub fn about(self) -> About {
+        let (table, title, command) = match self {
+            Self::Decision => ("decision", "Decision model", "decision"),
+            Self::Effort => ("effort", "Auto effort", "effort-auto"),
+            Self::Resume => ("resume", "Resume on stop", "resume-auto"),
+            Self::Supervisor => ("supervisor", "Supervisor", "supervisor"),
+            Self::Subagents => ("subagents", "Any model for subagents", "subagent-models"),
+        };
+        About { table, title, command }
+    }
+
+    pub fn is_on(self, config: &Config) -> bool {
+        match self {
+            Self::Decision => config.decision.enabled,
+            Self::Effort => config.effort.enabled,
+            Self::Resume => config.resume.enabled,
+            Self::Supervisor => config.supervisor.enabled,
+            Self::Subagents => config.subagents.enabled,
+        }
+    }
+}
+
+/// The settings that an agent could abuse by editing the file. A session keeps those that it started with.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Guarded {
+    endpoint: Option<String>,
+    key_env: Option<String>,
+}
+
+impl Guarded {
+    pub fn of(config: &Config) -> Self {
+        Self { endpoint: config.decision.endpoint.clone(), key_env: config.decision.key_env.clone() }
+    }
+
+    /// Undoes what would widen the session's reach, and names it. What narrows it holds at once.
+    pub fn hold(&self, config: &mut Config) -> Vec<&'static str> {
+        let mut held = Vec::new();
+        let decision = &mut config.decision;
+        if decision.endpoint.is_some() && (&decision.endpoint, &decision.key_env) != (&self.endpoint, &self.key_env) {
+            (decision.endpoint, decision.key_env) = (self.endpoint.clone(), self.key_env.clone());
+            held.push("the new decision endpoint");
+        }
+        held
+    }
+}

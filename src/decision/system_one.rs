@@ -1,0 +1,120 @@
+//! Asks a System One endpoint, with retries inside the caller's deadline. It blocks.
+
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::{Decided, Endpoint, Query};
+use crate::clock;
+use crate::text::{excerpt, mask};
+use crate::usage::Usage;
+
+const ATTEMPTS: u32 = 3;
+const FIRST_PAUSE: Duration = Duration::from_millis(200);
+const REPLY_LIMIT: u64 = 1 << 20;
+
+struct Miss {
+    cause: String,
+    /// Absent when another attempt cannot help.
+    retry_after: Option<Duration>,
+}
+
+pub fn ask(endpoint: &Endpoint, query: &Query, within: Duration) -> Result<Decided, String> {
+    ask_with_key(endpoint, endpoint.key()?.as_deref(), query, within)
+}
+
+pub(super) fn ask_with_key(
+    endpoint: &Endpoint,
+    key: Option<&str>,
+    query: &Query,
+    within: Duration,
+) -> Result<Decided, String> {
+    let deadline = Instant::now() + within;
+    let body = json!({"model": endpoint.model, "state": query.state, "questions": query.questions}).to_string();
+    let mut attempt = 1;
+    loop {
+        match post(endpoint, key, &body, deadline, FIRST_PAUSE * attempt * attempt) {
+            Ok(reply) => return read(&reply, query),
+            Err(Miss { retry_after: Some(pause), .. })
+                if attempt < ATTEMPTS && pause < deadline.saturating_duration_since(Instant::now()) =>
+            {
+                std::thread::sleep(pause);
+                attempt += 1;
+            }
+            Err(miss) => return Err(format!("{}: {}", endpoint.host(), mask(&miss.cause))),
+        }
+    }
+}
+
+fn post(endpoint: &Endpoint, key: Option<&str>, body: &str, deadline: Instant, pause: Duration) -> Result<Value, Miss> {
+    let mut config = ureq::Agent::config_builder()
+        .http_status_as_error(false)
+        // A key goes only to its own endpoint.
+        .max_redirects(0)
+        .timeout_global(Some(deadline.saturating_duration_since(Instant::now())));
+    if ["127.", "localhost", "[::1]"].iter().any(|local| endpoint.host().starts_with(local)) {
+        config = config.proxy(None);
+    }
+    let mut request = config.build().new_agent().post(&endpoint.url).content_type("application/json");
+    if let Some(key) = key {
+        request = request.header("authorization", format!("Bearer {key}"));
+    }
+    let unreached = |error: ureq::Error| match error {
+        ureq::Error::Timeout(_) => Miss { cause: "no answer in time".to_owned(), retry_after: None },
+        ureq::Error::BadUri(_) | ureq::Error::Http(_) => {
+            Miss { cause: "the URL or the key is malformed".to_owned(), retry_after: None }
+        }
+        other => Miss { cause: other.to_string(), retry_after: Some(pause) },
+    };
+    let mut response = request.send(body).map_err(unreached)?;
+    let bytes = response.body_mut().with_config().limit(REPLY_LIMIT).read_to_vec().map_err(unreached)?;
+    // Some servers quote the key that they refuse.
+    let text = String::from_utf8_lossy(&bytes);
+    let text = key.filter(|key| key.len() >= 8).map_or_else(|| text.to_string(), |key| text.replace(key, "•••"));
+    let header = |name: &str| response.headers().get(name)?.to_str().ok();
+    match (response.status().as_u16(), serde_json::from_str::<Value>(&text)) {
+        (200..300, Ok(reply)) => Ok(reply),
+        (200..300, Err(_)) => Err(Miss { cause: "the reply is not JSON".to_owned(), retry_after: None }),
+        (status @ 300..400, _) => {
+            Err(Miss { cause: format!("{status}: a redirect, which is not followed"), retry_after: None })
+        }
+        (status, reply) => Err(Miss {
+            cause: format!("{status} {}", excerpt(reply.as_ref().ok().and_then(message).unwrap_or(&text), 200)),
+            retry_after: matches!(status, 408 | 429 | 500..)
+                .then(|| asked_pause(header("retry-after-ms"), header("retry-after")).unwrap_or(pause)),
+        }),
+    }
+}
+
+fn message(reply: &Value) -> Option<&str> {
+    let places = ["/error", "/error/message", "/message", "/detail", "/detail/message", "/detail/0/msg"];
+    places.into_iter().find_map(|place| reply.pointer(place)?.as_str())
+}
+
+fn asked_pause(millis: Option<&str>, seconds_or_date: Option<&str>) -> Option<Duration> {
+    let number = |text: Option<&str>| text?.trim().parse::<f64>().ok();
+    let date = || jiff::fmt::rfc2822::parse(seconds_or_date?).ok().map(|time| time.timestamp().as_millisecond());
+    let millis = number(millis).or(number(seconds_or_date).map(|seconds| seconds * 1e3));
+    Duration::try_from_secs_f64(millis.or_else(|| Some((date()? - clock::now()).max(0) as f64))? / 1e3).ok()
+}
+
+fn read(reply: &Value, query: &Query) -> Result<Decided, String> {
+    let answers = query.answers(|id, _| match &reply["answers"][id] {
+        Value::Null => {
+            Err(message(reply).map_or_else(|| "it is missing".to_owned(), |message| mask(&excerpt(message, 200))))
+        }
+        answer => serde_json::from_value(answer.clone()).map_err(|_| "it has the wrong shape".to_owned()),
+    })?;
+    let count = |name: &str| reply["usage"][name].as_u64();
+    Ok(Decided {
+        model: reply["model"].as_str().map(|model| excerpt(model, 60)),
+        usage: count("input_tokens").map(|input| Usage {
+            input,
+            output: count("output_tokens").unwrap_or(0),
+            ..Usage::default()
+        }),
+        cost_usd: reply["usage"]["cost"].as_f64().filter(|cost| *cost >= 0.0),
+        answers,
+        ..Decided::default()
+    })
+}

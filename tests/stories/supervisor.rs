@@ -1,0 +1,98 @@
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::support::judge::Judge;
+use crate::support::model::{Step, call, say};
+use crate::support::npm;
+
+const FORK: &str = "audit the turn";
+
+fn write(name: &str) -> Step {
+    call("Write", json!({"file_path": name, "content": "x"}))
+}
+
+fn unsolved() -> Step {
+    say(&json!({"goal": "Retry the refresh", "solved": "partly", "gaps": ["429 is not retried"], "next": ["Run the client tests", "Honour Retry-After"]}).to_string())
+}
+
+/// A verdict that has only just appeared ignores keys.
+fn read_it() {
+    std::thread::sleep(Duration::from_millis(900));
+}
+
+#[test]
+fn an_announced_action_gets_exactly_one_resume_at_its_turns_level() {
+    let judge = Judge::start();
+    let stage = judge.stage("");
+    stage.model.on("fix it", [write("a.txt"), say("I will run the tests.")]);
+    stage.model.on("You announced", [say("I will really run them.")]);
+    stage.model.on(FORK, [say(r#"{"goal": "Fix it", "solved": "yes"}"#)]);
+    let mut claude = stage.claude();
+    let mut panel = stage.panel_for(&claude);
+    claude.pty.enter("fix it rate:high");
+    panel.see("✓ Solved Fix it").see_line(&["resume", "told to go on"]).see_line(&["stop", "yes 0.90"]);
+    assert_eq!(stage.model.wait(|request| request.has("You announced")).effort(), Some("high"));
+    let forks = stage.model.requests(|request| request.has(FORK));
+    assert!(forks.len() == 1 && forks[0].has("I will really run them."));
+    claude.pty.enter("and then");
+    assert_eq!(stage.model.wait(|request| request.is_main() && request.has("and then")).count("You announced"), 1);
+}
+
+#[test]
+fn a_working_turn_gets_one_verdict_a_chat_turn_none_and_n_makes_the_next_request() {
+    let judge = Judge::start();
+    let stage = judge.stage("");
+    stage.model.on("add retry", [write("a.txt"), say("Retry is in.")]);
+    stage.model.on(FORK, [unsolved()]);
+    let mut claude = stage.claude();
+    let mut panel = stage.panel_for(&claude);
+    claude.pty.enter("hello there");
+    panel.see("skipped: the turn changed nothing");
+    claude.pty.enter("add retry rate:xhigh").see("429 is not retried");
+    panel.see("◐ Partly solved · turn 2").see("[n] Run the client tests").see("20k cached");
+    let forks = stage.model.requests(|request| request.has(FORK));
+    assert_eq!(forks.len(), 1);
+    assert!(!npm::is_pinned_claude() || forks[0].effort() == Some("low"));
+
+    read_it();
+    panel.press("n").see_no("[n]").see_line(&["add retry", "◐"]);
+    claude.pty.see_no("429 is not retried");
+    let next = stage.model.wait(|request| request.is_main() && request.has("Run the client tests"));
+    assert_eq!(next.effort(), Some("xhigh"));
+    assert!(!next.has(FORK) && !next.has("429 is not retried"));
+    panel.see("» Run the client tests").press("1kv").see("Next  Honour Retry-After");
+}
+
+#[test]
+fn a_verdict_is_taken_edited_or_dismissed_in_either_place() {
+    let stage = crate::support::stage::Stage::installed(crate::QUIET);
+    stage.model.on(FORK, [unsolved()]);
+    let mut claude = stage.claude();
+    let mut panel = stage.panel_for(&claude);
+    claude.pty.enter("just chat");
+    stage.wait_for_turns(1);
+
+    claude.pty.enter("/supervisor now").see("429 is not retried");
+    panel.see("[d] Hide");
+    read_it();
+    panel
+        .press("M")
+        .see("starts a turn")
+        .see_line(&["│ Honour Retry-After"])
+        .press("\x03")
+        .click("[d] Hide")
+        .see_no("[n]");
+    claude.pty.see_no("429 is not retried");
+
+    claude.pty.enter("/supervisor now").see("429 is not retried");
+    panel.see("[n]");
+    read_it();
+    // Ctrl-X Tab gives the band the keyboard.
+    for keys in ["\x18", "\t", "\t", "\r"] {
+        claude.pty.press(keys);
+        std::thread::sleep(Duration::from_millis(400));
+    }
+    panel.see_no("[n]");
+    assert!(stage.wait_for_log("steer", 2)[1]["payload"]["write_id"].as_str().unwrap().starts_with("band-"));
+}
