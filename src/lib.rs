@@ -7,7 +7,7 @@
 //! - `cli`: the commands
 //! - `panel`: the panel's I/O; `ui` draws it; `app` is its state
 //! - `companion`: the process beside each Claude Code; `mods` decide for it; `bridge` is its plugin
-//! - `decision`: typed questions and their backends; `policy`: the local effort rules
+//! - `decision`: typed questions and their backends; `policy`: the local effort rules; `rules`: TTSR rule files
 //! - `transcript`, `log`, `control`: the three sources that both sides share
 //! - the rest: small types and helpers
 
@@ -27,6 +27,7 @@ mod paths;
 mod policy;
 mod prices;
 mod process;
+mod rules;
 mod text;
 mod theme;
 mod transcript;

@@ -79,6 +79,11 @@ fn ignore_denied(error: rustix::io::Errno) -> rustix::io::Result<()> {
     if error == rustix::io::Errno::PERM { Ok(()) } else { Err(error) }
 }
 
+/// For starting another of this very program. On Linux that works even after an upgrade has replaced its file.
+pub fn own_binary() -> std::io::Result<std::path::PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+}
+
 pub fn raw_pid(pid: u32) -> Option<Pid> {
     Pid::from_raw(i32::try_from(pid).ok()?)
 }

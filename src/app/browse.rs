@@ -21,6 +21,7 @@ impl App {
             Verb::Turns => self.go_to_newest(Section::Turns),
             Verb::Agents => self.go_to_newest(Section::Agents),
             Verb::Decisions => self.go_to_newest(Section::Decisions),
+            Verb::Rules => self.go_to_newest(Section::Rules),
             Verb::NextSection => self.cycle(1),
             Verb::PreviousSection => self.cycle(Section::ALL.len() - 1),
             Verb::Open => self.detail.reading = self.selection().is_some(),
@@ -31,10 +32,13 @@ impl App {
             Verb::Jump => self.jump_to_turn(),
             Verb::Follow => self.toggle_follow(),
             Verb::Filter => (self.mode, self.detail.reading) = (Mode::Filter, false),
-            Verb::Zoom => self.sections.zoomed ^= true,
+            Verb::Zoom => self.zoom(!self.sections.zoomed),
             Verb::Copy => self.copy(false),
             Verb::CopyAll => self.copy(true),
             Verb::Send => self.open_composer(),
+            Verb::ReloadRules => self.write(crate::control::protocol::Action::ReloadRules),
+            Verb::EditRule => self.edit_rule(),
+            Verb::Stop if self.sections.focus == Section::Rules => self.switch_rule(),
             Verb::Stop => self.confirm_stop(),
             Verb::Effort => self.open_effort_menu(),
             Verb::Rate => self.open_errand(Errand::Rate),
@@ -88,6 +92,12 @@ impl App {
 
     pub(super) fn focus(&mut self, section: Section) {
         (self.sections.focus, self.detail.reading, self.mode) = (section, false, Mode::Browse);
+        self.refresh(Section::Rules);
+    }
+
+    fn zoom(&mut self, zoomed: bool) {
+        self.sections.zoomed = zoomed;
+        self.refresh(Section::Rules);
     }
 
     fn go_to_newest(&mut self, section: Section) {
@@ -105,7 +115,7 @@ impl App {
         } else if !self.sections.focused().filter.is_empty() {
             self.edit_filter(String::clear);
         } else {
-            self.sections.zoomed = false;
+            self.zoom(false);
         }
     }
 

@@ -12,6 +12,7 @@ pub mod keys;
 pub mod list;
 mod menus;
 pub mod outbox;
+mod rules;
 pub mod sections;
 mod settings;
 pub mod status;
@@ -126,6 +127,7 @@ pub enum Effect {
     Write(PathBuf, Write),
     Copy(String),
     CopyBody { source: Source, whole: bool },
+    Edit(PathBuf),
     Redraw,
     Suspend,
     Quit,
@@ -248,6 +250,7 @@ impl App {
             self.link = Link::Connecting;
         }
         self.refresh(Section::Decisions);
+        self.refresh(Section::Rules);
     }
 
     pub fn session(&self) -> Option<&Session> {

@@ -5,6 +5,7 @@ use std::ops::{Index, IndexMut};
 
 use super::App;
 use super::list::{Cursor, Row};
+use crate::control::protocol::RuleStatus;
 use crate::log::{Chooser, Entry, Payload};
 use crate::transcript::{Agent, Turn, Work};
 
@@ -14,10 +15,11 @@ pub enum Section {
     Turns,
     Agents,
     Decisions,
+    Rules,
 }
 
 impl Section {
-    pub const ALL: [Self; 3] = [Self::Turns, Self::Agents, Self::Decisions];
+    pub const ALL: [Self; 4] = [Self::Turns, Self::Agents, Self::Decisions, Self::Rules];
 }
 
 #[derive(Debug, Default)]
@@ -57,6 +59,7 @@ pub enum Subject<'a> {
     Turn(&'a Turn),
     Agent(&'a Agent),
     Entry(&'a Entry),
+    Rule(&'a RuleStatus),
 }
 
 impl App {
@@ -64,7 +67,8 @@ impl App {
         match section {
             Section::Turns => self.session()?.turns.get(row.index).map(|turn| Subject::Turn(turn)),
             Section::Agents => self.session()?.agents.get(row.index).map(Subject::Agent),
-            Section::Decisions => self.history.entries.get(row.index).map(Subject::Entry),
+            Section::Rules if self.lists_rules() => self.rules().get(row.index).map(Subject::Rule),
+            Section::Decisions | Section::Rules => self.history.entries.get(row.index).map(Subject::Entry),
         }
     }
 
@@ -78,6 +82,7 @@ impl App {
             Subject::Agent(agent) => {
                 self.session()?.turns.iter().map(AsRef::as_ref).find(|turn| Some(turn.at) == agent.turn)
             }
+            Subject::Rule(_) => None,
             Subject::Entry(entry) => self.session()?.turn_of_prompt(entry.prompt_id.as_deref()?),
         }
     }
@@ -103,7 +108,13 @@ impl App {
                     format!("{} {} {id} {kind} {}", agent.description, agent.status.name(), words_of(&agent.work))
                 },
             ),
-            Section::Decisions => {
+            Section::Rules if self.lists_rules() => rows(
+                cursor,
+                self.rules(),
+                |rule| crate::transcript::fingerprint(&rule.name),
+                |rule| format!("{} {}", rule.name, rule.path),
+            ),
+            Section::Decisions | Section::Rules => {
                 let filtered = turns.iter().filter(|_| !cursor.filter.is_empty());
                 let numbers: HashMap<&str, u32> =
                     filtered.filter_map(|turn| turn.prompt_id.as_deref().zip(turn.number)).collect();
@@ -120,12 +131,17 @@ impl App {
                 )
             }
         };
-        if section == Section::Decisions {
-            // The rating's own entry, just before, says the same and more.
-            rows.retain(|row| !matches!(&self.history.entries[row.index].payload, Payload::Effort(it) if it.chosen_by == Chooser::Rating));
+        if section == Section::Decisions || (section == Section::Rules && !self.lists_rules()) {
+            rows.retain(|row| match &self.history.entries[row.index].payload {
+                Payload::Rule(_) => section == Section::Rules,
+                // The rating's own entry, just before, says the same and more.
+                Payload::Effort(effort) if effort.chosen_by == Chooser::Rating => false,
+                _ => section == Section::Decisions,
+            });
         }
         // A new agent must never slip under a key that was meant for the selected one.
-        let pinned = self.sections.focus == section && (section == Section::Agents || self.detail.reading);
+        let pinned =
+            self.sections.focus == section && (section == Section::Agents || self.detail.reading || self.lists_rules());
         self.sections[section].set_rows(rows, pinned);
         if section == Section::Agents && self.sections.focus != section && !self.sections[section].paused {
             self.select_newest(section);

@@ -14,6 +14,7 @@ impl App {
     pub(super) fn linked(&mut self, link: Link) {
         let before = self.offer().map(|offer| offer.id);
         self.link = link;
+        self.refresh(Section::Rules);
         if self.offer().map(|offer| offer.id) != before {
             self.offered_at = self.now;
         }

@@ -78,10 +78,17 @@ pub enum HostEvent {
         agent_id: Option<String>,
         usage: Option<Usage>,
     },
+    /// Sent only while `Surfaces::wants_prose`.
+    Said {
+        agent_id: Option<String>,
+        text: String,
+        thinking: String,
+    },
     /// The Agent tool's description is wanted.
     Describe,
     ToolCall {
         call_id: String,
+        agent_id: Option<String>,
         tool: String,
         #[cfg_attr(test, ts(type = "unknown"))]
         input: serde_json::Value,
@@ -136,6 +143,8 @@ pub struct Answer {
     pub text: Option<String>,
     /// Refuses the call or the question, with this reason.
     pub deny: Option<String>,
+    /// Reaches the model with the call's result.
+    pub context: Vec<String>,
     /// Fields to take off a tool's input.
     pub without: Vec<&'static str>,
     pub model: Option<String>,
@@ -212,6 +221,11 @@ pub enum HostCall {
     Abort {
         turn_id: String,
     },
+    /// Reaches the model with its next request, framed as the plugin's.
+    Note {
+        agent_id: Option<String>,
+        text: String,
+    },
     ListAgents,
     Complete {
         model: String,
@@ -270,6 +284,8 @@ pub struct Surfaces {
     /// Above the prompt.
     pub band: Vec<Vec<Part>>,
     pub pane: Vec<Vec<Part>>,
+    /// Some mod wants to hear the text of each step.
+    pub wants_prose: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -35,6 +35,10 @@ pub async fn run(paths: &Paths) -> anyhow::Result<()> {
     findings.extend(config(paths).into_iter().map(|finding| ("config", finding)));
     findings.extend([("transcripts", transcripts(paths)), ("log", log(paths)), ("sockets", sockets(paths))]);
     findings.extend(mods(&Config::load(&paths.config_file()).config));
+    let rules = crate::rules::RuleSet::load(paths, &std::env::current_dir()?).rules;
+    findings.extend(
+        rules.into_iter().filter(|rule| rule.enabled).filter_map(|rule| Some(("rules", Note(rule.logic.err()?)))),
+    );
     for host in registry::hosts(paths) {
         findings.push(("session", session(paths, &host).await));
     }

@@ -36,6 +36,7 @@ pub fn what_it_sends(switch: Switch, config: &Config) -> String {
         Switch::Supervisor => {
             "asks your session's model once after each turn that did work, mostly from its cache".to_owned()
         }
+        Switch::Rules => "sends nothing, unless a rule has a `question` for the decision model".to_owned(),
         Switch::Subagents => "sends nothing".to_owned(),
     }
 }

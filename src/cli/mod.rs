@@ -7,6 +7,7 @@ mod install;
 mod launch;
 mod log;
 mod report;
+mod rules;
 mod send;
 
 use std::ffi::OsString;
@@ -57,6 +58,8 @@ enum Command {
     Send(send::Args),
     /// Put a question to the decision model
     Decide(decide::Args),
+    /// List TTSR rules, and try them
+    Rules(rules::Args),
     /// Add the bridge to Claude Code
     Install,
     /// Take the bridge out of Claude Code
@@ -71,6 +74,8 @@ enum Command {
     },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    #[command(hide = true)]
+    Matcher,
     #[command(hide = true)]
     Companion {
         #[arg(long)]
@@ -122,6 +127,8 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Some(Command::Log(args)) => log::run(&paths, &args),
         Some(Command::Send(args)) => block_on(send::run(&paths, args)),
         Some(Command::Decide(args)) => decide::run(&paths, args),
+        Some(Command::Rules(args)) => rules::run(&paths, args),
+        Some(Command::Matcher) => Ok(crate::rules::worker::serve()?),
         Some(Command::Install) => install::install(&paths),
         Some(Command::Uninstall) => install::uninstall(&paths),
         Some(Command::Doctor) => block_on(doctor::run(&paths)),

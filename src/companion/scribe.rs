@@ -37,13 +37,9 @@ impl Scribe {
         async move { drop(tokio::time::timeout(patience, confirmed).await) }
     }
 
-    /// Runs `next` once all entries so far are in the log, or after a short wait if it is locked.
-    pub fn then(&self, next: impl FnOnce() + Send + 'static) {
-        let written = self.written(Duration::from_millis(200));
-        tokio::spawn(async move {
-            written.await;
-            next();
-        });
+    /// Resolves once all entries so far are in the log, or after a short wait if it is locked.
+    pub fn written_soon(&self) -> impl Future<Output = ()> + use<> {
+        self.written(Duration::from_millis(200))
     }
 
     pub async fn finish(self) {

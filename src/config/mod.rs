@@ -23,6 +23,7 @@ pub struct Config {
     pub resume: Resume,
     pub supervisor: OnByDefault,
     pub subagents: OnByDefault,
+    pub rules: OnByDefault,
     pub spending: Spending,
     pub ui: Ui,
     pub keys: BTreeMap<String, toml::Spanned<Keys>>,

@@ -118,6 +118,7 @@ pub enum Switch {
     Resume,
     Supervisor,
     Subagents,
+    Rules,
 }
 
 pub struct About {
@@ -128,7 +129,8 @@ pub struct About {
 }
 
 impl Switch {
-    pub const ALL: [Self; 5] = [Self::Decision, Self::Effort, Self::Resume, Self::Supervisor, Self::Subagents];
+    pub const ALL: [Self; 6] =
+        [Self::Decision, Self::Effort, Self::Resume, Self::Supervisor, Self::Subagents, Self::Rules];
 
     pub fn about(self) -> About {
         let (table, title, command) = match self {
@@ -137,6 +139,7 @@ impl Switch {
             Self::Resume => ("resume", "Resume on stop", "resume-auto"),
             Self::Supervisor => ("supervisor", "Supervisor", "supervisor"),
             Self::Subagents => ("subagents", "Any model for subagents", "subagent-models"),
+            Self::Rules => ("rules", "Rule checking", "ttsr"),
         };
         About { table, title, command }
     }
@@ -148,6 +151,7 @@ impl Switch {
             Self::Resume => config.resume.enabled,
             Self::Supervisor => config.supervisor.enabled,
             Self::Subagents => config.subagents.enabled,
+            Self::Rules => config.rules.enabled,
         }
     }
 }

@@ -65,6 +65,12 @@ pub enum Action {
     },
     /// Has the supervisor check the last turn.
     Check,
+    ReloadRules,
+    /// For this session.
+    SwitchRule {
+        rule: String,
+        enabled: bool,
+    },
     TakeStep {
         offer: u64,
         step: usize,
@@ -91,6 +97,8 @@ impl Action {
             Self::AgentModel { .. } => ("agent_model", String::new()),
             Self::Rate { text } => ("rate", text.clone()),
             Self::Switch { .. } => ("switch", String::new()),
+            Self::ReloadRules => ("reload_rules", String::new()),
+            Self::SwitchRule { .. } => ("switch_rule", String::new()),
             Self::Check => ("check", String::new()),
             Self::TakeStep { step, .. } => ("take_step", format!("step {}", step.saturating_add(1))),
             Self::Dismiss { .. } => ("dismiss", String::new()),
@@ -168,6 +176,19 @@ pub struct Live {
     /// The supervisor's fork is running.
     pub checking: bool,
     pub offer: Option<Offer>,
+    pub rules: std::sync::Arc<[RuleStatus]>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RuleStatus {
+    pub name: String,
+    pub path: String,
+    pub description: Option<String>,
+    pub enabled: bool,
+    pub error: Option<String>,
+    /// In this session.
+    pub hits: u32,
+    pub last_hit: Option<Millis>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

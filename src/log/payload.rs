@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{DecisionEntry, EffortEntry, StepEntry, VerdictEntry};
+use super::{DecisionEntry, EffortEntry, RuleEntry, StepEntry, VerdictEntry};
 use crate::clock::Millis;
 use crate::control::protocol::{Reply, Status};
 use crate::process::ProcessId;
@@ -23,6 +23,7 @@ pub enum Payload {
     Decision(DecisionEntry),
     Effort(EffortEntry),
     Verdict(VerdictEntry),
+    Rule(RuleEntry),
     Resume(StepEntry),
     Skip(StepEntry),
     Failure(StepEntry),
@@ -110,6 +111,7 @@ impl Payload {
             Self::Decision(_) => "decision",
             Self::Effort(_) => "effort",
             Self::Verdict(_) => "verdict",
+            Self::Rule(_) => "rule",
             Self::Resume(_) => "resume",
             Self::Skip(_) => "skip",
             Self::Failure(_) => "failure",
@@ -186,6 +188,14 @@ impl Payload {
                 format!("{level} by {}: {}", effort.chosen_by.name(), effort.reason)
             }
             Self::Verdict(verdict) => format!("{} {}: {}", verdict.solved.mark(), verdict.solved.words(), verdict.goal),
+            Self::Rule(hit) => format!(
+                "{} {} {} {} {}",
+                hit.action.name(),
+                hit.rule,
+                hit.tool,
+                hit.path.as_deref().unwrap_or_default(),
+                hit.matched
+            ),
             Self::Skip(step) => format!("skipped: {}", step.reason),
             Self::Resume(step) | Self::Failure(step) => step.reason.clone(),
             Self::Notice(notice) => notice.text.clone(),

@@ -1,5 +1,6 @@
 //! Reads the log without ever changing it. The file may not exist yet, and may be replaced while it is read.
 
+use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -77,6 +78,19 @@ impl Reader {
                 .map_or(Ok(0.0), |it| it.query_row(query, rusqlite::params![session_id, before], |row| row.get(0)))?)
         };
         self.connection().and_then(sum).map_err(|cause| cause.at(&self.path))
+    }
+
+    /// For each rule file, how often it fired in all sessions, and when last.
+    pub fn rule_hits(&mut self) -> Result<HashMap<String, (u32, Millis)>, Error> {
+        let query = "SELECT coalesce(payload ->> 'file', ''), count(*), max(time) FROM entries WHERE kind = 'rule' AND json_valid(payload) GROUP BY 1";
+        let count = |connection: Option<&Connection>| {
+            let Some(connection) = connection else { return Ok(HashMap::new()) };
+            Ok(connection
+                .prepare(query)?
+                .query_map([], |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?))))?
+                .collect::<Result<_, _>>()?)
+        };
+        self.connection().and_then(count).map_err(|cause| cause.at(&self.path))
     }
 
     fn connection(&mut self) -> Result<Option<&Connection>, Cause> {

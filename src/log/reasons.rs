@@ -119,6 +119,26 @@ impl VerdictEntry {
     }
 }
 
+/// A rule fired.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RuleEntry {
+    pub rule: String,
+    pub file: std::path::PathBuf,
+    pub action: crate::rules::Action,
+    /// `main`, or a subagent's type.
+    pub agent: String,
+    /// Or `text` or `thinking`.
+    pub tool: String,
+    pub path: Option<String>,
+    pub before: String,
+    pub matched: String,
+    pub after: String,
+    /// The words that the model was given.
+    pub told: String,
+    /// For a question rule.
+    pub probability: Option<f64>,
+}
+
 /// A mod acted, or did not, for a reason that needs no more than a line.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StepEntry {

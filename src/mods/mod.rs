@@ -8,6 +8,7 @@ mod hub;
 mod journal;
 mod out;
 mod resume;
+mod rules;
 mod subagents;
 mod supervisor;
 mod switches;
@@ -21,6 +22,7 @@ use crate::clock::Millis;
 use crate::config::Guarded;
 use crate::control::protocol::{Live, Offer, Write};
 use crate::decision::{Decided, Query};
+use crate::rules::{Check, Outcome, RuleSet};
 
 pub fn all() -> Vec<Box<dyn Mod>> {
     vec![
@@ -30,6 +32,7 @@ pub fn all() -> Vec<Box<dyn Mod>> {
         Box::<decide::Decide>::default(),
         Box::<effort::Effort>::default(),
         Box::<subagents::Subagents>::default(),
+        Box::<rules::Rules>::default(),
         Box::<resume::Resume>::default(),
         Box::<supervisor::Supervisor>::default(),
     ]
@@ -60,6 +63,7 @@ pub struct Memory {
     pub cache_losers: Vec<String>,
     effort: effort::Kept,
     subagents: subagents::Kept,
+    rules: rules::Kept,
     offer: Option<Offer>,
 }
 
@@ -93,6 +97,9 @@ pub enum Event<'a> {
     Write(&'a Write),
     Signal(&'a Signal),
     Timer(Ticket),
+    /// The rule files have been read.
+    Rules(&'a std::sync::Arc<RuleSet>),
+    Checked(Ticket, &'a Check, &'a Outcome),
     Fetched(Ticket, &'a Result<Decided, String>),
     /// This companion replaces one that died.
     Restored(&'a Memory),

@@ -32,6 +32,9 @@ pub enum Effect {
     Save(Ticket, Switch, bool),
     /// Reads from the log what earlier companions spent on this session.
     RecallSpend,
+    LoadRules,
+    /// Runs rules' patterns.
+    Check(Ticket, crate::rules::Check),
 }
 
 #[derive(Default)]

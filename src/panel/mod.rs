@@ -89,6 +89,11 @@ impl Panel {
             Effect::Write(socket, write) => drop(tokio::spawn(link::write(socket, write, messages))),
             Effect::Copy(text) => drop(messages.send(copied(Ok(text)))),
             Effect::CopyBody { source, whole } => drop(messages.send(copied(body_text(source, whole)))),
+            Effect::Edit(file) => {
+                if let Err(cause) = self.terminal.lend(|| edit(&file))? {
+                    let _ = messages.send(Msg::Done(Err(cause)));
+                }
+            }
             Effect::Redraw => self.terminal.clear()?,
             Effect::Suspend => self.terminal.suspend()?,
             Effect::Quit => {}
@@ -122,6 +127,18 @@ impl Panel {
             wants.host.map(|host| self.host_watch.spawn(async move { watch(host).await }));
         }
         self.terminal.set_mouse(wants.mouse)
+    }
+}
+
+fn edit(file: &std::path::Path) -> Result<(), String> {
+    // The variable may hold arguments, so the shell reads it. The path is only ever an argument.
+    let editor = ["VISUAL", "EDITOR"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok().filter(|it| !it.is_empty()))
+        .unwrap_or("vi".into());
+    match std::process::Command::new("sh").args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file).status() {
+        Ok(status) if status.success() => Ok(()),
+        _ => Err(format!("`{editor}` failed; set $EDITOR")),
     }
 }
 

@@ -8,7 +8,7 @@ mod width;
 
 pub use clean::{clean, excerpt, head, json_for_terminal, tail};
 pub use json::{is_escaped, repaired_json};
-pub use secrets::{loggable, mask};
+pub use secrets::{loggable, mask, mask_parts};
 pub use width::{fit, width};
 
 /// The candidate that `word` is most likely a misspelling of.

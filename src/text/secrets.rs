@@ -31,6 +31,20 @@ pub fn mask(text: &str) -> String {
     })
 }
 
+/// Masks a text that is held in three parts. A secret may lie across their borders.
+pub fn mask_parts(parts: [&str; 3]) -> [String; 3] {
+    let (whole, apart) = (mask(&parts.concat()), parts.map(mask));
+    if apart.concat() == whole {
+        return apart;
+    }
+    let same = |one: &mut dyn Iterator<Item = char>, other: &mut dyn Iterator<Item = char>| {
+        one.zip(other).take_while(|(one, other)| one == other).map(|(c, _)| c.len_utf8()).sum::<usize>()
+    };
+    let (before, rest) = whole.split_at(same(&mut whole.chars(), &mut apart[0].chars()));
+    let (middle, after) = rest.split_at(rest.len() - same(&mut rest.chars().rev(), &mut apart[2].chars().rev()));
+    [before, middle, after].map(str::to_owned)
+}
+
 /// The short, masked form in which a prompt or message enters the log.
 pub fn loggable(text: &str) -> String {
     // Masking comes before the last cut, which could leave too little of a key to know it by.
@@ -55,6 +69,11 @@ mod tests {
         ] {
             assert_eq!(loggable(raw), stored);
         }
+    }
+
+    #[test]
+    fn a_key_across_parts_is_masked_whole() {
+        assert_eq!(mask_parts(["key ", "ghp_", "AAAAAAAAAAAAAAAAAAAA end"]), ["key ", "•••", " end"]);
     }
 
     #[test]

@@ -23,6 +23,7 @@ mod tail;
 mod tests;
 mod thread;
 pub mod tool;
+pub mod walk;
 
 pub use model::*;
 pub use reader::SessionReader;

@@ -242,6 +242,11 @@ impl Session {
         self.last_turn().filter(|turn| turn.work.outcome == Outcome::Running)
     }
 
+    /// The turn that the line at this offset belongs to.
+    pub fn turn_at(&self, at: u64) -> Option<&Turn> {
+        self.turns.iter().rev().map(AsRef::as_ref).find(|turn| turn.at <= at && turn.compaction.is_none())
+    }
+
     pub fn turn_of_prompt(&self, prompt_id: &str) -> Option<&Turn> {
         self.turns.iter().rev().map(AsRef::as_ref).find(|turn| turn.prompt_id.as_deref() == Some(prompt_id))
     }

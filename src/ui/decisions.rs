@@ -123,6 +123,7 @@ pub fn facts(entry: &Entry, app: &App, theme: &Theme, columns: usize) -> Facts {
     match &entry.payload {
         Payload::Decision(decision) => decision_facts(&mut facts, decision, theme, columns),
         Payload::Verdict(verdict) => facts.more = super::verdict::in_detail(verdict, theme, columns),
+        Payload::Rule(hit) => super::rules::hit_facts(&mut facts, hit, theme, columns),
         other => plain_facts(&mut facts, other.json().unwrap_or_default(), theme),
     }
     facts

@@ -95,6 +95,7 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect) {
         Some(Subject::Turn(turn)) => turns::facts(turn, app, theme, columns),
         Some(Subject::Agent(agent)) => agents::facts(agent, app, theme),
         Some(Subject::Entry(entry)) => decisions::facts(entry, app, theme, columns),
+        Some(Subject::Rule(rule)) => super::rules::rule_facts(rule, app, theme),
         None => Facts::titled("Nothing is selected"),
     };
     let mut head = facts.lines(theme, columns);

@@ -25,11 +25,13 @@ pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect) {
             .lines(row, [&typed.left("▏", theme.accent).right(" ⏎ keep  esc clear ", theme.muted).line(columns)]);
     }
     let keymap = &app.settings.keymap;
-    let hint = |verb: Verb| {
-        Some((verb, keymap.label(verb), &keymap.binding(verb)?.short)).filter(|(_, key, _)| !key.is_empty())
+    let word = |verb: Verb| match verb {
+        Verb::Stop if app.sections.focus == Section::Rules => Some("on/off"),
+        _ => keymap.binding(verb).map(|binding| binding.short.as_str()),
     };
+    let hint = |verb: Verb| Some((verb, keymap.label(verb), word(verb)?)).filter(|(_, key, _)| !key.is_empty());
     let mut hints: Vec<_> = verbs(app).into_iter().filter_map(hint).collect();
-    let size = |(_, key, word): &(Verb, String, &String)| width(key) + width(word) + 3;
+    let size = |(_, key, word): &(Verb, String, &str)| width(key) + width(word) + 3;
     // The last hint, which leads out or to the help, is the last to go.
     while hints.len() > 1 && hints.iter().map(size).sum::<usize>() > columns + 1 {
         hints.remove(hints.len() - 2);
@@ -53,10 +55,11 @@ fn verbs(app: &App) -> Vec<Verb> {
         _ if app.followed.id.is_none() => vec![Quit, Help],
         _ if app.detail.reading => vec![Back, Send, Expand, Copy, Stop, Jump, Help],
         (_, Section::Turns | Section::Agents) => vec![Send, Stop, Effort, Open, Filter, Zoom, Mods, Copy, Quit, Help],
+        (_, Section::Rules) => vec![Open, Zoom, Stop, EditRule, ReloadRules, Jump, Filter, Help],
         _ => vec![Open, Jump, Filter, Rate, Mods, Send, Zoom, Copy, Quit, Help],
     };
     verbs.retain(|verb| match verb {
-        Send | Stop | Effort | Rate | Mods => !app.read_only,
+        Send | Stop | Effort | Rate | Mods | EditRule | ReloadRules => !app.read_only,
         Jump => app.sections.focus != Section::Turns,
         _ => true,
     });

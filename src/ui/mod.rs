@@ -9,6 +9,7 @@ mod footer;
 mod header;
 mod markdown;
 mod overlay;
+mod rules;
 mod sections;
 mod send_box;
 #[cfg(test)]

@@ -5,10 +5,11 @@ use ratatui::text::{Line, Span};
 
 use super::cells::{Cells, span};
 use super::wrap::{self, Margin};
-use super::{Canvas, agents, decisions, take_top, turns};
+use super::{Canvas, agents, decisions, rules, take_top, turns};
 use crate::app::keys::Verb;
 use crate::app::sections::{Section, Subject};
 use crate::app::{App, Spot};
+use crate::log::{Entry, Payload};
 use crate::theme::Theme;
 
 /// What a row needs to draw itself.
@@ -35,6 +36,7 @@ fn heading(app: &App, theme: &Theme, section: Section, columns: usize) -> Headin
         Section::Turns => turns::heading(app, theme, columns),
         Section::Agents => agents::heading(app, theme),
         Section::Decisions => decisions::heading(app, theme),
+        Section::Rules => rules::heading(app, theme),
     }
 }
 
@@ -48,6 +50,8 @@ fn row_lines(app: &App, theme: &Theme, section: Section, position: usize, area: 
     let mut lines = match app.subject(section, cursor.rows[position]) {
         Some(Subject::Turn(turn)) => turns::row(turn, style),
         Some(Subject::Agent(agent)) => agents::row(agent, style),
+        Some(Subject::Entry(entry @ Entry { payload: Payload::Rule(hit), .. })) => rules::hit_row(entry, hit, style),
+        Some(Subject::Rule(rule)) => rules::rule_row(rule, style),
         Some(Subject::Entry(entry)) => decisions::row(entry, style),
         None => vec![Line::default()],
     };

@@ -92,6 +92,28 @@ fn a_next_step_is_sent_only_once_it_could_be_read() {
 }
 
 #[test]
+fn rule_hits_and_rules() {
+    let hit = |rig: &mut Rig| {
+        let hit = json!({
+            "rule": "no-unwrap", "file": "/r/no-unwrap.md", "action": "deny", "agent": "main", "tool": "Edit", "path": "src/auth.rs",
+            "before": "let token = cache.get()", "matched": ".unwrap()", "after": ";\nsend(token)", "told": "Return an error instead.",
+        });
+        rig.log(vec![entry(10, "rule", "prompt-12", hit)]);
+        let rules = json!([
+            {"name": "broken", "path": "/r/broken.md", "enabled": true, "hits": 0, "error": "/r/broken.md:2: bad regex `(open`"},
+            {"name": "no-unwrap", "path": "/r/no-unwrap.md", "enabled": true, "hits": 1, "last_hit": 0},
+        ]);
+        rig.set_live(|live| live.rules = serde_json::from_value(rules).unwrap());
+    };
+    for (name, keys) in [("hits", "4"), ("hit", "4 enter"), ("rules", "4 z")] {
+        snapshot(name, |rig| {
+            hit(rig);
+            rig.press(keys);
+        });
+    }
+}
+
+#[test]
 fn overlays() {
     snapshot("stop", |rig| drop(rig.press("x")));
     snapshot("help", |rig| drop(rig.press("?")));

@@ -9,6 +9,7 @@ mod commands;
 mod decisions;
 mod faults;
 mod following;
+mod rules;
 mod setup;
 mod steering;
 mod supervisor;

@@ -17,6 +17,7 @@ export type Host = {
   sessionId: Engine["session"]["id"];
   tell: (text: string) => void;
   message: Engine["session"]["send"];
+  append: Engine["session"]["append"];
   submit: Engine["prompt"]["submit"];
   stop: (agentId: string) => Promise<{ deny?: string; isError?: true; text?: string }>;
   abort: Engine["turn"]["abort"];
@@ -74,6 +75,11 @@ async function perform(host: Host, call: HostCall): Promise<CallResult> {
     case "abort":
       await host.abort({ turnId: call.turn_id });
       return OK;
+    case "note": {
+      const message = { type: "user" as const, content: [{ type: "text", text: call.text }] };
+      await host.append({ message, ...(call.agent_id !== null && { agentId: call.agent_id }) });
+      return OK;
+    }
     case "list_agents":
       return { type: "agents", agents: await host.agents() };
     case "complete": {

@@ -2,7 +2,7 @@
 
 export type AgentInfo = { id: string, description: string, status: string, };
 
-export type Answer = { text: string | null, deny: string | null, without: Array<string>, model: string | null, effort: Level | null, open_pane: boolean, };
+export type Answer = { text: string | null, deny: string | null, context: Array<string>, without: Array<string>, model: string | null, effort: Level | null, open_pane: boolean, };
 
 export type Batch = { events: Array<Numbered>, asked_until?: number, };
 
@@ -20,6 +20,7 @@ export type HostCall = { "op": "message", agent_id: string, text: string, }
   | { "op": "submit", text: string, now: boolean, }
   | { "op": "stop_agent", agent_id: string, }
   | { "op": "abort", turn_id: string, }
+  | { "op": "note", agent_id: string | null, text: string, }
   | { "op": "list_agents" }
   | { "op": "complete", model: string, prompt: string, system: string | null, max_tokens: number, within_ms: number, }
   | { "op": "fork", prompt: string, effort: Level | null, };
@@ -32,8 +33,9 @@ export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, ve
   | { "type": "turn_ended", turn_id: string, agent_id?: string, reason: string, answer: string, duration_ms: number, }
   | { "type": "step", turn_id: string, agent_id?: string, model: string, effort?: string, }
   | { "type": "step_done", agent_id?: string, usage?: Usage, }
+  | { "type": "said", agent_id?: string, text: string, thinking: string, }
   | { "type": "describe" }
-  | { "type": "tool_call", call_id: string, tool: string, input: unknown, }
+  | { "type": "tool_call", call_id: string, agent_id?: string, tool: string, input: unknown, }
   | { "type": "tool_done", call_id: string, agent_id?: string, tool: string, read_only: boolean, denied: boolean, error?: string, }
   | { "type": "spawning", call_id: string, fork: boolean, }
   | { "type": "decide", query: string, }
@@ -62,6 +64,6 @@ export type Quota = { kind: string, percent_used: number, resets_at?: string, };
 export type Response = { "type": "answer", answer: Answer, }
   | { "type": "pending", ticket: number, within_ms: number, };
 
-export type Surfaces = { status: string | null, band: Array<Array<Part>>, pane: Array<Array<Part>>, };
+export type Surfaces = { status: string | null, band: Array<Array<Part>>, pane: Array<Array<Part>>, wants_prose: boolean, };
 
 export type Usage = { input: number, output: number, cache_write: number, cache_read: number, };

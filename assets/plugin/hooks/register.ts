@@ -11,7 +11,7 @@ import type { HostEvent, Level, Push, Surfaces } from "./protocol.ts";
 const PANE = "hub";
 /** Enough of a prompt or an answer for every mod, and far below the limit of one request. */
 const TEXT_LIMIT = 16_000;
-const NOTHING_DRAWN: Surfaces = { status: null, band: [], pane: [] };
+const NOTHING_DRAWN: Surfaces = { status: null, band: [], pane: [], wants_prose: false };
 
 let link: Link | undefined;
 let surfaces = NOTHING_DRAWN;
@@ -36,6 +36,7 @@ function hostOf($: EngineInterface): Host {
     },
     tell: (text) => $.ui.log(text),
     message: (message) => $.session.send(message),
+    append: (note) => $.session.append(note),
     submit: (prompt) => $.prompt.submit(prompt),
     stop: (agentId) => $.tool.call({ tool: "TaskStop", task_id: agentId }),
     abort: (turn) => $.turn.abort(turn),
@@ -137,7 +138,16 @@ export function register(on: On): void {
       efforts.set(e.turnId, (await link?.ask({ type: "step", ...step }))?.effort ?? null);
     }
     const effort = efforts.get(e.turnId);
-    const result = yield* next(effort ? { ...e, effort } : e);
+    const stream = next(effort ? { ...e, effort } : e);
+    let thinking = "";
+    for await (const chunk of stream) {
+      if (chunk.kind === "thinking") thinking += chunk.text;
+      yield chunk;
+    }
+    const result = await stream.result;
+    if (surfaces.wants_prose && (result.answer || thinking)) {
+      await link?.ask({ type: "said", agent_id: e.agentId, text: result.answer, thinking });
+    }
     link?.note({ type: "step_done", agent_id: e.agentId, usage: result.usage ? usageOf(result.usage) : undefined });
     return result;
   });
@@ -149,7 +159,7 @@ export function register(on: On): void {
 
   on("tool.call", async (_$, e, next) => {
     const { tool, tool_use_id: call_id, agentId: agent_id, ...input } = e;
-    const answer = await link?.ask({ type: "tool_call", call_id, tool, input });
+    const answer = await link?.ask({ type: "tool_call", call_id, agent_id, tool, input });
     const kept = Object.entries(e).filter(([name]) => !answer?.without.includes(name));
     const result = answer?.deny
       ? { deny: answer.deny }
@@ -164,7 +174,8 @@ export function register(on: On): void {
       denied: !!result.deny,
       error,
     });
-    return result;
+    if (result.deny !== undefined || !answer?.context.length) return result;
+    return { ...result, context: [...(result.context ?? []), ...answer.context] };
   });
 
   on("turn.complete", async (_$, e, next) => {

@@ -1,0 +1,271 @@
+//! `rules`: list the rules, and try them on a text, on a past session or on files. Nothing here is logged.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+use serde::Serialize;
+
+use super::{failed, print, print_json, transcript_of, warn};
+use crate::log::{Reader, RuleEntry};
+use crate::paths::Paths;
+use crate::rules::subject::{Source, Subject};
+use crate::rules::worker::Worker;
+use crate::rules::{self, Repeat, RuleSet};
+use crate::text::{excerpt, format};
+use crate::transcript::walk::{Utterance, walk};
+use crate::transcript::{Part, SessionReader, registry};
+
+const LARGEST_SCANNED: u64 = 2 << 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Every rule of this folder, with its hits and why it cannot fire if it cannot
+    List,
+    /// What would fire on a text, or would have fired in a past session
+    Test(Test),
+    /// What would match in existing files, were they written now
+    Scan { dir: Option<PathBuf> },
+}
+
+#[derive(clap::Args)]
+struct Test {
+    /// The content, the new text or the command [default: stdin]
+    #[arg(allow_hyphen_values = true)]
+    input: Option<String>,
+    /// The tool that is given the text [default: Write with --path, else the model's own text]
+    #[arg(long)]
+    tool: Option<String>,
+    #[arg(long)]
+    path: Option<String>,
+    /// Take it as the model's text
+    #[arg(long)]
+    text: bool,
+    /// Take it as the model's thinking
+    #[arg(long, conflicts_with_all = ["text", "tool", "path"])]
+    thinking: bool,
+    /// `main`, or a subagent's type
+    #[arg(long, default_value = "main")]
+    agent: String,
+    /// Replay this session's transcript instead
+    #[arg(long, conflicts_with_all = ["input", "tool", "path", "text", "thinking"])]
+    session: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    #[serde(flatten)]
+    entry: RuleEntry,
+    line: usize,
+    turn: Option<u32>,
+    /// It would fire only if the decision model said yes to this.
+    question: Option<String>,
+    #[serde(skip)]
+    repeat: Repeat,
+}
+
+struct Tester {
+    set: Arc<RuleSet>,
+    worker: Worker,
+}
+
+pub fn run(paths: &Paths, args: Args) -> anyhow::Result<()> {
+    let cwd = std::env::current_dir()?;
+    let findings = match args.command {
+        Command::List => return list(paths, &cwd, args.json),
+        Command::Test(Test { session: Some(session), .. }) => replay(paths, &cwd, &session)?,
+        Command::Test(test) => {
+            let text =
+                test.input.filter(|text| text != "-").map_or_else(|| std::io::read_to_string(std::io::stdin()), Ok)?;
+            let prose = if test.thinking { Source::Thinking } else { Source::Text };
+            let source = test
+                .tool
+                .or((test.path.is_some() && !test.text).then(|| "Write".to_owned()))
+                .map_or(prose, Source::Tool);
+            Tester::new(RuleSet::load(paths, &cwd))
+                .test(Subject::new(source, test.path, text).with_redirections(), &test.agent)?
+        }
+        Command::Scan { dir } => scan(paths, &cwd, &dir.map_or_else(|| cwd.clone(), |dir| cwd.join(dir)))?,
+    };
+    if args.json {
+        return print_json(&findings);
+    }
+    for Finding { entry, line, turn, question, .. } in &findings {
+        let place =
+            entry.path.as_ref().map_or_else(|| entry.tool.clone(), |path| format!("{} {path}:{line}", entry.tool));
+        let turn = turn.map(|turn| format!("turn {turn:<3} {:<8} ", entry.agent)).unwrap_or_default();
+        let action = if question.is_some() { "ask" } else { entry.action.name() };
+        print(format!("{turn}{action:<6} {}  {place}  {}", entry.rule, excerpt(&entry.matched, 80)))?;
+    }
+    if findings.is_empty() {
+        warn("no rule fires");
+    }
+    Ok(())
+}
+
+fn list(paths: &Paths, cwd: &Path, json: bool) -> anyhow::Result<()> {
+    let set = RuleSet::load(paths, cwd);
+    let counts = Reader::new(&paths.log()).rule_hits().map_err(|error| warn(&error.to_string())).unwrap_or_default();
+    let hits = |rule: &rules::Rule| counts.get(&rule.path.display().to_string()).copied();
+    if json {
+        let listed = |rule: &rules::Rule| {
+            serde_json::json!({
+                "name": rule.name, "path": rule.path.display().to_string(), "description": rule.description, "enabled": rule.enabled,
+                "error": rule.logic.as_ref().err(), "hits": hits(rule).map_or(0, |(count, _)| count),
+                "last_hit": hits(rule).map(|(_, time)| crate::clock::timestamp(time)),
+            })
+        };
+        return print_json(&set.rules.iter().map(listed).collect::<Vec<_>>());
+    }
+    for rule in &set.rules {
+        let mark = if rule.logic.is_err() {
+            "✗"
+        } else if rule.enabled {
+            "●"
+        } else {
+            "○"
+        };
+        let place = rule.logic.as_ref().err().cloned().unwrap_or_else(|| rule.path.display().to_string());
+        print(format!(
+            "{mark} {:<28} {:>8}  {place}",
+            rule.name,
+            format::count(hits(rule).map_or(0, |(count, _)| count as usize), "hit")
+        ))?;
+    }
+    if set.rules.is_empty() {
+        warn(&format!(
+            "no rules in {}",
+            rules::folders(paths, cwd).map(|folder| folder.display().to_string()).join(", ")
+        ));
+    }
+    Ok(())
+}
+
+impl Tester {
+    fn new(set: RuleSet) -> Self {
+        set.rules
+            .iter()
+            .filter(|rule| rule.enabled)
+            .filter_map(|rule| rule.logic.as_ref().err())
+            .for_each(|error| warn(error));
+        Self { set: Arc::new(set), worker: Worker::default() }
+    }
+
+    fn test(&mut self, subjects: Vec<Subject>, agent: &str) -> anyhow::Result<Vec<Finding>> {
+        let Some(check) = self.set.check(subjects, agent, |_, _| true) else { return Ok(Vec::new()) };
+        let outcome = check.run(&mut self.worker);
+        for rule in outcome.runaways.iter().map(|index| &self.set.rules[*index]) {
+            warn(&format!("{}: the pattern of {} ran away and was cut off", rule.path.display(), rule.name));
+        }
+        let finding = |hit: &rules::Hit| {
+            let (logic, entry) = (self.set.rules[hit.rule].logic.as_ref().ok()?, check.entry(hit, agent));
+            let line = 1 + check.subjects[hit.subject].text.get(..hit.range.start)?.matches('\n').count();
+            Some(Finding {
+                repeat: logic.repeat(entry.action),
+                entry,
+                line,
+                turn: None,
+                question: logic.question.clone(),
+            })
+        };
+        outcome
+            .failure
+            .as_ref()
+            .map_or_else(|| Ok(outcome.hits.iter().filter_map(finding).collect()), |cause| Err(failed(cause)))
+    }
+}
+
+fn scan(paths: &Paths, cwd: &Path, dir: &Path) -> anyhow::Result<Vec<Finding>> {
+    let dir = dir.canonicalize().with_context(|| format!("cannot scan {}", dir.display()))?;
+    let is_project =
+        !dir.starts_with(cwd) || [".claude/ttsr", ".omp/rules"].iter().any(|folder| dir.join(folder).is_dir());
+    let own = RuleSet::load(paths, if is_project { &dir } else { cwd });
+    let set = if own.rules.is_empty() { RuleSet { project: own.project, ..RuleSet::load(paths, cwd) } } else { own };
+    let mut tester = Tester::new(set);
+    let mut findings = Vec::new();
+    for entry in ignore::WalkBuilder::new(&dir)
+        .require_git(false)
+        .max_filesize(Some(LARGEST_SCANNED))
+        .sort_by_file_path(Ord::cmp)
+        .build()
+        .flatten()
+    {
+        let is_file = entry.file_type().is_some_and(|kind| kind.is_file());
+        let Some(text) = is_file.then(|| std::fs::read_to_string(entry.path()).ok()).flatten() else { continue };
+        let subject = |tool: &str| {
+            Subject::new(Source::Tool(tool.to_owned()), Some(entry.path().display().to_string()), text.clone())
+        };
+        findings.extend(
+            tester
+                .test(vec![subject("Write"), subject("Edit")], "main")?
+                .into_iter()
+                .filter(|it| it.question.is_none()),
+        );
+    }
+    Ok(findings)
+}
+
+/// With this folder's rules, or with those of the session's own folder if there are none here.
+fn replay(paths: &Paths, cwd: &Path, query: &str) -> anyhow::Result<Vec<Finding>> {
+    let mut reader = SessionReader::new(&transcript_of(paths, &registry::hosts(paths), query)?, Arc::default());
+    reader.read_all();
+    let session = reader.session(None);
+    ensure!(session.trouble.is_none(), session.trouble.unwrap_or_default());
+    let project = session.about.cwd.as_deref().map_or(cwd, Path::new);
+    let here = Some(RuleSet::load(paths, cwd)).filter(|set| !set.rules.is_empty());
+    let mut tester = Tester::new(
+        here.map_or_else(|| RuleSet::load(paths, project), |set| RuleSet { project: project.to_owned(), ..set }),
+    );
+    let own_files = session
+        .agents
+        .iter()
+        .filter_map(|agent| Some((&*agent.source.as_ref().filter(|it| it.part == Part::WholeFile)?.path, Some(agent))));
+    let mut findings = Vec::new();
+    for (file, agent) in [(session.path.as_path(), None)].into_iter().chain(own_files) {
+        let mut results = Vec::new();
+        walk(
+            file,
+            |_| true,
+            |place, utterance| {
+                let subjects = match utterance {
+                    Utterance::Prompt(_) => return,
+                    Utterance::Text(text) => vec![Subject::new(Source::Text, None, text.to_owned())],
+                    Utterance::Thinking(text) => vec![Subject::new(Source::Thinking, None, text.to_owned())],
+                    Utterance::Call { tool, input } => {
+                        Subject::of_call(tool, &serde_json::from_str(input.get()).unwrap_or_default())
+                    }
+                };
+                let name = agent
+                    .and_then(|agent| agent.kind.as_deref())
+                    .unwrap_or(if agent.is_some() || place.in_subagent { "sub" } else { "main" });
+                let turn = agent.map_or(Some(place.at), |agent| agent.turn).and_then(|at| session.turn_at(at)?.number);
+                results.push(
+                    tester
+                        .test(subjects, name)
+                        .map(|found| found.into_iter().map(move |finding| Finding { turn, ..finding })),
+                );
+            },
+        )?;
+        for found in results {
+            findings.extend(found?);
+        }
+    }
+    findings.sort_by_key(|finding| finding.turn);
+    let mut last_fired = HashMap::new();
+    findings.retain(|finding| {
+        let (name, turn) = (&finding.entry.rule, finding.turn.unwrap_or(0));
+        let fires = finding.question.is_some() || finding.repeat.allows(last_fired.get(name).copied(), turn);
+        last_fired.extend(fires.then(|| (name.clone(), turn)));
+        fires
+    });
+    Ok(findings)
+}

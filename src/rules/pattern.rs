@@ -1,0 +1,96 @@
+//! A regex in JavaScript's dialect, matched as Node matches it: on UTF-16 units.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use super::outline::{self, Outline};
+use crate::text::excerpt;
+
+const LONGEST: usize = 8_000;
+const DEEPEST: usize = 64;
+
+pub struct Pattern {
+    exact: regress::Regex,
+    outline: Option<Outline>,
+    /// The outline, compiled when a text first holds its words.
+    quick: OnceCell<Option<regex::bytes::Regex>>,
+}
+
+/// A text, with its UTF-16 form made only if a match has to be confirmed.
+pub struct Haystack<'a> {
+    pub text: &'a str,
+    units: OnceCell<Vec<u16>>,
+}
+
+impl<'a> Haystack<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { text, units: OnceCell::new() }
+    }
+
+    fn byte_of(&self, unit: usize) -> usize {
+        let mut units = 0;
+        let mut chars = self.text.char_indices();
+        chars
+            .find(|(_, c)| {
+                units += c.len_utf16();
+                units > unit
+            })
+            .map_or(self.text.len(), |(at, _)| at)
+    }
+}
+
+/// The flags of a leading `(?ims)`, and the rest.
+fn split_flags(written: &str) -> (&str, &str) {
+    let leading = written.strip_prefix("(?").and_then(|rest| rest.split_once(')'));
+    leading.filter(|(flags, _)| !flags.is_empty() && flags.chars().all(|c| "ims".contains(c))).unwrap_or(("", written))
+}
+
+pub(super) fn compile(source: &str, flags: &str) -> Result<regress::Regex, regress::Error> {
+    regress::Regex::from_unicode(source.encode_utf16().map(u32::from), flags)
+}
+
+fn compile_written(written: &str) -> Result<regress::Regex, String> {
+    let mut depth = 0_usize;
+    let is_deep = written.replace("\\(", "").chars().any(|c| {
+        depth = (depth + usize::from(c == '(')).saturating_sub(usize::from(c == ')'));
+        depth > DEEPEST
+    });
+    if written.len() > LONGEST || is_deep {
+        return Err(format!("a regex may have at most {LONGEST} bytes and {DEEPEST} levels of groups"));
+    }
+    let (flags, source) = split_flags(written);
+    compile(source, flags).map_err(|error| format!("bad regex `{}`: {error}", excerpt(written, 60)))
+}
+
+pub fn check(written: &str) -> Result<(), String> {
+    compile_written(written).map(drop)
+}
+
+impl Pattern {
+    pub fn new(written: &str) -> Result<Self, String> {
+        let (flags, source) = split_flags(written);
+        Ok(Self { exact: compile_written(written)?, outline: outline::of(source, flags), quick: OnceCell::new() })
+    }
+
+    /// Words in lower case, of which a matching text holds at least one.
+    pub fn needs(&self) -> Option<&[String]> {
+        self.outline.as_ref()?.needs.as_deref()
+    }
+
+    pub fn prepare(&self) -> Option<&regex::bytes::Regex> {
+        let compile = |outline: &Outline| {
+            regex::bytes::RegexBuilder::new(&outline.regex).unicode(false).size_limit(1 << 20).build().ok()
+        };
+        self.quick.get_or_init(|| compile(self.outline.as_ref()?)).as_ref()
+    }
+
+    /// The first match, in bytes. This can take for ever.
+    pub fn find(&self, haystack: &Haystack<'_>) -> Option<Range<usize>> {
+        let text = haystack.text;
+        let earliest = self.prepare().map_or(Some(0), |quick| Some(quick.find(text.as_bytes())?.start()))?;
+        let start = text[..text.floor_char_boundary(earliest)].encode_utf16().count();
+        let found =
+            self.exact.find_from_ucs2(haystack.units.get_or_init(|| text.encode_utf16().collect()), start).next()?;
+        Some(haystack.byte_of(found.start())..haystack.byte_of(found.end()))
+    }
+}

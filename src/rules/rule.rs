@@ -1,0 +1,272 @@
+//! One rule: what its keys mean, and why it cannot fire if it cannot.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::engine::Triggers;
+use super::front_matter::{self, Fault, Field};
+use super::scope::{self, Globs, Scope};
+use super::subject::{Source, Subject};
+use super::{Action, ast, pattern};
+use crate::text::{decode_file, excerpt, likely_spelling};
+
+const LARGEST_FILE_KIB: u64 = 256;
+const TRIGGERS: [&str; 4] = ["condition", "ttsrtrigger", "astcondition", "question"];
+
+#[derive(Debug, PartialEq)]
+pub struct Rule {
+    pub name: String,
+    pub path: PathBuf,
+    pub description: Option<String>,
+    pub body: String,
+    pub enabled: bool,
+    /// The error has the file, the line and the cause.
+    pub logic: Result<Logic, String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Logic {
+    pub(super) triggers: Triggers,
+    guards: Option<Globs>,
+    scope: Scope,
+    globs: Option<Globs>,
+    agents: Option<Globs>,
+    denies: bool,
+    repeat: Option<Repeat>,
+    pub question: Option<String>,
+    pub threshold: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Repeat {
+    Always,
+    Once,
+    AfterTurns(u32),
+}
+
+impl Repeat {
+    /// `last` is the turn in which the rule last fired.
+    pub fn allows(self, last: Option<u32>, turn: u32) -> bool {
+        match (self, last) {
+            (Self::Always, _) | (_, None) => true,
+            (Self::Once, _) => false,
+            (Self::AfterTurns(gap), Some(last)) => turn.saturating_sub(last) >= gap,
+        }
+    }
+}
+
+impl Rule {
+    /// `None` for plain guidance, which has no trigger.
+    pub fn read(name: &str, path: &Path) -> Option<Self> {
+        match read_small(path) {
+            Ok(bytes) => Self::parse(name, path, &decode_file(&bytes?)),
+            Err(cause) => Some(Self::blank(name, path).refused(&cause)),
+        }
+    }
+
+    fn blank(name: &str, path: &Path) -> Self {
+        Self {
+            name: excerpt(name, 100),
+            path: path.to_owned(),
+            description: None,
+            body: String::new(),
+            enabled: true,
+            logic: Err(String::new()),
+        }
+    }
+
+    pub fn refused(self, cause: &str) -> Self {
+        Self { logic: Err(format!("{}: {cause}", self.path.display())), ..self }
+    }
+
+    pub fn parse(name: &str, path: &Path, source: &str) -> Option<Self> {
+        let mut rule = Self::blank(name, path);
+        let logic = match front_matter::parse(source) {
+            Ok((fields, body)) => {
+                rule.body = body;
+                rule.take(&Fields(&fields)).transpose()?
+            }
+            Err(fault) => {
+                let names_trigger =
+                    |line| front_matter::split_key(line).is_some_and(|(key, _)| TRIGGERS[..3].contains(&&*key));
+                source.lines().take(40).any(names_trigger).then_some(Err(fault))?
+            }
+        };
+        rule.logic = logic.map_err(|(line, cause)| format!("{}:{line}: {cause}", path.display()));
+        Some(rule)
+    }
+
+    fn take(&mut self, fields: &Fields<'_>) -> Result<Option<Logic>, Fault> {
+        if TRIGGERS.into_iter().all(|key| fields.list(key).is_ok_and(|(_, values)| values.is_empty())) {
+            return fields.misspelt_trigger().map_or(Ok(None), Err);
+        }
+        self.description = fields.text("description").ok().flatten().map(|text| excerpt(&text, 200));
+        let flags = [
+            ("true", true),
+            ("yes", true),
+            ("on", true),
+            ("1", true),
+            ("false", false),
+            ("no", false),
+            ("off", false),
+            ("0", false),
+        ];
+        self.enabled = fields.choice("enabled", &flags)?.unwrap_or(true);
+        let (line, conditions) =
+            fields.list(if fields.list("condition")?.1.is_empty() { "ttsrtrigger" } else { "condition" })?;
+        let (guards, regexes): (Vec<String>, Vec<String>) =
+            conditions.into_iter().partition(|it| scope::is_path_guard(it));
+        regexes.iter().try_for_each(|regex| pattern::check(regex)).map_err(|cause| (line, cause))?;
+        let modes = [("always", true), ("tool-only", true), ("never", false), ("prose-only", false)];
+        let gap = fields.number("repeatgap", 0.0..=1e6)?.map(|gap| Repeat::AfterTurns(gap as u32));
+        let logic = Logic {
+            triggers: Triggers {
+                regexes,
+                ast: fields.parsed("astcondition", |all| all.iter().try_for_each(|it| ast::check(it)).map(|()| all))?,
+            },
+            guards: Globs::of(&guards, false).map_err(|cause| (line, cause))?,
+            scope: fields.parsed("scope", |tokens| Scope::parse(&tokens))?,
+            globs: fields.parsed("globs", |globs| Globs::of(&scope::split(&globs), false))?,
+            agents: fields.parsed("agents", |agents| Globs::of(&scope::split(&agents), true))?,
+            denies: fields.choice("interruptmode", &modes)?.unwrap_or(true),
+            repeat: fields
+                .choice("repeatmode", &[("once", Repeat::Once), ("after-gap", gap.unwrap_or(Repeat::AfterTurns(10)))])?
+                .or(gap),
+            question: fields.text("question")?,
+            threshold: fields.number("threshold", 0.0..=1.0)?.unwrap_or(0.7),
+        };
+        if logic.globs.is_some() && !logic.scope.has_tools() && logic.guards.is_none() {
+            return Err((fields.list("globs")?.0, "`globs` needs a path, but the scope has only text".to_owned()));
+        }
+        if logic.triggers.regexes.is_empty() && !logic.triggers.ast.is_empty() && !logic.scope.has_writes() {
+            return Err((fields.list("scope")?.0, "`astCondition` needs edits or writes in the scope".to_owned()));
+        }
+        Ok(Some(logic))
+    }
+
+    /// What the model is told.
+    pub fn words(&self, action: Action) -> String {
+        let body =
+            Some(&self.body).filter(|body| !body.is_empty()).or(self.description.as_ref()).map_or("", String::as_str);
+        match action {
+            Action::Deny => format!(
+                "The project rule \"{}\" stopped this call. Follow the rule rather than work round it.\n\n{body}",
+                self.name
+            ),
+            Action::Remind => {
+                format!("The project rule \"{}\" applies to what you have just done.\n\n{body}", self.name)
+            }
+        }
+    }
+}
+
+/// `None` for a folder, a pipe or a device, which could block for ever.
+fn read_small(path: &Path) -> Result<Option<Vec<u8>>, String> {
+    let unreadable = |error: std::io::Error| format!("cannot be read: {error}");
+    if !path.metadata().map_err(unreadable)?.is_file() {
+        return Ok(None);
+    }
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take((LARGEST_FILE_KIB << 10) + 1).read_to_end(&mut bytes))
+        .map_err(unreadable)?;
+    if bytes.len() as u64 > LARGEST_FILE_KIB << 10 {
+        Err(format!("a rule file may have at most {LARGEST_FILE_KIB} KiB"))
+    } else {
+        Ok(Some(bytes))
+    }
+}
+
+struct Fields<'a>(&'a [Field]);
+
+impl Fields<'_> {
+    fn list(&self, key: &str) -> Result<(usize, Vec<String>), Fault> {
+        match self.0.iter().filter(|field| field.key == key).collect::<Vec<_>>()[..] {
+            [] => Ok((1, Vec::new())),
+            [field] => {
+                let values = field.values.clone().map_err(|cause| (field.line, cause))?;
+                Ok((field.line, values.into_iter().filter(|value| !value.is_empty()).collect()))
+            }
+            [first, second, ..] => {
+                Err((second.line, format!("this key is on line {} too; write one list", first.line)))
+            }
+        }
+    }
+
+    fn parsed<T>(&self, key: &str, parse: impl FnOnce(Vec<String>) -> Result<T, String>) -> Result<T, Fault> {
+        let (line, values) = self.list(key)?;
+        parse(values).map_err(|cause| (line, cause))
+    }
+
+    fn text(&self, key: &str) -> Result<Option<String>, Fault> {
+        self.parsed(key, |values| Ok((!values.is_empty()).then(|| values.join(", "))))
+    }
+
+    fn choice<T: Copy>(&self, key: &str, options: &[(&str, T)]) -> Result<Option<T>, Fault> {
+        let plain = |word: &str| word.to_lowercase().replace(['-', '_', ' '], "");
+        let pick = |word: &String| {
+            let names = options.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+            let found = options.iter().find(|(name, _)| plain(name) == plain(word));
+            found.map(|(_, value)| *value).ok_or_else(|| format!("`{}` is none of {names}", excerpt(word, 40)))
+        };
+        self.parsed(key, |values| values.first().map(pick).transpose())
+    }
+
+    fn number(&self, key: &str, range: std::ops::RangeInclusive<f64>) -> Result<Option<f64>, Fault> {
+        let read = |word: &String| {
+            let number = word.parse().ok().filter(|number| range.contains(number));
+            number.ok_or_else(|| {
+                format!("`{}` is no number from {} to {}", excerpt(word, 40), range.start(), range.end())
+            })
+        };
+        self.parsed(key, |values| values.first().map(read).transpose())
+    }
+
+    /// Unknown keys are ignored, but a rule must not turn into silent guidance by a slip of the finger.
+    fn misspelt_trigger(&self) -> Option<Fault> {
+        let is_near =
+            |field: &&Field| field.key != "condition" && strsim::damerau_levenshtein(&field.key, "condition") <= 2;
+        let field = self.0.iter().find(is_near)?;
+        Some((
+            field.line,
+            format!("unknown key `{}`; did you mean `{}`?", field.key, likely_spelling(&field.key, ["condition"])?),
+        ))
+    }
+}
+
+impl Logic {
+    pub fn applies_to(&self, agent: &str) -> bool {
+        self.agents.as_ref().is_none_or(|agents| agents.admit(&[agent.to_owned()]))
+    }
+
+    pub fn hears_prose(&self) -> bool {
+        self.scope.has_prose() && self.globs.is_none() && (self.question.is_some() || !self.triggers.regexes.is_empty())
+    }
+
+    fn guards(&self, subject: &Subject, forms: &[String]) -> bool {
+        subject.writes() && self.guards.as_ref().is_some_and(|guards| guards.admit(forms))
+    }
+
+    fn has_patterns(&self) -> bool {
+        !self.triggers.regexes.is_empty() || !self.triggers.ast.is_empty()
+    }
+
+    pub(super) fn covers(&self, subject: &Subject, forms: &[String]) -> bool {
+        let in_scope = self.scope.covers(subject, forms) && (self.has_patterns() || self.guards.is_none());
+        (in_scope || self.guards(subject, forms)) && self.globs.as_ref().is_none_or(|globs| globs.admit(forms))
+    }
+
+    /// A path guard, or a question with no condition in front of it.
+    pub(super) fn needs_no_match(&self, subject: &Subject, forms: &[String]) -> bool {
+        self.guards(subject, forms) || !self.has_patterns()
+    }
+
+    pub fn action_on(&self, subject: &Subject) -> Action {
+        let is_call = matches!(subject.source, Source::Tool(_) | Source::Redirection);
+        if self.denies && is_call && self.question.is_none() { Action::Deny } else { Action::Remind }
+    }
+
+    pub fn repeat(&self, action: Action) -> Repeat {
+        self.repeat.unwrap_or(if action == Action::Deny { Repeat::Always } else { Repeat::Once })
+    }
+}
