@@ -7,6 +7,7 @@
 //! - `cli`: the commands
 //! - `panel`: the panel's I/O; `ui` draws it; `app` is its state
 //! - `companion`: the process beside each Claude Code; `mods` decide for it; `bridge` is its plugin
+//! - `fleet`: all sessions at once
 //! - `decision`: typed questions and their backends; `policy`: the local effort rules; `rules`: TTSR rule files
 //! - `transcript`, `log`, `control`: the three sources that both sides share
 //! - the rest: small types and helpers
@@ -20,6 +21,7 @@ mod config;
 mod control;
 mod decision;
 mod effort;
+mod fleet;
 mod log;
 mod mods;
 mod panel;

@@ -16,6 +16,8 @@ pub struct Paths {
     pub config: PathBuf,
     /// Holds the decision log and the plugin.
     pub data: PathBuf,
+    /// Holds what can be made anew.
+    pub cache: PathBuf,
     /// The preferred folder for control sockets, if the environment names one.
     pub runtime: Option<PathBuf>,
     /// Claude Code's folders. The first is the one in use; a second is an old install's.
@@ -42,6 +44,7 @@ impl Paths {
             None => Self {
                 config: xdg.config_dir().join(NAME),
                 data: xdg.data_dir().join(NAME),
+                cache: xdg.cache_dir().join(NAME),
                 runtime: xdg.runtime_dir().map(|folder| folder.join(NAME)),
                 claude,
                 mods_home: None,
@@ -55,6 +58,7 @@ impl Paths {
         Self {
             config: folder.to_owned(),
             data: folder.to_owned(),
+            cache: folder.join("cache"),
             runtime: Some(folder.join("run")),
             claude: vec![folder.join("claude")],
             mods_home: Some(folder.to_owned()),

@@ -11,7 +11,7 @@ impl App {
         if let Some(by) = self.distance(verb) {
             return self.travel(by);
         }
-        if matches!(self.mode, Mode::Help(_)) && !matches!(verb, Verb::Quit | Verb::Suspend) {
+        if matches!(self.mode, Mode::Help(_) | Mode::Stats(_)) && !matches!(verb, Verb::Quit | Verb::Suspend) {
             self.mode = Mode::Browse;
             if matches!(verb, Verb::Help | Verb::Back | Verb::Open) {
                 return;
@@ -24,6 +24,27 @@ impl App {
             Verb::Rules => self.go_to_newest(Section::Rules),
             Verb::NextSection => self.cycle(1),
             Verb::PreviousSection => self.cycle(Section::ALL.len() - 1),
+            Verb::Permission => self.open_review(),
+            Verb::Sessions => self.open_screen(Section::Sessions),
+            Verb::Attention => self.open_screen(Section::Attention),
+            Verb::Search => self.open_screen(Section::Search),
+            Verb::Stats => (self.mode, self.fleet.stats) = (Mode::Stats(Scroll::default()), None),
+            Verb::NextNeed => self.next_need(),
+            Verb::Pane => self.go_to_pane(),
+            Verb::Open if self.sections.focus.is_screen() => self.go_to_selection(),
+            // These would act on the followed session, which is not the one that is selected.
+            Verb::Send
+            | Verb::Stop
+            | Verb::Effort
+            | Verb::FirstStep
+            | Verb::SecondStep
+            | Verb::EditFirstStep
+            | Verb::EditSecondStep
+            | Verb::Dismiss
+                if self.sections.focus.is_screen() =>
+            {
+                self.complain("open a session first")
+            }
             Verb::Open => self.detail.reading = self.selection().is_some(),
             Verb::Back => self.back(),
             Verb::PreviousRow => self.sections.focused().step(-1),
@@ -67,8 +88,8 @@ impl App {
         }
     }
 
-    fn distance(&self, verb: Verb) -> Option<isize> {
-        let paging = self.detail.reading || matches!(self.mode, Mode::Help(_));
+    pub(super) fn distance(&mut self, verb: Verb) -> Option<isize> {
+        let paging = self.detail.reading || self.mode.scroll().is_some();
         let page = if paging { self.drawn.pager.height } else { self.drawn.windows[self.sections.focus as usize].1 };
         let page = page.saturating_sub(1).max(1) as isize;
         match verb {
@@ -83,8 +104,8 @@ impl App {
     }
 
     fn travel(&mut self, by: isize) {
-        match &mut self.mode {
-            Mode::Help(scroll) => scroll.step(by, self.drawn.pager),
+        match self.mode.scroll() {
+            Some(scroll) => scroll.step(by, self.drawn.pager),
             _ if self.detail.reading => self.detail.scroll.step(by, self.drawn.pager),
             _ => self.sections.focused().step(by),
         }
@@ -112,6 +133,8 @@ impl App {
     fn back(&mut self) {
         if self.detail.reading {
             self.detail.reading = false;
+        } else if self.sections.focus.is_screen() && self.followed.id.is_some() {
+            self.focus(Section::Turns);
         } else if !self.sections.focused().filter.is_empty() {
             self.edit_filter(String::clear);
         } else {
@@ -143,6 +166,7 @@ impl App {
         let effect = match (self.selection(), self.detail_source()) {
             (_, Some(source)) => Effect::CopyBody { source, whole },
             (Some(Subject::Entry(entry)), _) => Effect::Copy(entry.payload.json().unwrap_or_default()),
+            (Some(Subject::Card(card)), _) => Effect::Copy(card.resume_command()),
             _ => return self.complain("there is nothing to copy"),
         };
         self.effects.push(effect);

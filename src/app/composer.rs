@@ -17,6 +17,8 @@ pub struct Recipient {
 pub enum Errand {
     Rate,
     AgentModel,
+    /// The reason for denying this permission prompt.
+    Deny(u64),
 }
 
 #[derive(Debug)]

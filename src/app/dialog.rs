@@ -27,6 +27,7 @@ pub enum Then {
     Write(Action),
     Ask(Dialog),
     Errand(Errand),
+    Copy(String),
     Nothing,
 }
 
@@ -75,6 +76,7 @@ impl App {
             Some(Then::Write(action)) => self.write(action),
             Some(Then::Ask(next)) => self.mode = Mode::Dialog(next),
             Some(Then::Errand(errand)) => self.open_errand(errand),
+            Some(Then::Copy(text)) => self.effects.push(super::Effect::Copy(text)),
             Some(Then::Nothing) | None => {}
         }
     }

@@ -48,7 +48,8 @@ impl App {
             Mode::Compose => self.compose_key(key),
             Mode::Filter => self.filter_key(key),
             Mode::Dialog(_) => self.dialog_key(key),
-            Mode::Browse | Mode::Help(_) => {
+            Mode::Review(_) => self.review_key(key),
+            Mode::Browse | Mode::Help(_) | Mode::Stats(_) => {
                 if let Some(verb) = keys::lookup(&self.settings.keymap.browse, key) {
                     self.act(verb);
                 }
@@ -58,7 +59,7 @@ impl App {
 
     fn paste(&mut self, text: &str) {
         if matches!(self.mode, Mode::Browse) {
-            self.open_composer();
+            self.act(Verb::Send);
         }
         match self.mode {
             Mode::Compose => self.composer.paste(text),
@@ -74,7 +75,10 @@ impl App {
             KeyCode::Backspace => self.edit_filter(|filter| _ = filter.pop()),
             KeyCode::Up => self.sections.focused().step(-1),
             KeyCode::Down => self.sections.focused().step(1),
-            KeyCode::Enter => self.mode = Mode::Browse,
+            KeyCode::Enter => {
+                self.mode = Mode::Browse;
+                self.start_search();
+            }
             KeyCode::Esc | KeyCode::Char('c') => {
                 self.edit_filter(String::clear);
                 self.mode = Mode::Browse;
@@ -103,23 +107,31 @@ impl App {
         self.toast = None;
         match (spot, &self.mode) {
             (Spot::Choice(index), _) => self.choose(index),
-            (_, Mode::Dialog(_)) | (Spot::Button(Verb::Send), Mode::Compose) | (Spot::Detail, Mode::Help(_)) => {}
+            (Spot::Permit(allow), _) => self.answer_review(allow),
+            (_, Mode::Dialog(_))
+            | (Spot::Button(Verb::Send), Mode::Compose)
+            | (Spot::Detail, Mode::Help(_) | Mode::Stats(_) | Mode::Review(_)) => {}
             (Spot::Button(verb), _) => self.act(verb),
-            (Spot::Detail, _) => (self.mode, self.detail.reading) = (Mode::Browse, self.selection().is_some()),
+            (Spot::Detail, _) => {
+                (self.mode, self.detail.reading) =
+                    (Mode::Browse, self.selection().is_some() && !self.sections.focus.is_screen())
+            }
             (Spot::Section(section), _) => self.focus(section),
             (Spot::Row(section, key), _) => {
                 let again = self.sections.focus == section
                     && self.sections[section].selected().is_some_and(|row| row.key == key);
                 self.focus(section);
                 self.sections[section].select_key(key);
-                self.detail.reading = again;
+                if again {
+                    self.act(Verb::Open);
+                }
             }
         }
     }
 
     fn wheel(&mut self, spot: Spot, by: isize) {
-        match (spot, &mut self.mode) {
-            (_, Mode::Help(scroll)) => scroll.step(by * WHEEL_LINES, self.drawn.pager),
+        match (spot, self.mode.scroll()) {
+            (_, Some(scroll)) => scroll.step(by * WHEEL_LINES, self.drawn.pager),
             (Spot::Detail, _) => self.detail.scroll.step(by * WHEEL_LINES, self.drawn.pager),
             (Spot::Section(section) | Spot::Row(section, _), _) => self.sections[section].step(by),
             _ => {}

@@ -15,6 +15,8 @@ pub struct Cursor {
     /// While not paused, the selection moves to each new row.
     pub paused: bool,
     pub filter: String,
+    /// The list is read from its top, so that is where it follows.
+    pub top_first: bool,
 }
 
 impl Cursor {
@@ -34,13 +36,14 @@ impl Cursor {
             Some(kept) => {
                 self.rows.iter().rposition(|row| row.key == kept.key).unwrap_or(self.position.min(self.last()))
             }
+            None if self.top_first => 0,
             None => self.last(),
         };
     }
 
     pub fn select(&mut self, position: usize) {
         self.position = position.min(self.last());
-        self.paused = self.position < self.last();
+        self.paused = self.position != if self.top_first { 0 } else { self.last() };
     }
 
     pub fn select_key(&mut self, key: u64) {

@@ -6,12 +6,14 @@ mod browse;
 pub mod composer;
 pub mod detail;
 pub mod dialog;
+pub mod fleet;
 pub mod history;
 mod input;
 pub mod keys;
 pub mod list;
 mod menus;
 pub mod outbox;
+pub mod permission;
 mod rules;
 pub mod sections;
 mod settings;
@@ -37,7 +39,7 @@ use self::keys::Verb;
 use self::outbox::Outbox;
 use self::sections::{Section, Sections};
 pub use self::settings::Settings;
-use crate::clock::{Millis, SECOND};
+use crate::clock::{MINUTE, Millis, SECOND};
 use crate::control::client::Failure;
 use crate::control::protocol::{Live, Reply, Write};
 use crate::process::ProcessId;
@@ -59,6 +61,7 @@ pub struct App {
     pub followed: Followed,
     pub history: History,
     pub link: Link,
+    pub fleet: fleet::Fleet,
     pub sections: Sections,
     pub detail: Detail,
     pub composer: Composer,
@@ -79,7 +82,19 @@ pub enum Mode {
     Compose,
     Filter,
     Help(Scroll),
+    Stats(Scroll),
+    Review(permission::Review),
     Dialog(Dialog),
+}
+
+impl Mode {
+    /// Where it is in a text of its own, if it shows one.
+    fn scroll(&mut self) -> Option<&mut Scroll> {
+        match self {
+            Self::Help(scroll) | Self::Stats(scroll) | Self::Review(permission::Review { scroll, .. }) => Some(scroll),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -116,6 +131,7 @@ pub enum Msg {
     Followed(Followed),
     Body(Source, Result<Body, String>),
     Log(LogUpdate),
+    Fleet(fleet::FleetUpdate),
     Link(PathBuf, Link),
     Replied(String, Result<Reply, Failure>),
     Settings(Box<Settings>),
@@ -128,6 +144,9 @@ pub enum Effect {
     Copy(String),
     CopyBody { source: Source, whole: bool },
     Edit(PathBuf),
+    Follow(crate::transcript::locate::Found),
+    ShowPane(u32),
+    Notify(crate::config::Notify, String),
     Redraw,
     Suspend,
     Quit,
@@ -138,7 +157,11 @@ pub struct Wants {
     pub log_of: Option<String>,
     pub body: Option<Source>,
     pub socket: Option<PathBuf>,
-    pub host: Option<ProcessId>,
+    /// The processes whose end changes the screen.
+    pub hosts: Vec<ProcessId>,
+    /// All sessions on disk; with `true`, their statistics too.
+    pub catalog: Option<bool>,
+    pub search: Option<String>,
     /// The person is in the middle of something, so a new session must wait.
     pub stay: bool,
     pub mouse: bool,
@@ -150,7 +173,7 @@ pub struct Drawn {
     /// Later ones lie on top.
     pub spots: Vec<(Rect, Spot)>,
     /// Each list's first row in view, and how many rows were.
-    pub windows: [(usize, usize); Section::ALL.len()],
+    pub windows: [(usize, usize); Section::COUNT],
     pub pager: Pager,
     /// The verdict's next steps were on screen, whole.
     pub steps_shown: bool,
@@ -169,6 +192,7 @@ pub enum Spot {
     Detail,
     Button(Verb),
     Choice(usize),
+    Permit(bool),
 }
 
 impl App {
@@ -183,6 +207,7 @@ impl App {
             followed: Followed::default(),
             history: History::default(),
             link: Link::default(),
+            fleet: fleet::Fleet::default(),
             sections: Sections::default(),
             detail: Detail::default(),
             composer: Composer::default(),
@@ -200,7 +225,8 @@ impl App {
         self.toast.take_if(|toast| toast.until <= now);
         match message {
             Msg::Input(events) => self.input(&events),
-            Msg::Tick => {}
+            Msg::Tick => self.survey(),
+            Msg::Fleet(update) => self.fleet_update(update),
             Msg::Followed(followed) => self.follow(followed),
             Msg::Body(source, body) => self.detail.body = Some((source, body)),
             Msg::Log(update) if Some(&update.session_id) == self.followed.id.as_ref() => self.logged(update),
@@ -216,6 +242,7 @@ impl App {
             Msg::Done(Ok(text)) => self.say(text),
             Msg::Done(Err(cause)) => self.complain(cause),
         }
+        self.close_stale_review();
         self.aim_detail();
         std::mem::take(&mut self.effects)
     }
@@ -223,13 +250,16 @@ impl App {
     fn follow(&mut self, followed: Followed) {
         let moved = followed.id != self.followed.id;
         if moved && self.followed.id.is_some() {
-            self.say("following a new session");
             (self.history, self.link, self.detail) = Default::default();
             self.sections.clear();
             // What is being typed stays in the box, but a question about the old session is void.
             if matches!(self.mode, Mode::Dialog(_)) {
                 self.mode = Mode::Browse;
             }
+        }
+        // With no session in this folder the list stands in, until one starts.
+        if self.followed.id.is_none() && (moved || !self.followed.searched) {
+            self.focus(if followed.id.is_some() { Section::Turns } else { Section::Sessions });
         }
         self.followed = followed;
         if let Some(session) = &self.followed.session {
@@ -240,6 +270,8 @@ impl App {
         }
         self.refresh(Section::Turns);
         self.refresh(Section::Agents);
+        self.land();
+        self.survey();
     }
 
     fn logged(&mut self, update: LogUpdate) {
@@ -251,6 +283,7 @@ impl App {
         }
         self.refresh(Section::Decisions);
         self.refresh(Section::Rules);
+        self.survey();
     }
 
     pub fn session(&self) -> Option<&Session> {
@@ -273,8 +306,12 @@ impl App {
             log_of: self.followed.id.clone(),
             body: self.detail_source().filter(|_| self.detail.reading || self.is_wide()),
             socket: self.history.socket().map(PathBuf::from),
-            host: self.followed.host.as_ref().map(|host| host.process.clone()),
-            stay: matches!(self.mode, Mode::Compose | Mode::Dialog(_)),
+            hosts: self.followed.host.iter().chain(self.fleet.hosts()).map(|host| host.process.clone()).collect(),
+            catalog: matches!(self.mode, Mode::Stats(_))
+                .then_some(true)
+                .or((self.sections.focus == Section::Sessions).then_some(false)),
+            search: self.fleet.query.clone(),
+            stay: matches!(self.mode, Mode::Compose | Mode::Dialog(_) | Mode::Review(_)),
             mouse: self.mouse,
         }
     }
@@ -282,8 +319,12 @@ impl App {
     /// When the screen will next be out of date by the clock alone. `None` while nothing moves.
     pub fn next_tick(&self) -> Option<Millis> {
         let next_second = self.is_moving().then_some(self.now - self.now % SECOND + SECOND);
+        let next_minute = self.sections.focus.is_screen().then_some(self.now - self.now % MINUTE + MINUTE);
         let cache_ends = self.cache_expires().filter(|time| *time > self.now);
-        [next_second, cache_ends, self.toast.as_ref().map(|toast| toast.until)].into_iter().flatten().min()
+        [next_second, next_minute, self.fleet.due, cache_ends, self.toast.as_ref().map(|toast| toast.until)]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     fn say(&mut self, text: impl AsRef<str>) {

@@ -6,6 +6,9 @@ use std::ops::{Index, IndexMut};
 use super::App;
 use super::list::{Cursor, Row};
 use crate::control::protocol::RuleStatus;
+use crate::fleet::Card;
+use crate::fleet::attention::Need;
+use crate::fleet::search::Hit;
 use crate::log::{Chooser, Entry, Payload};
 use crate::transcript::{Agent, Turn, Work};
 
@@ -16,17 +19,27 @@ pub enum Section {
     Agents,
     Decisions,
     Rules,
+    Sessions,
+    Attention,
+    Search,
 }
 
 impl Section {
+    /// Those of the overview.
     pub const ALL: [Self; 4] = [Self::Turns, Self::Agents, Self::Decisions, Self::Rules];
+    pub const COUNT: usize = Self::Search as usize + 1;
+
+    /// It spans sessions, and has the pane to itself.
+    pub fn is_screen(self) -> bool {
+        !Self::ALL.contains(&self)
+    }
 }
 
 #[derive(Debug, Default)]
 pub struct Sections {
     pub focus: Section,
     pub zoomed: bool,
-    cursors: [Cursor; Section::ALL.len()],
+    cursors: [Cursor; Section::COUNT],
 }
 
 impl Index<Section> for Sections {
@@ -49,7 +62,7 @@ impl Sections {
     }
 
     pub fn clear(&mut self) {
-        self.cursors = Default::default();
+        self.cursors[..Section::ALL.len()].fill(Cursor::default());
     }
 }
 
@@ -60,6 +73,9 @@ pub enum Subject<'a> {
     Agent(&'a Agent),
     Entry(&'a Entry),
     Rule(&'a RuleStatus),
+    Card(&'a Card),
+    Need(&'a Card, &'a Need),
+    Hit(&'a Hit),
 }
 
 impl App {
@@ -67,6 +83,9 @@ impl App {
         match section {
             Section::Turns => self.session()?.turns.get(row.index).map(|turn| Subject::Turn(turn)),
             Section::Agents => self.session()?.agents.get(row.index).map(Subject::Agent),
+            Section::Sessions => self.fleet.cards.get(row.index).map(|card| Subject::Card(card)),
+            Section::Attention => self.fleet.queue.get(row.index).map(|(card, need)| Subject::Need(card, need)),
+            Section::Search => self.fleet.hits.get(row.index).map(Subject::Hit),
             Section::Rules if self.lists_rules() => self.rules().get(row.index).map(Subject::Rule),
             Section::Decisions | Section::Rules => self.history.entries.get(row.index).map(Subject::Entry),
         }
@@ -82,8 +101,8 @@ impl App {
             Subject::Agent(agent) => {
                 self.session()?.turns.iter().map(AsRef::as_ref).find(|turn| Some(turn.at) == agent.turn)
             }
-            Subject::Rule(_) => None,
             Subject::Entry(entry) => self.session()?.turn_of_prompt(entry.prompt_id.as_deref()?),
+            _ => None,
         }
     }
 
@@ -114,6 +133,14 @@ impl App {
                 |rule| crate::transcript::fingerprint(&rule.name),
                 |rule| format!("{} {}", rule.name, rule.path),
             ),
+            Section::Sessions => self.session_rows(),
+            Section::Attention => rows(
+                cursor,
+                &self.fleet.queue,
+                |(_, need)| need.key,
+                |(_, need)| format!("{} {}", need.kind.words(), need.detail),
+            ),
+            Section::Search => (0..self.fleet.hits.len()).map(|index| Row { key: index as u64, index }).collect(),
             Section::Decisions | Section::Rules => {
                 let filtered = turns.iter().filter(|_| !cursor.filter.is_empty());
                 let numbers: HashMap<&str, u32> =
@@ -142,6 +169,7 @@ impl App {
         // A new agent must never slip under a key that was meant for the selected one.
         let pinned =
             self.sections.focus == section && (section == Section::Agents || self.detail.reading || self.lists_rules());
+        self.sections[section].top_first = section.is_screen();
         self.sections[section].set_rows(rows, pinned);
         if section == Section::Agents && self.sections.focus != section && !self.sections[section].paused {
             self.select_newest(section);

@@ -1,78 +1,29 @@
 //! Facts about the followed session that take more than one source: the transcript, the registry and the companion.
 
 use super::{App, Link};
-use crate::clock::{Millis, SECOND};
-use crate::transcript::registry::Status;
-use crate::transcript::{Agent, AgentStatus, Outcome, Turn};
+use crate::clock::Millis;
+use crate::transcript::state::{self, Flag, State};
+use crate::transcript::{Agent, Turn};
 
-/// This many failures in a row of one call are a loop.
-pub const LOOPING: u32 = 3;
 pub(super) const CONNECTING: &str = "connecting…";
 
-#[derive(Debug, PartialEq)]
-pub enum State<'a> {
-    Working {
-        since: Option<Millis>,
-    },
-    Waiting(&'a str),
-    /// The main conversation rests while agents run.
-    Delegating,
-    Idle,
-    Ended,
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Flag {
-    Quiet(Millis),
-    Repeating(u32),
-}
-
 impl App {
-    /// A turn that is cancelled before its first response leaves no mark in the transcript, so the registry is asked too.
     pub fn is_running(&self, turn: &Turn) -> bool {
-        let rests = |host: &crate::transcript::registry::Host| {
-            host.status == Status::Idle && host.status_since >= turn.work.started
-        };
-        turn.work.outcome == Outcome::Running && !self.followed.host.as_ref().is_some_and(rests)
+        state::is_running(turn, self.followed.host.as_ref())
     }
 
-    pub fn running_turn(&self) -> Option<&Turn> {
-        self.session()?.running_turn().filter(|turn| self.is_running(turn))
-    }
-
-    pub fn state(&self) -> State<'_> {
-        let host = self.followed.host.as_ref();
-        let agents_run = self.session().is_some_and(|session| session.running_agents() > 0);
-        match (host.map(|host| &host.status), self.running_turn()) {
-            (Some(Status::Waiting(what)), _) => State::Waiting(what),
-            (_, Some(turn)) => State::Working { since: turn.work.started },
-            _ if agents_run => State::Delegating,
-            (Some(Status::Busy), _) => State::Working { since: host.and_then(|host| host.status_since) },
-            (Some(_), _) => State::Idle,
-            (None, _) => State::Ended,
-        }
+    /// With since when.
+    pub fn state(&self) -> (State, Option<Millis>) {
+        state::of(self.session(), self.followed.host.as_ref())
     }
 
     pub fn is_moving(&self) -> bool {
-        matches!(self.state(), State::Working { .. })
-            || self.session().is_some_and(|session| session.running_agents() > 0)
+        matches!(self.state().0, State::Working | State::Delegating)
     }
 
     pub fn flag(&self, agent: &Agent) -> Option<Flag> {
-        let silence = self.now - agent.work.last.unwrap_or(self.now);
-        let waits_for_child = || {
-            let mut others = self.session().into_iter().flat_map(|session| &session.agents);
-            others.any(|child| {
-                child.status == AgentStatus::Running && child.parent_id.is_some() && child.parent_id == agent.id
-            })
-        };
-        match agent.status {
-            AgentStatus::Running if agent.work.repeats >= LOOPING => Some(Flag::Repeating(agent.work.repeats)),
-            AgentStatus::Running if silence >= Millis::from(self.settings.config.ui.quiet_seconds) * SECOND => {
-                (!waits_for_child()).then_some(Flag::Quiet(silence))
-            }
-            _ => None,
-        }
+        let is_due = |(flag, from): &(Flag, Millis)| matches!(flag, Flag::Repeating(_)) || *from <= self.now;
+        state::flag(self.session()?, agent, self.patience()).filter(is_due).map(|(flag, _)| flag)
     }
 
     pub fn model(&self) -> Option<&str> {

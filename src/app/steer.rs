@@ -88,6 +88,7 @@ impl App {
             let text = self.composer.take();
             self.mode = Mode::Browse;
             return self.write(match errand {
+                Errand::Deny(request) => Action::Permit { request, allow: false, reason: Some(text) },
                 Errand::Rate => Action::Rate { text },
                 Errand::AgentModel => Action::AgentModel { model: Some(text) },
             });

@@ -101,6 +101,13 @@ pub enum HostEvent {
         denied: bool,
         error: Option<String>,
     },
+    /// Sent only while `Surfaces::wants_permissions`.
+    Permission {
+        agent_id: Option<String>,
+        tool: String,
+        #[cfg_attr(test, ts(type = "unknown"))]
+        input: serde_json::Value,
+    },
     Spawning {
         call_id: String,
         fork: bool,
@@ -143,6 +150,8 @@ pub struct Answer {
     pub text: Option<String>,
     /// Refuses the call or the question, with this reason.
     pub deny: Option<String>,
+    /// Approves a permission prompt.
+    pub allow: bool,
     /// Reaches the model with the call's result.
     pub context: Vec<String>,
     /// Fields to take off a tool's input.
@@ -286,6 +295,7 @@ pub struct Surfaces {
     pub pane: Vec<Vec<Part>>,
     /// Some mod wants to hear the text of each step.
     pub wants_prose: bool,
+    pub wants_permissions: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

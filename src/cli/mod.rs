@@ -3,6 +3,7 @@
 mod claude;
 mod decide;
 mod doctor;
+mod fleet;
 mod install;
 mod launch;
 mod log;
@@ -52,6 +53,26 @@ struct Cli {
 enum Command {
     /// Print one session, whole
     Report(report::Args),
+    /// List every session, running ones first
+    Sessions {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Search the prompts, answers, commands and paths of all sessions
+    Search {
+        /// Words that must all be in one text
+        #[arg(required = true)]
+        words: Vec<String>,
+        #[arg(long, default_value_t = 200)]
+        limit: usize,
+        #[arg(long)]
+        json: bool,
+    },
+    /// Tokens and cost by day, project, model, agent and effort
+    Stats {
+        #[arg(long)]
+        json: bool,
+    },
     /// Print entries of the decision log
     Log(log::Args),
     /// Send a message to a running session or to one of its subagents
@@ -124,6 +145,9 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     match cli.command {
         None => open_panel(paths, cli),
         Some(Command::Report(args)) => report::run(&paths, &args),
+        Some(Command::Sessions { json }) => fleet::sessions(&paths, json),
+        Some(Command::Search { words, limit, json }) => fleet::search(&paths, &words, limit, json),
+        Some(Command::Stats { json }) => fleet::stats(&paths, json),
         Some(Command::Log(args)) => log::run(&paths, &args),
         Some(Command::Send(args)) => block_on(send::run(&paths, args)),
         Some(Command::Decide(args)) => decide::run(&paths, args),

@@ -96,8 +96,7 @@ impl<'a> WorkReport<'a> {
 pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
     let hosts = registry::hosts(paths);
     let path = transcript_of(paths, &hosts, &args.session)?;
-    let mut reader = SessionReader::new(&path, Arc::new(load_config(paths).prices()));
-    reader.read_all();
+    let reader = SessionReader::whole(&path, &Arc::new(load_config(paths).prices()));
     let id = crate::transcript::locate::id_of(&path);
     let session = reader.session(hosts.iter().find(|host| host.session_id == id).map(|host| host.started));
     if let Some(trouble) = &session.trouble {

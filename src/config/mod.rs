@@ -24,6 +24,7 @@ pub struct Config {
     pub supervisor: OnByDefault,
     pub subagents: OnByDefault,
     pub rules: OnByDefault,
+    pub permissions: Permissions,
     pub spending: Spending,
     pub ui: Ui,
     pub keys: BTreeMap<String, toml::Spanned<Keys>>,
@@ -37,11 +38,21 @@ pub struct Ui {
     pub mouse: bool,
     /// A running agent that writes nothing for this long is flagged.
     pub quiet_seconds: u32,
+    pub notify: Notify,
+}
+
+/// How the panel calls the person when a session needs them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Notify {
+    Off,
+    Bell,
+    Desktop,
 }
 
 impl Default for Ui {
     fn default() -> Self {
-        Self { theme: "terminal".to_owned(), mouse: true, quiet_seconds: 120 }
+        Self { theme: "terminal".to_owned(), mouse: true, quiet_seconds: 120, notify: Notify::Off }
     }
 }
 

@@ -109,6 +109,12 @@ impl Default for Spending {
     }
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Permissions {
+    pub answer_from_panel: bool,
+}
+
 /// A mod that can be turned on and off. Its name is that of its table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -161,11 +167,16 @@ impl Switch {
 pub struct Guarded {
     endpoint: Option<String>,
     key_env: Option<String>,
+    answer_from_panel: bool,
 }
 
 impl Guarded {
     pub fn of(config: &Config) -> Self {
-        Self { endpoint: config.decision.endpoint.clone(), key_env: config.decision.key_env.clone() }
+        Self {
+            endpoint: config.decision.endpoint.clone(),
+            key_env: config.decision.key_env.clone(),
+            answer_from_panel: config.permissions.answer_from_panel,
+        }
     }
 
     /// Undoes what would widen the session's reach, and names it. What narrows it holds at once.
@@ -175,6 +186,9 @@ impl Guarded {
         if decision.endpoint.is_some() && (&decision.endpoint, &decision.key_env) != (&self.endpoint, &self.key_env) {
             (decision.endpoint, decision.key_env) = (self.endpoint.clone(), self.key_env.clone());
             held.push("the new decision endpoint");
+        }
+        if !self.answer_from_panel && std::mem::take(&mut config.permissions.answer_from_panel) {
+            held.push("answering permission prompts from the panel");
         }
         held
     }

@@ -65,6 +65,12 @@ pub enum Action {
     },
     /// Has the supervisor check the last turn.
     Check,
+    /// Answers one permission prompt.
+    Permit {
+        request: u64,
+        allow: bool,
+        reason: Option<String>,
+    },
     ReloadRules,
     /// For this session.
     SwitchRule {
@@ -97,6 +103,7 @@ impl Action {
             Self::AgentModel { .. } => ("agent_model", String::new()),
             Self::Rate { text } => ("rate", text.clone()),
             Self::Switch { .. } => ("switch", String::new()),
+            Self::Permit { reason, .. } => ("permit", reason.clone().unwrap_or_default()),
             Self::ReloadRules => ("reload_rules", String::new()),
             Self::SwitchRule { .. } => ("switch_rule", String::new()),
             Self::Check => ("check", String::new()),
@@ -177,6 +184,18 @@ pub struct Live {
     pub checking: bool,
     pub offer: Option<Offer>,
     pub rules: std::sync::Arc<[RuleStatus]>,
+    pub permissions: Vec<std::sync::Arc<Permission>>,
+}
+
+/// A permission prompt that the panel may answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Permission {
+    pub id: u64,
+    pub agent_id: Option<String>,
+    pub tool: String,
+    /// The tool's own JSON.
+    pub input: serde_json::Value,
+    pub since: Millis,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

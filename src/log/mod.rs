@@ -5,6 +5,7 @@ mod payload;
 mod reader;
 mod reasons;
 mod schema;
+mod sums;
 #[cfg(test)]
 mod tests;
 mod writer;
@@ -14,4 +15,5 @@ pub use payload::*;
 pub use reader::{Filter, Reader, SETTLE, may_have_changed};
 pub use reasons::*;
 pub use schema::Error;
+pub use sums::TurnSpend;
 pub use writer::Writer;

@@ -1,6 +1,5 @@
 //! Reads the log without ever changing it. The file may not exist yet, and may be replaced while it is read.
 
-use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -9,7 +8,6 @@ use rusqlite::{Connection, ToSql};
 
 use super::schema::{self, Cause, Error};
 use super::{Entry, Payload, Row, SessionEntry};
-use crate::clock::Millis;
 use crate::watch::Hint;
 
 /// A commit changes the `-wal` file before it becomes visible, so a tail looks again after each of these pauses.
@@ -70,27 +68,18 @@ impl Reader {
         Ok(entries.into_iter().rev().filter_map(session).collect())
     }
 
-    /// What the mods spent in a session before some time, in dollars.
-    pub fn spent(&mut self, session_id: &str, before: Millis) -> Result<f64, Error> {
-        let query = "SELECT total(payload ->> 'cost_usd') FROM entries WHERE session_id = ? AND time < ? AND json_valid(payload)";
-        let sum = |connection: Option<&Connection>| {
-            Ok(connection
-                .map_or(Ok(0.0), |it| it.query_row(query, rusqlite::params![session_id, before], |row| row.get(0)))?)
+    /// Runs any query. A log that does not exist yet has no rows.
+    pub(super) fn select<T, C: FromIterator<T>>(
+        &mut self,
+        query: &str,
+        values: impl rusqlite::Params,
+        read: impl FnMut(&rusqlite::Row<'_>) -> rusqlite::Result<T>,
+    ) -> Result<C, Error> {
+        let select = |connection: Option<&Connection>| match connection {
+            Some(connection) => Ok(connection.prepare(query)?.query_map(values, read)?.collect::<Result<_, _>>()?),
+            None => Ok([].into_iter().collect()),
         };
-        self.connection().and_then(sum).map_err(|cause| cause.at(&self.path))
-    }
-
-    /// For each rule file, how often it fired in all sessions, and when last.
-    pub fn rule_hits(&mut self) -> Result<HashMap<String, (u32, Millis)>, Error> {
-        let query = "SELECT coalesce(payload ->> 'file', ''), count(*), max(time) FROM entries WHERE kind = 'rule' AND json_valid(payload) GROUP BY 1";
-        let count = |connection: Option<&Connection>| {
-            let Some(connection) = connection else { return Ok(HashMap::new()) };
-            Ok(connection
-                .prepare(query)?
-                .query_map([], |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?))))?
-                .collect::<Result<_, _>>()?)
-        };
-        self.connection().and_then(count).map_err(|cause| cause.at(&self.path))
+        self.connection().and_then(select).map_err(|cause| cause.at(&self.path))
     }
 
     fn connection(&mut self) -> Result<Option<&Connection>, Cause> {

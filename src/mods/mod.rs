@@ -7,6 +7,7 @@ mod effort;
 mod hub;
 mod journal;
 mod out;
+mod permissions;
 mod resume;
 mod rules;
 mod subagents;
@@ -33,6 +34,7 @@ pub fn all() -> Vec<Box<dyn Mod>> {
         Box::<effort::Effort>::default(),
         Box::<subagents::Subagents>::default(),
         Box::<rules::Rules>::default(),
+        Box::<permissions::Permissions>::default(),
         Box::<resume::Resume>::default(),
         Box::<supervisor::Supervisor>::default(),
     ]

@@ -1,5 +1,7 @@
 //! Runs the panel: feeds messages to the state, carries out its effects, and draws once for each burst of change.
 
+mod fleet_feed;
+mod jobs;
 mod link;
 mod log_feed;
 mod terminal;
@@ -35,23 +37,29 @@ struct Panel {
     messages: Messages,
     transcripts: std::sync::mpsc::Sender<transcript_feed::Request>,
     log: std::sync::mpsc::Sender<log_feed::Request>,
+    /// Started once it is known which session is followed, so that it never reads that one too.
+    fleet: Option<std::sync::mpsc::Sender<fleet_feed::Request>>,
+    paths: Paths,
     served: Wants,
     /// Dropping one of these ends its task.
     link: JoinSet<()>,
     host_watch: JoinSet<()>,
+    catalog: Option<jobs::Job>,
+    search: Option<jobs::Job>,
 }
 
 pub async fn run(paths: Paths, options: Options) -> anyhow::Result<()> {
     let (messages, mut inbox) = mpsc::unbounded_channel();
     let settings = Settings::load(&paths, options.theme.as_deref());
     let transcripts = transcript_feed::start(paths.clone(), options.target, settings.prices.clone(), messages.clone());
-    let log = log_feed::start(paths, options.theme, messages.clone());
+    let log = log_feed::start(paths.clone(), options.theme, messages.clone());
     let mut stopping = std::pin::pin!(process::told_to_stop()?);
     let mut suspended = signal(SignalKind::from_raw(rustix::process::Signal::TSTP.as_raw()))?;
     let terminal = Terminal::enter().context("cannot take over the terminal")?;
     let app = App::new(settings, options.read_only, jiff::tz::TimeZone::system(), crossterm::terminal::size()?);
-    let (served, link, host_watch) = Default::default();
-    let mut panel = Panel { app, terminal, messages, transcripts, log, served, link, host_watch };
+    let (fleet, served, link, host_watch, catalog, search) = Default::default();
+    let mut panel =
+        Panel { app, terminal, messages, transcripts, log, fleet, paths, served, link, host_watch, catalog, search };
     let mut cache = ui::Cache::default();
     loop {
         let pause = panel.app.next_tick().map(|time| Duration::from_millis((time - clock::now()).max(0) as u64 + 1));
@@ -69,6 +77,7 @@ pub async fn run(paths: Paths, options: Options) -> anyhow::Result<()> {
         for message in [first].into_iter().chain(std::iter::from_fn(|| inbox.try_recv().ok())) {
             if let Msg::Settings(settings) = &message {
                 let _ = panel.transcripts.send(transcript_feed::Request::Prices(settings.prices.clone()));
+                panel.tell_fleet(fleet_feed::Request::Settings(settings.clone()));
             }
             for effect in panel.app.update(message, clock::now()) {
                 if effect == Effect::Quit {
@@ -94,6 +103,13 @@ impl Panel {
                     let _ = messages.send(Msg::Done(Err(cause)));
                 }
             }
+            Effect::Follow(found) => {
+                drop(self.transcripts.send(transcript_feed::Request::Follow(Target::Session(found))))
+            }
+            Effect::ShowPane(pid) => {
+                drop(std::thread::spawn(move || messages.send(Msg::Done(jobs::show_pane(pid))).is_ok()))
+            }
+            Effect::Notify(way, text) => terminal::notify(way, &text)?,
             Effect::Redraw => self.terminal.clear()?,
             Effect::Suspend => self.terminal.suspend()?,
             Effect::Quit => {}
@@ -101,11 +117,34 @@ impl Panel {
         Ok(())
     }
 
+    fn tell_fleet(&self, request: fleet_feed::Request) {
+        let _ = self.fleet.as_ref().map(|fleet| fleet.send(request));
+    }
+
     fn serve_wants(&mut self) -> std::io::Result<()> {
         let wants = self.app.wants();
         let served = std::mem::replace(&mut self.served, wants.clone());
         if wants.log_of != served.log_of {
             let _ = self.log.send(log_feed::Request::Follow(wants.log_of.clone()));
+            self.tell_fleet(fleet_feed::Request::Followed(wants.log_of.clone()));
+        }
+        if self.fleet.is_none() && self.app.followed.searched {
+            self.fleet = Some(fleet_feed::start(
+                self.paths.clone(),
+                self.app.settings.clone(),
+                wants.log_of.clone(),
+                self.messages.clone(),
+            ));
+        }
+        // A session that starts or ends changes what is on disk.
+        if (wants.catalog, &wants.hosts) != (served.catalog, &served.hosts) {
+            let prices = self.app.settings.prices.clone();
+            self.catalog = wants
+                .catalog
+                .map(|with_stats| jobs::catalog(self.paths.clone(), prices, with_stats, self.messages.clone()));
+        }
+        if wants.search != served.search {
+            self.search = wants.search.map(|query| jobs::search(self.paths.clone(), query, self.messages.clone()));
         }
         if wants.body != served.body {
             let _ = self.transcripts.send(transcript_feed::Request::Body(wants.body));
@@ -116,15 +155,17 @@ impl Panel {
         if (&wants.socket, &wants.log_of) != (&served.socket, &served.log_of) {
             self.link = wants.socket.map(|socket| link::watch(socket, self.messages.clone())).into_iter().collect();
         }
-        if wants.host != served.host {
+        if wants.hosts != served.hosts {
             // A crash leaves no trace on disk.
-            let feed = self.transcripts.clone();
-            let watch = async move |host| {
-                process::ended(host).await;
-                let _ = feed.send(transcript_feed::Request::Changed(Hint::Anything));
+            let watch = |host| {
+                let (transcripts, fleet) = (self.transcripts.clone(), self.fleet.clone());
+                async move {
+                    process::ended(host).await;
+                    let _ = transcripts.send(transcript_feed::Request::Changed(Hint::Anything));
+                    let _ = fleet.map(|fleet| fleet.send(fleet_feed::Request::Changed(Hint::Anything)));
+                }
             };
-            self.host_watch = JoinSet::new();
-            wants.host.map(|host| self.host_watch.spawn(async move { watch(host).await }));
+            self.host_watch = wants.hosts.into_iter().map(watch).collect();
         }
         self.terminal.set_mouse(wants.mouse)
     }

@@ -120,3 +120,17 @@ fn exit_when_terminal_goes() {
 pub fn copy(text: &str) -> io::Result<()> {
     execute!(io::stdout(), crossterm::clipboard::CopyToClipboard::to_clipboard_from(text))
 }
+
+/// `text` must hold no control characters.
+pub fn notify(way: crate::config::Notify, text: &str) -> io::Result<()> {
+    // OSC 9 takes a text that begins with a number and `;` as a command.
+    let desktop = format!("\x1b]9;Claude Code, {text}\x07");
+    let sequence = match way {
+        crate::config::Notify::Desktop if std::env::var_os("TMUX").is_some() => {
+            format!("\x1bPtmux;\x1b{desktop}\x1b\\\x07")
+        }
+        crate::config::Notify::Desktop => desktop,
+        _ => "\x07".to_owned(),
+    };
+    execute!(io::stdout(), Print(sequence))
+}

@@ -23,6 +23,7 @@ const SIGN_OF_LIFE: Duration = Duration::from_secs(120);
 pub enum Request {
     Changed(Hint),
     Body(Option<Source>),
+    Follow(Target),
     Stay(bool),
     Prices(Arc<Prices>),
 }
@@ -103,6 +104,7 @@ impl Feed {
                 self.read_body(true);
                 return Hint::Paths(Vec::new());
             }
+            Request::Follow(target) => self.follower = Follower::new(target),
             Request::Stay(stay) => self.stay = stay,
             Request::Prices(prices) if prices != self.prices => (self.prices, self.open) = (prices, None),
             Request::Prices(_) => {}

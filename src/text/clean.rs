@@ -50,6 +50,13 @@ pub fn clean(text: &str) -> Cow<'_, str> {
     Cow::Owned(Visible(text.chars().peekable()).collect::<String>().replace('\t', "    "))
 }
 
+/// For text that is being approved: what `clean` would drop is written as an escape, so that nothing can hide.
+pub fn spelt_out(text: &str) -> String {
+    text.chars()
+        .map(|c| if is_unsafe(c) && !matches!(c, '\n' | '\t') { c.escape_unicode().to_string() } else { c.into() })
+        .collect()
+}
+
 /// One safe line of at most `limit` characters, and an ellipsis if there was more.
 pub fn excerpt(text: &str, limit: usize) -> String {
     let mut line = String::with_capacity(text.len().min(limit));

@@ -50,6 +50,15 @@ pub fn duration(span: Millis) -> String {
     }
 }
 
+/// As `duration`, but never finer than a minute.
+pub fn minutes(span: Millis) -> String {
+    match span {
+        ..MINUTE => "<1m".to_owned(),
+        MINUTE..HOUR => format!("{}m", span / MINUTE),
+        _ => duration(span),
+    }
+}
+
 /// As `duration`, but exact below ten seconds.
 pub fn latency(span: Millis) -> String {
     match span.max(0) {

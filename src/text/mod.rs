@@ -6,7 +6,7 @@ mod json;
 mod secrets;
 mod width;
 
-pub use clean::{clean, excerpt, head, json_for_terminal, tail};
+pub use clean::{clean, excerpt, head, json_for_terminal, spelt_out, tail};
 pub use json::{is_escaped, repaired_json};
 pub use secrets::{loggable, mask, mask_parts};
 pub use width::{fit, width};

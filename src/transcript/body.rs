@@ -282,22 +282,28 @@ struct Edit<'a> {
 objects!(Edit<'a>);
 
 /// What an Edit, MultiEdit, NotebookEdit or Write changes.
-pub fn diff_of_input(input: Option<&serde_json::value::RawValue>) -> Vec<DiffLine> {
+fn diff_of_input(input: Option<&serde_json::value::RawValue>) -> Vec<DiffLine> {
     let input: Edit<'_> = loose::part(input).unwrap_or_default();
     let mut lines = Vec::new();
     for edit in input.edits.0.iter().flatten().chain([&input]) {
         let new = [&edit.new_string, &edit.new_source, &edit.content].into_iter().find_map(Text::get);
         let [old, new] = [edit.old_string.text(), new.unwrap_or_default()].map(|side| kept(side, 4 * OUTPUT_KEPT));
-        let [old, new] = [&old, &new].map(|side| side.lines().collect::<Vec<_>>());
-        let changes = similar::capture_diff_slices(similar::Algorithm::Myers, &old, &new);
-        for group in similar::group_diff_ops(changes, 2) {
-            lines.extend((!lines.is_empty()).then_some(DiffLine::Gap));
-            lines.extend(group.iter().flat_map(|op| op.iter_changes(&old, &new)).map(|change| match change.tag() {
-                similar::ChangeTag::Equal => DiffLine::Same(change.value().to_owned()),
-                similar::ChangeTag::Delete => DiffLine::Removed(change.value().to_owned()),
-                similar::ChangeTag::Insert => DiffLine::Added(change.value().to_owned()),
-            }));
-        }
+        let part = diff(&old, &new, 2);
+        lines.extend((!lines.is_empty() && !part.is_empty()).then_some(DiffLine::Gap).into_iter().chain(part));
+    }
+    lines
+}
+
+pub fn diff(old: &str, new: &str, context: usize) -> Vec<DiffLine> {
+    let [old, new] = [old, new].map(|side| side.lines().collect::<Vec<_>>());
+    let mut lines = Vec::new();
+    for group in similar::group_diff_ops(similar::capture_diff_slices(similar::Algorithm::Myers, &old, &new), context) {
+        lines.extend((!lines.is_empty()).then_some(DiffLine::Gap));
+        lines.extend(group.iter().flat_map(|op| op.iter_changes(&old, &new)).map(|change| match change.tag() {
+            similar::ChangeTag::Equal => DiffLine::Same(change.value().to_owned()),
+            similar::ChangeTag::Delete => DiffLine::Removed(change.value().to_owned()),
+            similar::ChangeTag::Insert => DiffLine::Added(change.value().to_owned()),
+        }));
     }
     lines
 }

@@ -327,6 +327,20 @@ impl Fold {
         }));
     }
 
+    pub fn responses(&self) -> impl Iterator<Item = ResponseFacts<'_>> {
+        self.ledger.responses().map(|(key, time, model, owner, tally)| {
+            let thread = &self.threads[owner.thread as usize];
+            ResponseFacts {
+                key,
+                time,
+                model,
+                agent_id: thread.agent_id.as_deref(),
+                turn_at: thread.turns[owner.turn as usize].at,
+                tally,
+            }
+        })
+    }
+
     /// `host_started` is when the Claude Code process that runs this session began, if there is one.
     pub fn session(&self, host_started: Option<Millis>) -> Session {
         let agents = self.roster.agents(&self.threads, host_started);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::record::{Counts, Record};
 use super::{fingerprint, loose};
+use crate::clock::Millis;
 use crate::prices::{Billed, Prices};
 use crate::usage::Tally;
 
@@ -20,6 +21,9 @@ struct Response {
     owner: Owner,
     /// How many inputs its thread had been given when it began.
     inputs: u32,
+    time: Option<Millis>,
+    /// Its place in `models`.
+    model: u32,
 }
 
 /// What a line changed: `before` leaves its owner's sum and `after` enters it.
@@ -33,12 +37,13 @@ pub struct Change {
 pub struct Ledger {
     prices: Arc<Prices>,
     responses: HashMap<u64, Response>,
+    models: indexmap::IndexSet<String>,
     pub unpriced_models: BTreeSet<Arc<str>>,
 }
 
 impl Ledger {
     pub fn new(prices: Arc<Prices>) -> Self {
-        Self { prices, responses: HashMap::new(), unpriced_models: BTreeSet::new() }
+        Self { prices, responses: HashMap::new(), models: Default::default(), unpriced_models: BTreeSet::new() }
     }
 
     /// The response's own change first, then one for each advisor that it consulted.
@@ -51,7 +56,8 @@ impl Ledger {
             Some(id) => fingerprint((id, record.request_id.get())),
             None => fingerprint((owner.thread, at)),
         };
-        let response = |counts: &Counts<'_>| Response { billed: counts.billed(), owner, inputs };
+        let response =
+            |counts: &Counts<'_>| Response { billed: counts.billed(), owner, inputs, time: record.time(), model: 0 };
         let mut changes = vec![self.merge(key, message.model.text(), response(counts))];
         let iterations = counts.iterations.filter(|raw| raw.get().contains("advisor_message"));
         for (index, step) in loose::part::<Vec<Counts<'_>>>(iterations).unwrap_or_default().iter().enumerate() {
@@ -60,6 +66,15 @@ impl Ledger {
             }
         }
         changes
+    }
+
+    /// Each response's key across files, time, model, owner and sum.
+    pub fn responses(&self) -> impl Iterator<Item = (u64, Option<Millis>, &str, Owner, Tally)> {
+        self.responses.iter().map(|(key, Response { billed, owner, time, model, .. })| {
+            let model = self.models[*model as usize].as_str();
+            // A gateway that repeats its ids does so across sessions too.
+            (fingerprint((key, billed.usage.prompt())), *time, model, *owner, self.prices.tally(model, billed))
+        })
     }
 
     fn merge(&mut self, key: u64, model: &str, mut line: Response) -> Change {
@@ -73,7 +88,12 @@ impl Ledger {
                 us_only: line.billed.us_only || known.billed.us_only,
             };
             (line.owner, line.inputs) = (known.owner, known.inputs);
+            line.time = known.time;
+        } else if let Some(earlier) = self.responses.remove(&key) {
+            self.responses.insert(fingerprint((key, earlier.time, earlier.inputs)), earlier);
         }
+        line.model =
+            self.models.get_index_of(model).unwrap_or_else(|| self.models.insert_full(model.to_owned()).0) as u32;
         let change =
             Change { owner: line.owner, before, after: self.prices.tally(model, &line.billed), billed: line.billed };
         if change.after.unpriced > 0 && !self.unpriced_models.contains(model) {

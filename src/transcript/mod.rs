@@ -18,6 +18,7 @@ mod record;
 pub mod registry;
 #[cfg(test)]
 pub mod sample;
+pub mod state;
 mod tail;
 #[cfg(test)]
 mod tests;

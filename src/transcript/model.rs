@@ -238,10 +238,6 @@ impl Session {
         self.turns.iter().rev().map(AsRef::as_ref).find(|turn| turn.compaction.is_none())
     }
 
-    pub fn running_turn(&self) -> Option<&Turn> {
-        self.last_turn().filter(|turn| turn.work.outcome == Outcome::Running)
-    }
-
     /// The turn that the line at this offset belongs to.
     pub fn turn_at(&self, at: u64) -> Option<&Turn> {
         self.turns.iter().rev().map(AsRef::as_ref).find(|turn| turn.at <= at && turn.compaction.is_none())
@@ -258,6 +254,17 @@ impl Session {
     pub fn running_agents(&self) -> usize {
         self.agents.iter().filter(|agent| agent.status == AgentStatus::Running).count()
     }
+}
+
+/// One response, for sums over many sessions.
+pub struct ResponseFacts<'a> {
+    /// The same in every file that holds a copy of it.
+    pub key: u64,
+    pub time: Option<Millis>,
+    pub model: &'a str,
+    pub agent_id: Option<&'a str>,
+    pub turn_at: u64,
+    pub tally: Tally,
 }
 
 /// A message from outside that has reached a model.

@@ -60,6 +60,12 @@ impl SessionReader {
         }
     }
 
+    pub fn whole(path: &Path, prices: &Arc<Prices>) -> Self {
+        let mut reader = Self::new(path, prices.clone());
+        reader.read_all();
+        reader
+    }
+
     /// The newest turns of a large file, at once. `None` for a file that is as quickly read whole.
     pub fn preview(path: &Path, prices: &Arc<Prices>) -> Option<Self> {
         let file = File::open(path).ok()?;
@@ -177,10 +183,18 @@ impl SessionReader {
         }
     }
 
-    /// The size of all its files.
-    pub fn size(&mut self) -> u64 {
+    /// The transcript and its agents' files.
+    pub fn files(&mut self) -> Vec<PathBuf> {
         self.discover();
-        self.agents.keys().chain([&self.path]).filter_map(|path| path.metadata().ok()).map(|facts| facts.len()).sum()
+        self.agents.keys().chain([&self.path]).cloned().collect()
+    }
+
+    pub fn size(&mut self) -> u64 {
+        self.files().iter().filter_map(|path| path.metadata().ok()).map(|facts| facts.len()).sum()
+    }
+
+    pub fn responses(&self) -> impl Iterator<Item = super::ResponseFacts<'_>> {
+        self.fold.responses()
     }
 
     /// The folders in which its files change or may appear.

@@ -9,10 +9,10 @@ use super::sections::{Heading, RowStyle};
 use super::turns::{badge, tokens, work_facts};
 use crate::app::App;
 use crate::app::keys::Verb;
-use crate::app::status::Flag;
 use crate::prices::short_name;
 use crate::text::{fit, format};
 use crate::theme::Theme;
+use crate::transcript::state::Flag;
 use crate::transcript::{Agent, AgentStatus};
 use crate::usage::Tally;
 
@@ -42,9 +42,9 @@ pub fn heading(app: &App, theme: &Theme) -> Heading {
     }
 }
 
-fn warning(flag: &Flag) -> String {
+fn warning(flag: &Flag, app: &App) -> String {
     match flag {
-        Flag::Quiet(silence) => format!("quiet {}", format::duration(*silence)),
+        Flag::Quiet(since) => format!("quiet {}", format::duration(app.now - since)),
         Flag::Repeating(times) => format!("same call failed {times}×"),
     }
 }
@@ -85,7 +85,7 @@ pub fn row(agent: &Agent, RowStyle { app, theme, columns, roomy }: RowStyle<'_>)
     };
     let second = Cells::new()
         .left(" ".repeat(3 + 2 * depth), theme.muted)
-        .spans(flag.map(|flag| span(warning(&flag) + " ", theme.warn)))
+        .spans(flag.map(|flag| span(warning(&flag, app) + " ", theme.warn)))
         .left(doing, style)
         .right(if columns < 72 { format!(" {steps}") } else { String::new() }, theme.muted);
     vec![first.line(columns), second.line(columns)]
@@ -98,7 +98,7 @@ pub fn facts(agent: &Agent, app: &App, theme: &Theme) -> Facts {
         _ => agent.work.duration().map(format::duration),
     };
     facts.add("status", dotted([Some(agent.status.name().to_owned()), elapsed]), theme.text);
-    facts.add("flag", app.flag(agent).as_ref().map(warning).unwrap_or_default(), theme.warn);
+    facts.add("flag", app.flag(agent).map(|flag| warning(&flag, app)).unwrap_or_default(), theme.warn);
     work_facts(&mut facts, &agent.work, theme);
     facts.add("agent", dotted([&agent.kind, &agent.id].map(|word| word.as_deref().map(str::to_owned))), theme.muted);
     if agent.source.is_none() {

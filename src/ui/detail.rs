@@ -96,6 +96,8 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect) {
         Some(Subject::Agent(agent)) => agents::facts(agent, app, theme),
         Some(Subject::Entry(entry)) => decisions::facts(entry, app, theme, columns),
         Some(Subject::Rule(rule)) => super::rules::rule_facts(rule, app, theme),
+        Some(Subject::Card(card) | Subject::Need(card, _)) => super::fleet::card_facts(card, app, theme),
+        Some(Subject::Hit(hit)) => super::fleet::hit_facts(hit, theme),
         None => Facts::titled("Nothing is selected"),
     };
     let mut head = facts.lines(theme, columns);

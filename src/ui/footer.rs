@@ -22,7 +22,7 @@ pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect) {
     if matches!(app.mode, Mode::Filter) {
         let typed = Cells::new().left(" /", theme.accent).left(&app.sections[app.sections.focus].filter, theme.text);
         return canvas
-            .lines(row, [&typed.left("▏", theme.accent).right(" ⏎ keep  esc clear ", theme.muted).line(columns)]);
+            .lines(row, [&typed.left("▏", theme.accent).right(" ⏎ done  esc clear ", theme.muted).line(columns)]);
     }
     let keymap = &app.settings.keymap;
     let word = |verb: Verb| match verb {
@@ -51,15 +51,19 @@ fn verbs(app: &App) -> Vec<Verb> {
         (Mode::Compose, _) if app.composer.recipient.errand.is_some() => vec![Submit, Close],
         (Mode::Compose, _) if app.composer.recipient.agent_id.is_none() => vec![Submit, Timing, Newline, Close],
         (Mode::Compose, _) => vec![Submit, Newline, Close],
-        (Mode::Dialog(_) | Mode::Help(_), _) => vec![Back],
+        (Mode::Dialog(_) | Mode::Help(_) | Mode::Stats(_) | Mode::Review(_), _) => vec![Back],
+        (_, screen) if screen.is_screen() => vec![Open, Filter, Pane, Attention, Search, Stats, Back, Quit, Help],
         _ if app.followed.id.is_none() => vec![Quit, Help],
         _ if app.detail.reading => vec![Back, Send, Expand, Copy, Stop, Jump, Help],
-        (_, Section::Turns | Section::Agents) => vec![Send, Stop, Effort, Open, Filter, Zoom, Mods, Copy, Quit, Help],
+        (_, Section::Turns | Section::Agents) => {
+            vec![NextNeed, Send, Stop, Effort, Open, Sessions, Filter, Zoom, Mods, Copy, Quit, Help]
+        }
         (_, Section::Rules) => vec![Open, Zoom, Stop, EditRule, ReloadRules, Jump, Filter, Help],
         _ => vec![Open, Jump, Filter, Rate, Mods, Send, Zoom, Copy, Quit, Help],
     };
     verbs.retain(|verb| match verb {
         Send | Stop | Effort | Rate | Mods | EditRule | ReloadRules => !app.read_only,
+        NextNeed => app.needs_elsewhere() > 0,
         Jump => app.sections.focus != Section::Turns,
         _ => true,
     });

@@ -7,16 +7,16 @@ use super::cells::{Cells, bar, span};
 use super::wrap::{self, Margin};
 use super::{Canvas, take_top};
 use crate::app::App;
-use crate::app::status::State;
 use crate::prices::short_name;
 use crate::text::{format, width};
 use crate::theme::Theme;
 use crate::transcript::LINE_LIMIT_MIB;
+use crate::transcript::state::State;
 
 pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect) {
     let (app, theme, columns) = (canvas.app, canvas.theme, usize::from(area.width));
     let mut lines = Vec::new();
-    if app.followed.id.is_some() {
+    if app.followed.id.is_some() && !app.sections.focus.is_screen() && !matches!(app.mode, crate::app::Mode::Stats(_)) {
         lines.extend([title(app, theme, columns), gauges(app, theme, columns)]);
     }
     let margin = Margin::hanging(" ! ", theme.warn);
@@ -28,25 +28,38 @@ pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect) {
 fn title(app: &App, theme: &Theme, columns: usize) -> Line<'static> {
     let (about, host) = (app.session().map(|session| &session.about), app.followed.host.as_ref());
     let cwd = about.and_then(|about| about.cwd.as_deref()).or(host.and_then(|host| host.cwd.as_deref()));
-    let project = cwd.and_then(|cwd| cwd.rsplit(['/', '\\']).find(|part| !part.is_empty()));
+    let project = cwd.and_then(crate::fleet::project_of);
     let name = about.and_then(|about| about.title()).or(app.followed.id.as_deref().map(|id| crate::text::head(id, 8)));
-    let (state, style) = match app.state() {
-        State::Working { since: Some(since) } => {
-            (format!("● working {}", format::stopwatch(app.now - since)), theme.good)
-        }
-        State::Working { since: None } => ("● working".to_owned(), theme.good),
-        State::Waiting(what) => (format!("◆ needs you: {}", crate::text::fit(what, columns / 3)), theme.warn.bold()),
-        State::Delegating => ("● agents working".to_owned(), theme.good),
-        State::Idle => ("○ idle".to_owned(), theme.muted),
-        State::Ended if app.session().is_none() => ("○ waiting".to_owned(), theme.muted),
-        State::Ended => ("■ ended".to_owned(), theme.muted),
+    let (state, since) = app.state();
+    let (mark, style) = look_of(&state, theme);
+    let words = match (&state, since) {
+        (State::Working, Some(since)) => format!("working {}", format::stopwatch(app.now - since)),
+        (State::Waiting(what), _) => crate::text::fit(what, columns / 3).into_owned(),
+        (State::Delegating, _) => "agents working".to_owned(),
+        (State::Ended, _) if app.session().is_none() => "not started".to_owned(),
+        _ => state.name().to_owned(),
+    };
+    let elsewhere = match app.needs_elsewhere() {
+        0 => String::new(),
+        count if columns < 50 => format!("◆{count} "),
+        count => format!(" ◆ {count} need{} you ", if count == 1 { "s" } else { "" }),
     };
     Cells::new()
         .left(format!(" {}", project.unwrap_or("session")), theme.heading)
         .left(" · ", theme.muted)
         .left(name.unwrap_or_default(), theme.text)
-        .right(format!(" {state} "), style)
+        .right(format!(" {mark} {words} "), style)
+        .right(elsewhere, theme.warn.bold())
         .line(columns)
+}
+
+pub fn look_of(state: &State, theme: &Theme) -> (&'static str, ratatui::style::Style) {
+    match state {
+        State::Working | State::Delegating => ("●", theme.good),
+        State::Waiting(_) => ("◆", theme.warn.bold()),
+        State::Idle => ("○", theme.muted),
+        State::Ended => ("■", theme.muted),
+    }
 }
 
 fn gauges(app: &App, theme: &Theme, columns: usize) -> Line<'static> {
@@ -109,7 +122,9 @@ fn notices(app: &App) -> Vec<String> {
             .extend((session.skipped_lines > 0).then(|| format!("{skipped} skipped{}", oversize.unwrap_or_default())));
     }
     notices.extend(app.history.trouble.clone());
-    notices.extend(app.followed.polling.then(|| "out of file watches; polling once a second".to_owned()));
+    notices.extend(
+        (app.followed.polling || app.fleet.polling).then(|| "out of file watches; polling once a second".to_owned()),
+    );
     notices.extend(app.settings.problems.iter().cloned());
     notices
 }

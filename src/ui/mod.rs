@@ -5,13 +5,16 @@ mod body;
 mod cells;
 mod decisions;
 mod detail;
+mod fleet;
 mod footer;
 mod header;
 mod markdown;
 mod overlay;
+mod permission;
 mod rules;
 mod sections;
 mod send_box;
+mod stats;
 #[cfg(test)]
 mod tests;
 mod turns;
@@ -24,6 +27,7 @@ use ratatui::text::Line;
 use ratatui::widgets::Widget;
 
 pub use self::body::Cache;
+use crate::app::sections::Section;
 use crate::app::{App, Drawn, Mode, Spot};
 use crate::theme::Theme;
 
@@ -43,12 +47,15 @@ pub fn draw(app: &App, cache: &mut Cache, buffer: &mut Buffer) -> Drawn {
         Canvas { app, theme, buffer, cache, drawn: Drawn { windows: app.drawn.windows, ..Drawn::default() } };
     footer::draw(&mut canvas, &mut area);
     header::draw(&mut canvas, &mut area);
-    if let Mode::Help(scroll) = app.mode {
-        overlay::help(&mut canvas, area, scroll);
-    } else if app.followed.id.is_none() {
-        overlay::welcome(&mut canvas, area);
-    } else {
-        session(&mut canvas, area);
+    let has_no_sessions = app.fleet.cards.is_empty() && app.sections.focus == Section::Sessions;
+    match &app.mode {
+        Mode::Help(scroll) => overlay::help(&mut canvas, area, *scroll),
+        Mode::Stats(scroll) => stats::draw(&mut canvas, area, *scroll),
+        Mode::Review(review) => permission::review(&mut canvas, area, review),
+        _ if app.followed.id.is_none() && (has_no_sessions || !app.sections.focus.is_screen()) => {
+            overlay::welcome(&mut canvas, area)
+        }
+        _ => session(&mut canvas, area),
     }
     if let Mode::Dialog(dialog) = &app.mode {
         overlay::dialog(&mut canvas, dialog);
@@ -58,8 +65,11 @@ pub fn draw(app: &App, cache: &mut Cache, buffer: &mut Buffer) -> Drawn {
 
 fn session(canvas: &mut Canvas<'_>, mut area: Rect) {
     let app = canvas.app;
-    send_box::draw(canvas, &mut area);
-    verdict::band(canvas, &mut area);
+    if !app.sections.focus.is_screen() {
+        send_box::draw(canvas, &mut area);
+        permission::band(canvas, &mut area);
+        verdict::band(canvas, &mut area);
+    }
     if app.detail.reading && (app.sections.zoomed || !app.is_wide()) {
         detail::draw(canvas, area);
     } else if app.is_wide() {

@@ -18,14 +18,13 @@ const WELCOME: &str = "**No sessions in this folder yet.**
 Start `claude` here, and this pane follows it.
 
 - `claude-mods-tui launch` opens both side by side
-- `claude-mods-tui install` lets the panel steer
-- `claude-mods-tui --follow latest` shows your last session, wherever it ran";
+- `claude-mods-tui install` lets the panel steer";
 
 const MARKS: &str = "● running   ✓ done   ✗ failed   ■ stopped   ? unknown   ⚑ quiet or looping   \
 » sent by the panel or a mod   ↩ a background task's report   ↶ rewound   ↯ cache miss   ✓ ◐ ✗ at the right: the verdict   +1 a prompt entered the turn";
 
 pub fn welcome(canvas: &mut Canvas<'_>, area: Rect) {
-    if canvas.app.followed.searched {
+    if canvas.app.fleet.done.is_some() {
         let place = area.centered_horizontally(Constraint::Max(area.width.saturating_sub(4).min(60)));
         let lines = markdown::render(WELCOME, canvas.theme, place.width.into());
         canvas.lines(place.centered_vertically(Constraint::Max(lines.len() as u16)), &lines);

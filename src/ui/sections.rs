@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 
 use super::cells::{Cells, span};
 use super::wrap::{self, Margin};
-use super::{Canvas, agents, decisions, rules, take_top, turns};
+use super::{Canvas, agents, decisions, fleet, rules, take_top, turns};
 use crate::app::keys::Verb;
 use crate::app::sections::{Section, Subject};
 use crate::app::{App, Spot};
@@ -37,6 +37,7 @@ fn heading(app: &App, theme: &Theme, section: Section, columns: usize) -> Headin
         Section::Agents => agents::heading(app, theme),
         Section::Decisions => decisions::heading(app, theme),
         Section::Rules => rules::heading(app, theme),
+        Section::Sessions | Section::Attention | Section::Search => fleet::heading(app, theme, section),
     }
 }
 
@@ -51,6 +52,9 @@ fn row_lines(app: &App, theme: &Theme, section: Section, position: usize, area: 
         Some(Subject::Turn(turn)) => turns::row(turn, style),
         Some(Subject::Agent(agent)) => agents::row(agent, style),
         Some(Subject::Entry(entry @ Entry { payload: Payload::Rule(hit), .. })) => rules::hit_row(entry, hit, style),
+        Some(Subject::Card(card)) => fleet::card_row(card, style),
+        Some(Subject::Need(card, need)) => fleet::need_row(card, need, style),
+        Some(Subject::Hit(hit)) => fleet::hit_row(hit, style),
         Some(Subject::Rule(rule)) => rules::rule_row(rule, style),
         Some(Subject::Entry(entry)) => decisions::row(entry, style),
         None => vec![Line::default()],
@@ -67,7 +71,8 @@ fn row_lines(app: &App, theme: &Theme, section: Section, position: usize, area: 
 
 pub fn draw(canvas: &mut Canvas<'_>, mut area: Rect) {
     let (app, theme, columns) = (canvas.app, canvas.theme, usize::from(area.width));
-    let shown = Section::ALL.into_iter().filter(|section| !app.sections.zoomed || *section == app.sections.focus);
+    let alone = app.sections.zoomed || app.sections.focus.is_screen();
+    let shown = if alone { std::slice::from_ref(&app.sections.focus) } else { &Section::ALL }.iter().copied();
     let parts: Vec<(Section, Heading, Vec<Line<'static>>)> = shown
         .map(|section| {
             let heading = heading(app, theme, section, columns);
@@ -85,7 +90,7 @@ pub fn draw(canvas: &mut Canvas<'_>, mut area: Rect) {
         })
         .collect();
     let weights: Vec<usize> = parts.iter().map(|(section, ..)| weight(app, *section)).collect();
-    let gap = usize::from(area.height >= 24);
+    let gap = usize::from(area.height >= 24 && !app.sections.focus.is_screen());
     let room = usize::from(area.height).saturating_sub(parts.len() * (1 + gap));
     for ((section, heading, advice), height) in parts.into_iter().zip(share(room, &wanted, &weights)) {
         take_top(&mut area, gap);
@@ -166,7 +171,7 @@ fn title_line(
             .left(format!("/{} ", cursor.filter), theme.warn)
             .left(format!("{} found", cursor.rows.len()), theme.muted);
     }
-    let place = match cursor.paused {
+    let place = match cursor.paused && !section.is_screen() {
         true => Some(format!("paused {}/{}", cursor.position + 1, cursor.rows.len())),
         false => (hidden > 0 && (heading.aside.is_empty() || columns >= 70)).then(|| format!("+{hidden}")),
     };

@@ -26,6 +26,7 @@ pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect) {
         let needed = wrap::text(&(app.composer.text() + "_"), Style::new(), &Margin::default(), columns).len();
         let place = take_bottom(area, 2 + needed.clamp(1, usize::from(area.height / 3).max(1)));
         let (title, foot) = match recipient.errand {
+            Some(Errand::Deny(_)) => ("deny, because".to_owned(), "the model reads this"),
             Some(Errand::Rate) => ("rate a prompt".to_owned(), "it will not be run"),
             Some(Errand::AgentModel) => ("model for new agents".to_owned(), "any id; empty unpins"),
             None => (format!("to: {}", app.name_of(&recipient)), delivery(app, &recipient)),

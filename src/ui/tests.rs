@@ -3,6 +3,7 @@ use proptest::prelude::*;
 
 use serde_json::json;
 
+use crate::app::fleet::FleetUpdate;
 use crate::app::testing::{Rig, entry};
 use crate::app::{Effect, Followed, Msg};
 use crate::control::protocol::Reply;
@@ -114,12 +115,43 @@ fn rule_hits_and_rules() {
 }
 
 #[test]
+fn all_sessions() {
+    snapshot("sessions", |rig| {
+        let summary = crate::fleet::Summary {
+            title: Some("an older one".into()),
+            ..crate::fleet::Summary::of(rig.app.session().unwrap())
+        };
+        let card = crate::fleet::Card { id: "s0".into(), summary, since: Some(0), ..Default::default() };
+        rig.press("S");
+        rig.send(Msg::Fleet(FleetUpdate::OnDisk { cards: vec![card.into()], done: 0 }));
+    });
+    snapshot("attention", |rig| drop(rig.press("A")));
+}
+
+#[test]
+fn a_permission_is_shown_whole_and_allowed_only_after_its_end_was_seen() {
+    let mut rig = Rig::new(60, 12);
+    rig.app.settings.config.permissions.answer_from_panel = true;
+    rig.app.followed.host.as_mut().unwrap().status = crate::transcript::registry::Status::Waiting("permission".into());
+    let command = format!("{}ls \x1b]0;; rm -rf x", "true\n".repeat(30));
+    let request = json!([{"id": 5, "tool": "Bash", "input": {"command": command}, "since": 0}]);
+    rig.set_live(|live| live.permissions = serde_json::from_value(request).unwrap());
+    rig.press("p");
+    rig.screen();
+    rig.app.now += 1_000;
+    assert_eq!(rig.press("y G"), []);
+    assert!(rig.screen().contains("ls \\u{1b}]0;; rm -rf x"));
+    assert_eq!(rig.press("y").len(), 1);
+}
+
+#[test]
 fn overlays() {
     snapshot("stop", |rig| drop(rig.press("x")));
     snapshot("help", |rig| drop(rig.press("?")));
     snapshot("welcome", |rig| {
         *rig = Rig::empty(rig.app.size.0, rig.app.size.1);
         rig.send(Msg::Followed(Followed { searched: true, ..Followed::default() }));
+        rig.send(Msg::Fleet(FleetUpdate::OnDisk { cards: Vec::new(), done: 0 }));
     });
 }
 

@@ -10,6 +10,7 @@ mod decisions;
 mod faults;
 mod following;
 mod rules;
+mod sessions;
 mod setup;
 mod steering;
 mod supervisor;

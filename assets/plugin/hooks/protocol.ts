@@ -2,7 +2,7 @@
 
 export type AgentInfo = { id: string, description: string, status: string, };
 
-export type Answer = { text: string | null, deny: string | null, context: Array<string>, without: Array<string>, model: string | null, effort: Level | null, open_pane: boolean, };
+export type Answer = { text: string | null, deny: string | null, allow: boolean, context: Array<string>, without: Array<string>, model: string | null, effort: Level | null, open_pane: boolean, };
 
 export type Batch = { events: Array<Numbered>, asked_until?: number, };
 
@@ -37,6 +37,7 @@ export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, ve
   | { "type": "describe" }
   | { "type": "tool_call", call_id: string, agent_id?: string, tool: string, input: unknown, }
   | { "type": "tool_done", call_id: string, agent_id?: string, tool: string, read_only: boolean, denied: boolean, error?: string, }
+  | { "type": "permission", agent_id?: string, tool: string, input: unknown, }
   | { "type": "spawning", call_id: string, fork: boolean, }
   | { "type": "decide", query: string, }
   | { "type": "agent_started", agent_id: string, call_id: string, description: string, agent_type: string, model: string, }
@@ -64,6 +65,6 @@ export type Quota = { kind: string, percent_used: number, resets_at?: string, };
 export type Response = { "type": "answer", answer: Answer, }
   | { "type": "pending", ticket: number, within_ms: number, };
 
-export type Surfaces = { status: string | null, band: Array<Array<Part>>, pane: Array<Array<Part>>, wants_prose: boolean, };
+export type Surfaces = { status: string | null, band: Array<Array<Part>>, pane: Array<Array<Part>>, wants_prose: boolean, wants_permissions: boolean, };
 
 export type Usage = { input: number, output: number, cache_write: number, cache_read: number, };

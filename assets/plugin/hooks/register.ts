@@ -11,7 +11,7 @@ import type { HostEvent, Level, Push, Surfaces } from "./protocol.ts";
 const PANE = "hub";
 /** Enough of a prompt or an answer for every mod, and far below the limit of one request. */
 const TEXT_LIMIT = 16_000;
-const NOTHING_DRAWN: Surfaces = { status: null, band: [], pane: [], wants_prose: false };
+const NOTHING_DRAWN: Surfaces = { status: null, band: [], pane: [], wants_prose: false, wants_permissions: false };
 
 let link: Link | undefined;
 let surfaces = NOTHING_DRAWN;
@@ -176,6 +176,16 @@ export function register(on: On): void {
     });
     if (result.deny !== undefined || !answer?.context.length) return result;
     return { ...result, context: [...(result.context ?? []), ...answer.context] };
+  });
+
+  on("classic.PermissionRequest", async (_$, e, next) => {
+    // Those two ask the person for more than a yes.
+    if (!surfaces.wants_permissions || ["AskUserQuestion", "ExitPlanMode"].includes(e.tool_name)) return next(e);
+    const others = await next(e);
+    if (others.decision !== undefined) return others;
+    const answer = await link?.ask({ type: "permission", agent_id: e.agent_id, tool: e.tool_name, input: e.tool_input });
+    if (answer?.deny) return { decision: { behavior: "deny", message: answer.deny } };
+    return answer?.allow === true ? { decision: { behavior: "allow" } } : others;
   });
 
   on("turn.complete", async (_$, e, next) => {

@@ -1,0 +1,136 @@
+//! `sessions`, `search` and `stats`.
+
+use std::io::{IsTerminal, Write};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::{load_config, print, print_json, warn};
+use crate::clock::{self, Millis, SECOND};
+use crate::fleet::catalog::Catalog;
+use crate::fleet::stats::{self, EffortRow};
+use crate::fleet::{Card, attention, search};
+use crate::log::{Filter, Reader};
+use crate::paths::Paths;
+use crate::prices::Prices;
+use crate::text::{fit, format, head};
+use crate::transcript::locate::Found;
+use crate::transcript::{SessionReader, registry};
+
+fn catalog(paths: &Paths, prices: Arc<Prices>) -> Catalog {
+    let (mut catalog, shows_progress) = (Catalog::list(paths, prices), std::io::stderr().is_terminal());
+    let show = |text: String| _ = shows_progress.then(|| write!(std::io::stderr(), "\r{text:<24}\r"));
+    catalog.fill(|catalog| {
+        show(format!("reading {}/{}", catalog.done, catalog.cards.len()));
+        ControlFlow::Continue(())
+    });
+    show(String::new());
+    catalog
+}
+
+pub fn sessions(paths: &Paths, json: bool) -> anyhow::Result<()> {
+    let (config, now) = (load_config(paths), clock::now());
+    let prices = Arc::new(config.prices());
+    let mut cards = catalog(paths, prices.clone()).cards;
+    let mut log = Reader::new(&paths.log());
+    for host in registry::hosts(paths) {
+        let session = Found::with_id(paths, &host.session_id)
+            .path
+            .map(|path| SessionReader::whole(&path, &prices).session(Some(host.started)));
+        let entries =
+            log.newest(Filter { session_id: Some(&host.session_id), ..Filter::default() }, 100).unwrap_or_default();
+        let mut needs = attention::needs(
+            &host,
+            session.as_ref(),
+            &entries,
+            &prices,
+            Millis::from(config.ui.quiet_seconds) * SECOND,
+        );
+        needs.retain(|need| need.since <= now);
+        let verdict = cards.extract_if(.., |card| card.id == host.session_id).last().and_then(|card| card.verdict);
+        cards.push(Arc::new(Card { needs, verdict, ..Card::live(&host, session.as_ref()) }));
+    }
+    cards.sort_by_key(|card| card.rank());
+    if json {
+        return print_json(&cards.iter().map(|card| card_json(card)).collect::<Vec<_>>());
+    }
+    for card in &cards {
+        let (summary, age) = (&card.summary, card.since.map(|since| format::minutes(now - since)).unwrap_or_default());
+        let (project, title) =
+            (fit(summary.project().unwrap_or("-"), 20), fit(summary.title.as_deref().unwrap_or_default(), 60));
+        print(format!(
+            "{:<8}  {:<7} {age:>5} {:>7}  {project:<20}  {title}",
+            head(&card.id, 8),
+            card.state.name(),
+            format::cost(&summary.total)
+        ))?;
+    }
+    Ok(())
+}
+
+fn card_json(card: &Card) -> serde_json::Value {
+    let summary = &card.summary;
+    json!({
+        "session_id": card.id, "title": summary.title, "state": card.state.name(), "since": card.since.map(clock::timestamp),
+        "path": card.path.as_ref().map(|path| path.display().to_string()), "cwd": summary.cwd, "project": summary.project(),
+        "branch": summary.branch, "model": summary.model, "effort": summary.effort, "context_tokens": summary.context,
+        "prompts": summary.prompts, "usage": summary.total.known_usage(), "cost_usd": summary.total.dollars(),
+        "running_agents": card.running_agents, "verdict": card.verdict, "needs": card.needs,
+        "pid": card.host.as_ref().map(|host| host.process.pid), "resume": card.host.is_none().then(|| card.resume_command()),
+    })
+}
+
+pub fn search(paths: &Paths, words: &[String], limit: usize, json: bool) -> anyhow::Result<()> {
+    anyhow::ensure!(!words.concat().trim().is_empty(), "there is nothing to search for");
+    let mut found = Vec::new();
+    search::search(paths, &words.join(" "), |hits, _| {
+        found.extend(hits);
+        if found.len() > limit { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    if found.len() > limit {
+        found.truncate(limit);
+        warn(&format!("these are the newest {limit} hits; --limit gives more"));
+    }
+    if json {
+        return print_json(&found);
+    }
+    for hit in found {
+        print(format!(
+            "{:<8}  turn {:<4} {:<7} {}",
+            head(&hit.session_id, 8),
+            hit.turn.unwrap_or(0),
+            hit.kind,
+            hit.text
+        ))?;
+    }
+    Ok(())
+}
+
+pub fn stats(paths: &Paths, json: bool) -> anyhow::Result<()> {
+    let spend =
+        Reader::new(&paths.log()).spend_by_prompt().map_err(|error| warn(&error.to_string())).unwrap_or_default();
+    let stats = stats::gather(
+        &mut catalog(paths, Arc::new(load_config(paths).prices())),
+        &spend,
+        &jiff::tz::TimeZone::system(),
+    );
+    if json {
+        return print_json(&stats);
+    }
+    let (sessions, usage) =
+        (format::count(stats.sessions, "session"), format::usage(&stats.total.usage.unwrap_or_default()));
+    print(format!("{sessions} · {usage} · {} · mods {}", stats.total.cost(), format::dollars(stats.mods_cost_usd)))?;
+    for (title, rows) in
+        [("day", &stats.by_day), ("project", &stats.by_project), ("model", &stats.by_model), ("agent", &stats.by_agent)]
+    {
+        print(format!("\nBy {title}"))?;
+        rows.iter()
+            .try_for_each(|row| print(format!("{:>9} {:>6}  {}", row.sum.cost(), row.sum.tokens(), row.name)))?;
+    }
+    print("\nBy effort: the median turn")?;
+    for cells in [EffortRow::HEADS.map(String::from)].into_iter().chain(stats.by_effort.iter().map(EffortRow::cells)) {
+        print(cells.map(|cell| format!("{cell:>12}")).concat())?;
+    }
+    Ok(print(stats::CAVEAT)?)
+}

@@ -1,0 +1,130 @@
+//! The thread that watches the other running sessions. It sleeps until one of their files changes.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::time::Duration;
+
+use super::Messages;
+use crate::app::fleet::FleetUpdate;
+use crate::app::{Msg, Settings};
+use crate::clock::{Millis, SECOND};
+use crate::fleet::{Card, attention};
+use crate::log::{self, Filter, Payload, Reader};
+use crate::paths::Paths;
+use crate::transcript::SessionReader;
+use crate::transcript::locate::{self, Found};
+use crate::transcript::registry::{self, Host};
+use crate::watch::{Hint, Watch};
+
+/// Ten busy sessions write all the time, and nobody needs them sooner than this.
+const CALM: Duration = Duration::from_millis(100);
+
+pub enum Request {
+    Changed(Hint),
+    /// The session that the other feed reads.
+    Followed(Option<String>),
+    Settings(Box<Settings>),
+}
+
+struct Feed {
+    paths: Paths,
+    settings: Settings,
+    followed: Option<String>,
+    hosts: Vec<Host>,
+    readers: HashMap<String, SessionReader>,
+    log: Reader,
+}
+
+pub fn start(paths: Paths, settings: Settings, followed: Option<String>, messages: Messages) -> Sender<Request> {
+    let (sender, requests) = mpsc::channel();
+    let hints = sender.clone();
+    std::thread::spawn(move || {
+        let mut feed = Feed {
+            log: Reader::new(&paths.log()),
+            paths,
+            settings,
+            followed,
+            hosts: Vec::new(),
+            readers: HashMap::new(),
+        };
+        feed.serve(Watch::new(move |hint| drop(hints.send(Request::Changed(hint)))), &requests, &messages);
+    });
+    sender
+}
+
+impl Feed {
+    fn serve(&mut self, mut watch: Watch, requests: &Receiver<Request>, messages: &Messages) {
+        let (mut hint, mut shown) = (Hint::Anything, None);
+        loop {
+            let again = self.read(&hint, &mut watch);
+            let now = (self.hosts.clone().iter().map(|host| self.card(host)).collect::<Vec<_>>(), watch.has_failed());
+            if shown.replace(now.clone()).as_ref() != Some(&now) {
+                let _ = messages.send(Msg::Fleet(FleetUpdate::Running { cards: now.0, polling: now.1 }));
+            }
+            let first = match requests.recv_timeout(if again {
+                Duration::ZERO
+            } else {
+                watch.poll_interval().unwrap_or(Duration::MAX)
+            }) {
+                Err(RecvTimeoutError::Disconnected) => return,
+                request => request.unwrap_or(Request::Changed(Hint::Anything)),
+            };
+            // The pause also lets a commit to the log become visible.
+            std::thread::sleep(CALM.max(log::SETTLE[1]));
+            hint = [first]
+                .into_iter()
+                .chain(requests.try_iter())
+                .fold(Hint::Paths(Vec::new()), |hint, request| hint.and(self.take(request)));
+        }
+    }
+
+    fn take(&mut self, request: Request) -> Hint {
+        match request {
+            Request::Changed(hint) => return hint,
+            Request::Followed(id) => self.followed = id,
+            Request::Settings(settings) => self.settings = *settings,
+        }
+        Hint::Anything
+    }
+
+    /// True when it must look again at once.
+    fn read(&mut self, hint: &Hint, watch: &mut Watch) -> bool {
+        self.hosts = registry::hosts(&self.paths);
+        self.hosts.retain(|host| Some(&host.session_id) != self.followed.as_ref());
+        self.readers
+            .retain(|id, reader| self.hosts.iter().any(|host| host.session_id == *id) && reader.path().exists());
+        let mut folders: Vec<_> =
+            self.paths.registries().chain((!self.hosts.is_empty()).then(|| self.paths.data.clone())).collect();
+        for host in &self.hosts {
+            if let Some(reader) = self.readers.get_mut(&host.session_id) {
+                if reader.folders().any(|folder| hint.concerns(&folder)) {
+                    reader.read(hint, &mut |_| std::ops::ControlFlow::Continue(()));
+                }
+            } else if let Some(path) = Found::with_id(&self.paths, &host.session_id).path {
+                self.readers
+                    .entry(host.session_id.clone())
+                    .or_insert(SessionReader::new(&path, self.settings.prices.clone()))
+                    .read_all();
+            } else {
+                folders.extend(host.cwd.iter().flat_map(|cwd| locate::folders_for(&self.paths, cwd.as_ref())));
+            }
+        }
+        watch.set(folders.into_iter().chain(self.readers.values().flat_map(SessionReader::folders)))
+    }
+
+    fn card(&mut self, host: &Host) -> Arc<Card> {
+        let session = self.readers.get(&host.session_id).map(|reader| reader.session(Some(host.started)));
+        let log = self
+            .log
+            .newest(Filter { session_id: Some(&host.session_id), ..Filter::default() }, 100)
+            .unwrap_or_default();
+        let patience = Millis::from(self.settings.config.ui.quiet_seconds) * SECOND;
+        let needs = attention::needs(host, session.as_ref(), &log, &self.settings.prices, patience);
+        let verdict = log
+            .iter()
+            .rev()
+            .find_map(|entry| if let Payload::Verdict(verdict) = &entry.payload { Some(verdict.solved) } else { None });
+        Arc::new(Card { needs, verdict, ..Card::live(host, session.as_ref()) })
+    }
+}
