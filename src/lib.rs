@@ -22,6 +22,7 @@ mod control;
 mod decision;
 mod effort;
 mod fleet;
+mod group;
 mod log;
 mod mods;
 mod panel;

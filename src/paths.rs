@@ -78,6 +78,11 @@ impl Paths {
         self.data.join("decisions.db")
     }
 
+    /// What compactions moved out of conversations.
+    pub fn saved(&self) -> PathBuf {
+        self.data.join("saved")
+    }
+
     pub fn projects(&self) -> impl Iterator<Item = PathBuf> + '_ {
         self.claude.iter().map(|folder| folder.join("projects"))
     }

@@ -31,7 +31,10 @@ impl App {
             Verb::Stats => (self.mode, self.fleet.stats) = (Mode::Stats(Scroll::default()), None),
             Verb::NextNeed => self.next_need(),
             Verb::Pane => self.go_to_pane(),
-            Verb::Open if self.sections.focus.is_screen() => self.go_to_selection(),
+            Verb::Compact if !self.sections.focus.is_screen() => self.open_compact_menu(),
+            Verb::Kernel => self.open_screen(Section::Kernel),
+            Verb::Stop if self.sections.focus == Section::Kernel => self.confirm_reset(),
+            Verb::Open if self.sections.focus.spans_sessions() => self.go_to_selection(),
             // These would act on the followed session, which is not the one that is selected.
             Verb::Send
             | Verb::Stop
@@ -45,6 +48,7 @@ impl App {
             {
                 self.complain("open a session first")
             }
+            Verb::Compact => self.complain("open a session first"),
             Verb::Open => self.detail.reading = self.selection().is_some(),
             Verb::Back => self.back(),
             Verb::PreviousRow => self.sections.focused().step(-1),
@@ -167,6 +171,7 @@ impl App {
             (_, Some(source)) => Effect::CopyBody { source, whole },
             (Some(Subject::Entry(entry)), _) => Effect::Copy(entry.payload.json().unwrap_or_default()),
             (Some(Subject::Card(card)), _) => Effect::Copy(card.resume_command()),
+            (Some(Subject::Cell(cell)), _) => Effect::Copy(if whole { &cell.code } else { &cell.output }.clone()),
             _ => return self.complain("there is nothing to copy"),
         };
         self.effects.push(effect);

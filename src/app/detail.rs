@@ -43,6 +43,16 @@ impl Scroll {
 impl App {
     pub(super) fn detail_source(&self) -> Option<Source> {
         match self.selection()? {
+            Subject::Turn(turn)
+                if let Some(file) = self.history.compaction(turn).and_then(|entry| entry.files.first()) =>
+            {
+                Some(Source {
+                    path: file.path.parent()?.into(),
+                    start: 0,
+                    end: None,
+                    part: crate::transcript::Part::SavedFiles,
+                })
+            }
             Subject::Turn(turn) => Some(self.session()?.source_of(turn)),
             Subject::Agent(agent) => agent.source.clone(),
             _ => None,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use crate::log::{EffortEntry, Entry, Payload, Phase, SessionEntry, TurnEntry, VerdictEntry};
+use crate::log::{CompactEntry, EffortEntry, Entry, Payload, Phase, SessionEntry, TurnEntry, VerdictEntry};
 
 use crate::transcript::Turn;
 
@@ -17,6 +17,7 @@ pub struct History {
     pub companion: Option<SessionEntry>,
     pub trouble: Option<String>,
     pub loaded: bool,
+    compactions: Vec<(crate::clock::Millis, CompactEntry)>,
     /// By prompt id.
     notes: HashMap<String, Notes>,
 }
@@ -54,6 +55,9 @@ impl History {
     }
 
     fn note(&mut self, entry: &Entry) {
+        if let Payload::Compact(compaction) = &entry.payload {
+            self.compactions.push((entry.time, compaction.clone()));
+        }
         let Some(prompt_id) = entry.prompt_id.clone() else { return };
         let notes = self.notes.entry(prompt_id).or_default();
         match &entry.payload {
@@ -62,6 +66,13 @@ impl History {
             Payload::Turn(TurnEntry::Ended { reason, .. }) => notes.interrupted = reason == "aborted",
             _ => {}
         }
+    }
+
+    /// What the log knows of a compaction's row. The transcript gives it no id, but writes it a moment after our entry.
+    pub fn compaction(&self, turn: &Turn) -> Option<&CompactEntry> {
+        let time = turn.compaction.as_ref().and(turn.work.started)?;
+        let just_before = |logged: &crate::clock::Millis| (0..3 * crate::clock::SECOND).contains(&(time - logged));
+        self.compactions.iter().rev().find(|(logged, _)| just_before(logged)).map(|(_, entry)| entry)
     }
 
     pub fn notes(&self, turn: &Turn) -> &Notes {

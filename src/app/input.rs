@@ -114,7 +114,7 @@ impl App {
             (Spot::Button(verb), _) => self.act(verb),
             (Spot::Detail, _) => {
                 (self.mode, self.detail.reading) =
-                    (Mode::Browse, self.selection().is_some() && !self.sections.focus.is_screen())
+                    (Mode::Browse, self.selection().is_some() && !self.sections.focus.spans_sessions())
             }
             (Spot::Section(section), _) => self.focus(section),
             (Spot::Row(section, key), _) => {

@@ -54,6 +54,8 @@ pub enum Verb {
     Pane,
     Search,
     Stats,
+    Compact,
+    Kernel,
     Mods,
     Mouse,
     Help,

@@ -1,9 +1,9 @@
-//! The menus that pin an effort and that switch mods.
+//! The menus that pin an effort, compact, and switch mods.
 
 use super::composer::Errand;
 use super::dialog::{Choice, Dialog, Then};
 use super::{App, Mode};
-use crate::config::Switch;
+use crate::config::{Method, Switch};
 use crate::control::protocol::{Action, Live, PinScope};
 use crate::effort::Level;
 
@@ -26,6 +26,28 @@ impl App {
                 Choice::new('m', format!("The model of those agents{model}"), Then::Errand(Errand::AgentModel)),
             ];
             self.mode = Mode::Dialog(Dialog::new("Pin the effort of", "", choices));
+        }
+    }
+
+    pub(super) fn open_compact_menu(&mut self) {
+        if self.live().is_some_and(|live| live.working) {
+            self.complain("the session is busy; compact it when it is idle");
+        } else if self.may_write() {
+            let choice =
+                |key, label, method| Choice::new(key, label, Then::Write(Action::Compact { method, focus: None }));
+            let choices = vec![
+                choice('s', "Shake: move old outputs to files; free", Method::Shake),
+                choice('h', "Handoff: go on from a document", Method::Handoff),
+                choice('n', "Native: Claude Code's own summary", Method::Native),
+            ];
+            self.mode = Mode::Dialog(Dialog::new("Compact", "", choices));
+        }
+    }
+
+    pub(super) fn confirm_reset(&mut self) {
+        if self.may_write() {
+            let text = "The running cell is interrupted, and all variables are lost.";
+            self.mode = Mode::Dialog(Dialog::confirm("Reset the kernel?", text, "Reset it", Action::ResetKernel));
         }
     }
 

@@ -258,8 +258,10 @@ impl App {
             }
         }
         // With no session in this folder the list stands in, until one starts.
-        if self.followed.id.is_none() && (moved || !self.followed.searched) {
-            self.focus(if followed.id.is_some() { Section::Turns } else { Section::Sessions });
+        match (self.followed.searched, &self.followed.id, &followed.id) {
+            (false, _, None) if !self.sections.focus.is_screen() => self.focus(Section::Sessions),
+            (true, None, Some(_)) => self.focus(Section::Turns),
+            _ => {}
         }
         self.followed = followed;
         if let Some(session) = &self.followed.session {

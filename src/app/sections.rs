@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 
 use super::App;
 use super::list::{Cursor, Row};
-use crate::control::protocol::RuleStatus;
+use crate::control::protocol::{Cell, RuleStatus};
 use crate::fleet::Card;
 use crate::fleet::attention::Need;
 use crate::fleet::search::Hit;
@@ -19,6 +19,7 @@ pub enum Section {
     Agents,
     Decisions,
     Rules,
+    Kernel,
     Sessions,
     Attention,
     Search,
@@ -29,7 +30,11 @@ impl Section {
     pub const ALL: [Self; 4] = [Self::Turns, Self::Agents, Self::Decisions, Self::Rules];
     pub const COUNT: usize = Self::Search as usize + 1;
 
-    /// It spans sessions, and has the pane to itself.
+    pub fn spans_sessions(self) -> bool {
+        matches!(self, Self::Sessions | Self::Attention | Self::Search)
+    }
+
+    /// It has the pane to itself.
     pub fn is_screen(self) -> bool {
         !Self::ALL.contains(&self)
     }
@@ -73,6 +78,8 @@ pub enum Subject<'a> {
     Agent(&'a Agent),
     Entry(&'a Entry),
     Rule(&'a RuleStatus),
+    Cell(&'a Cell),
+    Variables(&'a [(String, String)]),
     Card(&'a Card),
     Need(&'a Card, &'a Need),
     Hit(&'a Hit),
@@ -83,12 +90,21 @@ impl App {
         match section {
             Section::Turns => self.session()?.turns.get(row.index).map(|turn| Subject::Turn(turn)),
             Section::Agents => self.session()?.agents.get(row.index).map(Subject::Agent),
+            Section::Kernel => self
+                .cells()
+                .get(row.index)
+                .map(|cell| Subject::Cell(cell))
+                .or(Some(Subject::Variables(&self.live()?.variables))),
             Section::Sessions => self.fleet.cards.get(row.index).map(|card| Subject::Card(card)),
             Section::Attention => self.fleet.queue.get(row.index).map(|(card, need)| Subject::Need(card, need)),
             Section::Search => self.fleet.hits.get(row.index).map(Subject::Hit),
             Section::Rules if self.lists_rules() => self.rules().get(row.index).map(Subject::Rule),
             Section::Decisions | Section::Rules => self.history.entries.get(row.index).map(Subject::Entry),
         }
+    }
+
+    pub fn cells(&self) -> &[std::sync::Arc<Cell>] {
+        self.live().map_or(&[], |live| &live.cells)
     }
 
     pub fn selection(&self) -> Option<Subject<'_>> {
@@ -116,7 +132,15 @@ impl App {
                 cursor,
                 turns,
                 |turn| turn.at,
-                |turn| format!("turn:{} {} {}", turn.number.unwrap_or(0), turn.prompt, words_of(&turn.work)),
+                |turn| {
+                    format!(
+                        "turn:{} {} {} {}",
+                        turn.number.unwrap_or(0),
+                        turn.prompt,
+                        words_of(&turn.work),
+                        self.compaction_words(turn)
+                    )
+                },
             ),
             Section::Agents => rows(
                 cursor,
@@ -133,6 +157,13 @@ impl App {
                 |rule| crate::transcript::fingerprint(&rule.name),
                 |rule| format!("{} {}", rule.name, rule.path),
             ),
+            Section::Kernel => {
+                let variables = (!self.cells().is_empty()).then_some(Row { key: 0, index: usize::MAX });
+                rows(cursor, self.cells(), |cell| cell.id, |cell| format!("{} {}", cell.code, cell.output))
+                    .into_iter()
+                    .chain(variables)
+                    .collect()
+            }
             Section::Sessions => self.session_rows(),
             Section::Attention => rows(
                 cursor,
@@ -169,7 +200,7 @@ impl App {
         // A new agent must never slip under a key that was meant for the selected one.
         let pinned =
             self.sections.focus == section && (section == Section::Agents || self.detail.reading || self.lists_rules());
-        self.sections[section].top_first = section.is_screen();
+        self.sections[section].top_first = section.spans_sessions();
         self.sections[section].set_rows(rows, pinned);
         if section == Section::Agents && self.sections.focus != section && !self.sections[section].paused {
             self.select_newest(section);

@@ -19,11 +19,19 @@ impl App {
 
     pub fn is_moving(&self) -> bool {
         matches!(self.state().0, State::Working | State::Delegating)
+            || self.cells().last().is_some_and(|cell| cell.ended.is_none())
     }
 
     pub fn flag(&self, agent: &Agent) -> Option<Flag> {
         let is_due = |(flag, from): &(Flag, Millis)| matches!(flag, Flag::Repeating(_)) || *from <= self.now;
         state::flag(self.session()?, agent, self.patience()).filter(is_due).map(|(flag, _)| flag)
+    }
+
+    /// A compaction's method and what set it off.
+    pub fn compaction_words(&self, turn: &Turn) -> String {
+        let Some(compaction) = &turn.compaction else { return String::new() };
+        let method = self.history.compaction(turn).map_or("compacted", |entry| entry.method.name());
+        compaction.trigger.as_ref().map_or_else(|| method.to_owned(), |trigger| format!("{method} · {trigger}"))
     }
 
     pub fn model(&self) -> Option<&str> {

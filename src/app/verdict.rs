@@ -15,6 +15,7 @@ impl App {
         let before = self.offer().map(|offer| offer.id);
         self.link = link;
         self.refresh(Section::Rules);
+        self.refresh(Section::Kernel);
         if self.offer().map(|offer| offer.id) != before {
             self.offered_at = self.now;
         }

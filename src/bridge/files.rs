@@ -9,6 +9,9 @@ use crate::paths::{Paths, write_atomically};
 
 /// Claude Code reserves plugin names that begin with `claude-`.
 pub const NAME: &str = "mods-tui";
+/// It needs events that older versions lack, and which would fail the main plugin there.
+pub const EVAL_NAME: &str = "mods-tui-eval";
+const EVAL_SOURCE: &str = include_str!("../../assets/eval-plugin/hooks/register.ts");
 const DESCRIPTION: &str = "Connects Claude Code to the claude-mods-tui panel and its mods";
 
 macro_rules! sources {
@@ -20,6 +23,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "hooks/register.ts",
     "hooks/link.ts",
     "hooks/host.ts",
+    "hooks/compact.ts",
     "hooks/draw.ts",
     "hooks/protocol.ts"
 ];
@@ -32,12 +36,16 @@ fn digest<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
 
 /// Tells a bridge from those of other builds.
 pub fn build_id() -> String {
-    digest(SOURCES.iter().map(|(_, source)| *source))
+    digest(SOURCES.iter().map(|(_, source)| *source).chain([EVAL_SOURCE]))
+}
+
+/// The plugins that a version of Claude Code can load.
+pub fn names_for(version: &str) -> &'static [&'static str] {
+    if crate::text::version_is_at_least(version, crate::mods::eval::SAFE_FROM) { &[NAME, EVAL_NAME] } else { &[NAME] }
 }
 
 pub struct Plugin {
     pub marketplace: PathBuf,
-    pub folder: PathBuf,
     /// Changes with the sources and the binary's path: Claude Code copies a plugin anew only for a new version.
     pub version: String,
     settings: String,
@@ -55,23 +63,34 @@ impl Plugin {
         );
         let marketplace = paths.data.join("marketplace");
         let version = format!("{}-b{}", env!("CARGO_PKG_VERSION"), digest([settings.as_str()]));
-        Ok(Self { folder: marketplace.join(NAME), marketplace, version, settings })
+        Ok(Self { marketplace, version, settings })
     }
 
     pub fn write(&self) -> anyhow::Result<()> {
         let author = json!({"name": "claude-mods-tui"});
-        let manifest = json!({"name": NAME, "version": self.version, "description": DESCRIPTION, "author": author});
-        let listing = json!({
-            "name": NAME, "owner": author, "description": DESCRIPTION,
-            "plugins": [{"name": NAME, "source": format!("./{NAME}"), "description": DESCRIPTION}],
-        });
-        let generated = [
-            (self.folder.join("hooks/installed.ts"), self.settings.clone()),
-            (self.folder.join(".claude-plugin/plugin.json"), format!("{manifest:#}\n")),
-            (self.marketplace.join(".claude-plugin/marketplace.json"), format!("{listing:#}\n")),
+        let listed = |name| json!({"name": name, "source": format!("./{name}"), "description": DESCRIPTION});
+        let listing = json!({"name": NAME, "owner": author, "description": DESCRIPTION, "plugins": [listed(NAME), listed(EVAL_NAME)]});
+        let manifest = |name| {
+            (
+                name,
+                ".claude-plugin/plugin.json",
+                json!({"name": name, "version": self.version, "description": DESCRIPTION, "author": author})
+                    .to_string(),
+            )
+        };
+        let shared = SOURCES.iter().filter(|(file, _)| ["hooks/hooks.json", "hooks/protocol.ts"].contains(file));
+        let copies = SOURCES.iter().map(|source| (NAME, source)).chain(shared.map(|source| (EVAL_NAME, source)));
+        let others = [
+            (NAME, "hooks/installed.ts", self.settings.clone()),
+            (EVAL_NAME, "hooks/register.ts", EVAL_SOURCE.to_owned()),
+            manifest(NAME),
+            manifest(EVAL_NAME),
+            (".claude-plugin", "marketplace.json", listing.to_string()),
         ];
-        let sources = SOURCES.iter().map(|(name, source)| (self.folder.join(name), (*source).to_owned()));
-        for (path, content) in sources.chain(generated) {
+        for (folder, file, content) in
+            copies.map(|(folder, (file, source))| (folder, *file, (*source).to_owned())).chain(others)
+        {
+            let path = self.marketplace.join(folder).join(file);
             // A running session reloads a plugin whose files are touched.
             if std::fs::read(&path).ok().as_deref() != Some(content.as_bytes()) {
                 write_atomically(&path, content.as_bytes())

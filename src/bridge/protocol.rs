@@ -108,6 +108,31 @@ pub enum HostEvent {
         #[cfg_attr(test, ts(type = "unknown"))]
         input: serde_json::Value,
     },
+    Compact {
+        automatic: bool,
+        instructions: String,
+        messages: Vec<Message>,
+    },
+    /// A Read would need the person's permission.
+    ReadCheck {
+        path: String,
+    },
+    /// The eval plugin wants the tool's description, if the tool is to be offered.
+    EvalOffer,
+    /// The answer has the cell's result, or calls to make, or nothing yet; then `CellPoll` asks again.
+    Cell {
+        id: String,
+        code: String,
+        title: Option<String>,
+        reset: bool,
+        typed: bool,
+    },
+    CellPoll {
+        id: String,
+    },
+    CellAborted {
+        id: String,
+    },
     Spawning {
         call_id: String,
         fork: bool,
@@ -159,6 +184,52 @@ pub struct Answer {
     pub model: Option<String>,
     pub effort: Option<Level>,
     pub open_pane: bool,
+    /// Before and after a compaction that is ours. Then `text` is the new context, or else `replacements` apply.
+    pub tokens: Option<[u64; 2]>,
+    pub replacements: Vec<Replacement>,
+    pub calls: Vec<CellCall>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Message {
+    pub role: String,
+    pub text: String,
+    pub calls: Vec<MessageCall>,
+    pub results: Vec<MessageResult>,
+    pub has_image: bool,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct MessageCall {
+    pub id: String,
+    pub tool: String,
+    pub input_length: u64,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct MessageResult {
+    pub id: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Replacement {
+    pub message: usize,
+    pub result_id: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct CellCall {
+    pub ticket: Ticket,
+    pub tool: String,
+    #[cfg_attr(test, ts(type = "unknown"))]
+    pub input: serde_json::Value,
 }
 
 #[derive(Debug, Serialize)]
@@ -236,6 +307,10 @@ pub enum HostCall {
         text: String,
     },
     ListAgents,
+    Command {
+        name: String,
+        args: String,
+    },
     Complete {
         model: String,
         prompt: String,
@@ -259,6 +334,11 @@ pub enum CallResult {
     Queued,
     Failed {
         cause: String,
+    },
+    /// A tool's text, and what hooks added to it for the model.
+    Output {
+        text: String,
+        notes: Vec<String>,
     },
     Agents {
         agents: Vec<AgentInfo>,

@@ -23,8 +23,8 @@ pub struct Installed {
     pub install_path: Option<std::path::PathBuf>,
 }
 
-pub fn plugin_id() -> String {
-    format!("{NAME}@{NAME}")
+pub fn plugin_id(name: &str) -> String {
+    format!("{name}@{NAME}")
 }
 
 pub fn run<S: AsRef<OsStr>>(args: &[S]) -> anyhow::Result<String> {
@@ -55,8 +55,10 @@ pub fn plugins() -> anyhow::Result<Vec<Installed>> {
     serde_json::from_str(&run(&["plugin", "list", "--json"])?).context("cannot read Claude Code's list of plugins")
 }
 
-pub fn our_plugin() -> anyhow::Result<Option<Installed>> {
-    Ok(plugins()?.into_iter().find(|plugin| plugin.id == plugin_id()))
+impl Installed {
+    pub fn is_ours(&self) -> bool {
+        self.id.ends_with(&plugin_id(""))
+    }
 }
 
 /// Where Claude Code thinks our marketplace is, if it knows one.

@@ -7,6 +7,7 @@ use crate::config::{Config, Switch};
 use crate::control::{client, socket};
 use crate::decision::Backend;
 use crate::log::{Filter, Reader};
+use crate::mods::eval::NO_BUN;
 use crate::paths::Paths;
 use crate::text::{format, head};
 use crate::transcript::{locate, registry};
@@ -28,13 +29,25 @@ pub async fn run(paths: &Paths) -> anyhow::Result<()> {
         Ok((version, plugins)) => {
             findings
                 .extend([("claude", Sound(format!("Claude Code {version}"))), ("bridge", bridge(paths, &plugins)?)]);
+            let wanted = crate::bridge::files::names_for(&version).len();
+            if (1..wanted).contains(&plugins.iter().filter(|plugin| plugin.is_ours()).count()) {
+                findings.push(("eval", Note(format!("this Claude Code can now run it; {REINSTALL}"))));
+            }
             findings.extend(rivals(&plugins).map(|finding| ("plugins", finding)));
         }
         Err(error) => findings.push(("claude", Broken(format!("{error:#}")))),
     }
     findings.extend(config(paths).into_iter().map(|finding| ("config", finding)));
     findings.extend([("transcripts", transcripts(paths)), ("log", log(paths)), ("sockets", sockets(paths))]);
-    findings.extend(mods(&Config::load(&paths.config_file()).config));
+    let settings = Config::load(&paths.config_file()).config;
+    findings.extend(mods(&settings));
+    findings.push((
+        "bun",
+        match tool(&settings.eval.bun, "--version", &format!("only eval needs it: {NO_BUN}")) {
+            Note(_) if settings.eval.enabled => Broken(NO_BUN.to_owned()),
+            finding => finding,
+        },
+    ));
     let rules = crate::rules::RuleSet::load(paths, &std::env::current_dir()?).rules;
     findings.extend(
         rules.into_iter().filter(|rule| rule.enabled).filter_map(|rule| Some(("rules", Note(rule.logic.err()?)))),
@@ -59,7 +72,7 @@ pub async fn run(paths: &Paths) -> anyhow::Result<()> {
 
 fn bridge(paths: &Paths, plugins: &[claude::Installed]) -> anyhow::Result<Finding> {
     let version = Plugin::new(paths)?.version;
-    Ok(match plugins.iter().find(|plugin| plugin.id == claude::plugin_id()) {
+    Ok(match plugins.iter().find(|plugin| plugin.id == claude::plugin_id(crate::bridge::files::NAME)) {
         None => Broken(format!("not installed; {REINSTALL}")),
         Some(plugin) if !plugin.enabled => Broken(format!("disabled; {REINSTALL}")),
         Some(plugin) if plugin.version != version => {
@@ -73,7 +86,7 @@ fn bridge(paths: &Paths, plugins: &[claude::Installed]) -> anyhow::Result<Findin
 fn rivals(plugins: &[claude::Installed]) -> impl Iterator<Item = Finding> {
     let commands: Vec<&str> =
         crate::mods::all().iter().flat_map(|it| it.commands()).map(|command| command.name).collect();
-    plugins.iter().filter(|plugin| plugin.enabled && plugin.id != claude::plugin_id()).filter_map(move |plugin| {
+    plugins.iter().filter(|plugin| plugin.enabled && !plugin.is_ours()).filter_map(move |plugin| {
         let files = crate::paths::children(&plugin.install_path.as_ref()?.join("hooks"));
         let code: String = files.filter_map(|path| std::fs::read_to_string(path).ok()).collect();
         let is_named =
@@ -156,7 +169,7 @@ async fn session(paths: &Paths, host: &registry::Host) -> Finding {
 }
 
 /// A program that only some features need.
-fn tool(program: &str, version_flag: &str, advice: &str) -> Finding {
+fn tool(program: impl AsRef<std::ffi::OsStr>, version_flag: &str, advice: &str) -> Finding {
     match std::process::Command::new(program).arg(version_flag).stdin(std::process::Stdio::null()).output() {
         Ok(output) if output.status.success() => {
             Sound(crate::text::excerpt(&String::from_utf8_lossy(&output.stdout), 60))

@@ -1,7 +1,7 @@
 //! `install` and `uninstall`. Claude Code's settings are changed only by its own plugin commands.
 
 use super::{claude, failed, print};
-use crate::bridge::files::{NAME, Plugin};
+use crate::bridge::files::{self, NAME, Plugin};
 use crate::config::{Config, Rater, Switch};
 use crate::decision::Backend;
 use crate::paths::Paths;
@@ -16,6 +16,10 @@ pub fn install(paths: &Paths) -> anyhow::Result<()> {
         let (about, state) = (switch.about(), if switch.is_on(&config) { "on " } else { "off" });
         print(format!("  {state}  {} (/{}): {}", about.title, about.command, what_it_sends(switch, &config)))?;
     }
+    print(format!(
+        "  {}  Eval kernel: runs code with your permission; `enabled` under [eval]",
+        if config.eval.enabled { "on " } else { "off" }
+    ))?;
     let scope = if config.spending.headless { "all sessions" } else { "interactive sessions only" };
     let budget = format::dollars(config.spending.budget_usd);
     print(format!("\nCost: the mods call models in {scope}, and pause once they have spent {budget} in a session."))?;
@@ -52,15 +56,15 @@ fn add(paths: &Paths) -> anyhow::Result<String> {
         }
         claude::run(&["plugin".as_ref(), "marketplace".as_ref(), "add".as_ref(), plugin.marketplace.as_os_str()])?;
     }
-    let id = claude::plugin_id();
-    let Some(installed) = claude::our_plugin()? else {
-        return claude::run(&["plugin", "install", &id]).map(|_| version);
-    };
-    if installed.version != plugin.version {
-        claude::run(&["plugin", "update", &id])?;
-    }
-    if !installed.enabled {
-        claude::run(&["plugin", "enable", &id])?;
+    let installed = claude::plugins()?;
+    for id in files::names_for(&version).iter().map(|name| claude::plugin_id(name)) {
+        let verbs = match installed.iter().find(|known| known.id == id) {
+            None => [Some("install"), None],
+            Some(known) => {
+                [(known.version != plugin.version).then_some("update"), (!known.enabled).then_some("enable")]
+            }
+        };
+        verbs.into_iter().flatten().try_for_each(|verb| claude::run(&["plugin", verb, &id]).map(drop))?;
     }
     Ok(version)
 }
@@ -81,12 +85,10 @@ pub fn uninstall(paths: &Paths) -> anyhow::Result<()> {
 }
 
 fn remove() -> anyhow::Result<bool> {
-    let has_plugin = claude::our_plugin()?.is_some();
-    if has_plugin {
-        claude::run(&["plugin", "uninstall", &claude::plugin_id()])?;
-    }
+    let ours: Vec<_> = claude::plugins()?.into_iter().filter(claude::Installed::is_ours).collect();
+    ours.iter().try_for_each(|plugin| claude::run(&["plugin", "uninstall", &plugin.id]).map(drop))?;
     if claude::our_marketplace()?.is_some() {
         claude::run(&["plugin", "marketplace", "remove", NAME])?;
     }
-    Ok(has_plugin)
+    Ok(!ours.is_empty())
 }

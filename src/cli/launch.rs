@@ -22,7 +22,7 @@ const SHARED: [&str; 7] =
 pub fn run(paths: &Paths, claude_args: &[OsString]) -> anyhow::Result<()> {
     ensure!(std::io::stdout().is_terminal(), "`launch` needs a terminal");
     let (binary, pid) = (std::env::current_exe()?, std::process::id().to_string());
-    claude::supported_version().map_err(failed)?;
+    let version = claude::supported_version().map_err(failed)?;
     if std::env::var_os("TMUX").is_none_or(|value| value.is_empty()) {
         let mut tmux = Command::new("tmux");
         tmux.args(["-L", &format!("claude-mods-{pid}"), "new-session"])
@@ -47,8 +47,15 @@ pub fn run(paths: &Paths, claude_args: &[OsString]) -> anyhow::Result<()> {
     if !output.status.success() {
         return Err(failed(format!("tmux cannot split this pane: {}", String::from_utf8_lossy(&output.stderr).trim())));
     }
-    let error = Command::new("claude").arg("--plugin-dir").arg(&plugin.folder).args(claude_args).exec();
+    let error = Command::new("claude").args(plugin_args(&plugin, &version)).args(claude_args).exec();
     Err(failed(format!("{} ({error})", claude::MISSING)))
+}
+
+pub fn plugin_args(plugin: &Plugin, version: &str) -> Vec<OsString> {
+    crate::bridge::files::names_for(version)
+        .iter()
+        .flat_map(|name| ["--plugin-dir".into(), plugin.marketplace.join(name).into()])
+        .collect()
 }
 
 /// tmux takes an argument that ends in `;` as the end of a command.

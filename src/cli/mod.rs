@@ -7,6 +7,7 @@ mod fleet;
 mod install;
 mod launch;
 mod log;
+mod prune;
 mod report;
 mod rules;
 mod send;
@@ -93,6 +94,8 @@ enum Command {
         #[arg(last = true)]
         claude_args: Vec<OsString>,
     },
+    /// Remove old log entries, and files that compactions saved
+    Prune(prune::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
@@ -153,6 +156,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Some(Command::Decide(args)) => decide::run(&paths, args),
         Some(Command::Rules(args)) => rules::run(&paths, args),
         Some(Command::Matcher) => Ok(crate::rules::worker::serve()?),
+        Some(Command::Prune(args)) => prune::run(&paths, &args),
         Some(Command::Install) => install::install(&paths),
         Some(Command::Uninstall) => install::uninstall(&paths),
         Some(Command::Doctor) => block_on(doctor::run(&paths)),

@@ -4,6 +4,7 @@
 
 mod core;
 mod guard;
+mod kernel;
 mod runner;
 mod scribe;
 mod server;
@@ -51,6 +52,7 @@ enum Input {
     /// What a session had cost before this companion.
     Spent(String, f64),
     Checked(Ticket, Check, Outcome),
+    Kernel(Ticket, crate::mods::eval::Report),
     Changed(Hint),
     LogFailed(String),
 }
@@ -70,6 +72,7 @@ pub async fn run(paths: Paths, bridge_build: &str, replaces: Option<u32>) -> any
     let (inputs, mut inbox) = mpsc::unbounded_channel();
     let mut world = World::default();
     (world.now, world.socket, world.host) = (clock::now(), socket.clone(), host.clone());
+    world.saved = paths.saved();
     world.provider_flag = CACHE_BREAKERS
         .into_iter()
         .find(|name| std::env::var(name).is_ok_and(|value| !["", "0", "false"].contains(&&*value)));

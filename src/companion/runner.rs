@@ -9,6 +9,7 @@ use std::time::Duration;
 use tokio::sync::{oneshot, watch};
 
 use super::core::Core;
+use super::kernel::Kernel;
 use super::scribe::Scribe;
 use super::{Input, Inputs};
 use crate::bridge::protocol::{Answer, Batch, CallResult, HostEvent, Push, Response, Ticket};
@@ -16,6 +17,7 @@ use crate::clock;
 use crate::config::Config;
 use crate::control::protocol::{Live, Reply};
 use crate::decision::system_one;
+use crate::mods::eval::{Order, Report};
 use crate::mods::{Effect, Event, World};
 use crate::paths::Paths;
 use crate::rules::worker::Worker;
@@ -36,6 +38,7 @@ pub struct Runner {
     pub rewatch: bool,
     matcher: std::sync::mpsc::Sender<(Ticket, Check)>,
     paths: Paths,
+    kernel: Option<Kernel>,
     inputs: Inputs,
     scribe: Scribe,
     pub stdout: std::sync::mpsc::Sender<Push>,
@@ -50,6 +53,7 @@ impl Runner {
             core: Core::new(world),
             rule_folders: Vec::new(),
             rewatch: true,
+            kernel: None,
             matcher: start_matcher(inputs.clone()),
             scribe: Scribe::start(paths.log(), inputs.clone()),
             stdout: start_printer(),
@@ -103,6 +107,7 @@ impl Runner {
                 None => self.writers.entry(write.id).or_default().push(respond),
             },
             Input::Ask(event, respond) => drop(self.held.insert(self.core.ask(&event), Held::Awaited(respond))),
+            Input::Kernel(life, report) => self.core.dispatch(&Event::Kernel(life, &report)),
             Input::Timer(ticket) => self.core.dispatch(&Event::Timer(ticket)),
             Input::Fetched(ticket, result) => self.core.dispatch(&Event::Fetched(ticket, &result)),
             Input::Done(ticket, result) => self.core.dispatch(&Event::Done(ticket, &result)),
@@ -136,6 +141,15 @@ impl Runner {
         });
     }
 
+    fn order_kernel(&mut self, life: Ticket, order: Order) {
+        let world = &self.core.world;
+        let start = || Kernel::start(&self.paths, &world.config.eval.bun, &world.cwd, life, self.inputs.clone());
+        match self.kernel.take().map_or_else(start, Ok) {
+            Ok(kernel) => self.kernel.insert(kernel).order(order),
+            Err(error) => drop(self.inputs.send(Input::Kernel(life, Report::Gone { cause: format!("{error:#}") }))),
+        }
+    }
+
     /// Runs blocking work off the loop. Its result comes back as an input.
     fn in_background(&self, work: impl FnOnce() -> Input + Send + 'static) {
         let inputs = self.inputs.clone();
@@ -150,6 +164,9 @@ impl Runner {
                     self.load_rules();
                     effects.extend(self.core.effects());
                 }
+                Effect::SaveFiles(ticket, files) => self.in_background(move || Input::Done(ticket, save(&files))),
+                Effect::StopKernel => self.kernel = None,
+                Effect::Kernel(life, order) => self.order_kernel(life, order),
                 Effect::Check(ticket, check) => drop(self.matcher.send((ticket, check))),
                 Effect::Log(entry) => self.scribe.append(*entry),
                 Effect::Timer(ticket, after) => {
@@ -216,6 +233,14 @@ fn start_printer() -> std::sync::mpsc::Sender<Push> {
         }
     });
     sender
+}
+
+fn save(files: &[(PathBuf, String)]) -> CallResult {
+    let folder = files.first().and_then(|(path, _)| path.parent()).unwrap_or(Path::new(""));
+    let written = files.iter().try_for_each(|(path, content)| crate::paths::write_atomically(path, content.as_bytes()));
+    let Err(error) = written.and_then(|()| std::fs::File::open(folder)?.sync_all()) else { return CallResult::Ok };
+    files.iter().for_each(|(path, _)| drop(std::fs::remove_file(path)));
+    CallResult::Failed { cause: format!("cannot save to {}: {error}", folder.display()) }
 }
 
 fn start_matcher(inputs: Inputs) -> std::sync::mpsc::Sender<(Ticket, Check)> {

@@ -24,6 +24,8 @@ pub struct Config {
     pub supervisor: OnByDefault,
     pub subagents: OnByDefault,
     pub rules: OnByDefault,
+    pub compact: Compact,
+    pub eval: Eval,
     pub permissions: Permissions,
     pub spending: Spending,
     pub ui: Ui,

@@ -115,6 +115,41 @@ pub struct Permissions {
     pub answer_from_panel: bool,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Compact {
+    pub auto_method: Method,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    #[default]
+    Native,
+    Shake,
+    Handoff,
+}
+
+impl Method {
+    pub fn name(self) -> &'static str {
+        ["native", "shake", "handoff"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Eval {
+    pub enabled: bool,
+    pub bun: std::path::PathBuf,
+    pub timeout_seconds: u32,
+}
+
+impl Default for Eval {
+    fn default() -> Self {
+        Self { enabled: false, bun: "bun".into(), timeout_seconds: 300 }
+    }
+}
+
 /// A mod that can be turned on and off. Its name is that of its table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -168,6 +203,8 @@ pub struct Guarded {
     endpoint: Option<String>,
     key_env: Option<String>,
     answer_from_panel: bool,
+    /// The program that runs cells, if eval is on.
+    bun: Option<std::path::PathBuf>,
 }
 
 impl Guarded {
@@ -176,6 +213,7 @@ impl Guarded {
             endpoint: config.decision.endpoint.clone(),
             key_env: config.decision.key_env.clone(),
             answer_from_panel: config.permissions.answer_from_panel,
+            bun: config.eval.enabled.then(|| config.eval.bun.clone()),
         }
     }
 
@@ -189,6 +227,10 @@ impl Guarded {
         }
         if !self.answer_from_panel && std::mem::take(&mut config.permissions.answer_from_panel) {
             held.push("answering permission prompts from the panel");
+        }
+        if config.eval.enabled && self.bun.as_ref() != Some(&config.eval.bun) {
+            (config.eval.enabled, config.eval.bun) = (self.bun.is_some(), self.bun.clone().unwrap_or_default());
+            held.push("the change to eval");
         }
         held
     }

@@ -1,5 +1,7 @@
 //! What goes over the public routes. `docs/socket.md` is their manual; a field may be added, never changed.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::clock::Millis;
@@ -71,6 +73,12 @@ pub enum Action {
         allow: bool,
         reason: Option<String>,
     },
+    Compact {
+        method: crate::config::Method,
+        focus: Option<String>,
+    },
+    /// Stops the running cell, if there is one, and empties the eval kernel.
+    ResetKernel,
     ReloadRules,
     /// For this session.
     SwitchRule {
@@ -104,6 +112,8 @@ impl Action {
             Self::Rate { text } => ("rate", text.clone()),
             Self::Switch { .. } => ("switch", String::new()),
             Self::Permit { reason, .. } => ("permit", reason.clone().unwrap_or_default()),
+            Self::Compact { .. } => ("compact", String::new()),
+            Self::ResetKernel => ("reset_kernel", String::new()),
             Self::ReloadRules => ("reload_rules", String::new()),
             Self::SwitchRule { .. } => ("switch_rule", String::new()),
             Self::Check => ("check", String::new()),
@@ -183,8 +193,31 @@ pub struct Live {
     /// The supervisor's fork is running.
     pub checking: bool,
     pub offer: Option<Offer>,
-    pub rules: std::sync::Arc<[RuleStatus]>,
-    pub permissions: Vec<std::sync::Arc<Permission>>,
+    pub rules: Arc<[RuleStatus]>,
+    pub permissions: Vec<Arc<Permission>>,
+    /// The eval kernel's newest cells, and its variables with a glimpse of each.
+    pub cells: Vec<Arc<Cell>>,
+    pub variables: Arc<[(String, String)]>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cell {
+    pub id: u64,
+    pub title: Option<String>,
+    pub code: String,
+    pub output: String,
+    pub failed: bool,
+    pub started: Millis,
+    pub ended: Option<Millis>,
+    pub calls: Vec<CellCallStatus>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CellCallStatus {
+    pub label: String,
+    pub started: Millis,
+    pub ended: Option<Millis>,
+    pub error: Option<String>,
 }
 
 /// A permission prompt that the panel may answer.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{DecisionEntry, EffortEntry, RuleEntry, StepEntry, VerdictEntry};
+use super::{CompactEntry, DecisionEntry, EffortEntry, EvalEntry, RuleEntry, StepEntry, VerdictEntry};
 use crate::clock::Millis;
 use crate::control::protocol::{Reply, Status};
 use crate::process::ProcessId;
@@ -24,6 +24,8 @@ pub enum Payload {
     Effort(EffortEntry),
     Verdict(VerdictEntry),
     Rule(RuleEntry),
+    Compact(CompactEntry),
+    Eval(EvalEntry),
     Resume(StepEntry),
     Skip(StepEntry),
     Failure(StepEntry),
@@ -112,6 +114,8 @@ impl Payload {
             Self::Effort(_) => "effort",
             Self::Verdict(_) => "verdict",
             Self::Rule(_) => "rule",
+            Self::Compact(_) => "compact",
+            Self::Eval(_) => "eval",
             Self::Resume(_) => "resume",
             Self::Skip(_) => "skip",
             Self::Failure(_) => "failure",
@@ -134,6 +138,8 @@ impl Payload {
         match self {
             Self::Decision(decision) => decision.decided.cost_usd,
             Self::Verdict(verdict) => verdict.cost_usd,
+            Self::Compact(compaction) => compaction.cost_usd,
+            Self::Eval(cell) => cell.cost_usd,
             Self::Failure(step) => step.cost_usd,
             _ => None,
         }
@@ -150,6 +156,7 @@ impl Payload {
         match self {
             Self::Steer(steer) => steer.reply.status == Status::Failed,
             Self::Decision(decision) => decision.error.is_some(),
+            Self::Eval(cell) => cell.error.is_some(),
             Self::Notice(_) | Self::Failure(_) => true,
             _ => false,
         }
@@ -196,6 +203,13 @@ impl Payload {
                 hit.path.as_deref().unwrap_or_default(),
                 hit.matched
             ),
+            Self::Compact(it) => format!(
+                "{} {} → {}",
+                it.method.name(),
+                format::tokens(it.tokens_before),
+                format::tokens(it.tokens_after)
+            ),
+            Self::Eval(cell) => join([cell.excerpt.clone(), cell.error.clone().unwrap_or_default()], ": "),
             Self::Skip(step) => format!("skipped: {}", step.reason),
             Self::Resume(step) | Self::Failure(step) => step.reason.clone(),
             Self::Notice(notice) => notice.text.clone(),

@@ -139,6 +139,34 @@ pub struct RuleEntry {
     pub probability: Option<f64>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CompactEntry {
+    pub method: crate::config::Method,
+    pub automatic: bool,
+    /// Estimates.
+    pub tokens_before: u64,
+    pub tokens_after: u64,
+    /// All in one folder.
+    pub files: Vec<SavedFile>,
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SavedFile {
+    pub path: std::path::PathBuf,
+    pub tokens: u64,
+}
+
+/// A cell of the eval kernel has ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EvalEntry {
+    pub excerpt: String,
+    pub error: Option<String>,
+    pub calls: usize,
+    pub duration_ms: Millis,
+    pub cost_usd: Option<f64>,
+}
+
 /// A mod acted, or did not, for a reason that needs no more than a line.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StepEntry {

@@ -44,7 +44,7 @@ impl Reader {
     pub fn spend_by_prompt(&mut self) -> Result<HashMap<String, TurnSpend>, Error> {
         let query =
             "SELECT coalesce(prompt_id, ''), coalesce(payload ->> 'cost_usd', 0), payload ->> 'solved' FROM entries
-            WHERE kind IN ('decision', 'verdict', 'failure', 'compact') AND json_valid(payload) ORDER BY id";
+            WHERE kind IN ('decision', 'verdict', 'failure', 'compact', 'eval') AND json_valid(payload) ORDER BY id";
         let rows: Vec<(String, f64, _)> =
             self.select(query, [], |row| Ok((row.get(0)?, row.get(1)?, solved(row.get(2)?))))?;
         let mut spend = HashMap::<String, TurnSpend>::new();

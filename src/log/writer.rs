@@ -23,6 +23,22 @@ impl Writer {
         self.insert(entries).map_err(|cause| cause.at(&self.path))
     }
 
+    /// Removes the entries before a time, but none of a running session. Returns how many there are.
+    pub fn prune(&mut self, before: crate::clock::Millis, running: &[String], dry_run: bool) -> Result<usize, Error> {
+        let mut prune = || {
+            let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let query = "DELETE FROM entries WHERE time <= ? AND coalesce(session_id, '') NOT IN (SELECT value FROM json_each(?))";
+            let count = transaction.execute(query, params![before, serde_json::to_string(running)?])?;
+            if dry_run {
+                transaction.rollback()?
+            } else {
+                transaction.commit()?
+            }
+            Ok(count)
+        };
+        prune().map_err(|cause: Cause| cause.at(&self.path))
+    }
+
     fn insert(&mut self, entries: &[Entry]) -> Result<(), Cause> {
         let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for Entry { time, session_id, prompt_id, agent_id, payload, .. } in entries {

@@ -2,8 +2,10 @@
 //!
 //! To add one, write its module and name it in `all`.
 
+mod compact;
 mod decide;
 mod effort;
+pub mod eval;
 mod hub;
 mod journal;
 mod out;
@@ -35,6 +37,8 @@ pub fn all() -> Vec<Box<dyn Mod>> {
         Box::<subagents::Subagents>::default(),
         Box::<rules::Rules>::default(),
         Box::<permissions::Permissions>::default(),
+        Box::<compact::Compact>::default(),
+        Box::<eval::Eval>::default(),
         Box::<resume::Resume>::default(),
         Box::<supervisor::Supervisor>::default(),
     ]
@@ -99,6 +103,7 @@ pub enum Event<'a> {
     Write(&'a Write),
     Signal(&'a Signal),
     Timer(Ticket),
+    Kernel(Ticket, &'a eval::Report),
     /// The rule files have been read.
     Rules(&'a std::sync::Arc<RuleSet>),
     Checked(Ticket, &'a Check, &'a Outcome),

@@ -33,6 +33,11 @@ pub enum Effect {
     /// Reads from the log what earlier companions spent on this session.
     RecallSpend,
     LoadRules,
+    /// All of them or none.
+    SaveFiles(Ticket, Vec<(std::path::PathBuf, String)>),
+    /// Starts the kernel under this ticket if none runs.
+    Kernel(Ticket, super::eval::Order),
+    StopKernel,
     /// Runs rules' patterns.
     Check(Ticket, crate::rules::Check),
 }

@@ -21,6 +21,7 @@ pub struct World {
     pub config: Config,
     pub prices: Prices,
     pub socket: PathBuf,
+    pub saved: PathBuf,
     pub host: ProcessId,
     pub session_id: String,
     pub cwd: String,

@@ -120,6 +120,9 @@ impl BodyReader {
 
     /// True when the file had something new.
     pub fn read(&mut self) -> io::Result<bool> {
+        if self.source.part == Part::SavedFiles {
+            return if self.body.items.is_empty() { self.read_saved_files() } else { Ok(false) };
+        }
         let file = File::open(&self.source.path)?;
         if self.tail.is_outdated(&file) {
             *self = Self::new(self.source.clone(), self.cwd.take());
@@ -140,9 +143,30 @@ impl BodyReader {
         read.map(|()| self.tail.offset() != before)
     }
 
+    fn read_saved_files(&mut self) -> io::Result<bool> {
+        let mut paths: Vec<_> = std::fs::read_dir(&self.source.path)?.flatten().map(|entry| entry.path()).collect();
+        paths.sort();
+        for path in paths {
+            let text = std::fs::read_to_string(&path)?;
+            self.push(if path.extension().is_some_and(|ending| ending == "md") {
+                Item::Answer(kept(&text, PROSE_KEPT))
+            } else {
+                let result = Some(CallResult { time: None, failed: false, output: kept(&text, OUTPUT_KEPT) });
+                let tool = kept(&path.file_name().unwrap_or_default().to_string_lossy(), 80);
+                Item::Call(Call {
+                    tool,
+                    subject: format!("{} bytes", text::format::tokens(text.len() as u64)),
+                    result,
+                    ..Call::default()
+                })
+            });
+        }
+        Ok(true)
+    }
+
     fn belongs(&mut self, record: &Record<'_>) -> bool {
         match self.source.part {
-            Part::WholeFile => true,
+            Part::WholeFile | Part::SavedFiles => true,
             Part::MainThread | Part::Summary => !record.is_sidechain.is_set(),
             Part::Inline => {
                 let follows = self.chain.is_empty() || self.chain.contains(&fingerprint(record.parent_uuid.text()));

@@ -27,6 +27,7 @@ pub mod tool;
 pub mod walk;
 
 pub use model::*;
+pub use prompt::HANDOFF;
 pub use reader::SessionReader;
 pub use tail::LINE_LIMIT_MIB;
 

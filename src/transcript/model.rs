@@ -226,6 +226,8 @@ pub enum Part {
     Inline,
     /// The summary that follows a compaction.
     Summary,
+    /// No transcript, but the folder in which a compaction saved its files.
+    SavedFiles,
 }
 
 impl Session {

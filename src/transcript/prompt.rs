@@ -21,6 +21,8 @@ pub enum Said<'a> {
     Interrupt,
 }
 
+/// How our own handoff begins. Claude Code stores it as it does a typed prompt.
+pub const HANDOFF: &str = "The conversation so far was replaced by this handoff";
 const CONTEXT_TAGS: [&str; 4] = ["<ide_opened_file>", "<ide_selection>", "<ide_diagnostics>", "<system-reminder>"];
 const OUTPUT_TAGS: [&str; 4] = ["local-command-stdout", "local-command-stderr", "bash-stdout", "bash-stderr"];
 
@@ -49,6 +51,7 @@ fn classify<'a>(blocks: &'a [Block<'_>], sender: Option<&Sender<'_>>, meta: bool
         _ if opens("task-notification>") => prompt(Origin::Notification, text),
         Some("task-notification") => prompt(Origin::Notification, text),
         Some("plugin") => prompt(Origin::Plugin, text),
+        None if text.starts_with(HANDOFF) => Some(Said::Summary(text)),
         _ if meta || opens("local-command-caveat>") => None,
         _ if text.starts_with("[Request interrupted") => Some(Said::Interrupt),
         _ if opens("command-name>") || opens("command-message>") => {

@@ -27,6 +27,7 @@ pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect) {
     let keymap = &app.settings.keymap;
     let word = |verb: Verb| match verb {
         Verb::Stop if app.sections.focus == Section::Rules => Some("on/off"),
+        Verb::Stop if app.sections.focus == Section::Kernel => Some("reset"),
         _ => keymap.binding(verb).map(|binding| binding.short.as_str()),
     };
     let hint = |verb: Verb| Some((verb, keymap.label(verb), word(verb)?)).filter(|(_, key, _)| !key.is_empty());
@@ -52,6 +53,7 @@ fn verbs(app: &App) -> Vec<Verb> {
         (Mode::Compose, _) if app.composer.recipient.agent_id.is_none() => vec![Submit, Timing, Newline, Close],
         (Mode::Compose, _) => vec![Submit, Newline, Close],
         (Mode::Dialog(_) | Mode::Help(_) | Mode::Stats(_) | Mode::Review(_), _) => vec![Back],
+        (_, Section::Kernel) => vec![Open, Stop, Copy, Filter, Back, Help],
         (_, screen) if screen.is_screen() => vec![Open, Filter, Pane, Attention, Search, Stats, Back, Quit, Help],
         _ if app.followed.id.is_none() => vec![Quit, Help],
         _ if app.detail.reading => vec![Back, Send, Expand, Copy, Stop, Jump, Help],

@@ -16,7 +16,10 @@ use crate::transcript::state::State;
 pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect) {
     let (app, theme, columns) = (canvas.app, canvas.theme, usize::from(area.width));
     let mut lines = Vec::new();
-    if app.followed.id.is_some() && !app.sections.focus.is_screen() && !matches!(app.mode, crate::app::Mode::Stats(_)) {
+    if app.followed.id.is_some()
+        && !app.sections.focus.spans_sessions()
+        && !matches!(app.mode, crate::app::Mode::Stats(_))
+    {
         lines.extend([title(app, theme, columns), gauges(app, theme, columns)]);
     }
     let margin = Margin::hanging(" ! ", theme.warn);

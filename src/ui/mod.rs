@@ -8,6 +8,7 @@ mod detail;
 mod fleet;
 mod footer;
 mod header;
+mod kernel;
 mod markdown;
 mod overlay;
 mod permission;

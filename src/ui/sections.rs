@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 
 use super::cells::{Cells, span};
 use super::wrap::{self, Margin};
-use super::{Canvas, agents, decisions, fleet, rules, take_top, turns};
+use super::{Canvas, agents, decisions, fleet, kernel, rules, take_top, turns};
 use crate::app::keys::Verb;
 use crate::app::sections::{Section, Subject};
 use crate::app::{App, Spot};
@@ -37,6 +37,7 @@ fn heading(app: &App, theme: &Theme, section: Section, columns: usize) -> Headin
         Section::Agents => agents::heading(app, theme),
         Section::Decisions => decisions::heading(app, theme),
         Section::Rules => rules::heading(app, theme),
+        Section::Kernel => kernel::heading(app, theme),
         Section::Sessions | Section::Attention | Section::Search => fleet::heading(app, theme, section),
     }
 }
@@ -55,6 +56,8 @@ fn row_lines(app: &App, theme: &Theme, section: Section, position: usize, area: 
         Some(Subject::Card(card)) => fleet::card_row(card, style),
         Some(Subject::Need(card, need)) => fleet::need_row(card, need, style),
         Some(Subject::Hit(hit)) => fleet::hit_row(hit, style),
+        Some(Subject::Cell(cell)) => kernel::row(cell, style),
+        Some(Subject::Variables(variables)) => kernel::variables_row(variables, style),
         Some(Subject::Rule(rule)) => rules::rule_row(rule, style),
         Some(Subject::Entry(entry)) => decisions::row(entry, style),
         None => vec![Line::default()],

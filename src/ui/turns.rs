@@ -84,7 +84,7 @@ pub fn row(turn: &Turn, RowStyle { app, theme, columns, roomy }: RowStyle<'_>) -
     let digits = app.session().map_or(1, |session| session.turns.len().max(10).ilog10() as usize + 1);
     let number = format!("{:>digits$} ", turn.number.map(|number| number.to_string()).unwrap_or_default());
     if let Some(compaction) = &turn.compaction {
-        let words = dotted([Some("compacted".to_owned()), compaction.trigger.clone(), Some(shrinkage(compaction))]);
+        let words = dotted([Some(app.compaction_words(turn)), Some(shrinkage(compaction))]);
         return vec![
             Cells::new().left(number, theme.muted).left("────── ", theme.border).left(words, theme.muted).line(columns),
         ];
@@ -139,7 +139,19 @@ pub fn facts(turn: &Turn, app: &App, theme: &Theme, columns: usize) -> Facts {
     let started = turn.work.started.map(|time| format::local(time, &app.zone, "%b %-d %H:%M:%S"));
     if let Some(compaction) = &turn.compaction {
         let mut facts = Facts::titled("Compaction");
-        facts.add("tokens", dotted([Some(shrinkage(compaction)), compaction.trigger.clone(), started]), theme.text);
+        facts.add(
+            "tokens",
+            dotted([Some(shrinkage(compaction)), Some(app.compaction_words(turn)), started]),
+            theme.text,
+        );
+        facts.add(
+            "saved",
+            app.history
+                .compaction(turn)
+                .and_then(|entry| entry.files.first()?.path.parent()?.to_str())
+                .unwrap_or_default(),
+            theme.muted,
+        );
         return facts;
     }
     let mut facts = Facts::titled(turn.number.map_or_else(|| "Turn".to_owned(), |number| format!("Turn {number}")));

@@ -6,7 +6,9 @@
 mod support;
 
 mod commands;
+mod compaction;
 mod decisions;
+mod eval;
 mod faults;
 mod following;
 mod rules;

@@ -31,8 +31,8 @@ fn three_sessions_wait_for_permission_and_each_is_answered_its_own_way() {
         panel.see(&format!("◆ {} need", count + 1));
     }
     assert_eq!(panel.output().matches("\x1b]9;").count(), 3);
-    let queue = panel.press("A").see("touch gamma.txt").screen();
-    assert!(queue.find("touch alpha").unwrap() < queue.find("touch beta").unwrap());
+    let queue = panel.press("A").see("do gamma").screen();
+    assert!(queue.find("do alpha").unwrap() < queue.find("do beta").unwrap());
 
     panel.press("a").see("◆ Bash touch alpha.txt").press("p").see("Allow Bash for main?");
     std::thread::sleep(Duration::from_millis(900));

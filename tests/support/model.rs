@@ -14,6 +14,7 @@ pub struct Step {
     blocks: Vec<Value>,
     gate: Option<Gate>,
     usage: Option<Value>,
+    without_tools: bool,
 }
 
 pub fn say(text: &str) -> Step {
@@ -36,6 +37,11 @@ impl Step {
     /// The response is held back until the gate opens.
     pub fn after(self, gate: &Gate) -> Self {
         Self { gate: Some(gate.clone()), ..self }
+    }
+
+    /// A title request must not hang on a gate, so a completion has to be named as one.
+    pub fn also_without_tools(self) -> Self {
+        Self { without_tools: true, ..self }
     }
 
     pub fn missing_the_cache(self) -> Self {
@@ -67,6 +73,8 @@ pub struct Request {
     pub session_id: String,
     pub agent_id: Option<String>,
     pub body: Value,
+    #[allow(dead_code, reason = "the benchmark reads it")]
+    pub time: std::time::Instant,
 }
 
 impl Request {
@@ -152,6 +160,10 @@ impl Model {
         self.state.lock().unwrap().requests.iter().filter(|request| wanted(request)).cloned().collect()
     }
 
+    pub fn last(&self) -> Request {
+        self.state.lock().unwrap().requests.last().unwrap().clone()
+    }
+
     #[track_caller]
     pub fn wait(&self, wanted: impl Fn(&Request) -> bool) -> Request {
         let last = |request: &Request| {
@@ -184,8 +196,11 @@ fn step_for(scripts: &[(String, Vec<Step>)], request: &Request) -> Step {
         if let Some((_, steps)) =
             scripts.iter().find(|(cue, _)| text.contains(cue) && !text.contains("<task-notification>"))
         {
-            let usable =
-                |step: &&Step| !request.is_side_call() || (step.gate.is_none() && step.blocks[0]["type"] == "text");
+            let usable = |step: &&Step| {
+                !request.is_side_call()
+                    || step.without_tools
+                    || (step.gate.is_none() && step.blocks[0]["type"] == "text")
+            };
             return steps.get(step).filter(usable).cloned().unwrap_or_else(|| say("All done."));
         }
     }
@@ -200,7 +215,12 @@ fn answer(state: &Mutex<State>, mut http: tiny_http::Request) {
         return respond(http, 404, "application/json", "{}".to_owned());
     };
     let session_id = header(&http, "x-claude-code-session-id").unwrap_or_default();
-    let request = Request { session_id, agent_id: header(&http, "x-claude-code-agent-id"), body };
+    let request = Request {
+        session_id,
+        agent_id: header(&http, "x-claude-code-agent-id"),
+        body,
+        time: std::time::Instant::now(),
+    };
     let mut step = {
         let mut state = state.lock().unwrap();
         state.requests.push(request.clone());

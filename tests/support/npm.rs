@@ -13,10 +13,18 @@ pub fn is_pinned_claude() -> bool {
     claude_version() == PINNED_CLAUDE
 }
 
+pub fn bun() -> PathBuf {
+    install(&format!("@oven/bun-{}", platform().replace("arm64", "aarch64")), "1.5.0").join("bin/bun")
+}
+
 pub fn claude() -> PathBuf {
+    install(&format!("@anthropic-ai/claude-code-{}", platform()), &claude_version()).join("claude")
+}
+
+pub fn platform() -> String {
     let system = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
     let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
-    install(&format!("@anthropic-ai/claude-code-{system}-{processor}"), &claude_version()).join("claude")
+    format!("{system}-{processor}")
 }
 
 /// The package's folder.

@@ -17,21 +17,26 @@ pub struct Pty {
     seen: Arc<Mutex<(vt100::Parser, Vec<u8>)>>,
 }
 
+/// The program gets exactly the command's environment.
+pub fn start(command: &Command, cols: u16, rows: u16) -> (Box<dyn MasterPty + Send>, Box<dyn Child + Send + Sync>) {
+    let pair = portable_pty::native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+    let mut builder = CommandBuilder::new(command.get_program());
+    builder.args(command.get_args());
+    builder.env_clear();
+    command.get_envs().for_each(|(name, value)| builder.env(name, value.unwrap_or_default()));
+    builder.cwd(command.get_current_dir().unwrap());
+    let child = pair.slave.spawn_command(builder).unwrap();
+    (pair.master, child)
+}
+
 impl Pty {
-    /// The program gets exactly the command's environment.
     pub fn spawn(command: &Command, cols: u16, rows: u16) -> Self {
-        let pair = portable_pty::native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
-        let mut builder = CommandBuilder::new(command.get_program());
-        builder.args(command.get_args());
-        builder.env_clear();
-        command.get_envs().for_each(|(name, value)| builder.env(name, value.unwrap_or_default()));
-        builder.cwd(command.get_current_dir().unwrap());
-        let child = pair.slave.spawn_command(builder).unwrap();
+        let (master, child) = start(command, cols, rows);
         let seen = Arc::new(Mutex::new((
             vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0),
             Vec::new(),
         )));
-        let (mut output, shared) = (pair.master.try_clone_reader().unwrap(), seen.clone());
+        let (mut output, shared) = (master.try_clone_reader().unwrap(), seen.clone());
         std::thread::spawn(move || {
             let mut bytes = [0; 8192];
             while let Ok(count @ 1..) = output.read(&mut bytes) {
@@ -40,13 +45,7 @@ impl Pty {
                 seen.1.extend(&bytes[..count]);
             }
         });
-        Self {
-            pid: child.process_id().unwrap(),
-            child,
-            keyboard: pair.master.take_writer().unwrap(),
-            master: pair.master,
-            seen,
-        }
+        Self { pid: child.process_id().unwrap(), child, keyboard: master.take_writer().unwrap(), master, seen }
     }
 
     pub fn inspect<T>(&self, look: impl FnOnce(&vt100::Screen) -> T) -> T {

@@ -18,6 +18,7 @@ export type Host = {
   tell: (text: string) => void;
   message: Engine["session"]["send"];
   append: Engine["session"]["append"];
+  command: Engine["command"]["run"];
   submit: Engine["prompt"]["submit"];
   stop: (agentId: string) => Promise<{ deny?: string; isError?: true; text?: string }>;
   abort: Engine["turn"]["abort"];
@@ -80,6 +81,9 @@ async function perform(host: Host, call: HostCall): Promise<CallResult> {
       await host.append({ message, ...(call.agent_id !== null && { agentId: call.agent_id }) });
       return OK;
     }
+    case "command":
+      await host.command({ command: call.name, args: call.args });
+      return OK;
     case "list_agents":
       return { type: "agents", agents: await host.agents() };
     case "complete": {

@@ -2,15 +2,18 @@
 
 export type AgentInfo = { id: string, description: string, status: string, };
 
-export type Answer = { text: string | null, deny: string | null, allow: boolean, context: Array<string>, without: Array<string>, model: string | null, effort: Level | null, open_pane: boolean, };
+export type Answer = { text: string | null, deny: string | null, allow: boolean, context: Array<string>, without: Array<string>, model: string | null, effort: Level | null, open_pane: boolean, tokens: [number, number] | null, replacements: Array<Replacement>, calls: Array<CellCall>, };
 
 export type Batch = { events: Array<Numbered>, asked_until?: number, };
 
 export type CallResult = { "type": "ok" }
   | { "type": "queued" }
   | { "type": "failed", cause: string, }
+  | { "type": "output", text: string, notes: Array<string>, }
   | { "type": "agents", agents: Array<AgentInfo>, }
   | { "type": "text", text: string, usage: Usage, model: string | null, };
+
+export type CellCall = { ticket: number, tool: string, input: unknown, };
 
 export type Command = { name: string, description: string, hint: string, };
 
@@ -22,6 +25,7 @@ export type HostCall = { "op": "message", agent_id: string, text: string, }
   | { "op": "abort", turn_id: string, }
   | { "op": "note", agent_id: string | null, text: string, }
   | { "op": "list_agents" }
+  | { "op": "command", name: string, args: string, }
   | { "op": "complete", model: string, prompt: string, system: string | null, max_tokens: number, within_ms: number, }
   | { "op": "fork", prompt: string, effort: Level | null, };
 
@@ -38,6 +42,12 @@ export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, ve
   | { "type": "tool_call", call_id: string, agent_id?: string, tool: string, input: unknown, }
   | { "type": "tool_done", call_id: string, agent_id?: string, tool: string, read_only: boolean, denied: boolean, error?: string, }
   | { "type": "permission", agent_id?: string, tool: string, input: unknown, }
+  | { "type": "compact", automatic: boolean, instructions: string, messages: Array<Message>, }
+  | { "type": "read_check", path: string, }
+  | { "type": "eval_offer" }
+  | { "type": "cell", id: string, code: string, title?: string, reset: boolean, typed: boolean, }
+  | { "type": "cell_poll", id: string, }
+  | { "type": "cell_aborted", id: string, }
   | { "type": "spawning", call_id: string, fork: boolean, }
   | { "type": "decide", query: string, }
   | { "type": "agent_started", agent_id: string, call_id: string, description: string, agent_type: string, model: string, }
@@ -47,6 +57,12 @@ export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, ve
   | { "type": "done", ticket: number, result: CallResult, };
 
 export type Level = "low" | "medium" | "high" | "xhigh" | "max";
+
+export type Message = { role: string, text: string, calls: Array<MessageCall>, results: Array<MessageResult>, has_image: boolean, };
+
+export type MessageCall = { id: string, tool: string, input_length: number, };
+
+export type MessageResult = { id: string, text: string, };
 
 export type Numbered = { number: number, session_id: string, event: HostEvent, };
 
@@ -61,6 +77,8 @@ export type Push = { "type": "ready", socket: string, token: string, pid: number
   | { "type": "remember", memory: string, };
 
 export type Quota = { kind: string, percent_used: number, resets_at?: string, };
+
+export type Replacement = { message: number, result_id: string, text: string, };
 
 export type Response = { "type": "answer", answer: Answer, }
   | { "type": "pending", ticket: number, within_ms: number, };

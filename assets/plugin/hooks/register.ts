@@ -3,6 +3,7 @@
 // It hooks only events that 2.1.288 has, because hooking one that a version lacks fails the whole module.
 
 import type { EngineInterface, On } from "claude-code";
+import { apply, outline } from "./compact.ts";
 import { draw } from "./draw.ts";
 import { gaugesOf, type Host, usageOf } from "./host.ts";
 import { Link } from "./link.ts";
@@ -37,6 +38,7 @@ function hostOf($: EngineInterface): Host {
     tell: (text) => $.ui.log(text),
     message: (message) => $.session.send(message),
     append: (note) => $.session.append(note),
+    command: (command) => $.command.run(command),
     submit: (prompt) => $.prompt.submit(prompt),
     stop: (agentId) => $.tool.call({ tool: "TaskStop", task_id: agentId }),
     abort: (turn) => $.turn.abort(turn),
@@ -86,7 +88,11 @@ export function register(on: On): void {
   // Claude Code 2.1.358 reserves `$.decision.ask`, and unloads a plugin that adds it.
   on("engine.create", async (_$, e, next) => {
     const built = await next(e);
-    return { ...built, decisions: { ask: async (query: unknown) => decide(query) } };
+    return {
+      ...built,
+      decisions: { ask: async (query: unknown) => decide(query) },
+      modsBridge: { ask: async (event: HostEvent) => (await link?.ask(event)) ?? null },
+    };
   });
 
   on("session.start", async ($, e, next) => {
@@ -183,9 +189,30 @@ export function register(on: On): void {
     if (!surfaces.wants_permissions || ["AskUserQuestion", "ExitPlanMode"].includes(e.tool_name)) return next(e);
     const others = await next(e);
     if (others.decision !== undefined) return others;
-    const answer = await link?.ask({ type: "permission", agent_id: e.agent_id, tool: e.tool_name, input: e.tool_input });
+    const answer = await link?.ask({
+      type: "permission",
+      agent_id: e.agent_id,
+      tool: e.tool_name,
+      input: e.tool_input,
+    });
     if (answer?.deny) return { decision: { behavior: "deny", message: answer.deny } };
     return answer?.allow === true ? { decision: { behavior: "allow" } } : others;
+  });
+
+  on("session.compact", async ($, e, next) => {
+    if (e.agentId !== undefined || e.trigger === "precompute") return next(e);
+    const [automatic, instructions] = [e.trigger === "auto", e.instructions ?? ""];
+    const answer = await link?.ask({ type: "compact", automatic, instructions, messages: e.messages.map(outline) });
+    if (answer === undefined) $.ui.log("the companion is not answering, so this is Claude Code's own compaction");
+    return (answer && apply(answer, e.messages)) ?? next(e);
+  });
+
+  on("tool.check", { tool: "Read" }, async (_$, e, next) => {
+    const verdict = await next(e);
+    // A rule that says to ask is the person's own, and stands.
+    if (verdict.decision !== "ask" || verdict.rule !== undefined) return verdict;
+    const path = String((e.input as { file_path?: unknown }).file_path);
+    return (await link?.ask({ type: "read_check", path }))?.allow ? { decision: "allow" } : verdict;
   });
 
   on("turn.complete", async (_$, e, next) => {

@@ -1,0 +1,108 @@
+//! What the companion and the bridge add to a tool call and to a prompt.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::Stdio;
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use crate::data;
+use crate::probe::{median, millis, on_path, peak_memory, row};
+use crate::support::model::call;
+use crate::support::stage::{BINARY, Stage, text};
+
+/// Ten shapes that rules in use have, each with ten names.
+fn regexes() -> Vec<String> {
+    let shapes = [
+        r"\bNAME!\(",
+        r"(?i)remove NAME before merge",
+        r"\.NAME\(\)",
+        r"from ['\x22]NAME['\x22]",
+        r"(?<![\w.])NAME\s*\(",
+        r"\b(?:const|let|var)\s+NAME_\w+\s*=",
+        r"//\s*@NAME-(?:ignore|nocheck)",
+        r"^\s*import\s+NAME\b",
+        r"NAME::new\((?!\))",
+        r"client\.\w+\(.*NAME",
+    ];
+    let names = ["dbg", "unwrap", "eval", "lodash", "panic", "legacy", "sleep", "todo", "print", "exec"];
+    shapes.iter().flat_map(|shape| names.map(|name| shape.replace("NAME", name))).collect()
+}
+
+pub fn measure() {
+    println!("\nThe companion");
+    let (stage, content) = (Stage::bare(), data::code(100_000, 0));
+    stage.configure("[effort]\nrater = 'local'");
+    for (number, regex) in regexes().iter().enumerate() {
+        stage.write(
+            &format!("shop/.claude/ttsr/{number}.md"),
+            &format!("---\ncondition: {regex}\nscope: tool:edit, tool:write(*.rs)\n---\nNo."),
+        );
+    }
+    let mut child = stage.command(BINARY, &["companion", "--bridge", "bench"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut pushes = BufReader::new(child.stdout.take().unwrap()).lines();
+    let ready: Value = serde_json::from_str(&pushes.next().unwrap().unwrap()).unwrap();
+    std::thread::spawn(|| pushes.count());
+    let mut number = 0;
+    let mut ask = |events: &[Value]| {
+        let numbered: Vec<_> = events
+            .iter()
+            .map(|event| (number += 1, json!({"number": number, "session_id": "s", "event": event})).1)
+            .collect();
+        let (body, token) =
+            (json!({"events": numbered, "asked_until": i64::MAX}).to_string(), ready["token"].as_str().unwrap());
+        let request = format!(
+            "POST /bridge/events HTTP/1.0\r\nx-bridge-token: {token}\r\ncontent-length: {}\r\n\r\n{body}",
+            body.len()
+        );
+        let (began, mut response) = (Instant::now(), String::new());
+        let mut stream = std::os::unix::net::UnixStream::connect(ready["socket"].as_str().unwrap()).unwrap();
+        stream.write_all(request.as_bytes()).and_then(|()| stream.read_to_string(&mut response)).unwrap();
+        assert!(response.contains(" 200 "), "{response}");
+        (millis(began), response)
+    };
+    ask(&[
+        json!({"type": "hello", "cwd": stage.project, "interactive": true, "version": "2.1.358", "model": "claude-opus-5-6"}),
+    ]);
+    let write = |content: &str| json!({"type": "tool_call", "call_id": "c", "tool": "Write", "input": {"file_path": "a.rs", "content": content}});
+    std::thread::sleep(std::time::Duration::from_millis(300));
+    assert!((0..9).any(|_| ask(&[write("dbg!(1)")]).1.contains("stopped this call")));
+    row(
+        "100 rules on a 100 KB write, round trip, ms",
+        median(201, || ask(&[write(&content)]).0),
+        node(&stage, &content),
+    );
+    let turn = [
+        json!({"type": "submitted", "text": "why is it slow?", "origin": "composer"}),
+        json!({"type": "turn_started", "turn_id": "t", "text": "why is it slow?"}),
+    ];
+    let step = [json!({"type": "step", "turn_id": "t", "model": "claude-opus-5-6", "effort": "medium"})];
+    row("a prompt with the local rater, round trips, ms", median(201, || ask(&turn).0 + ask(&step).0), None);
+    row("peak memory with 100 rules, MiB", peak_memory(child.id()), None);
+    drop((child.kill(), child.wait()));
+    row(
+        "a step with a tool call in Claude Code, ms",
+        step_time(&Stage::installed("")),
+        Some(("without the bridge", step_time(&Stage::with_claude()))),
+    );
+}
+
+fn node(stage: &Stage, content: &str) -> Option<(&'static str, f64)> {
+    const SCRIPT: &str = "const [all, text] = JSON.parse(require('fs').readFileSync(process.argv[1]));
+        const regexes = all.map((it) => it.startsWith('(?i)') ? new RegExp(it.slice(4), 'i') : new RegExp(it));
+        const time = () => { const t = performance.now(); regexes.forEach((it) => it.test(text)); return performance.now() - t };
+        console.log(Array.from({length: 201}, time).sort((a, b) => a - b)[100])";
+    let input = stage.write("input.json", &json!([regexes(), content]).to_string());
+    let output = stage.command(on_path("node")?, &["-e", SCRIPT, input.to_str().unwrap()]).output().unwrap();
+    Some(("Node, matching alone", text(&output.stdout).trim().parse().unwrap()))
+}
+
+/// The median time from one request to the next, over a turn of quick calls.
+fn step_time(stage: &Stage) -> f64 {
+    let step = |number: usize| call("Read", json!({"file_path": stage.write(&format!("shop/{number}.txt"), "x")}));
+    stage.model.on("read on", (0..120).map(step).collect::<Vec<_>>());
+    stage.headless(&["read on", "--allowedTools", "Read"]);
+    let requests = stage.model.requests(|request| request.is_main());
+    let mut gaps = requests.windows(2).map(|pair| (pair[1].time - pair[0].time).as_secs_f64() * 1e3);
+    median(requests.len() - 1, || gaps.next().unwrap())
+}
