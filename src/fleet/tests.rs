@@ -34,7 +34,10 @@ fn home() -> (tempfile::TempDir, Paths) {
 /// Also returns how many sessions had to be read.
 fn stats(paths: &Paths) -> (stats::Stats, usize) {
     let (mut catalog, mut read) = (Catalog::list(paths, Default::default()), 0);
-    catalog.fill(|_| Continue(read += 1));
+    catalog.fill(|_| {
+        read += 1;
+        Continue(())
+    });
     let spend = [("prompt-0".to_owned(), TurnSpend { solved: Some(Solved::Yes), cost_usd: 0.5 })].into();
     (stats::gather(&mut catalog, &spend, &jiff::tz::TimeZone::UTC), read)
 }
@@ -78,7 +81,8 @@ fn search_finds_prompts_and_a_subagents_commands_with_their_turns() {
     let find = |text: &str| {
         let mut found = Vec::new();
         search::search(&paths, text, |hits, _| {
-            Continue(found.extend(hits.iter().map(|hit| format!("{} {:?} {}", hit.session_id, hit.turn, hit.kind))))
+            found.extend(hits.iter().map(|hit| format!("{} {:?} {}", hit.session_id, hit.turn, hit.kind)));
+            Continue(())
         });
         found.sort();
         found

@@ -8,7 +8,7 @@ use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste, Event, Event
 use crossterm::style::Print;
 use crossterm::terminal::{BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute, queue};
-use futures_core::Stream;
+use futures_util::Stream;
 use ratatui::backend::CrosstermBackend;
 use ratatui::buffer::Buffer;
 use rustix::event::{PollFd, PollFlags};

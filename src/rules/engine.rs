@@ -35,10 +35,13 @@ pub enum Risk {
     Parsing(usize),
 }
 
+/// A regex, and the places of its words in `Engine::words`.
+type Indexed = (Pattern, Range<usize>);
+
 #[derive(Default)]
 pub struct Engine {
-    /// Each rule's regexes, with the places of their words in `words`, and its ast-grep patterns.
-    rules: Vec<(Vec<(Pattern, Range<usize>)>, Vec<String>)>,
+    /// Each rule's regexes and its ast-grep patterns.
+    rules: Vec<(Vec<Indexed>, Vec<String>)>,
     words: Option<AhoCorasick>,
 }
 

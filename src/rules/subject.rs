@@ -73,7 +73,11 @@ impl Subject {
         let Some(given) = &self.path else { return Vec::new() };
         let mut whole = PathBuf::new();
         for part in project.join(given).components() {
-            if part == Component::ParentDir { drop(whole.pop()) } else { whole.push(part) }
+            if part == Component::ParentDir {
+                whole.pop();
+            } else {
+                whole.push(part);
+            }
         }
         let forms =
             [Some(Path::new(given)), Some(&whole), whole.strip_prefix(project).ok(), whole.file_name().map(Path::new)];

@@ -8,11 +8,13 @@ use super::model::{Gate, header, respond, serve};
 
 pub const KEY: &str = "made-up-judge-key";
 
+/// A request's authorization and body.
+type Heard = (Option<String>, Value);
+
 pub struct Judge {
     url: String,
     server: Arc<tiny_http::Server>,
-    /// Each request's authorization and body.
-    pub heard: Arc<Mutex<Vec<(Option<String>, Value)>>>,
+    pub heard: Arc<Mutex<Vec<Heard>>>,
 }
 
 impl Judge {

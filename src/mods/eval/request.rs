@@ -115,9 +115,11 @@ fn validate(schema: &Value, value: Option<&Value>) -> Result<(), String> {
     let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
     // A `$ref` must not read files.
     compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
-    let compiled =
-        compiler.add_resource("urn:cell", schema.clone()).and_then(|()| compiler.compile("urn:cell", &mut schemas));
-    let index = compiled.map_err(|error| format!("bad schema: {}", excerpt(&format!("{error:#}"), 300)))?;
-    let outcome = value.map_or(Ok(()), |value| schemas.validate(value, index));
-    outcome.map_err(|error| format!("the reply does not meet the schema: {}", excerpt(&format!("{error:#}"), 300)))
+    let bad = |error: boon::CompileError| format!("bad schema: {}", excerpt(&format!("{error:#}"), 300));
+    compiler.add_resource("urn:cell", schema.clone()).map_err(bad)?;
+    let index = compiler.compile("urn:cell", &mut schemas).map_err(bad)?;
+    let Some(value) = value else { return Ok(()) };
+    schemas
+        .validate(value, index)
+        .map_err(|error| format!("the reply does not meet the schema: {}", excerpt(&format!("{error:#}"), 300)))
 }
