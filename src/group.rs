@@ -2,7 +2,9 @@
 
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use tokio::signal::unix::{SignalKind, signal};
 
 /// Dropping it ends the whole group.
 pub struct Group {
@@ -24,6 +26,17 @@ impl Group {
         match command.process_group(reaper.id() as i32).spawn() {
             Ok(child) => Ok(Self { child, reaper }),
             Err(error) => reaper.wait().and(Err(error)),
+        }
+    }
+
+    /// Waits for the child alone. What it started may live on, and keep its pipes open.
+    pub async fn exit(&mut self) -> io::Result<ExitStatus> {
+        let mut children = signal(SignalKind::child())?;
+        loop {
+            if let Some(status) = self.child.try_wait()? {
+                return Ok(status);
+            }
+            children.recv().await;
         }
     }
 

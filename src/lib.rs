@@ -8,11 +8,13 @@
 //! - `panel`: the panel's I/O; `ui` draws it; `app` is its state
 //! - `companion`: the process beside each Claude Code; `mods` decide for it; `bridge` is its plugin
 //! - `fleet`: all sessions at once
+//! - `mcp`, `auto`, `runs`: the effort policy outside a Claude Code session
 //! - `decision`: typed questions and their backends; `policy`: the local effort rules; `rules`: TTSR rule files
 //! - `transcript`, `log`, `control`: the three sources that both sides share
 //! - the rest: small types and helpers
 
 mod app;
+mod auto;
 mod bridge;
 mod cli;
 mod clock;
@@ -24,13 +26,16 @@ mod effort;
 mod fleet;
 mod group;
 mod log;
+mod mcp;
 mod mods;
 mod panel;
 mod paths;
 mod policy;
 mod prices;
 mod process;
+mod provider;
 mod rules;
+mod runs;
 mod text;
 mod theme;
 mod transcript;

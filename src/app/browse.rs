@@ -23,7 +23,7 @@ impl App {
             Verb::Decisions => self.go_to_newest(Section::Decisions),
             Verb::Rules => self.go_to_newest(Section::Rules),
             Verb::NextSection => self.cycle(1),
-            Verb::PreviousSection => self.cycle(Section::ALL.len() - 1),
+            Verb::PreviousSection => self.cycle(-1),
             Verb::Permission => self.open_review(),
             Verb::Sessions => self.open_screen(Section::Sessions),
             Verb::Attention => self.open_screen(Section::Attention),
@@ -33,6 +33,7 @@ impl App {
             Verb::Pane => self.go_to_pane(),
             Verb::Compact if !self.sections.focus.is_screen() => self.open_compact_menu(),
             Verb::Kernel => self.open_screen(Section::Kernel),
+            Verb::Runs => self.open_screen(Section::Runs),
             Verb::Stop if self.sections.focus == Section::Kernel => self.confirm_reset(),
             Verb::Open if self.sections.focus.spans_sessions() => self.go_to_selection(),
             // These would act on the followed session, which is not the one that is selected.
@@ -130,8 +131,11 @@ impl App {
         self.select_newest(section);
     }
 
-    fn cycle(&mut self, by: usize) {
-        self.focus(Section::ALL[(self.sections.focus as usize + by) % Section::ALL.len()]);
+    fn cycle(&mut self, by: isize) {
+        let focus = self.sections.focus;
+        let ring = if focus.company().len() > 1 { focus.company() } else { &Section::ALL };
+        let next = ring.iter().position(|section| *section == focus).map_or(0, |here| here as isize + by);
+        self.focus(ring[next.rem_euclid(ring.len() as isize) as usize]);
     }
 
     fn back(&mut self) {
@@ -170,6 +174,7 @@ impl App {
         let effect = match (self.selection(), self.detail_source()) {
             (_, Some(source)) => Effect::CopyBody { source, whole },
             (Some(Subject::Entry(entry)), _) => Effect::Copy(entry.payload.json().unwrap_or_default()),
+            (Some(Subject::Run(run)), _) => Effect::Copy(serde_json::to_string(run).unwrap_or_default()),
             (Some(Subject::Card(card)), _) => Effect::Copy(card.resume_command()),
             (Some(Subject::Cell(cell)), _) => Effect::Copy(if whole { &cell.code } else { &cell.output }.clone()),
             _ => return self.complain("there is nothing to copy"),

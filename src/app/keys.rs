@@ -56,6 +56,7 @@ pub enum Verb {
     Stats,
     Compact,
     Kernel,
+    Runs,
     Mods,
     Mouse,
     Help,

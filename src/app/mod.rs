@@ -15,6 +15,7 @@ mod menus;
 pub mod outbox;
 pub mod permission;
 mod rules;
+mod runs;
 pub mod sections;
 mod settings;
 pub mod status;
@@ -62,6 +63,7 @@ pub struct App {
     pub history: History,
     pub link: Link,
     pub fleet: fleet::Fleet,
+    pub runs: runs::Runs,
     pub sections: Sections,
     pub detail: Detail,
     pub composer: Composer,
@@ -132,6 +134,8 @@ pub enum Msg {
     Body(Source, Result<Body, String>),
     Log(LogUpdate),
     Fleet(fleet::FleetUpdate),
+    Runs(Result<Vec<crate::log::RunEntry>, String>),
+    Providers(Vec<crate::provider::Capabilities>),
     Link(PathBuf, Link),
     Replied(String, Result<Reply, Failure>),
     Settings(Box<Settings>),
@@ -162,6 +166,8 @@ pub struct Wants {
     /// All sessions on disk; with `true`, their statistics too.
     pub catalog: Option<bool>,
     pub search: Option<String>,
+    /// Managed runs, and what the providers can do.
+    pub runs: bool,
     /// The person is in the middle of something, so a new session must wait.
     pub stay: bool,
     pub mouse: bool,
@@ -208,6 +214,7 @@ impl App {
             history: History::default(),
             link: Link::default(),
             fleet: fleet::Fleet::default(),
+            runs: runs::Runs::default(),
             sections: Sections::default(),
             detail: Detail::default(),
             composer: Composer::default(),
@@ -227,6 +234,8 @@ impl App {
             Msg::Input(events) => self.input(&events),
             Msg::Tick => self.survey(),
             Msg::Fleet(update) => self.fleet_update(update),
+            Msg::Runs(read) => self.take_runs(read),
+            Msg::Providers(providers) => self.take_providers(providers),
             Msg::Followed(followed) => self.follow(followed),
             Msg::Body(source, body) => self.detail.body = Some((source, body)),
             Msg::Log(update) if Some(&update.session_id) == self.followed.id.as_ref() => self.logged(update),
@@ -260,7 +269,7 @@ impl App {
         // With no session in this folder the list stands in, until one starts.
         match (self.followed.searched, &self.followed.id, &followed.id) {
             (false, _, None) if !self.sections.focus.is_screen() => self.focus(Section::Sessions),
-            (true, None, Some(_)) => self.focus(Section::Turns),
+            (true, None, Some(_)) if !self.sections.focus.is_about_runs() => self.focus(Section::Turns),
             _ => {}
         }
         self.followed = followed;
@@ -304,15 +313,17 @@ impl App {
     }
 
     pub fn wants(&self) -> Wants {
+        let hosts = self.followed.host.iter().chain(self.fleet.hosts()).map(|host| &host.process);
         Wants {
             log_of: self.followed.id.clone(),
             body: self.detail_source().filter(|_| self.detail.reading || self.is_wide()),
             socket: self.history.socket().map(PathBuf::from),
-            hosts: self.followed.host.iter().chain(self.fleet.hosts()).map(|host| host.process.clone()).collect(),
+            hosts: hosts.chain(self.live_runs().map(|run| &run.process)).cloned().collect(),
             catalog: matches!(self.mode, Mode::Stats(_))
                 .then_some(true)
                 .or((self.sections.focus == Section::Sessions).then_some(false)),
             search: self.fleet.query.clone(),
+            runs: self.sections.focus.is_about_runs(),
             stay: matches!(self.mode, Mode::Compose | Mode::Dialog(_) | Mode::Review(_)),
             mouse: self.mouse,
         }

@@ -9,7 +9,8 @@ use crate::control::protocol::{Cell, RuleStatus};
 use crate::fleet::Card;
 use crate::fleet::attention::Need;
 use crate::fleet::search::Hit;
-use crate::log::{Chooser, Entry, Payload};
+use crate::log::{Chooser, Entry, Payload, RunEntry};
+use crate::provider::Capabilities;
 use crate::transcript::{Agent, Turn, Work};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,6 +21,8 @@ pub enum Section {
     Decisions,
     Rules,
     Kernel,
+    Runs,
+    Providers,
     Sessions,
     Attention,
     Search,
@@ -34,7 +37,20 @@ impl Section {
         matches!(self, Self::Sessions | Self::Attention | Self::Search)
     }
 
-    /// It has the pane to itself.
+    /// The lists that are shown together with it, itself included.
+    pub fn company(&self) -> &[Self] {
+        match self {
+            Self::Runs | Self::Providers => &[Self::Runs, Self::Providers],
+            _ if self.is_screen() => std::slice::from_ref(self),
+            _ => &Self::ALL,
+        }
+    }
+
+    pub fn is_about_runs(self) -> bool {
+        matches!(self, Self::Runs | Self::Providers)
+    }
+
+    /// It takes the overview's place.
     pub fn is_screen(self) -> bool {
         !Self::ALL.contains(&self)
     }
@@ -83,6 +99,8 @@ pub enum Subject<'a> {
     Card(&'a Card),
     Need(&'a Card, &'a Need),
     Hit(&'a Hit),
+    Run(&'a RunEntry),
+    Provider(&'a Capabilities),
 }
 
 impl App {
@@ -95,6 +113,8 @@ impl App {
                 .get(row.index)
                 .map(|cell| Subject::Cell(cell))
                 .or(Some(Subject::Variables(&self.live()?.variables))),
+            Section::Runs => self.runs.list.get(row.index).map(Subject::Run),
+            Section::Providers => self.runs.providers.get(row.index).map(Subject::Provider),
             Section::Sessions => self.fleet.cards.get(row.index).map(|card| Subject::Card(card)),
             Section::Attention => self.fleet.queue.get(row.index).map(|(card, need)| Subject::Need(card, need)),
             Section::Search => self.fleet.hits.get(row.index).map(Subject::Hit),
@@ -164,6 +184,18 @@ impl App {
                     .chain(variables)
                     .collect()
             }
+            Section::Runs => rows(
+                cursor,
+                &self.runs.list,
+                |run| crate::transcript::fingerprint(&run.run_id),
+                |run| format!("{} {} {} {} {}", run.run_id, run.provider, run.status.name(), run.cwd, run.ladder()),
+            ),
+            Section::Providers => rows(
+                cursor,
+                &self.runs.providers,
+                |found| found.provider as u64,
+                |found| found.provider.title().to_owned(),
+            ),
             Section::Sessions => self.session_rows(),
             Section::Attention => rows(
                 cursor,
@@ -200,7 +232,7 @@ impl App {
         // A new agent must never slip under a key that was meant for the selected one.
         let pinned =
             self.sections.focus == section && (section == Section::Agents || self.detail.reading || self.lists_rules());
-        self.sections[section].top_first = section.spans_sessions();
+        self.sections[section].top_first = section.spans_sessions() || section.is_about_runs();
         self.sections[section].set_rows(rows, pinned);
         if section == Section::Agents && self.sections.focus != section && !self.sections[section].paused {
             self.select_newest(section);

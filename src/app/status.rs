@@ -20,6 +20,7 @@ impl App {
     pub fn is_moving(&self) -> bool {
         matches!(self.state().0, State::Working | State::Delegating)
             || self.cells().last().is_some_and(|cell| cell.ended.is_none())
+            || self.live_runs().next().is_some()
     }
 
     pub fn flag(&self, agent: &Agent) -> Option<Flag> {

@@ -7,10 +7,10 @@ use anyhow::{Context, ensure};
 use serde::Deserialize;
 
 use crate::bridge::files::NAME;
+use crate::provider::Provider;
 use crate::text::excerpt;
 
 pub const OLDEST: [u32; 3] = [2, 1, 288];
-pub const MISSING: &str = "cannot run `claude`; install Claude Code and put it on the PATH";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -28,7 +28,7 @@ pub fn plugin_id(name: &str) -> String {
 }
 
 pub fn run<S: AsRef<OsStr>>(args: &[S]) -> anyhow::Result<String> {
-    let output = Command::new("claude").args(args).stdin(Stdio::null()).output().context(MISSING)?;
+    let output = Command::new("claude").args(args).stdin(Stdio::null()).output().context(Provider::Claude.missing())?;
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     let words: Vec<_> = args.iter().map(|arg| arg.as_ref().to_string_lossy()).collect();
     ensure!(

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, anyhow};
 use serde_json::Value;
 
-use super::{block_on, claude, failed, load_config, print, print_json, warn};
+use super::{block_on, failed, load_config, print, print_json, warn};
 use crate::control::{client, protocol};
 use crate::decision::{Backend, Decided, Form, Query, Question, as_text, system_one};
 use crate::log::{DecisionEntry, Entry, Payload, Writer};
@@ -119,7 +119,7 @@ fn complete(prompt: &str) -> anyhow::Result<Value> {
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
         .spawn()
-        .context(claude::MISSING)?;
+        .context(crate::provider::Provider::Claude.missing())?;
     child.stdin.take().context("no stdin")?.write_all(prompt.as_bytes()).ok();
     serde_json::from_slice(&child.wait_with_output()?.stdout).context("Claude Code gave no result")
 }

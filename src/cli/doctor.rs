@@ -9,6 +9,7 @@ use crate::decision::Backend;
 use crate::log::{Filter, Reader};
 use crate::mods::eval::NO_BUN;
 use crate::paths::Paths;
+use crate::provider::{Capabilities, Provider};
 use crate::text::{format, head};
 use crate::transcript::{locate, registry};
 
@@ -55,6 +56,7 @@ pub async fn run(paths: &Paths) -> anyhow::Result<()> {
     for host in registry::hosts(paths) {
         findings.push(("session", session(paths, &host).await));
     }
+    findings.extend(crate::runs::probe::all().await.iter().filter_map(provider));
     findings.push(("tmux", tool("tmux", "-V", "only `launch` needs it")));
     for (name, finding) in &findings {
         let (mark, text) = match finding {
@@ -123,6 +125,26 @@ fn mods(config: &Config) -> impl Iterator<Item = (&'static str, Finding)> {
         };
         (switch.about().table, finding)
     })
+}
+
+/// Each is optional, so none counts as broken.
+fn provider(found: &Capabilities) -> Option<(&'static str, Finding)> {
+    let Capabilities { provider, version, models, .. } = found;
+    let title = format!("{} {}", provider.title(), version.as_deref().unwrap_or_default());
+    let finding = match (&found.path, &found.trouble, models.iter().find(|model| model.is_default)) {
+        (None, ..) if *provider == Provider::Claude => return None,
+        (None, ..) => Note(format!("not found; only needed to use {}", provider.title())),
+        (_, Some(trouble), _) => Note(crate::text::excerpt(trouble, 300)),
+        (.., Some(usual)) => Sound(format!(
+            "{title} can do runs: {}; {} takes {}",
+            format::count(models.len(), "model"),
+            usual.id,
+            usual.range()
+        )),
+        _ if *provider == Provider::Opencode => Sound(format!("{title}; `config opencode` says how to add the plugin")),
+        _ => Sound(title),
+    };
+    Some((if *provider == Provider::Claude { "runs" } else { provider.name() }, finding))
 }
 
 fn transcripts(paths: &Paths) -> Finding {

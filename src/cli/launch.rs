@@ -48,7 +48,7 @@ pub fn run(paths: &Paths, claude_args: &[OsString]) -> anyhow::Result<()> {
         return Err(failed(format!("tmux cannot split this pane: {}", String::from_utf8_lossy(&output.stderr).trim())));
     }
     let error = Command::new("claude").args(plugin_args(&plugin, &version)).args(claude_args).exec();
-    Err(failed(format!("{} ({error})", claude::MISSING)))
+    Err(failed(format!("{} ({error})", crate::provider::Provider::Claude.missing())))
 }
 
 pub fn plugin_args(plugin: &Plugin, version: &str) -> Vec<OsString> {

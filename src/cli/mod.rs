@@ -1,5 +1,6 @@
 //! The command line: its grammar, and what becomes of output and errors.
 
+mod auto;
 mod claude;
 mod decide;
 mod doctor;
@@ -8,8 +9,10 @@ mod install;
 mod launch;
 mod log;
 mod prune;
+mod recommend;
 mod report;
 mod rules;
+mod run;
 mod send;
 
 use std::ffi::OsString;
@@ -22,6 +25,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::config::Config;
 use crate::paths::Paths;
+use crate::provider::Provider;
 use crate::transcript::follow::Target;
 use crate::transcript::locate::{self, Found, Unresolved};
 use crate::transcript::registry;
@@ -82,6 +86,35 @@ enum Command {
     Decide(decide::Args),
     /// List TTSR rules, and try them
     Rules(rules::Args),
+    /// Say which effort a prompt needs, by local rules
+    Recommend(recommend::Args),
+    /// Have Claude Code or Codex do a task, check the result, and raise the effort if it keeps failing
+    Run(run::Args),
+    /// List managed runs, newest first
+    History {
+        /// At most this many
+        #[arg(long, default_value_t = 50)]
+        limit: u32,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Start Claude Code or Codex with an effort chosen for each prompt
+    Auto {
+        provider: Provider,
+        /// Arguments for it
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<OsString>,
+    },
+    /// Serve the effort policy over MCP, on standard input and output
+    Mcp,
+    /// Print the entry that adds the MCP server to an agent; nothing is edited
+    Config {
+        provider: Provider,
+        /// Print OpenCode's plugin file instead
+        #[arg(long)]
+        plugin: bool,
+    },
     /// Add the bridge to Claude Code
     Install,
     /// Take the bridge out of Claude Code
@@ -100,6 +133,8 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     Matcher,
+    #[command(hide = true)]
+    OpencodeHook,
     #[command(hide = true)]
     Companion {
         #[arg(long)]
@@ -155,6 +190,13 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Some(Command::Send(args)) => block_on(send::run(&paths, args)),
         Some(Command::Decide(args)) => decide::run(&paths, args),
         Some(Command::Rules(args)) => rules::run(&paths, args),
+        Some(Command::Recommend(args)) => recommend::run(&paths, &args),
+        Some(Command::Run(args)) => block_on(run::run(&paths, &args)),
+        Some(Command::History { limit, json }) => run::history(&paths, limit, json),
+        Some(Command::Auto { provider, args }) => auto::run(&paths, provider, &args),
+        Some(Command::Mcp) => block_on(crate::mcp::serve(paths.config_file())),
+        Some(Command::Config { provider, plugin }) => auto::config(provider, plugin),
+        Some(Command::OpencodeHook) => auto::opencode_hook(&paths),
         Some(Command::Matcher) => Ok(crate::rules::worker::serve()?),
         Some(Command::Prune(args)) => prune::run(&paths, &args),
         Some(Command::Install) => install::install(&paths),

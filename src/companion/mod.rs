@@ -38,6 +38,9 @@ const CACHE_BREAKERS: [&str; 4] = [
     "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS",
 ];
 
+/// The environment variable by which `auto claude` makes itself known.
+pub const AUTO_FLAG: &str = "CLAUDE_MODS_AUTO";
+
 enum Input {
     Batch(Batch, oneshot::Sender<Response>),
     /// The bridge comes for an answer that was pending.
@@ -73,6 +76,7 @@ pub async fn run(paths: Paths, bridge_build: &str, replaces: Option<u32>) -> any
     let mut world = World::default();
     (world.now, world.socket, world.host) = (clock::now(), socket.clone(), host.clone());
     world.saved = paths.saved();
+    world.is_auto = std::env::var_os(AUTO_FLAG).is_some();
     world.provider_flag = CACHE_BREAKERS
         .into_iter()
         .find(|name| std::env::var(name).is_ok_and(|value| !["", "0", "false"].contains(&&*value)));

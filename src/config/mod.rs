@@ -13,7 +13,9 @@ pub use edit::set_switch;
 pub use lenient::{Problem, parse};
 pub use mods::*;
 
+use crate::effort::Level;
 use crate::prices::{Price, Prices};
+use crate::provider::Provider;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -28,6 +30,7 @@ pub struct Config {
     pub eval: Eval,
     pub permissions: Permissions,
     pub spending: Spending,
+    pub models: Models,
     pub ui: Ui,
     pub keys: BTreeMap<String, toml::Spanned<Keys>>,
     pub prices: BTreeMap<String, Price>,
@@ -41,6 +44,21 @@ pub struct Ui {
     /// A running agent that writes nothing for this long is flagged.
     pub quiet_seconds: u32,
     pub notify: Notify,
+}
+
+/// For each provider, the model to use at a level. Where none is named, the model is never changed.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Models {
+    claude: BTreeMap<Level, String>,
+    codex: BTreeMap<Level, String>,
+    opencode: BTreeMap<Level, String>,
+}
+
+impl Models {
+    pub fn of(&self, provider: Provider, level: Level) -> Option<&str> {
+        [&self.claude, &self.codex, &self.opencode][provider as usize].get(&level).map(String::as_str)
+    }
 }
 
 /// How the panel calls the person when a session needs them.

@@ -4,6 +4,7 @@ mod entry;
 mod payload;
 mod reader;
 mod reasons;
+mod run;
 mod schema;
 mod sums;
 #[cfg(test)]
@@ -14,6 +15,7 @@ pub use entry::{Entry, Row};
 pub use payload::*;
 pub use reader::{Filter, Reader, SETTLE, may_have_changed};
 pub use reasons::*;
+pub use run::*;
 pub use schema::Error;
 pub use sums::TurnSpend;
 pub use writer::Writer;

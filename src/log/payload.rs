@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CompactEntry, DecisionEntry, EffortEntry, EvalEntry, RuleEntry, StepEntry, VerdictEntry};
+use super::{CompactEntry, DecisionEntry, EffortEntry, EvalEntry, RuleEntry, RunEntry, StepEntry, VerdictEntry};
 use crate::clock::Millis;
 use crate::control::protocol::{Reply, Status};
 use crate::process::ProcessId;
@@ -26,6 +26,7 @@ pub enum Payload {
     Rule(RuleEntry),
     Compact(CompactEntry),
     Eval(EvalEntry),
+    Run(RunEntry),
     Resume(StepEntry),
     Skip(StepEntry),
     Failure(StepEntry),
@@ -116,6 +117,7 @@ impl Payload {
             Self::Rule(_) => "rule",
             Self::Compact(_) => "compact",
             Self::Eval(_) => "eval",
+            Self::Run(_) => "run",
             Self::Resume(_) => "resume",
             Self::Skip(_) => "skip",
             Self::Failure(_) => "failure",
@@ -192,7 +194,8 @@ impl Payload {
             Self::Effort(effort) => {
                 let level =
                     effort.level.map(|level| level.name()).or(effort.session_level.as_deref()).unwrap_or("none");
-                format!("{level} by {}: {}", effort.chosen_by.name(), effort.reason)
+                let provider = effort.provider.map(|provider| provider.name().to_owned()).unwrap_or_default();
+                join([provider, format!("{level} by {}: {}", effort.chosen_by.name(), effort.reason)], " ")
             }
             Self::Verdict(verdict) => format!("{} {}: {}", verdict.solved.mark(), verdict.solved.words(), verdict.goal),
             Self::Rule(hit) => format!(
@@ -210,6 +213,14 @@ impl Payload {
                 format::tokens(it.tokens_after)
             ),
             Self::Eval(cell) => join([cell.excerpt.clone(), cell.error.clone().unwrap_or_default()], ": "),
+            Self::Run(run) => join(
+                [
+                    format!("{} {}", run.provider, run.status.name()),
+                    run.ladder(),
+                    run.reason.clone().unwrap_or_default(),
+                ],
+                ": ",
+            ),
             Self::Skip(step) => format!("skipped: {}", step.reason),
             Self::Resume(step) | Self::Failure(step) => step.reason.clone(),
             Self::Notice(notice) => notice.text.clone(),

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::clock::Millis;
 use crate::decision::{self, Decided, Query};
 use crate::effort::Level;
+use crate::provider::Provider;
 use crate::text::{excerpt, loggable, mask};
 use crate::usage::Usage;
 
@@ -42,6 +43,12 @@ pub struct EffortEntry {
     pub session_level: Option<String>,
     /// It differs from the turn before.
     pub changed: bool,
+    /// Absent in a Claude Code session.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provider: Option<Provider>,
+    /// The model that `[models]` gives for the level.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -18,6 +18,11 @@ impl Writer {
         Ok(Self { path: path.to_owned(), connection })
     }
 
+    /// For a command that has one thing to log.
+    pub fn append_one(path: &Path, entry: Entry) -> Result<(), Error> {
+        Self::open(path)?.append(&[entry])
+    }
+
     /// All of them or none.
     pub fn append(&mut self, entries: &[Entry]) -> Result<(), Error> {
         self.insert(entries).map_err(|cause| cause.at(&self.path))

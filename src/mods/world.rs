@@ -26,6 +26,8 @@ pub struct World {
     pub session_id: String,
     pub cwd: String,
     pub interactive: bool,
+    /// Started by `auto claude`: a turn gets a level even where the decision model may not be asked.
+    pub is_auto: bool,
     pub claude_version: String,
     pub model: String,
     pub gauges: Gauges,

@@ -10,8 +10,12 @@ use crate::log::{self, Filter, Payload, Reader};
 use crate::paths::Paths;
 use crate::watch::{Hint, Watch};
 
+const MOST_RUNS: u32 = 500;
+
 pub enum Request {
     Follow(Option<String>),
+    /// Whether to read managed runs too.
+    Runs(bool),
     Changed(Hint),
 }
 
@@ -27,7 +31,8 @@ pub fn start(paths: Paths, theme_flag: Option<String>, messages: Messages) -> Se
 
 fn serve(paths: &Paths, theme_flag: Option<&str>, mut watch: Watch, requests: &Receiver<Request>, messages: &Messages) {
     let mut tail = Tail { reader: Reader::new(&paths.log()), session_id: None, last: None, trouble: None };
-    let mut settling = [].iter();
+    let mut runs_reader = Reader::new(&paths.log());
+    let (mut settling, mut wants_runs, mut runs) = ([].iter(), false, None);
     loop {
         let mut settings_changed = watch.set([paths.data.clone(), paths.config.clone(), paths.themes()]);
         if settings_changed {
@@ -44,6 +49,7 @@ fn serve(paths: &Paths, theme_flag: Option<&str>, mut watch: Watch, requests: &R
         for request in first.into_iter().chain(requests.try_iter()) {
             match request {
                 Request::Follow(session_id) => (tail.session_id, tail.last) = (session_id, None),
+                Request::Runs(wanted) => wants_runs = wanted,
                 Request::Changed(hint) => {
                     settings_changed |= hint.concerns(&paths.config_file()) || hint.concerns(&paths.themes());
                     if log::may_have_changed(&hint) {
@@ -57,6 +63,13 @@ fn serve(paths: &Paths, theme_flag: Option<&str>, mut watch: Watch, requests: &R
         }
         if let Some(update) = tail.read() {
             let _ = messages.send(Msg::Log(update));
+        }
+        if wants_runs {
+            runs_reader.was_replaced();
+            let read = runs_reader.runs(MOST_RUNS).map_err(|error| error.to_string());
+            if runs.replace(read.clone()) != runs {
+                let _ = messages.send(Msg::Runs(read));
+            }
         }
     }
 }

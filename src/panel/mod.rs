@@ -44,6 +44,7 @@ struct Panel {
     /// Dropping one of these ends its task.
     link: JoinSet<()>,
     host_watch: JoinSet<()>,
+    probe: JoinSet<()>,
     catalog: Option<jobs::Job>,
     search: Option<jobs::Job>,
 }
@@ -57,9 +58,22 @@ pub async fn run(paths: Paths, options: Options) -> anyhow::Result<()> {
     let mut suspended = signal(SignalKind::from_raw(rustix::process::Signal::TSTP.as_raw()))?;
     let terminal = Terminal::enter().context("cannot take over the terminal")?;
     let app = App::new(settings, options.read_only, jiff::tz::TimeZone::system(), crossterm::terminal::size()?);
-    let (fleet, served, link, host_watch, catalog, search) = Default::default();
-    let mut panel =
-        Panel { app, terminal, messages, transcripts, log, fleet, paths, served, link, host_watch, catalog, search };
+    let (fleet, served, link, host_watch, probe, catalog, search) = Default::default();
+    let mut panel = Panel {
+        app,
+        terminal,
+        messages,
+        transcripts,
+        log,
+        fleet,
+        paths,
+        served,
+        link,
+        host_watch,
+        probe,
+        catalog,
+        search,
+    };
     let mut cache = ui::Cache::default();
     loop {
         let pause = panel.app.next_tick().map(|time| Duration::from_millis((time - clock::now()).max(0) as u64 + 1));
@@ -146,6 +160,13 @@ impl Panel {
         if wants.search != served.search {
             self.search = wants.search.map(|query| jobs::search(self.paths.clone(), query, self.messages.clone()));
         }
+        if wants.runs != served.runs {
+            let _ = self.log.send(log_feed::Request::Runs(wants.runs));
+            if wants.runs && self.probe.is_empty() {
+                let messages = self.messages.clone();
+                self.probe.spawn(async move { drop(messages.send(Msg::Providers(crate::runs::probe::all().await))) });
+            }
+        }
         if wants.body != served.body {
             let _ = self.transcripts.send(transcript_feed::Request::Body(wants.body));
         }
@@ -158,9 +179,10 @@ impl Panel {
         if wants.hosts != served.hosts {
             // A crash leaves no trace on disk.
             let watch = |host| {
-                let (transcripts, fleet) = (self.transcripts.clone(), self.fleet.clone());
+                let (transcripts, log, fleet) = (self.transcripts.clone(), self.log.clone(), self.fleet.clone());
                 async move {
                     process::ended(host).await;
+                    let _ = log.send(log_feed::Request::Changed(Hint::Paths(Vec::new())));
                     let _ = transcripts.send(transcript_feed::Request::Changed(Hint::Anything));
                     let _ = fleet.map(|fleet| fleet.send(fleet_feed::Request::Changed(Hint::Anything)));
                 }

@@ -1,79 +1,138 @@
 //! Rates a prompt's effort by plain rules: no model, no delay. It asks how open the problem is, not how large.
 
+mod prose;
+mod repository;
 mod signals;
+#[cfg(test)]
+mod tests;
 
+use std::path::Path;
+
+use rmcp::schemars::JsonSchema;
 use serde::Serialize;
 
 use self::signals::{Kind, SIGNALS};
+use crate::config::Config;
 use crate::effort::Level;
+use crate::provider::Provider;
 
 /// The most of a prompt that any rater looks at.
 pub const RATED_LENGTH: usize = 4_000;
 /// A longer prompt is more than a mechanical order, whatever verb it opens with.
 const MECHANICAL_LENGTH: usize = 350;
+/// A prompt that names this many of the repository's files is about how they fit together.
+const MANY_FILES: usize = 5;
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[schemars(crate = "rmcp::schemars")]
 pub struct Rating {
     pub effort: Level,
+    /// They quote nothing of the prompt, so they may be stored.
     pub reasons: Vec<String>,
     pub features: Vec<Feature>,
+    #[serde(skip)]
+    decisive: &'static [Kind],
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[schemars(crate = "rmcp::schemars")]
 pub struct Feature {
     pub kind: Kind,
     pub text: String,
 }
 
-pub fn rate(prompt: &str) -> Rating {
-    let prose = prose_of(crate::text::head(prompt, RATED_LENGTH));
-    let found = SIGNALS.iter().filter_map(|(kind, pattern)| {
-        Some(Feature { kind: *kind, text: pattern.find(&prose)?.as_str().trim().to_owned() })
-    });
-    let features: Vec<Feature> = found.collect();
-    let has = |kind: Kind| features.iter().any(|feature| feature.kind == kind);
-    let is_open = has(Kind::Cause) || has(Kind::Approach);
-    let is_short = prompt.chars().count() < MECHANICAL_LENGTH;
-    let (effort, reason, kinds): (_, _, &[Kind]) = match () {
-        () if has(Kind::Mechanical) && is_short && !is_open => (Level::Low, "the change is given", &[Kind::Mechanical]),
-        () if has(Kind::Lookup) && is_short && !is_open && !has(Kind::Elusive) => {
-            (Level::Low, "it only needs looking up", &[Kind::Lookup])
+impl Rating {
+    /// The reasons, with the words that decided.
+    pub fn explained(&self) -> String {
+        let decisive = self.features.iter().filter(|feature| self.decisive.contains(&feature.kind));
+        let words: Vec<String> = decisive.map(|feature| format!("\"{}\"", feature.text)).collect();
+        let mut reasons = self.reasons.clone();
+        reasons
+            .iter_mut()
+            .take(1)
+            .filter(|_| !words.is_empty())
+            .for_each(|it| *it += &format!(": {}", words.join(", ")));
+        reasons.join("; ")
+    }
+
+    /// The ceiling wins over a floor that is above it.
+    pub fn within(mut self, floor: Level, ceiling: Level) -> Self {
+        let rated = self.effort;
+        self.effort = rated.max(floor).min(ceiling);
+        if self.effort != rated {
+            let limit = if self.effort < rated { "ceiling" } else { "floor" };
+            self.reasons.push(format!("rated {rated}, but the {limit} is {}", self.effort));
         }
-        () if has(Kind::Irreversible) && (has(Kind::Critical) || has(Kind::Elusive)) => {
-            (Level::Max, "it cannot be tried first or undone", &[Kind::Irreversible, Kind::Critical])
-        }
-        () if has(Kind::Elusive) && !has(Kind::Located) => {
-            (Level::Xhigh, "a wrong answer would look right", &[Kind::Elusive])
-        }
-        () if has(Kind::Approach) => (Level::High, "the approach is open", &[Kind::Approach]),
-        () if has(Kind::Located) => (Level::Medium, "the place is known", &[Kind::Located]),
-        () if has(Kind::Cause) => (Level::High, "the cause is unknown", &[Kind::Cause]),
-        () if has(Kind::Critical) => (Level::High, "a mistake would be costly", &[Kind::Critical]),
-        () => (Level::Medium, "nothing marks it as given or as open", &[]),
-    };
-    let words: Vec<String> =
-        features.iter().filter(|it| kinds.contains(&it.kind)).map(|it| format!("\"{}\"", it.text)).collect();
-    let reason = if words.is_empty() { reason.to_owned() } else { format!("{reason}: {}", words.join(", ")) };
-    Rating { effort, reasons: vec![reason], features }
+        self
+    }
 }
 
-/// In lower case, with code and file names replaced: `auth.md` says nothing of authentication.
-fn prose_of(prompt: &str) -> String {
-    let outside_code: Vec<&str> = prompt.split("```").step_by(2).flat_map(|part| part.split('`').step_by(2)).collect();
-    let lower = outside_code.join(" CODE ").to_lowercase().replace('’', "'");
-    let word = |word: &str| {
-        let core = word.trim_matches(|c: char| !c.is_alphanumeric());
-        let has_ending =
-            core.rsplit_once('.').is_some_and(|(stem, end)| stem.len() > 1 && end.starts_with(char::is_alphabetic));
-        if has_ending {
-            "file".to_owned()
-        } else if core.contains('_') {
-            "code".to_owned()
-        } else {
-            word.to_owned()
+/// A rating as `recommend` and the MCP server give it.
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(crate = "rmcp::schemars")]
+pub struct Recommendation {
+    #[serde(flatten)]
+    pub rating: Rating,
+    provider: Option<Provider>,
+    pub model: Option<String>,
+    /// Always false: it is advice.
+    applied: bool,
+}
+
+impl Recommendation {
+    pub fn new(prompt: &str, provider: Option<Provider>, ceiling: Option<Level>, config: &Config) -> Self {
+        let rating = rate(prompt, Path::new(".")).within(config.effort.floor, ceiling.unwrap_or(config.effort.ceiling));
+        let model = provider.and_then(|provider| config.models.of(provider, rating.effort)).map(str::to_owned);
+        Self { rating, provider, model, applied: false }
+    }
+}
+
+/// `folder` is the repository that the prompt is about. It is looked into only if the prompt names many files.
+pub fn rate(prompt: &str, folder: &Path) -> Rating {
+    let rated = crate::text::head(prompt, RATED_LENGTH);
+    let prose = prose::of(rated);
+    let found = SIGNALS.iter().flat_map(|(kind, pattern)| {
+        let feature = |found: regex_lite::Match<'_>| Feature {
+            kind: *kind,
+            text: found.as_str().trim_matches([' ', '.', ',', ':']).to_owned(),
+        };
+        pattern.find_iter(&prose).take(2).map(feature)
+    });
+    let mut features: Vec<Feature> = found.collect();
+    let named = prose::file_names(rated);
+    if named.len() >= MANY_FILES
+        && let count @ MANY_FILES.. = repository::count_present(folder, named)
+    {
+        features.push(Feature { kind: Kind::Wide, text: format!("{count} files") });
+    }
+    let (effort, reason, decisive) = weigh(&features, prompt.chars().count() < MECHANICAL_LENGTH);
+    Rating { effort, reasons: vec![reason.to_owned()], features, decisive }
+}
+
+fn weigh(features: &[Feature], is_short: bool) -> (Level, &'static str, &'static [Kind]) {
+    use Kind::*;
+    let count = |kind: Kind| features.iter().filter(|feature| feature.kind == kind).count();
+    let has = |kind: Kind| count(kind) > 0;
+    let is_hidden = has(Elusive) || has(Baffling);
+    let is_plain = is_short && !has(Cause) && !has(Approach) && !has(Wide);
+    match () {
+        () if count(Irreversible) > 1 || (has(Irreversible) && (has(Critical) || is_hidden) && !has(Mechanical)) => {
+            (Level::Max, "it cannot be tried first or undone", &[Irreversible, Critical])
         }
-    };
-    lower.split_whitespace().map(word).collect::<Vec<_>>().join(" ")
+        () if has(Mechanical) && is_plain && !has(Baffling) => (Level::Low, "the change is given", &[Mechanical]),
+        () if has(Lookup) && is_plain && !is_hidden && !has(Located) => {
+            (Level::Low, "it only needs looking up", &[Lookup])
+        }
+        () if count(Elusive) + count(Baffling) > usize::from(has(Located)) => {
+            (Level::Xhigh, "a wrong answer would look right", &[Elusive, Baffling])
+        }
+        () if has(Approach) => (Level::High, "the approach is open", &[Approach]),
+        () if has(Wide) => (Level::High, "it spans many files", &[Wide]),
+        () if has(Located) => (Level::Medium, "the place is known", &[Located]),
+        () if has(Cause) => (Level::High, "the cause is unknown", &[Cause]),
+        () if has(Critical) => (Level::High, "a mistake would be costly", &[Critical]),
+        () => (Level::Medium, "nothing marks it as given or as open", &[]),
+    }
 }
 
 /// Whether a prompt only says to carry on, so that it is as hard as the work before it.
@@ -113,44 +172,5 @@ impl Conversation {
             _ => self.set(rating.effort),
         }
         rating
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn openness_decides_rather_than_single_words() {
-        for (prompt, level) in [
-            ("fix the typo in auth.md", Level::Low),
-            ("rename `race_condition` to `contest`", Level::Low),
-            ("this test broke after my last edit", Level::Medium),
-            ("add pagination to the public API", Level::High),
-            ("the job hangs about once a week", Level::Xhigh),
-            ("re-shard the production table while it serves", Level::Max),
-        ] {
-            assert_eq!(rate(prompt).effort, level, "{prompt}");
-        }
-    }
-
-    #[test]
-    fn a_follow_up_says_nothing_of_its_own() {
-        assert!(
-            ["go on", "Yes.", "try again", "ok, do it", "still failing", "that didn't work"]
-                .into_iter()
-                .all(is_follow_up)
-        );
-        assert!(!["yes, and rename the flag", "fix the error", "", "继续写测试"].into_iter().any(is_follow_up));
-    }
-
-    #[test]
-    fn a_conversation_rises_at_once_and_falls_after_two() {
-        let mut conversation = Conversation::default();
-        let prompts = ["rename x", "it hangs about once a week", "rename y", "rename z"];
-        assert_eq!(
-            prompts.map(|prompt| conversation.next(rate(prompt)).effort),
-            [Level::Low, Level::Xhigh, Level::Xhigh, Level::Low]
-        );
     }
 }

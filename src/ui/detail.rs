@@ -98,6 +98,8 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect) {
         Some(Subject::Rule(rule)) => super::rules::rule_facts(rule, app, theme),
         Some(Subject::Card(card) | Subject::Need(card, _)) => super::fleet::card_facts(card, app, theme),
         Some(Subject::Hit(hit)) => super::fleet::hit_facts(hit, theme),
+        Some(Subject::Run(run)) => super::runs::facts(run, app, theme, columns),
+        Some(Subject::Provider(found)) => super::runs::provider_facts(found, theme, columns),
         Some(Subject::Cell(cell)) => super::kernel::facts(cell, app, theme, columns),
         Some(Subject::Variables(variables)) => super::kernel::variables_facts(variables, theme),
         None => Facts::titled("Nothing is selected"),

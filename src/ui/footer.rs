@@ -54,6 +54,7 @@ fn verbs(app: &App) -> Vec<Verb> {
         (Mode::Compose, _) => vec![Submit, Newline, Close],
         (Mode::Dialog(_) | Mode::Help(_) | Mode::Stats(_) | Mode::Review(_), _) => vec![Back],
         (_, Section::Kernel) => vec![Open, Stop, Copy, Filter, Back, Help],
+        (_, Section::Runs | Section::Providers) => vec![Open, Filter, Zoom, Copy, Back, Quit, Help],
         (_, screen) if screen.is_screen() => vec![Open, Filter, Pane, Attention, Search, Stats, Back, Quit, Help],
         _ if app.followed.id.is_none() => vec![Quit, Help],
         _ if app.detail.reading => vec![Back, Send, Expand, Copy, Stop, Jump, Help],

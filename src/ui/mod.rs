@@ -13,6 +13,7 @@ mod markdown;
 mod overlay;
 mod permission;
 mod rules;
+mod runs;
 mod sections;
 mod send_box;
 mod stats;

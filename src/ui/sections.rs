@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 
 use super::cells::{Cells, span};
 use super::wrap::{self, Margin};
-use super::{Canvas, agents, decisions, fleet, kernel, rules, take_top, turns};
+use super::{Canvas, agents, decisions, fleet, kernel, rules, runs, take_top, turns};
 use crate::app::keys::Verb;
 use crate::app::sections::{Section, Subject};
 use crate::app::{App, Spot};
@@ -38,6 +38,8 @@ fn heading(app: &App, theme: &Theme, section: Section, columns: usize) -> Headin
         Section::Decisions => decisions::heading(app, theme),
         Section::Rules => rules::heading(app, theme),
         Section::Kernel => kernel::heading(app, theme),
+        Section::Runs => runs::heading(app, theme),
+        Section::Providers => runs::providers_heading(app),
         Section::Sessions | Section::Attention | Section::Search => fleet::heading(app, theme, section),
     }
 }
@@ -57,6 +59,8 @@ fn row_lines(app: &App, theme: &Theme, section: Section, position: usize, area: 
         Some(Subject::Need(card, need)) => fleet::need_row(card, need, style),
         Some(Subject::Hit(hit)) => fleet::hit_row(hit, style),
         Some(Subject::Cell(cell)) => kernel::row(cell, style),
+        Some(Subject::Run(run)) => runs::row(run, RowStyle { roomy: selected || app.sections.zoomed, ..style }),
+        Some(Subject::Provider(found)) => runs::provider_row(found, style),
         Some(Subject::Variables(variables)) => kernel::variables_row(variables, style),
         Some(Subject::Rule(rule)) => rules::rule_row(rule, style),
         Some(Subject::Entry(entry)) => decisions::row(entry, style),
@@ -74,8 +78,8 @@ fn row_lines(app: &App, theme: &Theme, section: Section, position: usize, area: 
 
 pub fn draw(canvas: &mut Canvas<'_>, mut area: Rect) {
     let (app, theme, columns) = (canvas.app, canvas.theme, usize::from(area.width));
-    let alone = app.sections.zoomed || app.sections.focus.is_screen();
-    let shown = if alone { std::slice::from_ref(&app.sections.focus) } else { &Section::ALL }.iter().copied();
+    let focus = &app.sections.focus;
+    let shown = if app.sections.zoomed { std::slice::from_ref(focus) } else { focus.company() }.iter().copied();
     let parts: Vec<(Section, Heading, Vec<Line<'static>>)> = shown
         .map(|section| {
             let heading = heading(app, theme, section, columns);
@@ -93,7 +97,7 @@ pub fn draw(canvas: &mut Canvas<'_>, mut area: Rect) {
         })
         .collect();
     let weights: Vec<usize> = parts.iter().map(|(section, ..)| weight(app, *section)).collect();
-    let gap = usize::from(area.height >= 24 && !app.sections.focus.is_screen());
+    let gap = usize::from(area.height >= 24 && focus.company().len() > 1);
     let room = usize::from(area.height).saturating_sub(parts.len() * (1 + gap));
     for ((section, heading, advice), height) in parts.into_iter().zip(share(room, &wanted, &weights)) {
         take_top(&mut area, gap);

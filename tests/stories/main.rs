@@ -12,6 +12,7 @@ mod eval;
 mod faults;
 mod following;
 mod rules;
+mod runs;
 mod sessions;
 mod setup;
 mod steering;

@@ -85,8 +85,8 @@ fn the_config_is_read_anew_and_no_color_means_none() {
     let mut stage = Stage::bare();
     let is_coloured = |panel: &Pty| panel.output().contains("38;");
     let mut coloured = panel(&stage);
-    stage.configure("[ui]\ntheme = \"nord\"\nmuose = false\n[keys]\nquit = \"Q\"\n");
-    coloured.see("config.toml:3").see("`mouse`?").see("Q quit").press("Q");
+    stage.configure("[ui]\ntheme = \"nord\"\nmuose = false\n[keys]\nquit = \"Q\"\nsend = \"W\"\n");
+    coloured.see("config.toml:3").see("`mouse`?").see("W send").press("Q");
     assert!(coloured.exit_code() == 0 && coloured.output().contains("48;2;46;52;64"));
     stage.extra_env.push(("NO_COLOR", "1".to_owned()));
     assert!(is_coloured(&coloured) && !is_coloured(&panel(&stage)));

@@ -4,6 +4,7 @@ pub mod judge;
 pub mod model;
 pub mod npm;
 pub mod pty;
+pub mod runs;
 pub mod stage;
 
 use std::time::{Duration, Instant};

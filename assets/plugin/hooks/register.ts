@@ -7,7 +7,7 @@ import { apply, outline } from "./compact.ts";
 import { draw } from "./draw.ts";
 import { gaugesOf, type Host, usageOf } from "./host.ts";
 import { Link } from "./link.ts";
-import type { HostEvent, Level, Push, Surfaces } from "./protocol.ts";
+import type { Answer, HostEvent, Push, Surfaces } from "./protocol.ts";
 
 const PANE = "hub";
 /** Enough of a prompt or an answer for every mod, and far below the limit of one request. */
@@ -19,8 +19,8 @@ let surfaces = NOTHING_DRAWN;
 const commands = new Set<string>();
 /** For a companion that starts in the middle of a turn. */
 const running: { turn_id?: string; prompt_id?: string; memory?: string } = {};
-/** The effort of each running turn. It is asked for once, because it cannot be changed in the middle of a run. */
-const efforts = new Map<string, Level | null>();
+/** The effort and model of each running turn. They are asked for once: effort cannot be changed in the middle of a run. */
+const choices = new Map<string, Answer | undefined>();
 
 /** `/resume` announces its session before `$.session.id()` gives it. */
 let resuming: { from: string; to: string } | undefined;
@@ -139,12 +139,12 @@ export function register(on: On): void {
   });
 
   on("turn.step", async function* (_$, e, next) {
-    if (!efforts.has(e.turnId)) {
+    if (!choices.has(e.turnId)) {
       const step = { turn_id: e.turnId, agent_id: e.agentId, model: e.model, effort: e.effort?.toString() };
-      efforts.set(e.turnId, (await link?.ask({ type: "step", ...step }))?.effort ?? null);
+      choices.set(e.turnId, await link?.ask({ type: "step", ...step }));
     }
-    const effort = efforts.get(e.turnId);
-    const stream = next(effort ? { ...e, effort } : e);
+    const choice = choices.get(e.turnId);
+    const stream = next(choice?.effort ? { ...e, effort: choice.effort, model: choice.model ?? e.model } : e);
     let thinking = "";
     for await (const chunk of stream) {
       if (chunk.kind === "thinking") thinking += chunk.text;
@@ -216,7 +216,7 @@ export function register(on: On): void {
   });
 
   on("turn.complete", async (_$, e, next) => {
-    efforts.delete(e.turnId);
+    choices.delete(e.turnId);
     if (e.turnId === running.turn_id) running.turn_id = undefined;
     // Awaited, because under `-p` the process ends straight after.
     await link?.ask({

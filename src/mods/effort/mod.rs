@@ -18,6 +18,7 @@ use crate::effort::Level;
 use crate::log::{Chooser, EffortEntry, Payload, Source};
 use crate::policy::{self, Conversation};
 use crate::prices::short_name;
+use crate::provider::Provider;
 use crate::usage::Usage;
 
 const RATING_PATIENCE: Millis = 3 * SECOND;
@@ -165,9 +166,9 @@ impl Effort {
                     (Some(config.bound(level)), Chooser::FollowUp, "keeps the last level".to_owned())
                 }
                 _ if policy::is_follow_up(prompt) => left_alone("a follow-up with no level to keep"),
-                _ if config.rater == Rater::Local => {
-                    let rating = self.kept.conversation.next(policy::rate(prompt));
-                    (Some(config.bound(rating.effort)), Chooser::LocalRating, rating.reasons.join("; "))
+                _ if rates_locally(world) => {
+                    let rating = self.kept.conversation.next(rate_locally(prompt, world));
+                    (Some(config.bound(rating.effort)), Chooser::LocalRating, rating.explained())
                 }
                 _ => left_alone(world.decision_block()?),
             },
@@ -215,9 +216,20 @@ impl Effort {
         let sent = level.map(|level| level.name().to_owned()).or(step.session_level.clone());
         let changed =
             std::mem::replace(&mut self.last_sent, sent).is_some_and(|before| Some(&before) != self.last_sent.as_ref());
-        self.expected_cache = world.cached_tokens().filter(|_| changed);
-        let entry = EffortEntry { level, chosen_by, reason, session_level: step.session_level.clone(), changed };
-        out.answer(step.ask, |answer| answer.effort = level);
+        let model = level.and_then(|level| world.config.models.of(Provider::Claude, level)).map(str::to_owned);
+        // Another model has another cache, so a miss would say nothing about effort.
+        let is_same_model = model.is_none() && self.current.as_ref().is_none_or(|entry| entry.model.is_none());
+        self.expected_cache = world.cached_tokens().filter(|_| changed && is_same_model);
+        out.answer(step.ask, |answer| (answer.effort, answer.model) = (level, model.clone()));
+        let entry = EffortEntry {
+            level,
+            chosen_by,
+            reason,
+            session_level: step.session_level.clone(),
+            changed,
+            provider: None,
+            model,
+        };
         out.log(world, None, Payload::Effort(entry.clone()));
         self.current = Some(entry);
     }
@@ -240,18 +252,21 @@ impl Effort {
         let config = &world.config.effort;
         if prompt.trim().is_empty() {
             report(asker, Err("there is no prompt to rate".to_owned()), world, out);
-        } else if config.rater == Rater::Local {
-            let rating = policy::rate(prompt);
-            report(
-                asker,
-                Ok(format!("rated {} ({})", config.bound(rating.effort), rating.reasons.join("; "))),
-                world,
-                out,
-            );
+        } else if rates_locally(world) {
+            let rating = rate_locally(prompt, world);
+            report(asker, Ok(format!("rated {} ({})", rating.effort, rating.explained())), world, out);
         } else {
             self.ratings.insert(out.decide(rubric::query(prompt, config), RATING_PATIENCE), asker);
         }
     }
+}
+
+fn rates_locally(world: &World) -> bool {
+    world.config.effort.rater == Rater::Local || (world.is_auto && world.decision_block().is_some())
+}
+
+fn rate_locally(prompt: &str, world: &World) -> policy::Rating {
+    policy::rate(prompt, world.cwd.as_ref()).within(world.config.effort.floor, world.config.effort.ceiling)
 }
 
 fn report(asker: For, rating: Result<String, String>, world: &World, out: &mut Out) {
