@@ -4,7 +4,7 @@
 //!
 //! The map of the code. Imports point down this list, never up:
 //!
-//! - `cli`: the commands
+//! - `cli`: the commands; `demo` plays the recording
 //! - `panel`: the panel's I/O; `ui` draws it; `app` is its state
 //! - `companion`: the process beside each Claude Code; `mods` decide for it; `bridge` is its plugin
 //! - `fleet`: all sessions at once
@@ -22,8 +22,11 @@ mod companion;
 mod config;
 mod control;
 mod decision;
+mod demo;
 mod effort;
 mod fleet;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod group;
 mod log;
 mod mcp;

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::support::stage::Stage;
+
 pub const NEWEST: &str = "the newest prompt";
 
 pub fn id(number: usize) -> String {
@@ -104,4 +106,19 @@ pub fn session(home: &Path, number: usize, bytes: usize, agents: usize, with_req
     let path = folder.join(format!("{id}.jsonl"));
     thread(&path, &id, &id, if agents > 0 { bytes / 2 } else { bytes }, with_requests);
     path
+}
+
+/// All of them in the first session, which is the worst case for the panel.
+pub fn log(stage: &Stage, entries: u32) {
+    // Any run makes the file, even one without its provider.
+    stage.run(&["run", "x", "--provider", "codex"]);
+    let insert = "WITH RECURSIVE counter(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counter WHERE n < ?1)
+        INSERT INTO entries (time, session_id, prompt_id, kind, payload)
+        SELECT 1790000000000 + n, ?2, 'prompt-' || n / 4, 'effort',
+            json_object('level', 'high', 'chosen_by', 'local_rating', 'reason', 'the cause is unknown: ' || n, 'changed', json('true'))
+        FROM counter";
+    rusqlite::Connection::open(stage.home.join("mods/decisions.db"))
+        .unwrap()
+        .execute(insert, (entries, id(0)))
+        .unwrap();
 }

@@ -74,6 +74,15 @@ fn session(title: &str, megabytes: usize, with_requests: bool) {
         probe::peak_memory(screen.pid),
         peer.as_ref().map(|peer| ("claude-esp", probe::peak_memory(peer.pid))),
     );
+    drop((screen, peer));
+
+    data::log(&stage, 1_000_000);
+    row("first screen with a million log entries, ms", first_screen(&ours(), data::NEWEST), None);
+    let mut screen = Screen::open(&ours());
+    screen.time_until("145 ended");
+    screen.time_to_frame("3");
+    row("key to frame with them, ms", key_to_frame(&mut screen), None);
+    row("peak memory with them, MiB", probe::peak_memory(screen.pid), None);
 }
 
 fn key_to_frame(screen: &mut Screen) -> f64 {

@@ -58,6 +58,8 @@ pub struct App {
     pub size: (u16, u16),
     pub settings: Settings,
     pub read_only: bool,
+    /// It shows a recording.
+    pub is_demo: bool,
     pub mouse: bool,
     pub followed: Followed,
     pub history: History,
@@ -208,6 +210,7 @@ impl App {
             zone,
             size,
             read_only,
+            is_demo: false,
             mouse: settings.config.ui.mouse,
             settings,
             followed: Followed::default(),

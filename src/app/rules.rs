@@ -34,7 +34,7 @@ impl App {
 
     pub(super) fn edit_rule(&mut self) {
         match self.selected_rule() {
-            _ if self.read_only => drop(self.may_write()),
+            _ if self.read_only || self.is_demo => drop(self.may_write()),
             Some((_, file)) => self.effects.push(Effect::Edit(file)),
             None => self.complain("select a rule or a hit first"),
         }

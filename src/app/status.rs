@@ -70,6 +70,7 @@ impl App {
     /// Why writes are off, if they are.
     pub fn write_block(&self) -> Option<String> {
         let cause = match (&self.link, &self.followed.id) {
+            _ if self.is_demo => "demo: a recording takes no writes; q quits",
             _ if self.read_only => "read-only: the panel was started with --read-only",
             (_, None) => "there is no session yet",
             _ if self.live().is_some() => return None,

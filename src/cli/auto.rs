@@ -8,8 +8,9 @@ use std::process::Command;
 use anyhow::{Context, bail, ensure};
 use serde_json::json;
 
-use super::{block_on, claude, failed, launch, load_config, print, print_json, warn};
+use super::{block_on, failed, launch, load_config, print, print_json, warn};
 use crate::auto::{codex, opencode};
+use crate::bridge::claude;
 use crate::bridge::files::Plugin;
 use crate::config::Config;
 use crate::log::Writer;

@@ -1,7 +1,8 @@
 //! `doctor`: checks each link from Claude Code to the panel, and says how to mend a broken one.
 
-use super::{claude, failed, print};
+use super::{failed, print};
 use crate::app::Settings;
+use crate::bridge::claude;
 use crate::bridge::files::Plugin;
 use crate::config::{Config, Switch};
 use crate::control::{client, socket};
@@ -160,12 +161,11 @@ fn transcripts(paths: &Paths) -> Finding {
 
 fn log(paths: &Paths) -> Finding {
     let path = paths.log();
-    match Reader::new(&path).newest(Filter::default(), 1) {
+    let mut reader = Reader::new(&path);
+    match reader.newest(Filter::default(), 1).and_then(|_| reader.check_writable()) {
         Err(error) => Broken(error.to_string()),
         Ok(_) if !path.exists() => Sound(format!("{} (the first session with the bridge makes it)", path.display())),
-        Ok(_) if rustix::fs::access(&path, rustix::fs::Access::WRITE_OK).is_err() => {
-            Broken(format!("{} is read-only; run `chmod 600` on it", path.display()))
-        }
+
         Ok(_) => Sound(path.display().to_string()),
     }
 }

@@ -1,14 +1,15 @@
-//! `install` and `uninstall`. Claude Code's settings are changed only by its own plugin commands.
+//! `install` and `uninstall`, and what they tell the person.
 
-use super::{claude, failed, print};
-use crate::bridge::files::{self, NAME, Plugin};
+use super::{failed, print};
+use crate::bridge::files::Plugin;
+use crate::bridge::setup;
 use crate::config::{Config, Rater, Switch};
 use crate::decision::Backend;
 use crate::paths::Paths;
 use crate::text::format;
 
 pub fn install(paths: &Paths) -> anyhow::Result<()> {
-    let version = add(paths).map_err(failed)?;
+    let version = setup::add(paths).map_err(failed)?;
     print(format!("Installed the bridge in Claude Code {version}. It starts with your next session.\n"))?;
     let config = super::load_config(paths);
     print(format!("  on   Log and steering: kept in {}", paths.log().display()))?;
@@ -45,32 +46,8 @@ pub fn what_it_sends(switch: Switch, config: &Config) -> String {
     }
 }
 
-fn add(paths: &Paths) -> anyhow::Result<String> {
-    let version = claude::supported_version()?;
-    let plugin = Plugin::new(paths)?;
-    plugin.write()?;
-    let known = claude::our_marketplace()?;
-    if known.as_ref() != Some(&plugin.marketplace) {
-        if known.is_some() {
-            remove()?;
-        }
-        claude::run(&["plugin".as_ref(), "marketplace".as_ref(), "add".as_ref(), plugin.marketplace.as_os_str()])?;
-    }
-    let installed = claude::plugins()?;
-    for id in files::names_for(&version).iter().map(|name| claude::plugin_id(name)) {
-        let verbs = match installed.iter().find(|known| known.id == id) {
-            None => [Some("install"), None],
-            Some(known) => {
-                [(known.version != plugin.version).then_some("update"), (!known.enabled).then_some("enable")]
-            }
-        };
-        verbs.into_iter().flatten().try_for_each(|verb| claude::run(&["plugin", verb, &id]).map(drop))?;
-    }
-    Ok(version)
-}
-
 pub fn uninstall(paths: &Paths) -> anyhow::Result<()> {
-    let was_there = remove().map_err(failed)?;
+    let was_there = setup::remove().map_err(failed)?;
     let _ = std::fs::remove_dir_all(Plugin::new(paths)?.marketplace);
     let outcome = if was_there {
         "Removed the bridge; running sessions keep it until they end."
@@ -82,13 +59,4 @@ pub fn uninstall(paths: &Paths) -> anyhow::Result<()> {
         paths.config_file().display(),
         paths.log().display()
     ))?)
-}
-
-fn remove() -> anyhow::Result<bool> {
-    let ours: Vec<_> = claude::plugins()?.into_iter().filter(claude::Installed::is_ours).collect();
-    ours.iter().try_for_each(|plugin| claude::run(&["plugin", "uninstall", &plugin.id]).map(drop))?;
-    if claude::our_marketplace()?.is_some() {
-        claude::run(&["plugin", "marketplace", "remove", NAME])?;
-    }
-    Ok(!ours.is_empty())
 }

@@ -10,7 +10,8 @@ use std::process::Command;
 
 use anyhow::ensure;
 
-use super::{claude, failed};
+use super::failed;
+use crate::bridge::claude;
 use crate::bridge::files::Plugin;
 use crate::paths::Paths;
 

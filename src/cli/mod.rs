@@ -1,13 +1,14 @@
 //! The command line: its grammar, and what becomes of output and errors.
 
 mod auto;
-mod claude;
 mod decide;
+mod demo;
 mod doctor;
 mod fleet;
 mod install;
 mod launch;
 mod log;
+mod man;
 mod prune;
 mod recommend;
 mod report;
@@ -131,6 +132,14 @@ enum Command {
     Prune(prune::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+    /// Replay a recorded session in the panel; nothing of yours is read or changed
+    Demo {
+        /// As for the panel
+        #[arg(long)]
+        theme: Option<String>,
+    },
     #[command(hide = true)]
     Matcher,
     #[command(hide = true)]
@@ -197,6 +206,8 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Some(Command::Mcp) => block_on(crate::mcp::serve(paths.config_file())),
         Some(Command::Config { provider, plugin }) => auto::config(provider, plugin),
         Some(Command::OpencodeHook) => auto::opencode_hook(&paths),
+        Some(Command::Man) => Ok(std::io::stdout().write_all(&man::page(Cli::command())?)?),
+        Some(Command::Demo { theme }) => demo::run(theme),
         Some(Command::Matcher) => Ok(crate::rules::worker::serve()?),
         Some(Command::Prune(args)) => prune::run(&paths, &args),
         Some(Command::Install) => install::install(&paths),
@@ -215,9 +226,6 @@ fn run(cli: Cli) -> anyhow::Result<()> {
 }
 
 fn open_panel(paths: Paths, cli: Cli) -> anyhow::Result<()> {
-    if let Some(name) = &cli.theme {
-        crate::theme::Theme::load(name, &paths.themes()).map_err(|message| anyhow!(message))?;
-    }
     let target = match (&cli.follow, cli.beside) {
         (Some(query), _) => match locate::resolve(&paths, &registry::hosts(&paths), query) {
             // `claude --session-id` may be about to start it.
@@ -230,8 +238,9 @@ fn open_panel(paths: Paths, cli: Cli) -> anyhow::Result<()> {
         (None, Some(pid)) => Target::Beside(pid),
         (None, None) => Target::Newest(std::env::current_dir()?),
     };
-    ensure!(std::io::stdout().is_terminal(), "the panel needs a terminal; `report` and `log` serve scripts");
-    let panel = panel::run(paths, panel::Options { target, read_only: cli.read_only, theme: cli.theme });
+    check_panel(&paths, cli.theme.as_deref())?;
+    let panel =
+        panel::run(paths, panel::Options { target, read_only: cli.read_only, theme: cli.theme, is_demo: false });
     block_on(async {
         let Some(pid) = cli.beside else { return panel.await };
         tokio::select! {
@@ -239,6 +248,14 @@ fn open_panel(paths: Paths, cli: Cli) -> anyhow::Result<()> {
             () = crate::process::ended(crate::process::ProcessId::of(pid)) => Ok(()),
         }
     })
+}
+
+fn check_panel(paths: &Paths, theme: Option<&str>) -> anyhow::Result<()> {
+    if let Some(name) = theme {
+        crate::theme::Theme::load(name, &paths.themes()).map_err(|message| anyhow!(message))?;
+    }
+    ensure!(std::io::stdout().is_terminal(), "the panel needs a terminal; `report` and `log` serve scripts");
+    Ok(())
 }
 
 fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {

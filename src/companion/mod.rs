@@ -58,6 +58,7 @@ enum Input {
     Kernel(Ticket, crate::mods::eval::Report),
     Changed(Hint),
     LogFailed(String),
+    Warning(String),
 }
 
 type Inputs = mpsc::UnboundedSender<Input>;
@@ -88,7 +89,7 @@ pub async fn run(paths: Paths, bridge_build: &str, replaces: Option<u32>) -> any
     let _ = runner.stdout.send(Push::Ready { socket: socket_name, token, pid: std::process::id(), commands });
     runner.take(Input::Changed(Hint::Anything));
     if bridge_build != crate::bridge::files::build_id() {
-        runner.core.warn("the installed bridge is from another version; run `claude-mods-tui install`");
+        update_bridge(paths.clone(), inputs.clone());
     }
 
     let hints = inputs.clone();
@@ -115,6 +116,17 @@ pub async fn run(paths: Paths, bridge_build: &str, replaces: Option<u32>) -> any
     let _ = std::fs::remove_file(&socket);
     runner.finish().await;
     Ok(())
+}
+
+/// The old bridge goes on meanwhile, and fails open on whatever this version does not understand.
+fn update_bridge(paths: Paths, inputs: Inputs) {
+    std::thread::spawn(move || {
+        let outcome = match crate::bridge::setup::update(&paths) {
+            Ok(()) => "it is now updated for your next session".to_owned(),
+            Err(error) => format!("run `claude-mods-tui install` ({error:#})"),
+        };
+        let _ = inputs.send(Input::Warning(format!("the bridge was from another version; {outcome}")));
+    });
 }
 
 fn end_predecessor(pid: u32, host: &ProcessId) {

@@ -119,6 +119,7 @@ impl Runner {
             Input::Changed(hint) => self.changed(&hint),
             Input::Checked(ticket, check, outcome) => self.core.dispatch(&Event::Checked(ticket, &check, &outcome)),
             Input::LogFailed(cause) => self.core.tell(&cause),
+            Input::Warning(text) => self.core.warn(&text),
         }
         self.carry_out();
     }

@@ -43,7 +43,7 @@ pub struct Effort {
 
 impl Default for Effort {
     fn default() -> Self {
-        let models = ["opus-5-5", "opus-5-6", "fable-5-1", "fable-5-2", "sonnet-5-5", "haiku-5-5"];
+        let models = ["opus-5-5", "opus-5-6", "fable-5-1", "fable-5-2", "sonnet-5-5", "sonnet-5-6", "haiku-5-5"];
         Self {
             enabled: true,
             rater: Rater::Model,

@@ -47,6 +47,13 @@ impl Reader {
         self.open.take_if(|(opened, _)| Some(*opened) != inode).is_some()
     }
 
+    /// A log that can only be read hears of no new session, which a person should be told.
+    pub fn check_writable(&self) -> Result<(), Error> {
+        let is_denied = rustix::fs::access(&self.path, rustix::fs::Access::WRITE_OK)
+            .is_err_and(|error| error != rustix::io::Errno::NOENT);
+        if is_denied { Err(Cause::ReadOnly.at(&self.path)) } else { Ok(()) }
+    }
+
     /// The first `limit` rows.
     pub fn oldest(&mut self, filter: Filter<'_>, limit: u32) -> Result<Vec<Row>, Error> {
         self.rows(filter, "ASC", limit).map_err(|cause| cause.at(&self.path))

@@ -37,6 +37,8 @@ pub enum Cause {
     Foreign,
     #[error("{}", explain(.0))]
     Sqlite(#[from] rusqlite::Error),
+    #[error("is read-only; run `chmod 600` on it")]
+    ReadOnly,
     #[error("cannot be made: {0}")]
     Io(#[from] std::io::Error),
     #[error("cannot take an entry: {0}")]

@@ -56,3 +56,23 @@ impl Writer {
         Ok(transaction.commit()?)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::log::{Filter, NoticeEntry, Payload, Reader};
+
+    #[test]
+    fn a_full_log_says_so_keeps_what_it_has_and_goes_on_once_there_is_room() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("decisions.db");
+        let entries = [Entry::outside_a_session(Payload::Notice(NoticeEntry { text: "x".repeat(9_000) }))];
+        let mut writer = Writer::open(&path).unwrap();
+        writer.append(&entries).unwrap();
+        // SQLite gives the same error at this limit as on a full disk.
+        writer.connection.pragma_update(None, "max_page_count", 1).unwrap();
+        assert!(writer.append(&entries).unwrap_err().to_string().contains("the disk is full"));
+        Writer::open(&path).unwrap().append(&entries).unwrap();
+        assert_eq!(Reader::new(&path).newest(Filter::default(), 9).unwrap().len(), 2);
+    }
+}

@@ -18,6 +18,8 @@ mod switches;
 mod world;
 
 pub use out::{Effect, Out};
+#[cfg(any(test, fuzzing))]
+pub use supervisor::verdict::read as read_verdict;
 pub use world::World;
 
 use crate::bridge::protocol::{CallResult, Command, HostEvent, Surfaces, Ticket};

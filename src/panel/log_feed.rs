@@ -88,7 +88,11 @@ impl Tail {
         let anew = self.reader.was_replaced() || self.last.is_none();
         let after = self.last.filter(|_| !anew).unwrap_or(0);
         let mut update = LogUpdate { session_id, anew, ..LogUpdate::default() };
-        update.trouble = self.fill(&mut update, after).err().map(|error| error.to_string());
+        update.trouble = self
+            .fill(&mut update, after)
+            .and_then(|()| self.reader.check_writable())
+            .err()
+            .map(|error| error.to_string());
         self.last = Some(update.entries.last().map_or(after, |entry| entry.id));
         let news = anew || !update.entries.is_empty() || update.trouble != self.trouble;
         self.trouble.clone_from(&update.trouble);

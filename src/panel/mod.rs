@@ -27,6 +27,7 @@ pub struct Options {
     pub target: Target,
     pub read_only: bool,
     pub theme: Option<String>,
+    pub is_demo: bool,
 }
 
 type Messages = mpsc::UnboundedSender<Msg>;
@@ -57,7 +58,8 @@ pub async fn run(paths: Paths, options: Options) -> anyhow::Result<()> {
     let mut stopping = std::pin::pin!(process::told_to_stop()?);
     let mut suspended = signal(SignalKind::from_raw(rustix::process::Signal::TSTP.as_raw()))?;
     let terminal = Terminal::enter().context("cannot take over the terminal")?;
-    let app = App::new(settings, options.read_only, jiff::tz::TimeZone::system(), crossterm::terminal::size()?);
+    let mut app = App::new(settings, options.read_only, jiff::tz::TimeZone::system(), crossterm::terminal::size()?);
+    app.is_demo = options.is_demo;
     let (fleet, served, link, host_watch, probe, catalog, search) = Default::default();
     let mut panel = Panel {
         app,
@@ -162,7 +164,8 @@ impl Panel {
         }
         if wants.runs != served.runs {
             let _ = self.log.send(log_feed::Request::Runs(wants.runs));
-            if wants.runs && self.probe.is_empty() {
+            // Asking a provider starts it in the person's own home folder.
+            if wants.runs && self.probe.is_empty() && !self.app.is_demo {
                 let messages = self.messages.clone();
                 self.probe.spawn(async move { drop(messages.send(Msg::Providers(crate::runs::probe::all().await))) });
             }

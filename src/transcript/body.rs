@@ -229,7 +229,11 @@ impl BodyReader {
                 self.push(Item::Call(call));
             }
             ("user", "tool_result") => {
-                let output = block.output().replace("<tool_use_error>", "").replace("</tool_use_error>", "");
+                let output = match block.output() {
+                    // The rest tells the model how to treat the agent, at length.
+                    output if output.starts_with("Async agent launched") => "started in the background".to_owned(),
+                    output => output.replace("<tool_use_error>", "").replace("</tool_use_error>", ""),
+                };
                 let result = CallResult {
                     time: record.time(),
                     failed: block.is_error.is_set(),

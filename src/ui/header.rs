@@ -48,6 +48,7 @@ fn title(app: &App, theme: &Theme, columns: usize) -> Line<'static> {
         count => format!(" ◆ {count} need{} you ", if count == 1 { "s" } else { "" }),
     };
     Cells::new()
+        .left(if app.is_demo { " DEMO " } else { "" }, theme.warn.reversed())
         .left(format!(" {}", project.unwrap_or("session")), theme.heading)
         .left(" · ", theme.muted)
         .left(name.unwrap_or_default(), theme.text)

@@ -29,6 +29,8 @@ use ratatui::text::Line;
 use ratatui::widgets::Widget;
 
 pub use self::body::Cache;
+#[cfg(any(test, fuzzing))]
+pub use self::markdown::render as render_markdown;
 use crate::app::sections::Section;
 use crate::app::{App, Drawn, Mode, Spot};
 use crate::theme::Theme;

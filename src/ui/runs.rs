@@ -125,7 +125,11 @@ pub fn facts(run: &RunEntry, app: &App, theme: &Theme, columns: usize) -> Facts 
 }
 
 pub fn providers_heading(app: &App) -> Heading {
-    let advice = app.runs.providers.is_empty().then(|| "Asking them…".to_owned());
+    let advice = app
+        .runs
+        .providers
+        .is_empty()
+        .then(|| if app.is_demo { "A demo does not ask them." } else { "Asking them…" }.to_owned());
     Heading { name: "Providers", key: Verb::NextSection, summary: Vec::new(), aside: String::new(), advice }
 }
 

@@ -1,8 +1,12 @@
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+
 use rustix::process::Signal;
 
 use crate::QUIET;
 use crate::support::model::{Gate, say, shell};
-use crate::support::stage::Stage;
+use crate::support::pty::Pty;
+use crate::support::stage::{Stage, text};
 use crate::support::{process_state, signal, until};
 
 const TOLD: &str = "the companion is down";
@@ -91,4 +95,89 @@ fn the_socket_refuses_bad_requests_and_a_stalled_client_blocks_no_one() {
     }
     stage.succeed(&["send", "still served"]);
     stage.model.wait(|request| request.has("still served"));
+}
+
+#[test]
+fn a_wrong_token_is_refused() {
+    let stage = Stage::installed(QUIET);
+    let _claude = stage.claude();
+    let args =
+        ["-s", "--unix-socket", &stage.socket(), "-H", "x-bridge-token: guess", "-d", "{}", "localhost/bridge/events"];
+    assert!(
+        text(&std::process::Command::new("curl").args(args).output().unwrap().stdout)
+            .contains("needs the bridge's token")
+    );
+}
+
+#[test]
+#[ignore = "only root can act as another user; .ci/run does"]
+fn another_user_is_refused_even_if_the_folder_lets_them_in() {
+    let stage = Stage::installed(QUIET);
+    let (_claude, socket) = (stage.claude(), stage.socket());
+    let as_nobody = || {
+        let mut curl = std::process::Command::new("curl");
+        curl.args(["-s", "--unix-socket", &socket, "localhost/v1/state"]).current_dir("/").uid(65_534).output().unwrap()
+    };
+    assert!(!as_nobody().status.success());
+    let inside = std::path::Path::new(&socket).ancestors().filter(|path| path.starts_with(&stage.home));
+    inside.for_each(|path| std::fs::set_permissions(path, PermissionsExt::from_mode(0o777)).unwrap());
+    assert!(text(&as_nobody().stdout).contains("belongs to another user"));
+}
+
+#[test]
+fn a_bridge_of_another_version_says_so_works_on_and_is_updated() {
+    let stage = Stage::installed(QUIET);
+    let plugin = stage.home.join("mods/marketplace/mods-tui");
+    for (file, new, old) in [
+        ("hooks/installed.ts", "BUILD: string = \"", "BUILD: string = \"old"),
+        (".claude-plugin/plugin.json", "-b", "-old"),
+    ] {
+        let content = std::fs::read_to_string(plugin.join(file)).unwrap();
+        std::fs::write(plugin.join(file), content.replacen(new, old, 1)).unwrap();
+    }
+    assert!(stage.command("claude", &["plugin", "update", "mods-tui@mods-tui"]).output().unwrap().status.success());
+    assert!(stage.fail(2, &["doctor"]).contains("1 problem"));
+    let mut claude = stage.claude();
+    claude.pty.see("the bridge was from another version; it is now updated");
+    until(|| "steering".to_owned(), || stage.run(&["send", "still steered"]).status.success().then_some(()));
+    stage.model.wait(|request| request.has("still steered"));
+    drop(claude);
+    stage.succeed(&["doctor"]);
+    stage.claude().pty.enter("hello").see("All done.");
+    assert_eq!(stage.log("notice").len(), 1);
+}
+
+#[test]
+fn a_locked_log_holds_no_turn_up_and_loses_nothing() {
+    let stage = Stage::installed(QUIET);
+    let mut claude = stage.claude();
+    let mut panel = stage.panel_for(&claude);
+    let lock = rusqlite::Connection::open(stage.home.join("mods/decisions.db")).unwrap();
+    lock.execute_batch("BEGIN IMMEDIATE").unwrap();
+    claude.pty.enter("under the lock").see("All done.").see("locked");
+    panel.see("under the lock");
+    drop(lock);
+    stage.wait_for_turns(1);
+    assert_eq!(stage.log("turn")[0]["payload"]["excerpt"], "under the lock");
+}
+
+#[test]
+fn a_log_that_cannot_be_used_is_named_and_left_alone_and_transcripts_still_show() {
+    let sound = std::fs::read("tests/fixtures/0.1.0.db").unwrap();
+    // The header's bytes: its magic, the format version, and the version needed to write, which holds for root too.
+    for (offset, byte, cause) in [(0, 0, "damaged"), (63, 99, "newer"), (18, 3, "read-only")] {
+        let stage = Stage::installed(QUIET);
+        let (log, mut bytes) = (stage.home.join("mods/decisions.db"), sound.clone());
+        bytes[offset] = byte;
+        std::fs::write(&log, &bytes).unwrap();
+        let mut claude = Pty::spawn(&stage.command("claude", &[]), 250, 40);
+        claude.see(cause).enter("all the same").see("All done.");
+        let mut panel = stage.panel(&[]);
+        panel.see("all the same").see("All done.");
+        if cause != "read-only" {
+            panel.see(cause);
+            assert!(stage.fail(2, &["log"]).contains(cause));
+        }
+        assert!(std::fs::read(&log).unwrap() == bytes, "{cause}");
+    }
 }

@@ -86,3 +86,29 @@ fn launch_needs_nothing_installed() {
 fn launch_beside_an_installed_bridge_runs_it_once() {
     launch(&Stage::installed(""));
 }
+
+#[test]
+fn the_demo_shows_all_five_things_and_touches_nothing() {
+    let stage = Stage::bare();
+    stage.script("claude", "touch ~/started");
+    let mut demo = crate::support::pty::Pty::spawn(&stage.command(crate::support::stage::BINARY, &["demo"]), 60, 40);
+    demo.see("DEMO").see("working").see_line(&["high", "add paging"]).see_line(&["✗ no-unwrap"]).see("3 running");
+    demo.see("Partly solved")
+        .see("[n] Run the auth test")
+        .see_line(&["✓", "reproduce the flake"])
+        .see_line(&["verdict", "◐"]);
+    demo.press("s").see("✗ demo: a recording takes no writes").press("5").see("A demo does not ask");
+    assert_eq!(demo.press("q").exit_code(), 0);
+    let left = |folder: &str| std::fs::read_dir(stage.home.join(folder)).unwrap().count();
+    assert_eq!([left(""), left("shop"), left("tmp")], [3, 0, 0]);
+}
+
+#[test]
+fn the_man_page_has_each_command_with_its_flags() {
+    let page = Stage::bare().succeed(&["man"]);
+    assert!(
+        [".TH claude-mods-tui 1", ".SS rules test", r"\-\-allow\-write"].iter().all(|part| page.contains(part)),
+        "{page}"
+    );
+    assert!(!page.contains(".SS companion"));
+}

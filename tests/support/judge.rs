@@ -21,6 +21,12 @@ impl Judge {
     /// A choice gets the label that the state names after `rate:`, and a noul yes if the state holds `I will`.
     /// `JUDGE-HANGS` and `JUDGE-FAILS` do as they say.
     pub fn start() -> Self {
+        Self::with_labels(|state| {
+            state.split("rate:").nth(1).unwrap_or("medium").chars().take_while(char::is_ascii_lowercase).collect()
+        })
+    }
+
+    pub fn with_labels(label_of: fn(&str) -> String) -> Self {
         let heard = Arc::<Mutex<Vec<_>>>::default();
         let shared = heard.clone();
         let (url, server) = serve(move |mut request| {
@@ -38,8 +44,7 @@ impl Judge {
                     json!({"error": format!("unknown key {KEY}")}).to_string(),
                 );
             }
-            let label: String =
-                state.split("rate:").nth(1).unwrap_or("medium").chars().take_while(char::is_ascii_lowercase).collect();
+            let label = label_of(&state);
             let answer = |(id, question): (&String, &Value)| match question["type"].as_str() {
                 Some("choice") => (
                     id.clone(),

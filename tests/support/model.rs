@@ -15,6 +15,7 @@ pub struct Step {
     gate: Option<Gate>,
     usage: Option<Value>,
     without_tools: bool,
+    delay: std::time::Duration,
 }
 
 pub fn say(text: &str) -> Step {
@@ -39,9 +40,23 @@ impl Step {
         Self { gate: Some(gate.clone()), ..self }
     }
 
+    /// Both in one response.
+    #[allow(dead_code, reason = "the demo uses it")]
+    pub fn and(mut self, other: Self) -> Self {
+        self.blocks.extend(other.blocks);
+        self
+    }
+
     /// A title request must not hang on a gate, so a completion has to be named as one.
     pub fn also_without_tools(self) -> Self {
         Self { without_tools: true, ..self }
+    }
+
+    /// It takes a while, and has read and written this many tokens.
+    #[allow(dead_code, reason = "the demo uses it")]
+    pub fn taking(self, millis: u64, context: u64, output: u64) -> Self {
+        let usage = json!({"input_tokens": 6, "output_tokens": output, "cache_creation_input_tokens": 2 * output, "cache_read_input_tokens": context});
+        Self { delay: std::time::Duration::from_millis(millis), usage: Some(usage), ..self }
     }
 
     pub fn missing_the_cache(self) -> Self {
@@ -227,6 +242,7 @@ fn answer(state: &Mutex<State>, mut http: tiny_http::Request) {
         step_for(&state.scripts, &request)
     };
     step.gate.iter().for_each(Gate::wait);
+    std::thread::sleep(step.delay);
     let mut stop = "end_turn";
     for block in step.blocks.iter_mut().filter(|block| block["type"] == "tool_use") {
         (block["id"], stop) = (json!(format!("toolu_{}", id())), "tool_use");

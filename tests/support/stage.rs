@@ -9,7 +9,10 @@ use super::model::Model;
 use super::pty::Pty;
 use super::{npm, until};
 
-pub const BINARY: &str = env!("CARGO_BIN_EXE_claude-mods-tui");
+pub const BINARY: &str = match option_env!("TEST_BINARY") {
+    Some(installed) => installed,
+    None => env!("CARGO_BIN_EXE_claude-mods-tui"),
+};
 const KEY: &str = "made-up-key";
 
 pub struct Stage {

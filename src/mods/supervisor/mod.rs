@@ -4,7 +4,7 @@
 
 #[cfg(test)]
 mod tests;
-mod verdict;
+pub mod verdict;
 
 use std::collections::HashMap;
 

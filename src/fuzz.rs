@@ -1,0 +1,79 @@
+//! One way into every parser that was written here, for the fuzzer in `fuzz/` and for a seeded test. Not in a release.
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use crate::decision::{Query, as_text};
+use crate::prices::Prices;
+use crate::rules::subject::Subject;
+use crate::transcript::SessionReader;
+use crate::transcript::body::BodyReader;
+
+static PRICES: LazyLock<Arc<Prices>> = LazyLock::new(|| crate::config::Config::default().prices().into());
+const QUERY: &str = r#"{"state": "x", "questions": {"a": {"type": "noul", "instructions": "?"},
+    "b": {"type": "choice", "instructions": "?", "criteria": {"low": null, "high": null}},
+    "c": {"type": "score", "instructions": "?", "criteria": ["few", "many"]}}}"#;
+
+/// The first byte names the parser, and the rest is its input.
+pub fn feed(input: &[u8]) {
+    let Some((parser, bytes)) = input.split_first() else { return };
+    let text = String::from_utf8_lossy(bytes);
+    match parser {
+        b'T' => transcript(bytes),
+        b'R' => drop(crate::rules::Rule::parse("rule", Path::new("rule.md"), &crate::text::decode_file(bytes))),
+        b'S' => Subject::of_call("Bash", &serde_json::json!({"command": text}))
+            .into_iter()
+            .for_each(|it| drop(it.with_redirections())),
+        b'C' => drop(crate::config::parse::<crate::config::Config>(Path::new("config.toml"), &text)),
+        b'M' => {
+            drop(as_text::read(&text, &serde_json::from_str::<Query>(QUERY).expect("a fixed query")));
+            drop(crate::mods::read_verdict(&text));
+            let lines = crate::ui::render_markdown(&text, &crate::theme::Theme::default(), bytes.len() % 40);
+            assert!(
+                !lines.iter().any(|line| line.to_string().contains(char::is_control)),
+                "a control character gets through"
+            );
+        }
+        _ => {}
+    }
+}
+
+fn transcript(bytes: &[u8]) {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    let path = folder.path().join("session.jsonl");
+    std::fs::write(&path, bytes).expect("a temporary file");
+    let session = SessionReader::whole(&path, &PRICES).session(Some(0));
+    for turn in &session.turns {
+        let _ = BodyReader::new(session.source_of(turn), None).read();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+
+    fn seeds() -> Vec<Vec<u8>> {
+        let mut files: Vec<_> = crate::paths::children("fuzz/seeds".as_ref()).collect();
+        files.sort();
+        files.iter().map(|path| std::fs::read(path).unwrap()).collect()
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(2_000))]
+
+        #[test]
+        fn no_damage_to_a_sample_makes_its_parser_panic(mut input in prop::sample::select(seeds()), damages in prop::collection::vec(any::<(Index, Index, u8)>(), 0..6)) {
+            for (here, there, byte) in damages {
+                let [here, there] = [here, there].map(|index| 1 + index.index(input.len()));
+                let piece: Vec<u8> = input[there..].iter().take(usize::from(byte % 32)).copied().collect();
+                match byte % 3 {
+                    0 => drop(input.splice(here..here, piece)),
+                    1 => drop(input.drain(here..input.len().min(here + piece.len()))),
+                    _ => input.insert(here, byte),
+                }
+            }
+            super::feed(&input);
+        }
+    }
+}
