@@ -37,7 +37,7 @@ pub fn sessions(paths: &Paths, json: bool) -> anyhow::Result<()> {
     for host in registry::hosts(paths) {
         let session = Found::with_id(paths, &host.session_id)
             .path
-            .map(|path| SessionReader::whole(&path, &prices).session(Some(host.started)));
+            .map(|path| SessionReader::snapshot(&path, &prices, Some(host.started)));
         let entries =
             log.newest(Filter { session_id: Some(&host.session_id), ..Filter::default() }, 100).unwrap_or_default();
         let mut needs = attention::needs(

@@ -96,9 +96,10 @@ impl<'a> WorkReport<'a> {
 pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
     let hosts = registry::hosts(paths);
     let path = transcript_of(paths, &hosts, &args.session)?;
-    let reader = SessionReader::whole(&path, &Arc::new(load_config(paths).prices()));
+
     let id = crate::transcript::locate::id_of(&path);
-    let session = reader.session(hosts.iter().find(|host| host.session_id == id).map(|host| host.started));
+    let host_started = hosts.iter().find(|host| host.session_id == id).map(|host| host.started);
+    let session = SessionReader::snapshot(&path, &Arc::new(load_config(paths).prices()), host_started);
     if let Some(trouble) = &session.trouble {
         return Err(failed(format!("{}: {trouble}", path.display())));
     }

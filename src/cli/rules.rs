@@ -217,7 +217,7 @@ fn scan(paths: &Paths, cwd: &Path, dir: &Path) -> anyhow::Result<Vec<Finding>> {
 /// With this folder's rules, or with those of the session's own folder if there are none here.
 fn replay(paths: &Paths, cwd: &Path, query: &str) -> anyhow::Result<Vec<Finding>> {
     let session =
-        SessionReader::whole(&transcript_of(paths, &registry::hosts(paths), query)?, &Arc::default()).session(None);
+        SessionReader::snapshot(&transcript_of(paths, &registry::hosts(paths), query)?, &Arc::default(), None);
     ensure!(session.trouble.is_none(), session.trouble.unwrap_or_default());
     let project = session.about.cwd.as_deref().map_or(cwd, Path::new);
     let here = Some(RuleSet::load(paths, cwd)).filter(|set| !set.rules.is_empty());

@@ -83,7 +83,7 @@ pub fn companion_of(paths: &Paths, query: Option<&str>) -> anyhow::Result<(Found
 
 fn agent_id(found: &Found, query: String) -> anyhow::Result<String> {
     let Some(path) = &found.path else { return Ok(query) };
-    let agents = SessionReader::whole(path, &Arc::default()).session(None).agents;
+    let agents = SessionReader::snapshot(path, &Arc::default(), None).agents;
     let known = || agents.iter().filter_map(|agent| Some((agent.id.as_deref()?, &*agent.description)));
     let matches: Vec<_> = known()
         .filter(|(id, description)| id.starts_with(&query) || description.eq_ignore_ascii_case(&query))

@@ -84,6 +84,8 @@ pub fn open_to_read(path: &Path) -> Result<Option<Connection>, Cause> {
         return Ok(None);
     }
     let connection = open(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    // A tail reads each page once, so a large cache would only hold memory.
+    connection.pragma_update(None, "cache_size", 64)?;
     Ok((version(&connection)? > 0).then_some(connection))
 }
 

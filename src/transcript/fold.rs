@@ -78,15 +78,21 @@ impl Fold {
 
     pub fn line(&mut self, thread: usize, line: Line<'_>) {
         match line {
-            Line::Whole { at, bytes } => {
-                let whole = line::parse(bytes, |record| self.record(thread, at, &record));
-                self.skipped += u32::from(!whole);
-            }
-            Line::TooLong => (self.skipped, self.oversize) = (self.skipped + 1, self.oversize + 1),
+            Line::Whole { at, bytes } => line::with_short_text(bytes, |text| {
+                let whole = line::records(text, |record| self.record(thread, at, &record));
+                self.skip(u32::from(!whole), 0);
+            }),
+            Line::TooLong => self.skip(0, 1),
         }
     }
 
-    fn record(&mut self, file: usize, at: u64, record: &Record<'_>) {
+    /// Counts lines that could not be read.
+    pub fn skip(&mut self, damaged: u32, oversize: u32) {
+        self.skipped += damaged + oversize;
+        self.oversize += oversize;
+    }
+
+    pub fn record(&mut self, file: usize, at: u64, record: &Record<'_>) {
         let thread = if file == MAIN && record.is_sidechain.is_set() { self.inline_thread(at, record) } else { file };
         if thread == MAIN {
             self.describe(record);

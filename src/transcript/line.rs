@@ -6,12 +6,20 @@ use super::record::Record;
 use crate::text::{is_escaped, repaired_json};
 
 /// Calls `on_record` for each record in the line. False when some of the line had to be skipped.
-pub fn parse(bytes: &[u8], mut on_record: impl FnMut(Record<'_>)) -> bool {
-    if is_request_record(bytes) {
-        return true;
+pub fn parse(bytes: &[u8], on_record: impl FnMut(Record<'_>)) -> bool {
+    is_request_record(bytes) || records(&repaired_json(bytes), on_record)
+}
+
+/// Gives the text for `records`, with long tool output cut short, unless the line says nothing that we show.
+pub fn with_short_text(bytes: &[u8], take: impl FnOnce(&str)) {
+    if !is_request_record(bytes) {
+        take(&repaired_json(&super::hollow::without_bulk(bytes)));
     }
-    let text = repaired_json(bytes);
-    let mut rest = trimmed(&text);
+}
+
+/// As `parse`, for text that is known to be valid.
+pub fn records<'a>(text: &'a str, mut on_record: impl FnMut(Record<'a>)) -> bool {
+    let mut rest = trimmed(text);
     while !rest.is_empty() {
         let Some((record, length)) = first_record(rest) else {
             last_record(rest).map(on_record);

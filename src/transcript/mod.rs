@@ -5,8 +5,10 @@
 
 mod agents;
 pub mod body;
+mod bulk;
 mod fold;
 pub mod follow;
+mod hollow;
 mod ledger;
 mod line;
 pub mod locate;

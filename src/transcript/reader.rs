@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::fold::{Fold, MAIN};
 use super::model::{Part, Session, Source};
 use super::tail::{Line, Tail};
-use super::{line, locate};
+use super::{bulk, line, locate};
 use crate::clock::Millis;
 use crate::paths::children;
 use crate::prices::Prices;
@@ -41,6 +41,22 @@ struct AgentFile {
     described: bool,
 }
 
+impl AgentFile {
+    fn describe(&mut self, path: &Path, fold: &mut Fold) {
+        if !self.described {
+            let meta = std::fs::read(path.with_extension("meta.json"));
+            self.described = meta.is_ok_and(|bytes| fold.roster.describe(&self.id, &bytes));
+        }
+    }
+}
+
+fn trouble_of(error: &io::Error) -> String {
+    match error.kind() {
+        io::ErrorKind::NotFound => "the transcript is gone".to_owned(),
+        _ => format!("cannot read the transcript: {error}"),
+    }
+}
+
 /// Asked between chunks, with the bytes gained. Breaking leaves the rest for the next call.
 pub type Pause<'a> = &'a mut dyn FnMut(u64) -> ControlFlow<()>;
 
@@ -64,6 +80,17 @@ impl SessionReader {
         let mut reader = Self::new(path, prices.clone());
         reader.read_all();
         reader
+    }
+
+    /// A session that will not be followed, read on all cores.
+    pub fn snapshot(path: &Path, prices: &Arc<Prices>, host_started: Option<Millis>) -> Session {
+        let mut reader = Self::new(path, prices.clone());
+        reader.trouble = bulk::fold_files(&mut reader.fold, &[(MAIN, path)]).err().map(|error| trouble_of(&error));
+        reader.discover();
+        reader.agents.iter_mut().for_each(|(path, agent)| agent.describe(path, &mut reader.fold));
+        let files: Vec<_> = reader.agents.iter().map(|(path, agent)| (agent.thread, path.as_path())).collect();
+        let _ = bulk::fold_files(&mut reader.fold, &files);
+        reader.session(host_started)
     }
 
     /// The newest turns of a large file, at once. `None` for a file that is as quickly read whole.
@@ -108,8 +135,7 @@ impl SessionReader {
                 *self = Self::new(&self.path, self.prices.clone());
                 self.read_files(&Hint::Anything, pause).err().map(|error| error.to_string())
             }
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Some("the transcript is gone".to_owned()),
-            Err(error) => Some(format!("cannot read the transcript: {error}")),
+            Err(error) => Some(trouble_of(&error)),
         };
     }
 
@@ -144,10 +170,7 @@ impl SessionReader {
             if pause(0).is_break() {
                 break;
             }
-            if !agent.described {
-                let meta = std::fs::read(path.with_extension("meta.json"));
-                agent.described = meta.is_ok_and(|bytes| self.fold.roster.describe(&agent.id, &bytes));
-            }
+            agent.describe(path, &mut self.fold);
             // An agent's file that has gone or cannot be read must not hide the others.
             let Ok(file) = File::open(path) else { continue };
             if agent.tail.is_outdated(&file) {

@@ -273,6 +273,25 @@ fn a_body_joins_calls_with_results_in_either_order() {
     assert_eq!(call.diff, [DiffLine::Same("a".into()), DiffLine::Removed("b".into()), DiffLine::Added("c".into())]);
 }
 
+#[test]
+fn a_file_of_many_pieces_reads_the_same_on_all_cores() {
+    let step = |sample: Sample, n: usize| {
+        let (id, output) = (format!("t{n}"), "a \"line\"\n".repeat(n * n % 5_000));
+        sample.prompt(&format!("turn {n}")).call("low", &id, "Bash", json!({"command": n})).result(
+            &id,
+            &output,
+            n % 3 == 0,
+        )
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("s1.jsonl");
+    std::fs::write(&path, (0..300).fold(main_file(), step).text + "{torn").unwrap();
+    assert!(path.metadata().unwrap().len() > 4 << 20);
+    let prices = Default::default();
+    let session = SessionReader::snapshot(&path, &prices, Some(0));
+    assert!(session.prompts == 300 && session == SessionReader::whole(&path, &prices).session(Some(0)));
+}
+
 fn any_transcript() -> impl Strategy<Value = String> {
     prop::collection::vec((0..8_u8, "\\PC{0,12}"), 1..25).prop_map(|steps| {
         let step = |mut sample: Sample, (n, (kind, text)): (usize, (u8, String))| match kind {
