@@ -30,6 +30,7 @@ pub struct Args {
     /// Ask through this running session, and log it there
     #[arg(long)]
     session: Option<String>,
+    /// Print JSON
     #[arg(long)]
     json: bool,
 }

@@ -61,6 +61,7 @@ enum Command {
     Report(report::Args),
     /// List every session, running ones first
     Sessions {
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },
@@ -69,13 +70,16 @@ enum Command {
         /// Words that must all be in one text
         #[arg(required = true)]
         words: Vec<String>,
+        /// At most this many
         #[arg(long, default_value_t = 200)]
         limit: usize,
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },
     /// Tokens and cost by day, project, model, agent and effort
     Stats {
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },

@@ -22,6 +22,7 @@ pub struct Args {
     /// Remove log entries
     #[arg(long)]
     log: bool,
+    /// Keep what is younger than this
     #[arg(long, default_value_t = 30, value_name = "DAYS")]
     older_than: u32,
     /// Also remove files that a transcript still points to

@@ -17,7 +17,9 @@ use crate::usage::{Tally, Usage};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// An id, a unique prefix of one, a name, `latest`, or a transcript's path
     session: String,
+    /// Print JSON
     #[arg(long)]
     json: bool,
 }

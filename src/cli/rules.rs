@@ -23,6 +23,7 @@ const LARGEST_SCANNED: u64 = 2 << 20;
 pub struct Args {
     #[command(subcommand)]
     command: Command,
+    /// Print JSON
     #[arg(long, global = true)]
     json: bool,
 }
@@ -34,7 +35,10 @@ enum Command {
     /// What would fire on a text, or would have fired in a past session
     Test(Test),
     /// What would match in existing files, were they written now
-    Scan { dir: Option<PathBuf> },
+    Scan {
+        /// [default: this folder]
+        dir: Option<PathBuf>,
+    },
 }
 
 #[derive(clap::Args)]
@@ -45,6 +49,7 @@ struct Test {
     /// The tool that is given the text [default: Write with --path, else the model's own text]
     #[arg(long)]
     tool: Option<String>,
+    /// The file that the text is written to
     #[arg(long)]
     path: Option<String>,
     /// Take it as the model's text

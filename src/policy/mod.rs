@@ -131,7 +131,7 @@ fn weigh(features: &[Feature], is_short: bool) -> (Level, &'static str, &'static
         () if has(Located) => (Level::Medium, "the place is known", &[Located]),
         () if has(Cause) => (Level::High, "the cause is unknown", &[Cause]),
         () if has(Critical) => (Level::High, "a mistake would be costly", &[Critical]),
-        () => (Level::Medium, "nothing marks it as given or as open", &[]),
+        () => (Level::Medium, "no sign that it is simple or hard", &[]),
     }
 }
 

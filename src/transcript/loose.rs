@@ -76,6 +76,10 @@ impl<'de: 'a, 'a> Shape<'de> for Cow<'a, str> {
 }
 
 impl Shape<'_> for f64 {
+    fn text(digits: Cow<'_, str>) -> Option<Self> {
+        digits.parse().ok().filter(|number: &f64| number.is_finite())
+    }
+
     fn number(number: f64) -> Option<Self> {
         Some(number)
     }

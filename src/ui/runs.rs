@@ -62,10 +62,14 @@ fn attempt_line(number: usize, attempt: &Attempt, run: &RunEntry, style: RowStyl
 pub fn row(run: &RunEntry, style: RowStyle<'_>) -> Vec<Line<'static>> {
     let RowStyle { app, theme, columns, roomy } = style;
     let ((mark, colour), started) = (look(run.status, theme), run.started.as_millisecond());
-    let ladder = run
-        .attempts
-        .iter()
-        .flat_map(|it| [span(" ", theme.text), span(it.effort.name(), theme.effort(Some(it.effort)))]);
+    let ladder = run.attempts.chunk_by(|one, next| one.effort == next.effort).flat_map(|alike| {
+        let times = if alike.len() > 1 { format!("×{}", alike.len()) } else { String::new() };
+        [
+            span(" ", theme.text),
+            span(alike[0].effort.name(), theme.effort(Some(alike[0].effort))),
+            span(times, theme.muted),
+        ]
+    });
     let first = Cells::new()
         .left(format!(" {mark} {:<11}", run.status.name()), colour)
         .left(format!("{:<7}", run.provider), theme.muted)
