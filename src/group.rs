@@ -18,7 +18,7 @@ impl Group {
         // The reaper leads the group, so that the group's id cannot be reused while we may still signal it.
         let mut reaper = Command::new("/bin/sh");
         reaper
-            .args(["-c", "trap '' INT TERM HUP; read _; kill -s KILL 0"])
+            .args(["-c", "trap '' INT TERM HUP TSTP TTIN TTOU; read _; kill -s KILL 0"])
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null());
@@ -42,7 +42,12 @@ impl Group {
 
     /// Ends whatever is left of it.
     pub fn kill(&mut self) {
-        // `wait` closes the pipe first.
+        // The reaper would do this too, unless the group has been stopped.
+        if matches!(self.reaper.try_wait(), Ok(None))
+            && let Some(leader) = crate::process::raw_pid(self.reaper.id())
+        {
+            let _ = rustix::process::kill_process_group(leader, rustix::process::Signal::KILL);
+        }
         let _ = (self.reaper.wait(), self.child.kill(), self.child.wait());
     }
 }

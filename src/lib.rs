@@ -9,8 +9,9 @@
 //! - `companion`: the process beside each Claude Code; `mods` decide for it; `bridge` is its plugin
 //! - `fleet`: all sessions at once
 //! - `mcp`, `auto`, `runs`: the effort policy outside a Claude Code session
-//! - `decision`: typed questions and their backends; `policy`: the local effort rules; `rules`: TTSR rule files
+//! - `policy`: the local effort rules; `rules`: TTSR rule files
 //! - `transcript`, `log`, `control`: the three sources that both sides share
+//! - `decision`: typed questions and their backends
 //! - the rest: small types and helpers
 
 mod app;

@@ -22,8 +22,9 @@ async function ask(question: Question & { variants?: string[] }): Promise<Answer
       timeout: PATIENCE_MS,
       killSignal: "SIGKILL",
     });
-    const late = Bun.sleep(PATIENCE_MS).then(() => "");
-    return JSON.parse(await Promise.race([new Response(child.stdout).text(), late]));
+    // The answer comes in one piece, and before the binary writes its log, which may be slow.
+    const piece = await Promise.race([child.stdout.getReader().read(), Bun.sleep(PATIENCE_MS)]);
+    return piece ? JSON.parse(new TextDecoder().decode(piece.value)) : undefined;
   } catch {
     return undefined;
   }

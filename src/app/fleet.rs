@@ -14,7 +14,7 @@ use crate::fleet::Card;
 use crate::fleet::attention::{self, Need};
 use crate::fleet::search::Hit;
 use crate::fleet::stats::Stats;
-use crate::transcript::fingerprint;
+use crate::text::fingerprint;
 use crate::transcript::locate::Found;
 
 #[derive(Debug, Default)]
@@ -128,6 +128,16 @@ impl App {
         }
     }
 
+    /// Whether the followed session has ended while another runs in its folder.
+    pub fn is_left_behind(&self) -> bool {
+        let cwd =
+            self.session().and_then(|session| session.about.cwd.as_deref()).filter(|_| self.followed.host.is_none());
+        cwd.is_some()
+            && self.fleet.hosts().any(|host| {
+                host.interactive && host.cwd.as_deref() == cwd && Some(&host.session_id) != self.followed.id.as_ref()
+            })
+    }
+
     /// Needs in sessions other than the followed one.
     pub fn needs_elsewhere(&self) -> usize {
         self.fleet.queue.iter().filter(|(card, _)| Some(&card.id) != self.followed.id.as_ref()).count()
@@ -190,7 +200,10 @@ impl App {
     fn go_to(&mut self, found: Found, turn: Option<u64>) {
         self.fleet.landing = turn.map(|at| (found.id.clone(), at));
         self.focus(Section::Turns);
-        self.effects.push(Effect::Follow(found));
+        // Picking the one that is shown must not stop the panel from moving on by itself.
+        if self.followed.id.as_ref() != Some(&found.id) {
+            self.effects.push(Effect::Follow(found));
+        }
         self.land();
     }
 

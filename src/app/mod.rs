@@ -343,6 +343,16 @@ impl App {
             .min()
     }
 
+    /// `launch` starts the mods without `install`, which would have said this.
+    pub fn disclose_spending(&mut self, now: Millis) {
+        let (budget, key) = (
+            crate::text::format::dollars(self.settings.config.spending.budget_usd),
+            self.settings.keymap.label(Verb::Mods),
+        );
+        let text = format!("the mods call models, for up to {budget} a session; `{key}` switches them");
+        self.toast = Some(Toast { text, is_failure: false, until: now + 2 * TOAST_LIFE });
+    }
+
     fn say(&mut self, text: impl AsRef<str>) {
         self.toast = Some(Toast {
             text: crate::text::excerpt(text.as_ref(), 400),

@@ -12,6 +12,8 @@ pub struct Message {
     pub recipient: Recipient,
     pub text: String,
     pub sent: Millis,
+    /// It is to enter the running turn.
+    pub now: bool,
     pub stage: Stage,
 }
 

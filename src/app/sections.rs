@@ -174,7 +174,7 @@ impl App {
             Section::Rules if self.lists_rules() => rows(
                 cursor,
                 self.rules(),
-                |rule| crate::transcript::fingerprint(&rule.name),
+                |rule| crate::text::fingerprint(&rule.name),
                 |rule| format!("{} {}", rule.name, rule.path),
             ),
             Section::Kernel => {
@@ -187,7 +187,7 @@ impl App {
             Section::Runs => rows(
                 cursor,
                 &self.runs.list,
-                |run| crate::transcript::fingerprint(&run.run_id),
+                |run| crate::text::fingerprint(&run.run_id),
                 |run| format!("{} {} {} {} {}", run.run_id, run.provider, run.status.name(), run.cwd, run.ladder()),
             ),
             Section::Providers => rows(

@@ -1,6 +1,6 @@
 //! The panel's writes: opening the send box, sending, stopping, and what becomes of each.
 
-use crossterm::event::{KeyCode, KeyEvent};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::composer::{Errand, Recipient};
 use super::dialog::Dialog;
@@ -56,6 +56,11 @@ impl App {
         if let Some(verb) = keys::lookup(&self.settings.keymap.compose, key) {
             return self.act(verb);
         }
+        // The editor would take this for undo.
+        if (key.code, key.modifiers) == (KeyCode::Char('u'), KeyModifiers::CONTROL) {
+            self.composer.editor.delete_line_by_head();
+            return;
+        }
         let before = self.composer.editor.cursor();
         self.composer.editor.input(key);
         match key.code {
@@ -103,7 +108,7 @@ impl App {
             &recipient.session_id,
             Action::Send { agent_id: recipient.agent_id.clone(), text: text.clone(), now },
         );
-        let message = Message { write_id: write.id, recipient, text, sent: self.now, stage: Stage::Sending };
+        let message = Message { write_id: write.id, recipient, text, sent: self.now, now, stage: Stage::Sending };
         write.id = self.outbox.add(message, self.followed.session.as_deref());
         self.effects.push(Effect::Write(socket, write));
         self.mode = Mode::Browse;
@@ -144,11 +149,14 @@ impl App {
     }
 
     pub(super) fn replied(&mut self, write_id: &str, reply: Result<Reply, Failure>) {
-        let stage = match reply {
+        let is_now = self.outbox.messages.iter().any(|message| message.write_id == write_id && message.now);
+let stage = match reply {
             Ok(Reply { status: Status::Failed, note }) => {
                 Stage::Failed { cause: note.unwrap_or_default(), uncertain: false }
             }
-            Ok(Reply { status: Status::Queued, note: None }) => Stage::Accepted(Some("waits for its turn".to_owned())),
+            Ok(Reply { status: Status::Queued, note: None }) => Stage::Accepted(Some(
+                if is_now { "enters at the next step" } else { "waits for its turn" }.to_owned(),
+            )),
             Ok(reply) => Stage::Accepted(reply.note),
             Err(failure) => Stage::Failed { cause: failure.to_string(), uncertain: failure == Failure::Unanswered },
         };

@@ -13,6 +13,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tokio_tungstenite::tungstenite::Message;
 
+use super::given::Given;
 use super::rewrite::Rewriter;
 use crate::config::Config;
 use crate::control::socket;
@@ -52,10 +53,10 @@ async fn attend(
         tokio::select! {
             status = terminal.wait() => break status?,
             Ok((stream, _)) = listener.accept() => {
-                let (paths, overrides, complain) = (paths.clone(), config_overrides(args), complain.clone());
+                let (paths, given, complain) = (paths.clone(), Given::of(args), complain.clone());
                 relays.spawn(async move {
                     let complain = |trouble: String| drop(complain.send(trouble));
-                    relay(stream, &paths, &overrides, complain).await.unwrap_or_else(|error| complain(error.to_string()));
+                    relay(stream, &paths, given, complain).await.unwrap_or_else(|error| complain(error.to_string()));
                 });
             }
             _ = async { tokio::select! { _ = terminate.recv() => {}, _ = hangup.recv() => {} } } => {
@@ -71,25 +72,13 @@ async fn attend(
     Ok((status, troubles))
 }
 
-/// The arguments that the server must see too.
-fn config_overrides(args: &[OsString]) -> Vec<OsString> {
-    let is_override =
-        |pair: &&[OsString]| ["-c", "--config", "--enable", "--disable"].iter().any(|flag| pair[0] == *flag);
-    args.windows(2).filter(is_override).flatten().cloned().collect()
-}
-
-async fn relay(
-    stream: UnixStream,
-    paths: &Paths,
-    overrides: &[OsString],
-    complain: impl Fn(String),
-) -> anyhow::Result<()> {
+async fn relay(stream: UnixStream, paths: &Paths, given: Given, complain: impl Fn(String)) -> anyhow::Result<()> {
     if stream.peer_cred()?.uid() != rustix::process::geteuid().as_raw() {
         bail!("another user tried the relay's socket");
     }
     // Whoever sweeps up dead sockets connects and leaves.
     let Ok(mut terminal) = tokio_tungstenite::accept_async(stream).await else { return Ok(()) };
-    let (mut server, mut rewriter) = (app_server::spawn(Path::new("."), overrides)?, Rewriter::default());
+    let (mut server, mut rewriter) = (app_server::spawn(Path::new("."), &given.for_server)?, Rewriter::new(given));
     loop {
         tokio::select! {
             message = terminal.next() => match message {

@@ -1,6 +1,7 @@
 //! Automatic effort inside other agents' own interfaces. The choice is made here; `codex` and `opencode` carry it.
 
 pub mod codex;
+mod given;
 pub mod opencode;
 mod rewrite;
 

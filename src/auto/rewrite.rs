@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::given::Given;
 use super::{Asked, choose, log_entry};
 use crate::config::Config;
 use crate::effort::Level;
@@ -16,6 +17,7 @@ use crate::runs::app_server::ModelPage;
 
 #[derive(Default)]
 pub struct Rewriter {
+    given: Given,
     models: Vec<Model>,
     threads: HashMap<String, Thread>,
 }
@@ -80,6 +82,10 @@ fn write(params: &mut Value, [inner, outer]: [&str; 2], value: &str) {
 }
 
 impl Rewriter {
+    pub fn new(given: Given) -> Self {
+        Self { given, ..Self::default() }
+    }
+
     /// Learns each model's efforts from the list that the terminal asks for.
     pub fn server_said(&mut self, line: &str) {
         #[derive(Deserialize)]
@@ -107,8 +113,8 @@ impl Rewriter {
             provider: Provider::Codex,
             prompt: &turn.input.iter().map(|input| input.text.as_str()).collect::<Vec<_>>().join("\n"),
             cwd: &turn.cwd.unwrap_or_else(|| ".".into()),
-            explicit: effort.as_deref().filter(|_| thread.effort.is_picked),
-            may_change_model: !thread.model.is_picked,
+            explicit: effort.as_deref().filter(|_| thread.effort.is_picked).or(self.given.effort.as_deref()),
+            may_change_model: !thread.model.is_picked && !self.given.names_model,
         };
         let offered = |model: Option<&str>| {
             let listed = self.models.iter().rfind(|listed| Some(&*listed.id) == model.or(own_model.as_deref()));

@@ -3,13 +3,14 @@
 use std::ffi::OsStr;
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use serde::Deserialize;
 
 use crate::bridge::files::NAME;
 use crate::provider::Provider;
 use crate::text::excerpt;
 
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(20);
 pub const OLDEST: [u32; 3] = [2, 1, 288];
 
 #[derive(Deserialize)]
@@ -28,7 +29,20 @@ pub fn plugin_id(name: &str) -> String {
 }
 
 pub fn run<S: AsRef<OsStr>>(args: &[S]) -> anyhow::Result<String> {
-    let output = Command::new("claude").args(args).stdin(Stdio::null()).output().context(Provider::Claude.missing())?;
+    let mut command = Command::new("claude");
+    let child = command
+        .args(args)
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .context(Provider::Claude.missing())?;
+    let (pid, (sender, ended)) = (crate::process::raw_pid(child.id()), std::sync::mpsc::channel());
+    std::thread::spawn(move || sender.send(child.wait_with_output()));
+    let output = ended.recv_timeout(PATIENCE).map_err(|_| {
+        let _ = pid.map(|pid| rustix::process::kill_process(pid, rustix::process::Signal::KILL));
+        anyhow!("`claude` gave no answer in {} s", PATIENCE.as_secs())
+    })??;
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     let words: Vec<_> = args.iter().map(|arg| arg.as_ref().to_string_lossy()).collect();
     ensure!(

@@ -11,6 +11,8 @@ use crate::paths::{Paths, write_atomically};
 pub const NAME: &str = "mods-tui";
 /// It needs events that older versions lack, and which would fail the main plugin there.
 pub const EVAL_NAME: &str = "mods-tui-eval";
+/// The first version seen to ask permission for a plugin's tool and for the calls that it makes.
+pub const EVAL_FROM: [u32; 3] = [2, 1, 358];
 const EVAL_SOURCE: &str = include_str!("../../assets/eval-plugin/hooks/register.ts");
 const DESCRIPTION: &str = "Connects Claude Code to the claude-mods-tui panel and its mods";
 
@@ -41,7 +43,7 @@ pub fn build_id() -> String {
 
 /// The plugins that a version of Claude Code can load.
 pub fn names_for(version: &str) -> &'static [&'static str] {
-    if crate::text::version_is_at_least(version, crate::mods::eval::SAFE_FROM) { &[NAME, EVAL_NAME] } else { &[NAME] }
+    if crate::text::version_is_at_least(version, EVAL_FROM) { &[NAME, EVAL_NAME] } else { &[NAME] }
 }
 
 pub struct Plugin {

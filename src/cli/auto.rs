@@ -1,14 +1,13 @@
-//! `auto`, `config` and the OpenCode plugin's hook: the effort policy in each agent's own interface.
+//! `auto` and the OpenCode plugin's hook: the effort policy in each agent's own interface.
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use anyhow::{Context, bail, ensure};
-use serde_json::json;
+use anyhow::{Context, bail};
 
-use super::{block_on, failed, launch, load_config, print, print_json, warn};
+use super::entry::PLUGIN_STEPS;
+use super::{block_on, failed, launch, load_config, print_json, warn};
 use crate::auto::{codex, opencode};
 use crate::bridge::claude;
 use crate::bridge::files::Plugin;
@@ -16,9 +15,6 @@ use crate::config::Config;
 use crate::log::Writer;
 use crate::paths::Paths;
 use crate::provider::Provider;
-
-const PLUGIN_STEPS: &str = "mkdir -p ~/.config/opencode/plugins\n\
-    claude-mods-tui config opencode --plugin > ~/.config/opencode/plugins/claude-mods.ts";
 
 /// Ends with the agent's own exit code.
 pub fn run(paths: &Paths, provider: Provider, args: &[OsString]) -> anyhow::Result<()> {
@@ -44,41 +40,6 @@ pub fn run(paths: &Paths, provider: Provider, args: &[OsString]) -> anyhow::Resu
         }
         Provider::Opencode => bail!("OpenCode takes a plugin instead:\n{PLUGIN_STEPS}"),
     }
-}
-
-pub fn config(provider: Provider, plugin: bool) -> anyhow::Result<()> {
-    let binary = std::env::current_exe()?;
-    if plugin {
-        ensure!(
-            provider == Provider::Opencode,
-            "only OpenCode has a plugin file; for {provider}, see `auto {provider}`"
-        );
-        return Ok(std::io::stdout().write_all(opencode::plugin(&binary).as_bytes())?);
-    }
-    let binary = binary.to_string_lossy();
-    let (entry, place) = match provider {
-        Provider::Claude => (
-            format!(
-                "{:#}",
-                json!({"mcpServers": {"claude-mods": {"type": "stdio", "command": binary, "args": ["mcp"]}}})
-            ),
-            "the project's .mcp.json".to_owned(),
-        ),
-        Provider::Codex => (
-            format!("[mcp_servers.claude-mods]\ncommand = {}\nargs = [\"mcp\"]", toml::Value::from(&*binary)),
-            "~/.codex/config.toml".to_owned(),
-        ),
-        Provider::Opencode => (
-            format!(
-                "{:#}",
-                json!({"mcp": {"claude-mods": {"type": "local", "command": [binary, "mcp"], "enabled": true}}})
-            ),
-            format!("opencode.json. For automatic effort, also run:\n{PLUGIN_STEPS}"),
-        ),
-    };
-    print(entry)?;
-    warn(&format!("nothing was changed; add this to {place}"));
-    Ok(())
 }
 
 pub fn opencode_hook(paths: &Paths) -> anyhow::Result<()> {

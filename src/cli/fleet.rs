@@ -95,6 +95,9 @@ pub fn search(paths: &Paths, words: &[String], limit: usize, json: bool) -> anyh
     if json {
         return print_json(&found);
     }
+    if found.is_empty() {
+        warn("no session has all these words in one text");
+    }
     for hit in found {
         print(format!(
             "{:<8}  turn {:<4} {:<7} {}",

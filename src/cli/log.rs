@@ -49,7 +49,13 @@ pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
         }
         match &watch {
             _ if has_more => {}
-            None => return Ok(()),
+            None => {
+                args.kind
+                    .iter()
+                    .filter(|_| filter.after == 0 && !args.json)
+                    .for_each(|kind| super::warn(&format!("there is no entry of the kind `{kind}`")));
+                return Ok(());
+            }
             Some(watch) => {
                 if woken
                     .recv_timeout(settling.next().copied().or(watch.poll_interval()).unwrap_or(Duration::MAX))

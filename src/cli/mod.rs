@@ -4,6 +4,7 @@ mod auto;
 mod decide;
 mod demo;
 mod doctor;
+mod entry;
 mod fleet;
 mod install;
 mod launch;
@@ -208,7 +209,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Some(Command::History { limit, json }) => run::history(&paths, limit, json),
         Some(Command::Auto { provider, args }) => auto::run(&paths, provider, &args),
         Some(Command::Mcp) => block_on(crate::mcp::serve(paths.config_file())),
-        Some(Command::Config { provider, plugin }) => auto::config(provider, plugin),
+        Some(Command::Config { provider, plugin }) => entry::run(provider, plugin),
         Some(Command::OpencodeHook) => auto::opencode_hook(&paths),
         Some(Command::Man) => Ok(std::io::stdout().write_all(&man::page(Cli::command())?)?),
         Some(Command::Demo { theme }) => demo::run(theme),

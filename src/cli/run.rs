@@ -69,7 +69,8 @@ fn task_of(paths: &Paths, args: &Args) -> anyhow::Result<Task> {
             .filter(|words: &Vec<String>| words.first().is_some_and(|program| !program.is_empty()))
             .context(r#"--verify takes a JSON array of a program and its arguments, such as '["cargo","test"]'"#)?,
     };
-    let max_effort = args.max_effort.unwrap_or(args.effort.unwrap_or(USUAL_CEILING).max(USUAL_CEILING));
+    let usual = USUAL_CEILING.min(config.effort.ceiling);
+    let max_effort = args.max_effort.unwrap_or(args.effort.unwrap_or(usual).max(usual));
     let (effort, reason) = match args.effort {
         Some(effort) => (effort, "given with --effort".to_owned()),
         None => {
@@ -107,11 +108,14 @@ pub async fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
             let _ = writeln!(std::io::stderr(), "{}", text::clean(&line));
             told += 1;
         }
+        // A locked log must not cost every step its wait, but the result is always worth one.
+        let is_due = can_log || run.status != RunStatus::Running;
         let logged =
-            can_log.then(|| Writer::append_one(&paths.log(), Entry::outside_a_session(Payload::Run(run.clone()))));
-        if let Some(Err(error)) = logged {
+            is_due.then(|| Writer::append_one(&paths.log(), Entry::outside_a_session(Payload::Run(run.clone()))));
+        if let Some(Err(error)) = logged
+            && std::mem::take(&mut can_log)
+        {
             warn(&format!("{error}; the run goes on without it"));
-            can_log = false;
         }
     };
     let report = runs::run(&task, process::told_to_stop()?, changed).await;

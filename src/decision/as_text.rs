@@ -9,7 +9,7 @@ use super::{Answer, Form, Query, Question, words};
 pub fn fenced(name: &str, text: &str) -> String {
     let mut tag = name.to_owned();
     while text.contains(&format!("{tag}>")) {
-        tag = format!("{name}-{:x}", crate::transcript::fingerprint(&tag) & 0xffff);
+        tag = format!("{name}-{:x}", crate::text::fingerprint(&tag) & 0xffff);
     }
     format!("<{tag}>\n{text}\n</{tag}>")
 }

@@ -5,9 +5,10 @@ use serde::Serialize;
 use crate::clock::Millis;
 use crate::log::{Entry, Payload, Solved, TurnEntry};
 use crate::prices::{Prices, widened};
+use crate::text::fingerprint;
 use crate::transcript::registry::{Host, Status};
 use crate::transcript::state::{self, Flag};
-use crate::transcript::{Outcome, Session, fingerprint};
+use crate::transcript::{Outcome, Session};
 
 const NEARLY_FULL: f64 = 0.9;
 

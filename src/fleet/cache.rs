@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 
 use super::Summary;
 use super::stats::Ledger;
-use crate::transcript::fingerprint;
+use crate::text::fingerprint;
 
 const SCHEMA: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;
     CREATE TABLE IF NOT EXISTS summaries (path TEXT PRIMARY KEY, stamp INTEGER NOT NULL, value BLOB NOT NULL);

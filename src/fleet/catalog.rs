@@ -12,7 +12,8 @@ use super::{Card, Summary};
 use crate::log::Reader;
 use crate::paths::{Paths, children};
 use crate::prices::Prices;
-use crate::transcript::{SessionReader, fingerprint, locate};
+use crate::text::fingerprint;
+use crate::transcript::{SessionReader, locate};
 
 /// Raised whenever what is cached, or how it is counted, changes.
 const FORMAT: u32 = 1;

@@ -126,12 +126,25 @@ impl VerdictEntry {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RuleAction {
+    Deny,
+    Remind,
+}
+
+impl RuleAction {
+    pub fn name(self) -> &'static str {
+        if self == Self::Deny { "deny" } else { "remind" }
+    }
+}
+
 /// A rule fired.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RuleEntry {
     pub rule: String,
     pub file: std::path::PathBuf,
-    pub action: crate::rules::Action,
+    pub action: RuleAction,
     /// `main`, or a subagent's type.
     pub agent: String,
     /// Or `text` or `thinking`.

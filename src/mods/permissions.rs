@@ -10,7 +10,7 @@ use super::{Event, Mod, Out, World};
 use crate::bridge::protocol::{HostEvent, Surfaces, Ticket};
 use crate::clock::DAY;
 use crate::control::protocol::{Action, Live, Permission, Reply, Write};
-use crate::transcript::fingerprint;
+use crate::text::fingerprint;
 
 #[derive(Default)]
 pub struct Permissions {

@@ -53,6 +53,7 @@ struct Panel {
 pub async fn run(paths: Paths, options: Options) -> anyhow::Result<()> {
     let (messages, mut inbox) = mpsc::unbounded_channel();
     let settings = Settings::load(&paths, options.theme.as_deref());
+    let is_launched = matches!(options.target, Target::Beside(_)) && !options.is_demo;
     let transcripts = transcript_feed::start(paths.clone(), options.target, settings.prices.clone(), messages.clone());
     let log = log_feed::start(paths.clone(), options.theme, messages.clone());
     let mut stopping = std::pin::pin!(process::told_to_stop()?);
@@ -60,6 +61,9 @@ pub async fn run(paths: Paths, options: Options) -> anyhow::Result<()> {
     let terminal = Terminal::enter().context("cannot take over the terminal")?;
     let mut app = App::new(settings, options.read_only, jiff::tz::TimeZone::system(), crossterm::terminal::size()?);
     app.is_demo = options.is_demo;
+    if is_launched && app.settings.config.spending.budget_usd > 0.0 {
+        app.disclose_spending(clock::now());
+    }
     let (fleet, served, link, host_watch, probe, catalog, search) = Default::default();
     let mut panel = Panel {
         app,

@@ -114,22 +114,24 @@ fn weigh(features: &[Feature], is_short: bool) -> (Level, &'static str, &'static
     let count = |kind: Kind| features.iter().filter(|feature| feature.kind == kind).count();
     let has = |kind: Kind| count(kind) > 0;
     let is_hidden = has(Elusive) || has(Baffling);
-    let is_plain = is_short && !has(Cause) && !has(Approach) && !has(Wide);
+    // A typo is a typo even in the payment code, but an order to run something there is not harmless.
+    let is_risky = has(Irreversible) || (has(Critical) && !has(Cosmetic));
+    let is_plain = is_short && !is_hidden && !is_risky && !has(Cause) && !has(Approach) && !has(Wide);
     match () {
-        () if count(Irreversible) > 1 || (has(Irreversible) && (has(Critical) || is_hidden) && !has(Mechanical)) => {
+        () if count(Irreversible) > 1 || (has(Irreversible) && (has(Critical) || is_hidden)) => {
             (Level::Max, "it cannot be tried first or undone", &[Irreversible, Critical])
         }
-        () if has(Mechanical) && is_plain && !has(Baffling) => (Level::Low, "the change is given", &[Mechanical]),
-        () if has(Lookup) && is_plain && !is_hidden && !has(Located) => {
-            (Level::Low, "it only needs looking up", &[Lookup])
+        () if (has(Mechanical) || has(Cosmetic)) && is_plain => {
+            (Level::Low, "the change is given", &[Mechanical, Cosmetic])
         }
+        () if has(Lookup) && is_plain && !has(Located) => (Level::Low, "it only needs looking up", &[Lookup]),
         () if count(Elusive) + count(Baffling) > usize::from(has(Located)) => {
             (Level::Xhigh, "a wrong answer would look right", &[Elusive, Baffling])
         }
         () if has(Approach) => (Level::High, "the approach is open", &[Approach]),
         () if has(Wide) => (Level::High, "it spans many files", &[Wide]),
-        () if has(Located) => (Level::Medium, "the place is known", &[Located]),
         () if has(Cause) => (Level::High, "the cause is unknown", &[Cause]),
+        () if has(Located) => (Level::Medium, "the place is known", &[Located]),
         () if has(Critical) => (Level::High, "a mistake would be costly", &[Critical]),
         () => (Level::Medium, "no sign that it is simple or hard", &[]),
     }
@@ -154,19 +156,20 @@ pub fn is_follow_up(prompt: &str) -> bool {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, serde::Deserialize)]
 pub struct Conversation {
     pub level: Option<Level>,
-    simpler: Option<Level>,
+    /// The last prompt was a simpler one.
+    may_fall: bool,
 }
 
 impl Conversation {
     pub fn set(&mut self, level: Level) {
-        *self = Self { level: Some(level), simpler: None };
+        *self = Self { level: Some(level), may_fall: false };
     }
 
     /// Takes the next prompt's own rating, and changes it where the conversation says so.
     pub fn next(&mut self, mut rating: Rating) -> Rating {
-        match (self.level, self.simpler) {
-            (Some(level), None) if rating.effort < level => {
-                self.simpler = Some(std::mem::replace(&mut rating.effort, level));
+        match self.level {
+            Some(level) if rating.effort < level && !self.may_fall => {
+                (self.may_fall, rating.effort) = (true, level);
                 rating.reasons.push(format!("one simpler prompt does not lower it from {level}"));
             }
             _ => self.set(rating.effort),

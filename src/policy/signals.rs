@@ -10,6 +10,8 @@ use serde::Serialize;
 #[schemars(crate = "rmcp::schemars", inline)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
+    /// A change that alters no behaviour.
+    Cosmetic,
     /// An order that leaves nothing to find out.
     Mechanical,
     /// A question with one answer, in a known place.
@@ -36,12 +38,16 @@ pub enum Kind {
 const POLITE: &str =
     r"(?:^|[.,:] |\bcode )(?:please |can you |could you |just |now |ok,? |(?:in|on|at) (?:\S+ ){1,3})*";
 
-const PATTERNS: [(Kind, &str); 9] = [
+const PATTERNS: [(Kind, &str); 10] = [
+    (
+        Kind::Cosmetic,
+        r"\b(?:typos?|spelling|misspel\w+|whitespace|indentation|unused (?:imports?|code|variable)|trailing comma|alphabetical\w*)\b|^rename\b",
+    ),
     (
         Kind::Mechanical,
-        r"\b(?:typos?|spelling|misspel\w+|whitespace|indentation|unused (?:imports?|code|variable)|trailing comma|nothing else|alphabetical\w*)\b
-        |^(?:please |can you |could you |just |now |ok,? )*(?:renam|reformat|format|translat|summari[sz]|bump|commit|push (?:to|it|this|the)|sort|capitali[sz]
-        |reword|revert|uncomment|comment out|lowercase|uppercase|alphabeti[sz]|convert this)\w*
+        r"\bnothing else\b
+        |^(?:please |can you |could you |just |now |ok,? )*(?:reformat|format|translate|summari[sz]e|bump|commit|push (?:to|it|this|the)|sort|capitali[sz]e
+        |reword|revert|uncomment|comment out|lowercase|uppercase|alphabeti[sz]e|convert this)\b
         |^(?:please |just |now )*(?:run|re-?run|print|list|show|open|copy|stage|tag|install|git|npm|chmod|mkdir|mv|rm|cat)\b
         |ORDER(?:change|set|update|replace|increase|raise|lower|swap|flip|turn|switch) .{1,60} (?:to|with|for) (?:code|true|false|\S*\d\S*)
         |ORDER(?:add|put|set|append|prepend|insert|delete|remove|drop|make (?:it|the)|create) (?:\w+ ){0,2}\S*(?:code|file)\b
@@ -95,7 +101,8 @@ const PATTERNS: [(Kind, &str); 9] = [
     (
         Kind::Critical,
         r"\b(?:auth(?:entic|ori[sz])\w+|auth|oauth|permissions?|encrypt\w*|crypto\w*|payments?|payouts?|billing|ledger|migrat\w+|data loss|secur\w+
-        |vulnerab\w+|(?:re-?)?shard\w*|cut ?over|fail ?over|signing|credentials?|certificates?|firmware|bootloader)\b",
+        |vulnerab\w+|(?:re-?)?shard\w*|cut ?over|fail ?over|signing|credentials?|certificates?|firmware|bootloader
+        |(?:drop|wipe|truncate|purge) (?:\w+ ){0,3}(?:database|table|bucket|cluster)s?)\b",
     ),
     (
         Kind::Irreversible,
@@ -106,7 +113,7 @@ const PATTERNS: [(Kind, &str); 9] = [
     ),
 ];
 
-pub static SIGNALS: LazyLock<[(Kind, Regex); 9]> = LazyLock::new(|| {
+pub static SIGNALS: LazyLock<[(Kind, Regex); 10]> = LazyLock::new(|| {
     PATTERNS.map(|(kind, pattern)| {
         let joined: String = pattern.lines().map(str::trim).collect();
         (kind, Regex::new(&joined.replace("ORDER", POLITE)).expect("the signal patterns are tested"))

@@ -9,6 +9,11 @@ fn openness_decides_rather_than_single_words() {
         ("add pagination to the public API", Level::High),
         ("the job hangs about once a week", Level::Xhigh),
         ("re-shard the production table while it serves", Level::Max),
+        ("fix the spelling in the payment form", Level::Low),
+        ("run the payments migration; there is no backup", Level::Max),
+        ("committing deadlocks intermittently", Level::Xhigh),
+        ("does this encryption scheme have a hole?", Level::High),
+        ("investigate the crash in the auth module", Level::High),
     ] {
         assert_eq!(rate(prompt, Path::new("")).effort, level, "{prompt}");
     }

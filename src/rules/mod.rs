@@ -20,29 +20,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use self::engine::{Job, Match};
 pub use self::rule::{Logic, Repeat, Rule};
 use self::subject::Subject;
 use self::worker::Worker;
+pub use crate::log::RuleAction as Action;
 use crate::paths::{Paths, children};
 use crate::text::{self, mask};
 
 pub const MOST_RULES: usize = 1_000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Action {
-    Deny,
-    Remind,
-}
-
-impl Action {
-    pub fn name(self) -> &'static str {
-        if self == Self::Deny { "deny" } else { "remind" }
-    }
-}
 
 #[derive(Debug, Default, PartialEq)]
 pub struct RuleSet {

@@ -69,7 +69,7 @@ impl ModelPage {
     }
 }
 
-pub fn spawn(cwd: &Path, args: &[std::ffi::OsString]) -> Result<Wire, Blocked> {
+pub fn spawn(cwd: &Path, args: &[String]) -> Result<Wire, Blocked> {
     Wire::spawn(Provider::Codex, Command::new("codex").arg("app-server").args(args).current_dir(cwd))
 }
 

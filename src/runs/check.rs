@@ -15,23 +15,29 @@ use crate::log::{CheckEntry, Outcome};
 /// How long to wait for the pipe to close, which a daemon that left the process group can keep open.
 const DRAIN: Duration = Duration::from_millis(300);
 
-/// The result, and the end of its output without colours.
-pub async fn run(program: &str, args: &[String], cwd: &Path) -> (CheckEntry, String) {
+/// `captured` gets the end of its output, and so has it even if the check is given up.
+pub async fn run(program: &str, args: &[String], cwd: &Path, captured: &mut Vec<u8>) -> CheckEntry {
+    captured.clear();
     let began = clock::now();
-    let (outcome, exit_code, output) = match capture(program, args, cwd).await {
-        Ok((status, output)) if status.success() => (Outcome::Passed, status.code(), output),
-        Ok((status, output)) => (failure::classify(&output), status.code(), output),
+    let (outcome, exit_code) = match capture(program, args, cwd, captured).await {
+        Ok(status) if status.success() => (Outcome::Passed, status.code()),
+        Ok(status) => (failure::classify(&text_of(captured)), status.code()),
         Err(error) => {
+            captured.extend(format!("cannot run `{program}`: {error}").bytes());
             let is_denied = error.kind() == io::ErrorKind::PermissionDenied;
-            let outcome = if is_denied { Outcome::Permission } else { Outcome::MissingDependency };
-            (outcome, None, format!("cannot run `{program}`: {error}"))
+            (if is_denied { Outcome::Permission } else { Outcome::MissingDependency }, None)
         }
     };
-    let fingerprint = (outcome != Outcome::Passed).then(|| failure::fingerprint(&output));
-    (CheckEntry { outcome, exit_code, fingerprint, duration_ms: clock::now() - began }, output)
+    let fingerprint = (outcome != Outcome::Passed).then(|| failure::fingerprint(&text_of(captured)));
+    CheckEntry { outcome, exit_code, fingerprint, duration_ms: clock::now() - began }
 }
 
-async fn capture(program: &str, args: &[String], cwd: &Path) -> io::Result<(ExitStatus, String)> {
+/// Without colours.
+pub fn text_of(captured: &[u8]) -> String {
+    crate::text::clean(&String::from_utf8_lossy(captured)).into_owned()
+}
+
+async fn capture(program: &str, args: &[String], cwd: &Path, captured: &mut Vec<u8>) -> io::Result<ExitStatus> {
     let (reader, writer) = io::pipe()?;
     let mut group = Group::spawn(
         Command::new(program)
@@ -41,17 +47,13 @@ async fn capture(program: &str, args: &[String], cwd: &Path) -> io::Result<(Exit
             .stdout(writer.try_clone()?)
             .stderr(writer),
     )?;
-    let (reader, mut output) = (pipe::Receiver::from_owned_fd(reader.into())?, Vec::new());
-    let status = {
-        let mut reading = std::pin::pin!(wire::keep_end(reader, &mut output));
-        tokio::select! {
-            () = &mut reading => group.exit().await?,
-            status = group.exit() => {
-                group.kill();
-                let _ = tokio::time::timeout(DRAIN, reading).await;
-                status?
-            }
+    let mut reading = std::pin::pin!(wire::keep_end(pipe::Receiver::from_owned_fd(reader.into())?, captured));
+    tokio::select! {
+        () = &mut reading => group.exit().await,
+        status = group.exit() => {
+            group.kill();
+            let _ = tokio::time::timeout(DRAIN, reading).await;
+            status
         }
-    };
-    Ok((status, crate::text::clean(&String::from_utf8_lossy(&output)).into_owned()))
+    }
 }

@@ -11,73 +11,95 @@ fn regex(pattern: &str) -> Regex {
     Regex::new(&joined).expect("the failure patterns are tested")
 }
 
-/// A line that reports a test by name. Whatever else it says is that name, or that test's own message.
-static TEST_LINE: LazyLock<Regex> = LazyLock::new(|| {
+/// Lines that say nothing of the failure: passing tests, and chatter that depends on what is built or cached.
+static IDLE: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        r"\bFAIL(?:ED|URES?)?\b|^\s*(?:not ok|[✕✗×✖●])
-        |(?i:\b[1-9]\d* (?:tests? )?(?:failed|failing|failures?)\b|\b(?:tests?|specs?)(?:\b|_).*\bfail(?:s|ed|ing|ures?)?\b|\bfail(?:ed|ing) tests?\b)",
+        r"^(?:[✓✔√]|ok\b|PASS|--- PASS|=== RUN|# Subtest|Time:|go: downloading|(?:Compiling|Checking|Download(?:ing|ed)|Updating|Locking|Blocking|Finished|Fresh) )
+        |\.\.\. (?:ok|ignored)$|\sPASSED\b|_logs/",
     )
 });
 
-/// Marks that only the code under test can cause.
-static CERTAIN: LazyLock<[(Outcome, Regex); 2]> = LazyLock::new(|| {
-    let compile = r"\berror\[E\d+\]|\berror (?:TS|CS)\d+|\b(?:Syntax|Indentation)Error\b|\w:\d+(?::\d+)?: (?:error\b|undefined|syntax error|cannot use)
-        |(?i:could not compile|compil\w+ (?:failed|error)|failed to compile)|\[build failed\]|Cannot find module '\.";
-    let assertion = r"(?i)\bassert(?:ion)?(?:\w*error|\b.*\bfailed)|^\s*e\s+assert\b|\bexpect\(.*\)\.\w|\bexpected\b.*\b(?:got|received|actual|but|to (?:be|equal))\b";
-    [(Outcome::CompileFailure, regex(compile)), (Outcome::TestFailure, regex(assertion))]
+/// A line that reports a failed test. Whatever else it says is that test's name, or its own message.
+static FAILED_TEST: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"\bFAIL(?:ED|URES?)?\b|^(?:not ok|[✕✗×✖●]|ERROR: test)
+        |(?i:\b[1-9]\d* (?:tests? )?(?:failed|failing|failures?)\b|\b(?:tests?|specs?|checks?)(?:\b|_).*\bfail(?:s|ed|ing|ures?)?\b|\bfail(?:ed|ing) tests?\b)",
+    )
 });
 
-/// Marks of trouble around the code.
-static SURROUNDINGS: LazyLock<[(Outcome, Regex); 4]> = LazyLock::new(|| {
+type Marks<const N: usize> = LazyLock<[(Outcome, Regex); N]>;
+
+/// Marks that hold whatever else the output says, in this order.
+static CERTAIN: Marks<6> = LazyLock::new(|| {
     [
         (
+            Outcome::TestFailure,
+            r"(?i)\bassert(?:ion)?(?:\w*error|\b.*\bfailed)|^e\s+assert\b|\bexpect\(.*\)\.\w|\bexpected\b.*\b(?:got|received|actual|to (?:be|equal))\b",
+        ),
+        (
             Outcome::MissingDependency,
-            r"(?i)command not found|: not found$|ModuleNotFoundError|no module named|cannot find (?:module|package)|no such command
+            r"(?i)command not found|: not found$|linker \S+ not found|no module named|cannot find (?:module|package) \W?[\w@]|no such command
             |is not installed|missing script|no matching package|error while loading shared libraries|no required module provides",
         ),
-        (Outcome::Permission, r"(?i)permission denied|\bEACCES\b|\bEPERM\b|operation not permitted|read-only file system"),
         (
-            Outcome::Access,
-            r"(?i)\bunauthori[sz]ed\b|403 forbidden|authentication (?:failed|required)|invalid (?:api key|credentials|token)|not logged in|access denied
-            |could not resolve host|\bENOTFOUND\b|\bECONNREFUSED\b|connection refused|network is unreachable|rate limit exceeded",
+            Outcome::CompileFailure,
+            r"\berror\[E\d+\]|\berror (?:TS|CS)\d+|\b(?:Syntax|Indentation)Error\b|\w:\d+(?::\d+)?: error\b|\.go:\d+:\d+: |\[build failed\]
+            |(?i:could not compile|compil\w+ (?:failed|error)|failed to compile)|Cannot find module '[./]|cannot import name",
         ),
-        (Outcome::Timeout, r"(?i)\btimed out\b|\bETIMEDOUT\b|deadline exceeded"),
+        (Outcome::Permission, r"\bE(?:ACCES|PERM|ROFS)\b|\[Errno (?:1|13|30)\]|\(os error (?:1|13|30)\)"),
+        (Outcome::Access, r"\bE(?:NOTFOUND|CONNREFUSED|AI_AGAIN)\b|\[Errno 111\]|\(os error 111\)"),
+        (Outcome::Timeout, r"\bETIMEDOUT\b"),
     ]
     .map(|(outcome, pattern)| (outcome, regex(pattern)))
 });
 
-/// What differs between two runs of the same failure.
+/// Words that a failing test may just as well have in its message, so they count only where no test failed.
+static LIKELY: Marks<3> = LazyLock::new(|| {
+    [
+        (Outcome::Permission, r"(?i)permission denied|operation not permitted|read-only file system"),
+        (
+            Outcome::Access,
+            r"(?i)\bunauthori[sz]ed\b|403 forbidden|authentication (?:failed|required)|invalid (?:api key|credentials|token)|not logged in|access denied
+            |could not resolve host|connection refused|network is unreachable|rate limit exceeded",
+        ),
+        (Outcome::Timeout, r"(?i)\btimed out\b|deadline exceeded"),
+    ]
+    .map(|(outcome, pattern)| (outcome, regex(pattern)))
+});
+
+/// What differs between two runs of the same failure. Most edits move its line.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        r"(?i)\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.,+Z-]*|\b\d\d?:\d\d:\d\d(?:\.\d+)?\b
+        r"(?i)\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.,+Z-]*|\b\d\d?:\d\d:\d\d(?:\.\d+)?\b|\s*\(\d+ ?ms\)$
         |\b\d+(?:[.,]\d+)? ?(?:[nµum]?s|secs?|seconds?|m|mins?|minutes?)(?:\b|\d\S*)|\b(?:duration|elapsed|time)\w*\W+[\d.]+
-        |\b0x[0-9a-f]{4,}\b|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b
-        |\b(?:pid|process|thread|goroutine|seed|port)\W{1,3}\d+|' \(\d+\)|\(node:\d+\)|==\d+==
+        |\b0x[0-9a-f]{4,}\b|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\bid=\W?\d{6,}
+        |\b(?:pid|process|thread|goroutine|seed|port|line)\W{1,3}\d+|' \(\d+\)|\(node:\d+\)|==\d+==|={3,}|^>? ?\d+ \|
         |(?:localhost|\b\d{1,3}(?:\.\d{1,3}){3}):\d+|(?:/private)?(?:/var)?/(?:tmp|folders)/[^\s:'\x22)]*",
     )
 });
+static PLACE: LazyLock<Regex> = LazyLock::new(|| regex(r"([a-z#])(?::\d+(?::\d+)?|\(\d+,\d+\))([:)\s']|$)"));
 
-/// A build tool's chatter, which depends on what is already built.
-static PROGRESS: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"^\s*(?:Compiling|Checking|Download(?:ing|ed)|Updating|Locking|Blocking|Finished|Fresh|go: downloading) ")
-});
+fn telling_lines(output: &str) -> impl Iterator<Item = &str> {
+    output.lines().map(str::trim).filter(|line| !line.is_empty() && (!IDLE.is_match(line) || line.contains("FAILED")))
+}
 
 pub fn classify(output: &str) -> Outcome {
-    let first = |marks: &[(Outcome, Regex)], lines: &[&str]| {
-        marks.iter().find(|(_, mark)| lines.iter().any(|line| mark.is_match(line))).map(|(outcome, _)| *outcome)
+    let (tests, others): (Vec<&str>, Vec<&str>) = telling_lines(output).partition(|line| FAILED_TEST.is_match(line));
+    let first = |marks: &[(Outcome, Regex)]| {
+        marks.iter().find(|(_, mark)| others.iter().any(|line| mark.is_match(line))).map(|(outcome, _)| *outcome)
     };
-    let lines: Vec<&str> = output.lines().collect();
-    let (tests, others): (Vec<&str>, Vec<&str>) = lines.iter().partition(|line| TEST_LINE.is_match(line));
-    let otherwise = if tests.is_empty() { Outcome::Unclassified } else { Outcome::TestFailure };
-    first(&*CERTAIN, &lines).or_else(|| first(&*SURROUNDINGS, &others)).unwrap_or(otherwise)
+    let otherwise =
+        || if tests.is_empty() { first(&*LIKELY).unwrap_or(Outcome::Unclassified) } else { Outcome::TestFailure };
+    first(&*CERTAIN).unwrap_or_else(otherwise)
 }
 
 pub fn fingerprint(output: &str) -> String {
-    let telling = output.lines().map(str::trim).filter(|line| !line.is_empty() && !PROGRESS.is_match(line));
-    let mut lines: Vec<_> = telling.map(|line| NOISE.replace_all(line, "#")).collect();
+    let masked =
+        |line| PLACE.replace_all(&NOISE.replace_all(line, "#"), "$1$2").trim_end_matches(['#', ' ']).to_owned();
+    let mut lines: Vec<String> = telling_lines(output).map(masked).collect();
     // Tests that run side by side end in any order.
     lines.sort_unstable();
-    format!("{:016x}", crate::transcript::fingerprint(lines.join("\n")))
+    format!("{:016x}", crate::text::fingerprint(lines))
 }
 
 #[cfg(test)]
@@ -102,6 +124,15 @@ mod tests {
             ("mkdir: /etc/x: Permission denied", Permission),
             ("fatal: Authentication failed for the remote", Access),
             ("curl: (28) Connection timed out", Timeout),
+            ("test auth::unauthorized ... ok\nnot yet implemented\ntest b ... FAILED", TestFailure),
+            ("Login() error = authentication failed, want nil\n--- FAIL: TestLogin", TestFailure),
+            ("check failed: no note", TestFailure),
+            ("E   ImportError: cannot import name 'add'", CompileFailure),
+            ("./a.go:7:2: declared and not used: x", CompileFailure),
+            ("a.ts(1,1): error TS2307: Cannot find module './b'", CompileFailure),
+            ("a.ts(1,1): error TS2307: Cannot find module 'express'", MissingDependency),
+            ("error: linker `cc` not found\nerror: could not compile `a`", MissingDependency),
+            ("E   PermissionError: [Errno 13] Permission denied\n1 failed", Permission),
             ("", Unclassified),
             ("something odd", Unclassified),
         ] {
@@ -115,6 +146,16 @@ mod tests {
             "Compiling a v1\nthread 'b' (812) panicked at /tmp/x1/a.rs\nleft: 4\npid 77 at 0x7ffe12\nfinished in 0.31s";
         let same = "left: 4\nthread 'b' (90) panicked at /tmp/zz/a.rs\npid 1034 at 0x55aa00\nfinished in 12 ms";
         assert_eq!(fingerprint(one), fingerprint(same));
+        for (one, same) in [
+            (
+                "ok  \tpkg\t0.003s\n--- FAIL: TestA (0.00s)\n a_test.go:9: no",
+                "ok  \tpkg\t(cached)\n--- FAIL: TestA (0.01s)\n a_test.go:12: no",
+            ),
+            ("✓ adds\n✕ subs\nTime: 1 s\n> 4 | x", "✓ adds (1 ms)\n✕ subs (2 ms)\nTime: 0.4 s, estimated 1 s\n> 7 | x"),
+            ("==== 1 failed in 9.10s ====\n<Mock id='1399201'>", "=== 1 failed in 10.02s ===\n<Mock id='1400873'>"),
+        ] {
+            assert_eq!(fingerprint(one), fingerprint(same), "{one}");
+        }
         assert_ne!(fingerprint(one), fingerprint(&one.replace("left: 4", "left: 5")));
     }
 }

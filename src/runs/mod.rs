@@ -124,7 +124,7 @@ pub async fn run(task: &Task, cancelled: impl Future<Output = ()>, changed: impl
         conversation_id: None,
         attempts: Vec::new(),
     };
-    let driver = Driver { task, report: Report { run, answer: None, detail: None }, changed };
+    let driver = Driver { task, report: Report { run, answer: None, detail: None }, output: Vec::new(), changed };
     match task.provider {
         Provider::Codex => driver.drive(codex::Codex::new(task), cancelled).await,
         _ => driver.drive(claude::Claude::new(task), cancelled).await,
@@ -134,6 +134,8 @@ pub async fn run(task: &Task, cancelled: impl Future<Output = ()>, changed: impl
 struct Driver<'a, F> {
     task: &'a Task,
     report: Report,
+    /// Of the newest check.
+    output: Vec<u8>,
     changed: F,
 }
 
@@ -157,6 +159,10 @@ impl<F: FnMut(&RunEntry)> Driver<'_, F> {
         self.report
     }
 
+    fn shown_output(&self) -> Option<String> {
+        Some(tail(&check::text_of(&self.output), SHOWN_OUTPUT).to_owned()).filter(|output| !output.is_empty())
+    }
+
     fn timed_out(&mut self) -> (RunStatus, String) {
         let mut culprit = self.task.provider.title();
         if let Some(attempt) = self.report.run.attempts.last_mut()
@@ -166,6 +172,7 @@ impl<F: FnMut(&RunEntry)> Driver<'_, F> {
             attempt.check =
                 Some(CheckEntry { outcome: Outcome::Timeout, exit_code: None, fingerprint: None, duration_ms });
             culprit = "the check";
+            self.report.detail = self.shown_output();
         }
         let allowed = format::duration(self.task.timeout.as_millis() as clock::Millis);
         (RunStatus::Blocked, format!("timeout: {culprit} was still running after {allowed}"))
@@ -183,16 +190,15 @@ impl<F: FnMut(&RunEntry)> Driver<'_, F> {
                 return (RunStatus::Unverified, "no check was given, and a model's word is not proof".to_owned());
             };
             (self.changed)(&self.report.run);
-            let (check, output) = check::run(program, args, &task.cwd).await;
+            let check = check::run(program, args, &task.cwd, &mut self.output).await;
+            let output = self.shown_output();
             let attempts = &mut self.report.run.attempts;
             let alike =
                 attempts.iter().filter_map(|it| it.check.as_ref()).filter(|it| it.fingerprint == check.fingerprint);
             let (outcome, times_seen) = (check.outcome, 1 + alike.count() as u32);
             attempts.iter_mut().last().into_iter().for_each(|attempt| attempt.check = Some(check.clone()));
             let next = ladder::after(outcome, times_seen, effort, task.max_effort);
-            let output = tail(&output, SHOWN_OUTPUT);
-            self.report.detail =
-                Some(output.to_owned()).filter(|output| outcome != Outcome::Passed && !output.is_empty());
+            self.report.detail = output.clone().filter(|_| outcome != Outcome::Passed);
             match next.action {
                 Action::Stop if outcome == Outcome::Passed => return (RunStatus::Verified, next.reason),
                 Action::Stop if ladder::is_mendable(outcome) => return (RunStatus::Failed, next.reason),
@@ -203,7 +209,7 @@ impl<F: FnMut(&RunEntry)> Driver<'_, F> {
                         format!("still a {} after {}", outcome.words(), format::count(attempts.len(), "attempt")),
                     );
                 }
-                _ => (prompt, effort, reason) = (retry_prompt(output), next.effort, next.reason),
+                _ => (prompt, effort, reason) = (retry_prompt(&output.unwrap_or_default()), next.effort, next.reason),
             }
         }
     }

@@ -70,7 +70,17 @@ impl Wire {
     pub async fn line(&mut self) -> Option<String> {
         loop {
             let room = LONGEST_LINE.saturating_sub(self.partial.len() as u64);
-            (&mut self.output).take(room).read_until(b'\n', &mut self.partial).await.ok()?;
+            let mut limited = (&mut self.output).take(room);
+            let mut read = std::pin::pin!(limited.read_until(b'\n', &mut self.partial));
+            tokio::select! {
+                biased;
+                read = &mut read => read.ok()?,
+                // Something that it started may hold the pipe open.
+                _ = self.group.exit() => {
+                    self.group.kill();
+                    tokio::time::timeout(GRACE, read).await.ok()?.ok()?
+                }
+            };
             let line = std::mem::take(&mut self.partial);
             match line.trim_ascii() {
                 _ if line.is_empty() => return None,

@@ -39,3 +39,15 @@ pub fn decode_file(bytes: &[u8]) -> String {
 pub fn version_is_at_least(version: &str, least: [u32; 3]) -> bool {
     version.split(['.', '-']).map_while(|part| part.parse::<u32>().ok()).ge(least)
 }
+
+/// A compact stand-in for an id or a text, where only equality matters.
+pub fn fingerprint(value: impl std::hash::Hash) -> u64 {
+    use std::hash::BuildHasher;
+    std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default().hash_one(value)
+}
+
+/// `/a/b/config.toml:3: bad` as `config.toml:3: bad`, for where the folder would crowd the message out.
+pub fn without_folder(message: &str) -> &str {
+    let place = message.split_once(": ").filter(|_| message.starts_with('/')).map_or("", |(place, _)| place);
+    &message[place.rfind('/').map_or(0, |slash| slash + 1)..]
+}

@@ -12,8 +12,9 @@ use super::loose::{self, Text};
 use super::model::{Agent, AgentStatus, Outcome, Work};
 use super::record::{AgentResult, Block, Record};
 use super::thread::{EXCERPT, Thread};
-use super::{fingerprint, prompt, tool};
+use super::{prompt, tool};
 use crate::clock::Millis;
+use crate::text::fingerprint;
 use crate::text::{excerpt, repaired_json};
 
 #[derive(Default)]

@@ -13,9 +13,10 @@ use super::model::{Origin, Part, Source};
 use super::prompt::{self, Said};
 use super::record::{Block, Record};
 use super::tail::{Line, Tail};
-use super::{fingerprint, line, tool};
+use super::{line, tool};
 use crate::clock::Millis;
 use crate::text;
+use crate::text::fingerprint;
 
 /// Limits on what is held in memory: items of one body, and characters of one text.
 const ITEMS_KEPT: usize = 1_000;

@@ -11,10 +11,11 @@ use super::prompt::{self, Said};
 use super::record::Record;
 use super::tail::Line;
 use super::thread::{EXCERPT, Thread};
-use super::{fingerprint, line, tool};
+use super::{line, tool};
 use crate::clock::{HOUR, MINUTE, Millis};
 use crate::prices::{Billed, Prices};
 use crate::text::excerpt;
+use crate::text::fingerprint;
 
 pub const MAIN: usize = 0;
 const RECEIPTS_KEPT: usize = 64;

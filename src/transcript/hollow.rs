@@ -8,7 +8,7 @@ use memchr::memmem::Finder;
 
 use crate::text::is_escaped;
 
-/// Enough for an excerpt in any script.
+/// Enough for an excerpt in any script, or for one behind the preamble of an agent's report.
 const HEAD: usize = 800;
 /// A record that is glued behind a torn one begins in what looks like the end of a string.
 const TAIL: usize = 16;

@@ -3,10 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use super::loose;
 use super::record::{Counts, Record};
-use super::{fingerprint, loose};
 use crate::clock::Millis;
 use crate::prices::{Billed, Prices};
+use crate::text::fingerprint;
 use crate::usage::Tally;
 
 /// The thread, and the turn in it, that a response belongs to.

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use super::prompt::Said;
 use super::registry::Host;
 use super::tail::{Line, Tail};
 use crate::clock::{self, Millis};
@@ -140,17 +141,24 @@ pub fn resolve(paths: &Paths, hosts: &[Host], query: &str) -> Result<Found, Unre
     }
 }
 
-/// A session's given or generated title. Claude Code repeats it near the end of the file.
+/// A session's given or generated title, which Claude Code repeats near the end of the file, or else its first prompt.
 fn title_of(path: &Path) -> Option<String> {
     const WINDOW: u64 = 1 << 18;
     let file = File::open(path).ok()?;
     let length = file.metadata().ok()?.len();
-    let (mut custom, mut generated) = (None, None);
+    let (mut custom, mut generated, mut prompt) = (None, None, None);
     let mut on_line = |line: Line<'_>| match line {
         Line::Whole { bytes, .. } if memchr::memmem::find(bytes, b"Title\"").is_some() => {
             super::line::parse(bytes, |record| {
                 custom = record.custom_title.owned().or(custom.take());
                 generated = record.ai_title.owned().or(generated.take());
+            });
+        }
+        Line::Whole { at, bytes } if prompt.is_none() && at < WINDOW => {
+            super::line::parse(bytes, |record| {
+                if let Some(Said::Prompt { origin: super::Origin::Human, text, .. }) = super::prompt::said(&record) {
+                    prompt = Some(excerpt(&text, 200));
+                }
             });
         }
         _ => {}
@@ -160,5 +168,5 @@ fn title_of(path: &Path) -> Option<String> {
         let mut tail = Tail::after(&file, length - WINDOW).ok()?;
         tail.read(&file, length, &mut on_line, |_| ControlFlow::Continue(())).ok()?;
     }
-    custom.or(generated).map(|title| excerpt(&title, 200))
+    custom.or(generated).or(prompt).map(|title| excerpt(&title, 200))
 }

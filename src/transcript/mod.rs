@@ -32,9 +32,3 @@ pub use model::*;
 pub use prompt::HANDOFF;
 pub use reader::SessionReader;
 pub use tail::LINE_LIMIT_MIB;
-
-/// A compact stand-in for an id or a text, where only equality matters.
-pub fn fingerprint(value: impl std::hash::Hash) -> u64 {
-    use std::hash::BuildHasher;
-    std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default().hash_one(value)
-}

@@ -280,7 +280,7 @@ fn a_file_of_many_pieces_reads_the_same_on_all_cores() {
         sample.prompt(&format!("turn {n}")).call("low", &id, "Bash", json!({"command": n})).result(
             &id,
             &output,
-            n % 3 == 0,
+            n.is_multiple_of(3),
         )
     };
     let folder = tempfile::tempdir().unwrap();

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::model::{Outcome, Source, Turn, Work};
 use super::record::{Block, Record};
-use super::{fingerprint, tool};
+use super::tool;
 use crate::clock::Millis;
 use crate::text;
+use crate::text::fingerprint;
 
 pub const EXCERPT: usize = 200;
 

@@ -10,7 +10,8 @@ use serde_json::value::RawValue;
 use super::prompt::{self, Said};
 use super::record::Record;
 use super::tail::{Line, Tail};
-use super::{fingerprint, line, loose};
+use super::{line, loose};
+use crate::text::fingerprint;
 
 pub enum Utterance<'a> {
     Prompt(&'a str),

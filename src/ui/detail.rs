@@ -54,7 +54,7 @@ pub fn frame(canvas: &mut Canvas<'_>, area: Rect, title: &str, foot: Line<'stati
         .border_type(BorderType::Rounded)
         .border_style(border)
         .title(title.patch_style(Style::new().not_dim()))
-        .title_bottom(foot)
+        .title_bottom(foot.patch_style(Style::new().fg(theme.text.fg.unwrap_or_default())))
         .padding(Padding::horizontal(1));
     let inner = block.inner(area);
     block.render(area, canvas.buffer);

@@ -7,6 +7,7 @@ use super::cells::{Cells, bar, span};
 use super::wrap::{self, Margin};
 use super::{Canvas, take_top};
 use crate::app::App;
+use crate::app::keys::Verb;
 use crate::prices::short_name;
 use crate::text::{format, width};
 use crate::theme::Theme;
@@ -23,8 +24,13 @@ pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect) {
         lines.extend([title(app, theme, columns), gauges(app, theme, columns)]);
     }
     let margin = Margin::hanging(" ! ", theme.warn);
-    let notices = notices(app).into_iter().flat_map(|notice| wrap::text(&notice, theme.warn, &margin, columns));
-    lines.extend(notices.take(usize::from(area.height / 6).max(1)));
+    let mut notices: Vec<_> =
+        notices(app).iter().flat_map(|notice| wrap::text(notice, theme.warn, &margin, columns)).collect();
+    let room = usize::from(area.height / 6).max(1);
+    if notices.len() > room && room > 2 {
+        notices[room - 1] = Line::from(span("   … `doctor` lists the rest", theme.muted));
+    }
+    lines.extend(notices.into_iter().take(room));
     canvas.lines(take_top(area, lines.len()), &lines);
 }
 
@@ -129,6 +135,12 @@ fn notices(app: &App) -> Vec<String> {
     notices.extend(
         (app.followed.polling || app.fleet.polling).then(|| "out of file watches; polling once a second".to_owned()),
     );
-    notices.extend(app.settings.problems.iter().cloned());
+    if app.is_left_behind() && !app.sections.focus.is_screen() {
+        notices.push(format!(
+            "another session runs in this folder; {} lists it",
+            app.settings.keymap.label(Verb::Sessions)
+        ));
+    }
+    notices.extend(app.settings.problems.iter().map(|problem| crate::text::without_folder(problem).to_owned()));
     notices
 }

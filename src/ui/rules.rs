@@ -20,8 +20,11 @@ pub fn heading(app: &App, theme: &Theme) -> Heading {
     let broken = rules.iter().filter(|rule| rule.enabled && rule.error.is_some()).count();
     let state = match rules.len() {
         _ if !app.settings.config.rules.enabled => "off".to_owned(),
-        0 => "none".to_owned(),
-        count => format!("{count} loaded"),
+        0 => match app.sections[crate::app::sections::Section::Rules].rows.len() {
+            0 => "none".to_owned(),
+            hits => crate::text::format::count(hits, "hit"),
+        },
+        count => format!("{} loaded", count - broken),
     };
     let summary = [span(state, theme.muted)]
         .into_iter()

@@ -181,3 +181,12 @@ fn a_log_that_cannot_be_used_is_named_and_left_alone_and_transcripts_still_show(
         assert!(std::fs::read(&log).unwrap() == bytes, "{cause}");
     }
 }
+
+#[test]
+fn an_exit_is_no_fault_and_starts_no_second_companion() {
+    let stage = Stage::installed(QUIET);
+    let mut claude = stage.claude();
+    claude.pty.enter("hello").see("All done.").enter("/exit").exit_code();
+    assert_eq!(stage.wait_for_log("session", 2).len(), 2);
+    assert!(!claude.pty.output().contains(TOLD));
+}

@@ -122,7 +122,7 @@ fn what_cannot_run_says_why_and_sends_nothing() {
         for (script, cause) in [
             ("printf '\\377 hello\\n'; sleep 600", "not its protocol"),
             ("echo '{}'; sleep 600", "not its protocol"),
-            ("exit 3", "ended without an answer"),
+            ("sleep 600 & exit 3", "ended without an answer"),
             ("echo \"error: unknown option '--restricted'\" >&2; exit 1", "update it"),
         ] {
             stage.script(provider, script);
@@ -158,11 +158,15 @@ fn a_run_that_hangs_or_is_stopped_leaves_no_process() {
     assert_eq!(report["reason"], "timeout: Claude Code was still running after 2s");
     let run = stage.start_run(
         "claude",
-        &["x", "--timeout", "15", "--verify", r#"["sh","-c","trap '' TERM; touch began; sleep 600"]"#],
+        &["x", "--timeout", "15", "--verify", r#"["sh","-c","trap '' TERM; echo stuck here; touch began; sleep 600"]"#],
     );
     until(|| "the check".to_owned(), || stage.project.join("began").exists().then_some(()));
     let started = descendants(run.id());
-    assert_eq!(ends_as(run, "blocked")["attempts"][0]["check"]["outcome"], "timeout");
+    let report = ends_as(run, "blocked");
+    assert_eq!(
+        json!([report["attempts"][0]["check"]["outcome"], report["detail"]]),
+        json!(["timeout", "stuck here\n"])
+    );
     all_end(&started);
 }
 
@@ -175,4 +179,15 @@ fn auto_claude_sets_effort_and_model_with_nothing_installed() {
     let request = stage.model.wait(Request::is_main);
     assert_eq!((request.effort(), request.body["model"].as_str()), (Some("low"), Some("claude-sonnet-5-5")));
     assert_eq!(stage.wait_for_log("effort", 1)[0]["payload"]["model"], "claude-sonnet-5-5");
+}
+
+#[test]
+fn a_check_that_waits_for_the_terminal_can_still_be_cancelled() {
+    let stage = Stage::with_claude();
+    let args = ["run", "x", "--provider", "claude", "--verify", r#"["sh","-c","touch began; read x </dev/tty"]"#];
+    let mut run = Pty::spawn(&stage.command(BINARY, &args), 100, 30);
+    until(|| "the check".to_owned(), || stage.project.join("began").exists().then_some(()));
+    let started = descendants(run.pid);
+    assert_eq!(run.press("\x03").see("cancelled").exit_code(), 2);
+    all_end(&started);
 }

@@ -36,6 +36,7 @@ export class Link {
   private failures = 0;
   private startedAt = 0;
   private told = false;
+  private closed = false;
   private number = 0;
   /** Events that the companion has not confirmed. */
   private outbox: Numbered[] = [];
@@ -49,6 +50,11 @@ export class Link {
   /** Waits briefly for the companion: under `-p` the first prompt would else beat it. */
   async open(): Promise<void> {
     await within(this.host, START_MS, new Promise<void>((settled) => void this.start(undefined, settled)));
+  }
+
+  /** Claude Code is about to end the companion, which is then no fault. */
+  close(): void {
+    this.closed = true;
   }
 
   /** Sends an event without waiting. */
@@ -141,6 +147,7 @@ export class Link {
   }
 
   private restart(cause: string, frozenPid: number | undefined): void {
+    if (this.closed) return;
     this.generation++;
     this.companion = undefined;
     this.answering = false;

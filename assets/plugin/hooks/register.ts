@@ -124,6 +124,11 @@ export function register(on: On): void {
     return next(e);
   });
 
+  on("classic.SessionEnd", (_$, e, next) => {
+    if (!["clear", "resume"].includes(e.reason)) link?.close();
+    return next(e);
+  });
+
   on("classic.UserPromptSubmit", (_$, e, next) => {
     running.prompt_id = e.prompt_id;
     link?.note({ type: "prompt", prompt_id: e.prompt_id, text: e.prompt.slice(0, TEXT_LIMIT) });

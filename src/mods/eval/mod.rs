@@ -18,8 +18,7 @@ use crate::text::{self, format};
 
 pub const OUTPUT_LIMIT: usize = 50_000;
 pub const NO_BUN: &str = "cannot run Bun; install it (`npm install -g bun`), or name it with `bun` under [eval]";
-/// The first version seen to ask permission for a plugin's tool and for the calls that it makes.
-pub const SAFE_FROM: [u32; 3] = [2, 1, 358];
+
 const MOST_CALLS: usize = 200;
 const CELLS_KEPT: usize = 30;
 /// A hook's own time is short, so the plugin that follows a cell is let go this often, and asks again.
@@ -164,7 +163,7 @@ impl Mod for Eval {
 fn off(world: &World) -> Option<String> {
     match world.config.eval.enabled {
         false => Some("Eval is off. Set `enabled = true` under [eval], and start Claude Code anew.".to_owned()),
-        true => (!world.is_at_least(SAFE_FROM))
+        true => (!world.is_at_least(crate::bridge::files::EVAL_FROM))
             .then(|| "eval stays off: before 2.1.358 Claude Code cannot ask permission for a cell".to_owned()),
     }
 }
