@@ -42,7 +42,7 @@ fn transcript(bytes: &[u8]) {
     let folder = tempfile::tempdir().expect("a temporary folder");
     let path = folder.path().join("session.jsonl");
     std::fs::write(&path, bytes).expect("a temporary file");
-    let session = SessionReader::whole(&path, &PRICES).session(Some(0));
+    let session = SessionReader::whole(&path, &PRICES, true).session(Some(0));
     assert!(session == SessionReader::snapshot(&path, &PRICES, Some(0)), "the two readers differ");
     for turn in &session.turns {
         let _ = BodyReader::new(session.source_of(turn), None).read();

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::data;
 use crate::probe::{median, millis, on_path, peak_memory, row};
-use crate::support::model::call;
+use crate::support::model::{Step, call};
 use crate::support::stage::{BINARY, Stage, text};
 
 /// Ten shapes that rules in use have, each with ten names.
@@ -30,16 +30,37 @@ fn regexes() -> Vec<String> {
 }
 
 pub fn measure() {
-    println!("\nThe companion");
-    let (stage, content) = (Stage::bare(), data::code(100_000, 0));
+    println!("\nThe companion with no rules");
+    alone(&[]);
+    println!("\nThe companion with 100 rules");
+    alone(&regexes());
+    println!("\nIn Claude Code");
+    for (what, calls) in [("each of 20 tool calls in a step, ms", 20), ("a step with one tool call, ms", 1)] {
+        let mut times = [Vec::new(), Vec::new()];
+        // In turns, so that a drift in the machine's speed falls on both.
+        for _ in 0..7 {
+            times[0].push(call_time(&Stage::installed(""), calls));
+            times[1].push(call_time(&Stage::with_claude(), calls));
+        }
+        let [with, without] = times.map(|mut times| median(7, || times.remove(0)));
+        row(what, with, Some(("without the bridge", without)));
+    }
+}
+
+fn alone(regexes: &[String]) {
+    let (stage, content) = (Stage::with_claude(), data::code(100_000, 0));
     stage.configure("[effort]\nrater = 'local'");
-    for (number, regex) in regexes().iter().enumerate() {
+    for (number, regex) in regexes.iter().enumerate() {
         stage.write(
             &format!("shop/.claude/ttsr/{number}.md"),
             &format!("---\ncondition: {regex}\nscope: tool:edit, tool:write(*.rs)\n---\nNo."),
         );
     }
-    let mut child = stage.command(BINARY, &["companion", "--bridge", "bench"]).stdout(Stdio::piped()).spawn().unwrap();
+    // A companion that met another version's bridge would set about updating it.
+    stage.run(&["auto", "claude", "--version"]);
+    let settings = std::fs::read_to_string(stage.home.join("mods/marketplace/mods-tui/hooks/installed.ts")).unwrap();
+    let build = settings.rsplit('"').nth(1).unwrap();
+    let mut child = stage.command(BINARY, &["companion", "--bridge", build]).stdout(Stdio::piped()).spawn().unwrap();
     let mut pushes = BufReader::new(child.stdout.take().unwrap()).lines();
     let ready: Value = serde_json::from_str(&pushes.next().unwrap().unwrap()).unwrap();
     std::thread::spawn(|| pushes.count());
@@ -66,43 +87,37 @@ pub fn measure() {
     ]);
     let write = |content: &str| json!({"type": "tool_call", "call_id": "c", "tool": "Write", "input": {"file_path": "a.rs", "content": content}});
     std::thread::sleep(std::time::Duration::from_millis(300));
-    assert!((0..9).any(|_| ask(&[write("dbg!(1)")]).1.contains("stopped this call")));
-    row(
-        "100 rules on a 100 KB write, round trip, ms",
-        median(201, || ask(&[write(&content)]).0),
-        node(&stage, &content),
-    );
+    assert!(regexes.is_empty() || (0..9).any(|_| ask(&[write("dbg!(1)")]).1.contains("stopped this call")));
+    row("a 100 KB write, round trip, ms", median(201, || ask(&[write(&content)]).0), node(&stage, regexes, &content));
     let turn = [
         json!({"type": "submitted", "text": "why is it slow?", "origin": "composer"}),
         json!({"type": "turn_started", "turn_id": "t", "text": "why is it slow?"}),
     ];
     let step = [json!({"type": "step", "turn_id": "t", "model": "claude-opus-5-6", "effort": "medium"})];
     row("a prompt with the local rater, round trips, ms", median(201, || ask(&turn).0 + ask(&step).0), None);
-    row("peak memory with 100 rules, MiB", peak_memory(child.id()), None);
+    row("peak memory, MiB", peak_memory(child.id()), None);
     drop((child.kill(), child.wait()));
-    row(
-        "a step with a tool call in Claude Code, ms",
-        step_time(&Stage::installed("")),
-        Some(("without the bridge", step_time(&Stage::with_claude()))),
-    );
 }
 
-fn node(stage: &Stage, content: &str) -> Option<(&'static str, f64)> {
+fn node(stage: &Stage, regexes: &[String], content: &str) -> Option<(&'static str, f64)> {
     const SCRIPT: &str = "const [all, text] = JSON.parse(require('fs').readFileSync(process.argv[1]));
         const regexes = all.map((it) => it.startsWith('(?i)') ? new RegExp(it.slice(4), 'i') : new RegExp(it));
         const time = () => { const t = performance.now(); regexes.forEach((it) => it.test(text)); return performance.now() - t };
         console.log(Array.from({length: 201}, time).sort((a, b) => a - b)[100])";
-    let input = stage.write("input.json", &json!([regexes(), content]).to_string());
+    let input = stage.write("input.json", &json!([regexes, content]).to_string());
     let output = stage.command(on_path("node")?, &["-e", SCRIPT, input.to_str().unwrap()]).output().unwrap();
     Some(("Node, matching alone", text(&output.stdout).trim().parse().unwrap()))
 }
 
-/// The median time from one request to the next, over a turn of quick calls.
-fn step_time(stage: &Stage) -> f64 {
-    let step = |number: usize| call("Read", json!({"file_path": stage.write(&format!("shop/{number}.txt"), "x")}));
-    stage.model.on("read on", (0..120).map(step).collect::<Vec<_>>());
-    stage.headless(&["read on", "--allowedTools", "Read"]);
+/// The median time from one request to the next, for each call between them. Writes run one after another.
+fn call_time(stage: &Stage, calls: usize) -> f64 {
+    let write = |number: usize| {
+        call("Write", json!({"file_path": stage.project.join(format!("{number}.txt")), "content": "x"}))
+    };
+    let step = |step: usize| (0..calls).map(|number| write(step * calls + number)).reduce(Step::and).unwrap();
+    stage.model.on("write on", (0..(120 / calls).min(40)).map(step).collect::<Vec<_>>());
+    stage.headless(&["write on", "--allowedTools", "Write"]);
     let requests = stage.model.requests(|request| request.is_main());
     let mut gaps = requests.windows(2).map(|pair| (pair[1].time - pair[0].time).as_secs_f64() * 1e3);
-    median(requests.len() - 1, || gaps.next().unwrap())
+    median(requests.len() - 1, || gaps.next().unwrap()) / calls as f64
 }

@@ -150,13 +150,13 @@ impl App {
 
     pub(super) fn replied(&mut self, write_id: &str, reply: Result<Reply, Failure>) {
         let is_now = self.outbox.messages.iter().any(|message| message.write_id == write_id && message.now);
-let stage = match reply {
+        let stage = match reply {
             Ok(Reply { status: Status::Failed, note }) => {
                 Stage::Failed { cause: note.unwrap_or_default(), uncertain: false }
             }
-            Ok(Reply { status: Status::Queued, note: None }) => Stage::Accepted(Some(
-                if is_now { "enters at the next step" } else { "waits for its turn" }.to_owned(),
-            )),
+            Ok(Reply { status: Status::Queued, note: None }) => {
+                Stage::Accepted(Some(if is_now { "enters at the next step" } else { "waits for its turn" }.to_owned()))
+            }
             Ok(reply) => Stage::Accepted(reply.note),
             Err(failure) => Stage::Failed { cause: failure.to_string(), uncertain: failure == Failure::Unanswered },
         };

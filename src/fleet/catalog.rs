@@ -50,8 +50,8 @@ pub(super) fn in_parallel<T: Sync, R: Send>(
     });
 }
 
-fn read(path: &Path, prices: &Arc<Prices>) -> (Summary, Ledger) {
-    let reader = SessionReader::whole(path, prices);
+fn read(path: &Path, prices: &Arc<Prices>, looks_beside: bool) -> (Summary, Ledger) {
+    let reader = SessionReader::whole(path, prices, looks_beside);
     let session = reader.session(None);
     (Summary::of(&session), Ledger::of(&session, reader.responses()))
 }
@@ -99,15 +99,15 @@ impl Catalog {
                 locate::agent_folders(path).into_iter().flat_map(|folder| children(&folder)).chain([path.clone()]);
             let stamp = fingerprint((salt, old_layout, stamp_of(own))) as i64;
             if std::mem::replace(&mut self.stamps[index], stamp) != stamp {
-                stale.push(index);
+                stale.push((index, old_layout != 0));
             }
         }
         self.done = paths.len() - stale.len();
         let prices = self.prices.clone();
         in_parallel(
             &stale,
-            |index| read(&paths[*index], &prices),
-            |&index, (summary, ledger)| {
+            |&(index, has_agents_beside)| read(&paths[index], &prices, has_agents_beside),
+            |&(index, _), (summary, ledger)| {
                 self.cache.store(&paths[index], self.stamps[index], &summary, &ledger);
                 let card = Arc::make_mut(&mut self.cards[index]);
                 (card.since, card.summary) = (summary.last_active.or(card.since), summary);
@@ -124,7 +124,7 @@ impl Catalog {
         for index in order {
             let Some(path) = &self.cards[index].path else { continue };
             let ledger = self.cache.ledger(path, self.stamps[index]).unwrap_or_else(|| {
-                let (summary, ledger) = read(path, &self.prices);
+                let (summary, ledger) = read(path, &self.prices, true);
                 self.cache.store(path, self.stamps[index], &summary, &ledger);
                 ledger
             });

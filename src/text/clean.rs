@@ -59,6 +59,9 @@ pub fn spelt_out(text: &str) -> String {
 
 /// One safe line of at most `limit` characters, and an ellipsis if there was more.
 pub fn excerpt(text: &str, limit: usize) -> String {
+    if text.len() <= limit && is_plain_line(text.as_bytes()) {
+        return text.to_owned();
+    }
     let mut line = String::with_capacity(text.len().min(limit));
     let (mut count, mut gap) = (0, false);
     for c in Visible(text.chars().peekable()) {
@@ -77,6 +80,11 @@ pub fn excerpt(text: &str, limit: usize) -> String {
         line.push(c);
     }
     line
+}
+
+/// Printable ASCII words with single spaces between them, which most names and commands are.
+fn is_plain_line(bytes: &[u8]) -> bool {
+    bytes.split(|byte| *byte == b' ').all(|word| !word.is_empty() && word.iter().all(u8::is_ascii_graphic))
 }
 
 /// The first `count` characters.

@@ -43,7 +43,7 @@ pub fn version_is_at_least(version: &str, least: [u32; 3]) -> bool {
 /// A compact stand-in for an id or a text, where only equality matters.
 pub fn fingerprint(value: impl std::hash::Hash) -> u64 {
     use std::hash::BuildHasher;
-    std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default().hash_one(value)
+    foldhash::quality::FixedState::default().hash_one(value)
 }
 
 /// `/a/b/config.toml:3: bad` as `config.toml:3: bad`, for where the folder would crowd the message out.

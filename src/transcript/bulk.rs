@@ -10,7 +10,8 @@ use super::fold::Fold;
 use super::line;
 use super::tail::{Line, Tail};
 
-const PIECE: u64 = 1 << 20;
+/// Small enough that a piece and its records stay in the processor's cache.
+const PIECE: u64 = 240 << 10;
 const MOST_THREADS: usize = 8;
 
 /// Whole lines of one thread's file.

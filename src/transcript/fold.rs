@@ -1,6 +1,6 @@
 //! Folds records into a session. It does no I/O, and the result depends only on each file's order of lines.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -34,7 +34,7 @@ pub struct Fold {
     skipped: u32,
     oversize: u32,
     /// Prompts and calls already counted: a compaction writes some again, and a uuid can repeat.
-    seen: HashSet<u64>,
+    seen: foldhash::HashSet<u64>,
     /// For each prompt's content, the number of compactions before it.
     prompt_eras: HashMap<u64, usize>,
     /// The turn that began under each parent record. A second one there is a rewind.
@@ -58,7 +58,7 @@ impl Fold {
             prompts: 0,
             skipped: 0,
             oversize: 0,
-            seen: HashSet::new(),
+            seen: Default::default(),
             prompt_eras: HashMap::new(),
             turn_under: HashMap::new(),
             inline: HashMap::new(),

@@ -1,7 +1,9 @@
 //! Counts each response once. Its lines repeat its usage, are not always adjacent, and the first has too little.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
+
+use indexmap::IndexMap;
 
 use super::loose;
 use super::record::{Counts, Record};
@@ -37,14 +39,15 @@ pub struct Change {
 
 pub struct Ledger {
     prices: Arc<Prices>,
-    responses: HashMap<u64, Response>,
+    /// Unlike a `HashMap`, it keeps no empty room the size of a response.
+    responses: IndexMap<u64, Response, foldhash::fast::RandomState>,
     models: indexmap::IndexSet<String>,
     pub unpriced_models: BTreeSet<Arc<str>>,
 }
 
 impl Ledger {
     pub fn new(prices: Arc<Prices>) -> Self {
-        Self { prices, responses: HashMap::new(), models: Default::default(), unpriced_models: BTreeSet::new() }
+        Self { prices, responses: IndexMap::default(), models: Default::default(), unpriced_models: BTreeSet::new() }
     }
 
     /// The response's own change first, then one for each advisor that it consulted.
@@ -90,7 +93,7 @@ impl Ledger {
             };
             (line.owner, line.inputs) = (known.owner, known.inputs);
             line.time = known.time;
-        } else if let Some(earlier) = self.responses.remove(&key) {
+        } else if let Some(earlier) = self.responses.swap_remove(&key) {
             self.responses.insert(fingerprint((key, earlier.time, earlier.inputs)), earlier);
         }
         line.model =

@@ -93,7 +93,8 @@ impl Shape<'_> for bool {
 
 impl<'de, T: Shape<'de>> Shape<'de> for Vec<T> {
     fn list<A: SeqAccess<'de>>(mut list: A) -> Result<Option<Self>, A::Error> {
-        let mut items = Vec::new();
+        // Nearly every list has one item.
+        let mut items = Vec::with_capacity(1);
         while let Some(Loose(item)) = list.next_element()? {
             items.extend(item);
         }

@@ -27,6 +27,7 @@ pub struct SessionReader {
     agents: BTreeMap<PathBuf, AgentFile>,
     /// Agent files beside the transcript that belong to other sessions.
     foreign: HashSet<PathBuf>,
+    looks_beside: bool,
     folders: Vec<PathBuf>,
     /// A preview has only the end of the main file.
     is_preview: bool,
@@ -69,6 +70,7 @@ impl SessionReader {
             main: Tail::at(0),
             agents: BTreeMap::new(),
             foreign: HashSet::new(),
+            looks_beside: true,
             folders: Vec::new(),
             is_preview: false,
             has_read_main: false,
@@ -76,8 +78,9 @@ impl SessionReader {
         }
     }
 
-    pub fn whole(path: &Path, prices: &Arc<Prices>) -> Self {
-        let mut reader = Self::new(path, prices.clone());
+    /// A caller that reads a whole folder knows whether agents' files lie in it, which spares a listing for each session.
+    pub fn whole(path: &Path, prices: &Arc<Prices>, looks_beside: bool) -> Self {
+        let mut reader = Self { looks_beside, ..Self::new(path, prices.clone()) };
         reader.read_all();
         reader
     }
@@ -185,7 +188,7 @@ impl SessionReader {
         let session_id = locate::id_of(&self.path);
         self.folders = locate::agent_folders(&self.path);
         let mut found: Vec<PathBuf> = self.folders.iter().flat_map(|folder| children(folder)).collect();
-        for path in self.path.parent().into_iter().flat_map(children) {
+        for path in self.path.parent().filter(|_| self.looks_beside).into_iter().flat_map(children) {
             if locate::agent_id_of(&path).is_some() && !self.agents.contains_key(&path) && !self.foreign.contains(&path)
             {
                 match session_of_agent_file(&path) {

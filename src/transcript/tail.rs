@@ -122,11 +122,13 @@ fn read_range(file: &File, start: u64, end: u64) -> io::Result<Vec<u8>> {
 }
 
 fn find_newline(file: &File, start: u64, end: u64) -> io::Result<Option<u64>> {
-    for at in (start..end).step_by(CHUNK / 4) {
-        let bytes = read_range(file, at, end.min(at + CHUNK as u64 / 4))?;
+    let (mut at, mut size) = (start, 8 << 10);
+    while at < end {
+        let bytes = read_range(file, at, end.min(at + size))?;
         if let Some(newline) = memchr::memchr(b'\n', &bytes) {
             return Ok(Some(at + newline as u64));
         }
+        (at, size) = (at + size, (2 * size).min(CHUNK as u64));
     }
     Ok(None)
 }

@@ -73,10 +73,8 @@ impl Thread {
     pub fn respond(&mut self, record: &Record<'_>) {
         let Some((message, work)) = record.message.0.as_ref().zip(self.work()) else { return };
         let answer = record.blocks().iter().rev().find_map(|block| block.text.get());
-        if let Some(answer) =
-            answer.map(|answer| text::excerpt(answer, EXCERPT).replace("**", "")).filter(|answer| !answer.is_empty())
-        {
-            work.answer = Some(answer.into());
+        if let Some(answer) = answer.map(|answer| text::excerpt(answer, EXCERPT)).filter(|answer| !answer.is_empty()) {
+            work.answer = Some(if answer.contains('*') { answer.replace("**", "") } else { answer }.into());
         }
         if let Some(model) = message.model.get().filter(|model| *model != "<synthetic>") {
             if work.model.as_deref() != Some(model) {
