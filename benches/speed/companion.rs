@@ -35,16 +35,19 @@ pub fn measure() {
     println!("\nThe companion with 100 rules");
     alone(&regexes());
     println!("\nIn Claude Code");
-    for (what, calls) in [("each of 20 tool calls in a step, ms", 20), ("a step with one tool call, ms", 1)] {
-        let mut times = [Vec::new(), Vec::new()];
-        // In turns, so that a drift in the machine's speed falls on both.
-        for _ in 0..7 {
-            times[0].push(call_time(&Stage::installed(""), calls));
-            times[1].push(call_time(&Stage::with_claude(), calls));
-        }
-        let [with, without] = times.map(|mut times| median(7, || times.remove(0)));
-        row(what, with, Some(("without the bridge", without)));
+    let (with_rule, without_rules, bare) = (Stage::installed(""), Stage::installed(""), Stage::with_claude());
+    with_rule.write("shop/.claude/ttsr/one.md", "---\ncondition: never\nscope: tool:write\n---\nNo.");
+    let mut times = [Vec::new(), Vec::new(), Vec::new()];
+    // In turns, so that a drift in the machine's speed falls on all.
+    for round in 0..9 {
+        times
+            .iter_mut()
+            .zip([&with_rule, &without_rules, &bare])
+            .for_each(|(times, stage)| times.push(call_time(stage, round)));
     }
+    let [with_rule, without_rules, bare] = times.map(|mut times| median(9, || times.remove(0)));
+    row("a tool call with no rules, ms", without_rules, Some(("without the bridge", bare)));
+    row("a tool call that a rule checks, ms", with_rule, Some(("without the bridge", bare)));
 }
 
 fn alone(regexes: &[String]) {
@@ -96,6 +99,7 @@ fn alone(regexes: &[String]) {
     let step = [json!({"type": "step", "turn_id": "t", "model": "claude-opus-5-6", "effort": "medium"})];
     row("a prompt with the local rater, round trips, ms", median(201, || ask(&turn).0 + ask(&step).0), None);
     row("peak memory, MiB", peak_memory(child.id()), None);
+    row("  of it not mapped from files, MiB", crate::probe::own_memory(child.id()), None);
     drop((child.kill(), child.wait()));
 }
 
@@ -110,14 +114,15 @@ fn node(stage: &Stage, regexes: &[String], content: &str) -> Option<(&'static st
 }
 
 /// The median time from one request to the next, for each call between them. Writes run one after another.
-fn call_time(stage: &Stage, calls: usize) -> f64 {
-    let write = |number: usize| {
-        call("Write", json!({"file_path": stage.project.join(format!("{number}.txt")), "content": "x"}))
-    };
-    let step = |step: usize| (0..calls).map(|number| write(step * calls + number)).reduce(Step::and).unwrap();
-    stage.model.on("write on", (0..(120 / calls).min(40)).map(step).collect::<Vec<_>>());
-    stage.headless(&["write on", "--allowedTools", "Write"]);
-    let requests = stage.model.requests(|request| request.is_main());
+fn call_time(stage: &Stage, round: usize) -> f64 {
+    const CALLS: usize = 20;
+    let write = |name: String| call("Write", json!({"file_path": stage.project.join(name), "content": "x"}));
+    let step =
+        |step: usize| (0..CALLS).map(|number| write(format!("{round}-{step}-{number}"))).reduce(Step::and).unwrap();
+    let prompt = format!("write round {round}");
+    stage.model.on(&prompt, (0..5).map(step).collect::<Vec<_>>());
+    stage.headless(&[&prompt, "--allowedTools", "Write"]);
+    let requests = stage.model.requests(|request| request.is_main() && request.has(&prompt));
     let mut gaps = requests.windows(2).map(|pair| (pair[1].time - pair[0].time).as_secs_f64() * 1e3);
-    median(requests.len() - 1, || gaps.next().unwrap()) / calls as f64
+    median(requests.len() - 1, || gaps.next().unwrap()) / CALLS as f64
 }

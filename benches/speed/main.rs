@@ -50,12 +50,13 @@ fn session(title: &str, megabytes: usize, with_requests: bool) {
         esp.as_ref().map(|esp| ("claude-esp, empty", first_screen(&esp(&stage), "quit"))),
     );
 
-    let (time, _) = run(5, || stage.command(BINARY, &["report", &data::id(0), "--json"]));
-    row(
-        "exact totals, ms",
-        time,
-        on_path("ccusage").map(|program| ("ccusage", run(5, || stage.command(&program, &CCUSAGE)).0)),
-    );
+    // In turns, so that a drift in the machine's speed falls on both.
+    let (ccusage, mut theirs) = (on_path("ccusage"), Vec::new());
+    let time = median(11, || {
+        theirs.extend(ccusage.iter().map(|program| run(1, || stage.command(program, &CCUSAGE)).0));
+        run(1, || stage.command(BINARY, &["report", &data::id(0), "--json"])).0
+    });
+    row("exact totals, ms", time, ccusage.map(|_| ("ccusage", median(11, || theirs.remove(0)))));
 
     let mut screen = Screen::open(&ours());
     screen.time_until("145 ended");
@@ -74,6 +75,7 @@ fn session(title: &str, megabytes: usize, with_requests: bool) {
         probe::peak_memory(screen.pid),
         peer.as_ref().map(|peer| ("claude-esp", probe::peak_memory(peer.pid))),
     );
+    row("  of it not mapped from files, MiB", probe::own_memory(screen.pid), None);
     drop((screen, peer));
 
     data::log(&stage, 1_000_000);

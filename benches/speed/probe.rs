@@ -44,6 +44,11 @@ pub fn peak_memory(pid: u32) -> f64 {
     status_field(format!("/proc/{pid}/status"), "VmHWM:") / 1024.0
 }
 
+/// Without the program's code, which all its processes share and the system can take back.
+pub fn own_memory(pid: u32) -> f64 {
+    status_field(format!("/proc/{pid}/status"), "RssAnon:") / 1024.0
+}
+
 /// The median time of a command, and the most memory that was seen.
 pub fn run(runs: usize, command: impl Fn() -> Command) -> (f64, f64) {
     let mut memory = 0.0_f64;

@@ -376,6 +376,8 @@ pub struct Surfaces {
     /// Some mod wants to hear the text of each step.
     pub wants_prose: bool,
     pub wants_permissions: bool,
+    /// No rule is in force, so a `ToolCall` is needed only for a new agent, or with `wants_permissions`.
+    pub spares_calls: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -85,7 +85,7 @@ fn rules_are_reloaded_switched_and_edited_and_a_runaway_lets_the_call_go_on() {
     add_rule(&stage, "no-dbg", NO_DBG);
     add_rule(&stage, "runaway", "condition: '^(a+)+$|(a+)+(?<!a)!'\nscope: tool:write");
     panel
-        .see("3 loaded ✗ 1 broken")
+        .see("2 loaded ✗ 1 broken")
         .press("4z")
         .see("broken.md:2: bad regex")
         .press("gE")

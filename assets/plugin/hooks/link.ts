@@ -18,6 +18,8 @@ const OUTBOX_LIMIT = 200;
 /** Claude Code limits a request to 4 MiB, and a character can take three bytes. */
 const PART_LENGTH = 1_000_000;
 
+const WITHIN_A_STEP = new Set<HostEvent["type"]>(["tool_call", "tool_done", "step_done"]);
+
 type Ready = Extract<Push, { type: "ready" }>;
 
 export type Owner = {
@@ -38,6 +40,7 @@ export class Link {
   private told = false;
   private closed = false;
   private number = 0;
+  private sessionId: Promise<string> | undefined;
   /** Events that the companion has not confirmed. */
   private outbox: Numbered[] = [];
   private queue: Promise<unknown> = Promise.resolve();
@@ -79,8 +82,9 @@ export class Link {
   }
 
   private enqueue(event: HostEvent, then: () => Promise<Response | undefined>): Promise<Response | undefined> {
-    // `/clear` changes the id, so it is read for each event.
-    const sessionId = this.host.sessionId();
+    // `/clear` changes the id, but not in the middle of a step, and asking for it takes time.
+    if (this.sessionId === undefined || !WITHIN_A_STEP.has(event.type)) this.sessionId = this.host.sessionId();
+    const sessionId = this.sessionId;
     const step = async (): Promise<Response | undefined> => {
       this.outbox.push({ number: ++this.number, session_id: await sessionId, event });
       if (this.outbox.length > OUTBOX_LIMIT) this.outbox.shift();

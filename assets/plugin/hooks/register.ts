@@ -12,7 +12,14 @@ import type { Answer, HostEvent, Push, Surfaces } from "./protocol.ts";
 const PANE = "hub";
 /** Enough of a prompt or an answer for every mod, and far below the limit of one request. */
 const TEXT_LIMIT = 16_000;
-const NOTHING_DRAWN: Surfaces = { status: null, band: [], pane: [], wants_prose: false, wants_permissions: false };
+const NOTHING_DRAWN: Surfaces = {
+  status: null,
+  band: [],
+  pane: [],
+  wants_prose: false,
+  wants_permissions: false,
+  spares_calls: false,
+};
 
 let link: Link | undefined;
 let surfaces = NOTHING_DRAWN;
@@ -170,7 +177,8 @@ export function register(on: On): void {
 
   on("tool.call", async (_$, e, next) => {
     const { tool, tool_use_id: call_id, agentId: agent_id, ...input } = e;
-    const answer = await link?.ask({ type: "tool_call", call_id, agent_id, tool, input });
+    const isSpared = surfaces.spares_calls && !surfaces.wants_permissions && !["Agent", "Task"].includes(tool);
+    const answer = isSpared ? undefined : await link?.ask({ type: "tool_call", call_id, agent_id, tool, input });
     const kept = Object.entries(e).filter(([name]) => !answer?.without.includes(name));
     const result = answer?.deny
       ? { deny: answer.deny }

@@ -27,6 +27,7 @@ const STRIKES: u32 = 3;
 pub struct Rules {
     set: Arc<RuleSet>,
     kept: Kept,
+    is_loaded: bool,
     runaways: HashMap<String, u32>,
     /// For the panel. It is made anew only when something in it changes.
     statuses: Arc<[RuleStatus]>,
@@ -92,6 +93,7 @@ impl Mod for Rules {
 
     fn draw(&self, world: &World, surfaces: &mut Surfaces) {
         surfaces.wants_prose = world.config.rules.enabled && self.set.active().any(|(_, _, logic)| logic.hears_prose());
+        surfaces.spares_calls = self.is_loaded && (!world.config.rules.enabled || self.set.active().next().is_none());
     }
 
     fn publish(&self, live: &mut Live) {
@@ -122,6 +124,7 @@ impl Rules {
             self.runaways.clear();
             self.set = set.clone();
         }
+        self.is_loaded = true;
         self.restate();
     }
 
