@@ -35,8 +35,8 @@ pub enum Risk {
     Parsing(usize),
 }
 
-/// A regex, and the places of its words in `Engine::words`.
-type Indexed = (Pattern, Range<usize>);
+/// A regex, and its groups of needed words as places in `Engine::words`.
+type Indexed = (Pattern, Vec<Vec<usize>>);
 
 #[derive(Default)]
 pub struct Engine {
@@ -47,12 +47,12 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(triggers: Vec<Triggers>) -> Self {
-        let mut words: Vec<String> = Vec::new();
+        let mut words = indexmap::IndexSet::<String>::new();
         let mut with_words = |pattern: Pattern| {
-            let start = words.len();
             // A dozen letters are as telling as eighty, and keep the automaton small.
-            words.extend(pattern.needs().into_iter().flatten().map(|word| word[..word.len().min(12)].to_owned()));
-            (pattern, start..words.len())
+            let mut place = |word: &String| words.insert_full(word[..word.len().min(12)].to_owned()).0;
+            let groups = pattern.needs().iter().map(|group| group.iter().map(&mut place).collect()).collect();
+            (pattern, groups)
         };
         let compile = |rule: Triggers| {
             (rule.regexes.iter().filter_map(|it| Pattern::new(it).ok()).map(&mut with_words).collect(), rule.ast)
@@ -69,14 +69,14 @@ impl Engine {
             words.find_overlapping_iter(text).for_each(|found| present[found.pattern().as_usize()] = true);
             present
         });
-        let may_match = |places: &Range<usize>| {
-            places.is_empty() || present.as_ref().is_none_or(|it| it[places.clone()].contains(&true))
+        let may_match = |groups: &[Vec<usize>]| {
+            present.as_ref().is_none_or(|present| groups.iter().all(|group| group.iter().any(|place| present[*place])))
         };
         let (haystack, tree) = (Haystack::new(text), LazyCell::new(|| Tree::parse(job.code_path.as_deref()?, text)));
         let find = |&rule: &usize| {
             let (patterns, ast) = self.rules.get(rule)?;
             let worth_trying: Vec<&Pattern> =
-                patterns.iter().filter(|(_, places)| may_match(places)).map(|(pattern, _)| pattern).collect();
+                patterns.iter().filter(|(_, groups)| may_match(groups)).map(|(pattern, _)| pattern).collect();
             if worth_trying.is_empty() && ast.is_empty() {
                 return None;
             }

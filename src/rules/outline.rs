@@ -14,7 +14,8 @@ const SHORTEST_WORD: usize = 2;
 pub struct Outline {
     /// For the `regex` crate, on bytes.
     pub regex: String,
-    pub needs: Option<Vec<String>>,
+    /// A match holds a word of each group. The most telling group is last.
+    pub needs: Vec<Vec<String>>,
 }
 
 struct Atom {
@@ -35,7 +36,7 @@ pub fn of(source: &str, flags: &str) -> Option<Outline> {
 }
 
 fn loose(regex: impl Into<String>) -> Atom {
-    Atom { outline: Outline { regex: regex.into(), needs: None }, letter: None }
+    Atom { outline: Outline { regex: regex.into(), needs: Vec::new() }, letter: None }
 }
 
 impl<'a> Parser<'a> {
@@ -52,9 +53,10 @@ impl<'a> Parser<'a> {
     fn alternatives(&mut self) -> Option<Outline> {
         let mut all = self.sequence()?;
         while self.eat("|") {
-            let next = self.sequence()?;
+            let mut next = self.sequence()?;
             all.regex += &format!("|{}", next.regex);
-            all.needs = all.needs.zip(next.needs).map(|(one, other)| [one, other].concat());
+            all.needs =
+                all.needs.pop().zip(next.needs.pop()).map(|(one, other)| [one, other].concat()).into_iter().collect();
         }
         Some(all)
     }
@@ -69,11 +71,13 @@ impl<'a> Parser<'a> {
             if atom.letter.is_none() || !quantifier.is_empty() {
                 candidates.push(vec![std::mem::take(&mut word)]);
             }
-            candidates.extend(atom.outline.needs.filter(|_| least > 0));
+            candidates.extend(atom.outline.needs.into_iter().filter(|_| least > 0));
         }
         let shortest = |words: &Vec<String>| words.iter().map(String::len).min().unwrap_or(0);
-        let best = candidates.into_iter().chain([vec![word]]).max_by_key(shortest);
-        Some(Outline { regex, needs: best.filter(|words| shortest(words) >= SHORTEST_WORD) })
+        candidates.push(vec![word]);
+        candidates.retain(|words| shortest(words) >= SHORTEST_WORD);
+        candidates.sort_by_key(shortest);
+        Some(Outline { regex, needs: candidates })
     }
 
     /// As written but never lazy, and its least count.

@@ -72,9 +72,9 @@ impl Pattern {
         Ok(Self { exact: compile_written(written)?, outline: outline::of(source, flags), quick: OnceCell::new() })
     }
 
-    /// Words in lower case, of which a matching text holds at least one.
-    pub fn needs(&self) -> Option<&[String]> {
-        self.outline.as_ref()?.needs.as_deref()
+    /// Groups of words in lower case. A matching text holds a word of each.
+    pub fn needs(&self) -> &[Vec<String>] {
+        self.outline.as_ref().map_or(&[], |outline| &outline.needs)
     }
 
     pub fn prepare(&self) -> Option<&regex::bytes::Regex> {

@@ -53,7 +53,8 @@ pub fn fold_files(fold: &mut Fold, files: &[(usize, &Path)]) -> io::Result<()> {
         outcome
     };
     std::thread::scope(|scope| {
-        let count = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+        // One more than there are cores, since one is usually waiting for the baton.
+        let count = (1 + std::thread::available_parallelism().map_or(1, usize::from)).min(MOST_THREADS);
         let workers: Vec<_> = (0..count).map(|_| scope.spawn(work)).collect();
         workers
             .into_iter()

@@ -17,8 +17,8 @@ const BLOCK: usize = 32;
 static RESULT: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(br#""type":"tool_result""#));
 
 pub fn without_bulk(line: &[u8]) -> Cow<'_, [u8]> {
-    let Some(mut quote) = RESULT.find(line).filter(|_| line.len() > 2 * HEAD) else { return Cow::Borrowed(line) };
-    let (mut kept, mut copied, mut head) = (Vec::with_capacity(4 * HEAD), 0, HEAD);
+    let Some(mut quote) = RESULT.find(line).filter(|_| line.len() > HEAD) else { return Cow::Borrowed(line) };
+    let (mut kept, mut copied, mut head) = (Vec::with_capacity(2 * HEAD), 0, HEAD);
     while let Some(next) = next_quote(line, quote + 1) {
         let start = std::mem::replace(&mut quote, next) + 1;
         match &line[start..next] {

@@ -1,5 +1,7 @@
 //! Gets every record out of one line, however damaged the rest of it is.
 
+use std::sync::LazyLock;
+
 use memchr::memmem;
 
 use super::record::Record;
@@ -40,9 +42,8 @@ pub fn ends_in_record(bytes: &[u8]) -> bool {
 /// Request records are most of a new transcript's bytes and say nothing that we show.
 fn is_request_record(bytes: &[u8]) -> bool {
     // A record glued behind a torn one would be lost with it, so such a line takes the slow path.
-    bytes.starts_with(br#"{"type":"api-request"#)
-        && bytes.ends_with(b"}")
-        && memmem::find(bytes, br#""uuid":"#).is_none()
+    static UUID: LazyLock<memmem::Finder<'static>> = LazyLock::new(|| memmem::Finder::new(br#""uuid":"#));
+    bytes.starts_with(br#"{"type":"api-request"#) && bytes.ends_with(b"}") && UUID.find(bytes).is_none()
 }
 
 /// A crash can leave a run of NULs where the file system had no data yet.

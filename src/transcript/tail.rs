@@ -10,6 +10,11 @@ const CHUNK: usize = 256 * 1024;
 /// How many bytes are remembered to notice that a file was rewritten in place.
 const SEAL: usize = 64;
 
+thread_local! {
+    /// Fresh memory for each file would cost about as much as reading into it.
+    static SPARE_CHUNK: std::cell::Cell<Vec<u8>> = const { std::cell::Cell::new(Vec::new()) };
+}
+
 pub enum Line<'a> {
     Whole { at: u64, bytes: &'a [u8] },
     TooLong,
@@ -63,7 +68,8 @@ impl Tail {
         if end < self.searched {
             self.searched = self.offset;
         }
-        let mut chunk = vec![0; CHUNK.min(end.saturating_sub(self.offset) as usize)];
+        let mut chunk = SPARE_CHUNK.take();
+        chunk.resize(chunk.len().max(CHUNK.min(end.saturating_sub(self.offset) as usize)), 0);
         while self.offset < end {
             let before = self.offset;
             if self.searched == self.offset {
@@ -84,6 +90,7 @@ impl Tail {
                 break;
             }
         }
+        SPARE_CHUNK.set(chunk);
         self.seal = Some(self.seal_of(file)?);
         Ok(())
     }
