@@ -92,6 +92,7 @@ fn states_are_right_without_the_bridge_and_a_crash_never_shows_as_working() {
 
     let mut panel = Pty::spawn(stage.command(BINARY, &[]).current_dir(&stage.home), 80, 40);
     panel.see("2 running of 2").see_line(&["● busy", "working"]).see_line(&["○ resting", "idle"]);
+    until(|| "three responses on disk".to_owned(), || (stage.json(&["stats"])["usage"]["output"] == 150).then_some(()));
     drop(busy);
     panel
         .see("■ busy")
@@ -112,7 +113,6 @@ fn states_are_right_without_the_bridge_and_a_crash_never_shows_as_working() {
         .see("and more");
     assert_eq!(stage.json(&["search", "unique"])[0]["session_id"], resting.id);
     panel.press("T").see("2 sessions").see_line(&["medium", "3"]).see("An observation");
-    assert_eq!(stage.json(&["stats"])["usage"]["output"], 150);
 }
 
 #[test]
