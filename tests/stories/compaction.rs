@@ -37,7 +37,7 @@ fn a_shake_moves_old_output_keeps_a_pasted_image_calls_no_model_and_can_be_read_
     stage.model.on("look back", [call("Read", json!({"file_path": saved, "limit": 4000}))]);
     claude.pty.enter("look back");
     stage.model.wait(|request| request.has("100000") && request.has("101500") && request.has("103000"));
-    panel.press("1/shake\rg\r").see("0001-Bash.txt").see("│ 100000");
+    panel.press("1/shake manual\rg\r").see("0001-Bash.txt").see("│ 100000");
 
     let said = stage.succeed(&["prune", "--files", "--older-than", "0"]);
     assert!(said.contains("kept") && said.contains(&claude.id), "{said}");
