@@ -6,9 +6,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use axum::extract::Query;
-use axum::routing::get;
-use axum::{Json, Router};
+use axum::Router;
 use regex_lite::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::Value;
@@ -16,7 +14,7 @@ use tokio::sync::watch;
 
 use crate::clock::{self, Millis, SECOND};
 use crate::control::protocol::{self, Live};
-use crate::control::socket;
+use crate::control::{socket, state};
 use crate::log::{Entry, Payload, Row, Writer};
 use crate::paths::{self, Paths};
 use crate::process::ProcessId;
@@ -71,7 +69,8 @@ impl Player {
         let recording = shifted(RECORDING, clock::now() + PLAYED - end)?;
         let frames: Vec<Frame> = recording.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
         let (socket, live) = (socket::prepare(paths)?, watch::Sender::default());
-        tokio::spawn(serve(tokio::net::UnixListener::bind(&socket)?, live.subscribe()));
+        let router = Router::new().route(protocol::STATE, state::route(live.subscribe()));
+        tokio::spawn(axum::serve(tokio::net::UnixListener::bind(&socket)?, router).into_future());
         let (frames, log) = (frames.into_iter().peekable(), Writer::open(&paths.log())?);
         let mut player = Self { frames, claude: paths.claude[0].clone(), socket, log, live };
         while let Some(frame) = player.frames.next_if(|frame| frame.at <= clock::now()) {
@@ -137,17 +136,4 @@ fn shifted(text: &str, by: Millis) -> Result<String, regex_lite::Error> {
         _ => found[0].to_owned(),
     };
     Ok(times.replace_all(text, shift).into_owned())
-}
-
-async fn serve(listener: tokio::net::UnixListener, live: watch::Receiver<Live>) {
-    #[derive(Deserialize)]
-    struct Since {
-        after: Option<u64>,
-    }
-    let state = async move |Query(since): Query<Since>| {
-        let mut live = live.clone();
-        let _ = live.wait_for(|live| Some(live.revision) != since.after).await;
-        Json(live.borrow().clone())
-    };
-    let _ = axum::serve(listener, Router::new().route(protocol::STATE, get(state))).await;
 }

@@ -5,13 +5,12 @@ use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::extract::rejection::BytesRejection;
-use axum::extract::{ConnectInfo, DefaultBodyLimit, Path, Query, Request, State};
+use axum::extract::{ConnectInfo, DefaultBodyLimit, Path, Request, State};
 use axum::http::StatusCode;
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::post;
 use axum::{Json, Router};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::{Mutex, oneshot, watch};
 
@@ -25,13 +24,11 @@ const FROM_A_SESSION: &str = "refused: it comes from inside a Claude Code sessio
 /// Claude Code ends a plugin's request after 30 s.
 const ROUND: Duration = Duration::from_secs(20);
 const WRITE_PATIENCE: Duration = Duration::from_secs(5);
-const WATCH_LIMIT: Duration = Duration::from_secs(3_600);
 
 #[derive(Clone)]
 struct Shared {
     guard: Arc<Guard>,
     inputs: Inputs,
-    live: watch::Receiver<Live>,
     /// The start of a batch that is too large for one request.
     parts: Arc<Mutex<Vec<u8>>>,
 }
@@ -48,13 +45,13 @@ type Answered<T> = Result<Json<T>, Refused>;
 type Body = Result<Bytes, BytesRejection>;
 
 pub async fn serve(listener: tokio::net::UnixListener, guard: Arc<Guard>, inputs: Inputs, live: watch::Receiver<Live>) {
-    let shared = Shared { guard, inputs, live, parts: Arc::default() };
+    let shared = Shared { guard, inputs, parts: Arc::default() };
     let router = Router::new()
         .route("/bridge/events", post(events).layer(DefaultBodyLimit::max(8 << 20)))
         .route("/bridge/answers/{ticket}", post(collect))
         .route("/bridge/part", post(part).layer(DefaultBodyLimit::max(8 << 20)))
         .route(protocol::DECIDE, post(decide))
-        .route(protocol::STATE, get(state))
+        .route(protocol::STATE, crate::control::state::route(live))
         .route(protocol::WRITES, post(write))
         .fallback(async || Refused(StatusCode::NOT_FOUND, "no such route".to_owned()))
         .layer(DefaultBodyLimit::max(protocol::BODY_LIMIT))
@@ -116,16 +113,6 @@ async fn events(State(shared): State<Shared>, body: Body) -> Answered<bridge::Re
 
 async fn collect(State(shared): State<Shared>, Path(ticket): Path<Ticket>) -> Answered<Box<bridge::Answer>> {
     shared.ask(ROUND, |respond| Input::Collect(ticket, respond)).await
-}
-
-#[derive(Deserialize)]
-struct Since {
-    after: Option<u64>,
-}
-
-async fn state(State(mut shared): State<Shared>, Query(since): Query<Since>) -> Json<Live> {
-    let _ = tokio::time::timeout(WATCH_LIMIT, shared.live.wait_for(|live| Some(live.revision) != since.after)).await;
-    Json(shared.live.borrow().clone())
 }
 
 async fn write(State(shared): State<Shared>, ConnectInfo(peer): ConnectInfo<Peer>, body: Body) -> Answered<Reply> {

@@ -19,16 +19,18 @@ const DRAIN: Duration = Duration::from_millis(300);
 pub async fn run(program: &str, args: &[String], cwd: &Path, captured: &mut Vec<u8>) -> CheckEntry {
     captured.clear();
     let began = clock::now();
-    let (outcome, exit_code) = match capture(program, args, cwd, captured).await {
+    let ended = capture(program, args, cwd, captured).await;
+    if let Err(error) = &ended {
+        captured.extend(format!("cannot run `{program}`: {error}").bytes());
+    }
+    let output = text_of(captured);
+    let (outcome, exit_code) = match ended {
         Ok(status) if status.success() => (Outcome::Passed, status.code()),
-        Ok(status) => (failure::classify(&text_of(captured)), status.code()),
-        Err(error) => {
-            captured.extend(format!("cannot run `{program}`: {error}").bytes());
-            let is_denied = error.kind() == io::ErrorKind::PermissionDenied;
-            (if is_denied { Outcome::Permission } else { Outcome::MissingDependency }, None)
-        }
+        Ok(status) => (failure::classify(&output), status.code()),
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => (Outcome::Permission, None),
+        Err(_) => (Outcome::MissingDependency, None),
     };
-    let fingerprint = (outcome != Outcome::Passed).then(|| failure::fingerprint(&text_of(captured)));
+    let fingerprint = (outcome != Outcome::Passed).then(|| failure::fingerprint(&output));
     CheckEntry { outcome, exit_code, fingerprint, duration_ms: clock::now() - began }
 }
 
