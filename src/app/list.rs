@@ -17,6 +17,8 @@ pub struct Cursor {
     pub filter: String,
     /// The list is read from its top, so that is where it follows.
     pub top_first: bool,
+    /// The selected row's key while it is missing, as a rule is while an editor saves its file.
+    away: Option<u64>,
 }
 
 impl Cursor {
@@ -32,17 +34,25 @@ impl Cursor {
     pub fn set_rows(&mut self, rows: Vec<Row>, pinned: bool) {
         let kept = self.selected().filter(|_| self.paused || pinned);
         self.rows = rows;
+        let place = |key: u64| self.rows.iter().rposition(|row| row.key == key);
+        let wanted = kept.map(|kept| self.away.unwrap_or(kept.key));
         self.position = match kept {
-            Some(kept) => {
-                self.rows.iter().rposition(|row| row.key == kept.key).unwrap_or(self.position.min(self.last()))
-            }
+            Some(kept) => wanted.and_then(place).or(place(kept.key)).unwrap_or(self.position.min(self.last())),
             None if self.top_first => 0,
             None => self.last(),
         };
+        // A row that the person has filtered out is not waited for.
+        self.away = wanted.filter(|key| place(*key).is_none() && self.filter.is_empty());
+    }
+
+    /// Moves the selection without pausing.
+    pub fn follow_from(&mut self, position: usize) {
+        self.select(position);
+        self.paused = false;
     }
 
     pub fn select(&mut self, position: usize) {
-        self.position = position.min(self.last());
+        (self.position, self.away) = (position.min(self.last()), None);
         self.paused = self.position != if self.top_first { 0 } else { self.last() };
     }
 
@@ -63,5 +73,25 @@ impl Cursor {
             let holds = |word: &str| if word.starts_with("turn:") { whole(word) } else { text.contains(word) };
             self.filter.to_lowercase().split_whitespace().all(holds)
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_selection_returns_to_a_row_that_was_away_unless_it_was_moved() {
+        let mut cursor = Cursor::default();
+        let show = |cursor: &mut Cursor, keys: &[u64]| {
+            cursor.set_rows(keys.iter().enumerate().map(|(index, key)| Row { key: *key, index }).collect(), true);
+            cursor.selected().unwrap().key
+        };
+        show(&mut cursor, &[1, 2, 3]);
+        cursor.select(0);
+        assert_eq!([&[2, 3][..], &[0, 2, 3], &[1, 2, 3]].map(|keys| show(&mut cursor, keys)), [2, 2, 1]);
+        show(&mut cursor, &[2, 3]);
+        cursor.step(1);
+        assert_eq!(show(&mut cursor, &[1, 2, 3]), 3);
     }
 }

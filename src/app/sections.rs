@@ -250,7 +250,7 @@ impl App {
         };
         let newest = if section == Section::Agents { (0..cursor.rows.len()).max_by_key(rank) } else { None };
         let cursor = &mut self.sections[section];
-        (cursor.position, cursor.paused) = (newest.unwrap_or(cursor.last()), false);
+        cursor.follow_from(newest.unwrap_or(cursor.last()));
     }
 }
 

@@ -46,6 +46,8 @@ fn a_denied_write_leaves_no_file_by_any_way_and_each_hit_is_on_the_panel() {
     panel.see_line(&["! no-todo", "c.rs"]).see_line(&["no-dbg", "e.rs", "helper"]);
     panel.press("4g\r").see("│ let x = dbg!(1);").see("│ Words of no-dbg.").press("t").see_line(&["▌ 1", "write it"]);
     assert_eq!(stage.json(&["rules", "list"])[0]["hits"], 3);
+    // Claude Code writes an agent's transcript some time after its hooks have run.
+    panel.see("Refused.");
     let replayed = stage.json(&["rules", "test", "--session", &claude.id]);
     let paths: Vec<_> = replayed
         .as_array()
