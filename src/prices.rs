@@ -54,12 +54,14 @@ impl Prices {
     }
 
     pub fn dollars(&self, model: &str, usage: Usage) -> Option<f64> {
-        self.tally(model, &Billed { usage, ..Billed::default() }).dollars()
+        Billed { usage, ..Billed::default() }.tally(self.of(model)).dollars()
     }
+}
 
-    pub fn tally(&self, model: &str, billed: &Billed) -> Tally {
-        let cost = self.of(model).map(|price| price.nanodollars(billed));
-        Tally { usage: billed.usage, nanodollars: cost.unwrap_or(0), responses: 1, unpriced: u32::from(cost.is_none()) }
+impl Billed {
+    pub fn tally(&self, price: Option<&Price>) -> Tally {
+        let cost = price.map(|price| price.nanodollars(self));
+        Tally { usage: self.usage, nanodollars: cost.unwrap_or(0), responses: 1, unpriced: u32::from(cost.is_none()) }
     }
 }
 
@@ -131,13 +133,13 @@ mod tests {
         let prices = Prices::default();
         let usage = Usage { input: 10, output: 50, cache_write: 1_000, cache_read: 20_000 };
         let plain = Billed { usage, ..Billed::default() };
-        let cost = |model, billed| prices.tally(model, &billed).nanodollars;
+        let cost = |model, billed: Billed| billed.tally(prices.of(model)).nanodollars;
         assert_eq!(cost("claude-opus-5-6", plain), 10_040_000);
         assert_eq!(cost("claude-opus-5-6", Billed { hour_writes: 1_000, ..plain }), 13_040_000);
         assert_eq!(cost("claude-opus-5-6", Billed { fast: true, ..plain }), 20_080_000);
         assert_eq!(cost("claude-opus-5-6", Billed { us_only: true, ..plain }), 11_044_000);
         let long = Billed { usage: Usage { input: 200_000, ..Usage::default() }, ..plain };
         assert_eq!(cost("claude-haiku-5-5", long), 100_000_000);
-        assert_eq!(prices.tally("gpt-6", &plain).dollars(), None);
+        assert_eq!(plain.tally(prices.of("gpt-6")).dollars(), None);
     }
 }

@@ -245,7 +245,7 @@ fn replay(paths: &Paths, cwd: &Path, query: &str) -> anyhow::Result<Vec<Finding>
                     Utterance::Text(text) => vec![Subject::new(Source::Text, None, text.to_owned())],
                     Utterance::Thinking(text) => vec![Subject::new(Source::Thinking, None, text.to_owned())],
                     Utterance::Call { tool, input } => {
-                        Subject::of_call(tool, &serde_json::from_str(input.get()).unwrap_or_default())
+                        Subject::of_call(tool, &serde_json::from_str(&input.json()).unwrap_or_default())
                     }
                 };
                 let name = agent

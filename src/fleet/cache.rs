@@ -96,15 +96,14 @@ impl Cache {
     }
 
     pub fn store(&mut self, path: &Path, stamp: i64, summary: &Summary, ledger: &Ledger) {
-        for (table, value) in [("ledgers", pack(ledger)), ("summaries", pack(summary))] {
-            self.with(|it| {
-                it.prepare_cached(&format!("REPLACE INTO {table} VALUES (?, ?, ?)"))?.execute(params![
-                    path.to_string_lossy(),
-                    stamp,
-                    value
-                ])
-            });
-        }
+        self.with(|connection| {
+            let both = connection.unchecked_transaction()?;
+            for (table, value) in [("ledgers", pack(ledger)), ("summaries", pack(summary))] {
+                let mut replace = both.prepare_cached(&format!("REPLACE INTO {table} VALUES (?, ?, ?)"))?;
+                replace.execute(params![path.to_string_lossy(), stamp, value])?;
+            }
+            both.commit()
+        });
     }
 
     pub fn forget(&mut self, path: &Path) {

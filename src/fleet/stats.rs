@@ -10,7 +10,6 @@ use super::catalog::Catalog;
 use crate::clock::{MINUTE, Millis};
 use crate::effort::Level;
 use crate::log::{Solved, TurnSpend};
-use crate::prices::short_name;
 use crate::text::format;
 use crate::transcript::{ResponseFacts, Session};
 use crate::usage::{Tally, Usage};
@@ -19,7 +18,7 @@ use crate::usage::{Tally, Usage};
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Ledger {
     /// Models and agent types.
-    names: IndexSet<String>,
+    names: IndexSet<String, foldhash::fast::RandomState>,
     turns: Vec<TurnFacts>,
     responses: Vec<Response>,
 }
@@ -43,7 +42,7 @@ struct Response {
 
 impl Ledger {
     pub fn of<'a>(session: &Session, responses: impl Iterator<Item = ResponseFacts<'a>>) -> Self {
-        let mut names = IndexSet::new();
+        let mut names = IndexSet::<String, _>::default();
         let mut name = |name: &str| names.get_index_of(name).unwrap_or_else(|| names.insert_full(name.to_owned()).0);
         let agents: HashMap<_, _> =
             session.agents.iter().filter_map(|agent| Some((agent.id.as_deref()?, agent))).collect();
@@ -57,7 +56,7 @@ impl Ledger {
             Response {
                 key: facts.key,
                 time: facts.time,
-                model: name(short_name(facts.model)),
+                model: name(facts.model),
                 agent: name(agent),
                 turn,
                 tally: facts.tally,
@@ -184,10 +183,10 @@ fn median<T: Copy + Ord + Into<i128>>(mut values: Vec<T>) -> Option<f64> {
 
 /// `spend` is what the log knows of each prompt.
 pub fn gather(catalog: &mut Catalog, spend: &HashMap<String, TurnSpend>, zone: &TimeZone) -> Stats {
-    let mut counted: HashMap<u64, (u64, u64)> = HashMap::new();
+    let mut counted = Counted::default();
     let mut groups: [BTreeMap<String, Tally>; 3] = Default::default();
     // Every zone's offset is a multiple of a quarter of an hour.
-    let (mut quarters, mut total) = (HashMap::<Option<Millis>, Tally>::new(), Tally::default());
+    let (mut quarters, mut total) = (foldhash::HashMap::<Option<Millis>, Tally>::default(), Tally::default());
     let mut samples: BTreeMap<(bool, Option<Level>, Option<String>), Sample> = BTreeMap::new();
     catalog.ledgers(|card, ledger| {
         let [mut models, mut agents, mut turns] =
@@ -249,8 +248,11 @@ pub fn gather(catalog: &mut Catalog, spend: &HashMap<String, TurnSpend>, zone: &
     }
 }
 
+/// The output and cost that each response has been counted with.
+type Counted = foldhash::HashMap<u64, (u64, u64)>;
+
 /// All of a response the first time. Of a copy, only the output that the first file never recorded.
-fn new_part(counted: &mut HashMap<u64, (u64, u64)>, response: &Response) -> Option<Tally> {
+fn new_part(counted: &mut Counted, response: &Response) -> Option<Tally> {
     let own = (response.tally.usage.output, response.tally.nanodollars);
     let Some(known) = counted.get_mut(&response.key) else {
         counted.insert(response.key, own);

@@ -4,18 +4,16 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use serde::Deserialize;
-
 use super::fold::{MAIN, is_abandoned};
 use super::ledger::Owner;
-use super::loose::{self, Text};
+use super::loose::{self, Text, object};
 use super::model::{Agent, AgentStatus, Outcome, Work};
 use super::record::{AgentResult, Block, Record};
+use super::skim::Raw;
 use super::thread::{EXCERPT, Thread};
-use super::{prompt, tool};
+use super::{line, prompt, tool};
 use crate::clock::Millis;
-use crate::text::fingerprint;
-use crate::text::{excerpt, repaired_json};
+use crate::text::{excerpt, fingerprint};
 
 #[derive(Default)]
 pub struct Roster {
@@ -124,16 +122,15 @@ impl Roster {
 
     /// Takes an agent's `.meta.json`. False when it is not whole yet.
     pub fn describe(&mut self, agent_id: &str, bytes: &[u8]) -> bool {
-        #[derive(Default, Deserialize)]
-        #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-        struct File<'a> {
-            tool_use_id: Text<'a>,
-            description: Text<'a>,
-            agent_type: Text<'a>,
-            parent_agent_id: Text<'a>,
+        object! {
+            struct File<'a> {
+                b"toolUseId" => tool_use_id: Text<'a>,
+                b"description" => description: Text<'a>,
+                b"agentType" => agent_type: Text<'a>,
+                b"parentAgentId" => parent_agent_id: Text<'a>,
+            }
         }
-        let text = repaired_json(bytes);
-        let Ok(file) = serde_json::from_str::<File<'_>>(text.trim_start_matches('\u{feff}')) else { return false };
+        let Some(file) = loose::part::<File<'_>>(Some(Raw(line::trimmed(bytes)))) else { return false };
         let meta = Meta {
             call: file.tool_use_id.get().map(fingerprint),
             description: short(&file.description),

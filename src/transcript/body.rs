@@ -6,9 +6,7 @@ use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use serde::Deserialize;
-
-use super::loose::{self, Loose, Text, objects};
+use super::loose::{self, Loose, Text, object};
 use super::model::{Origin, Part, Source};
 use super::prompt::{self, Said};
 use super::record::{Block, Record};
@@ -217,7 +215,7 @@ impl BodyReader {
             }
             ("assistant", "tool_use") if !self.calls.contains_key(&fingerprint(block.id.text())) => {
                 let id = fingerprint(block.id.text());
-                let json = || block.input.map(|raw| raw.get().to_owned()).filter(|json| json != "{}");
+                let json = || block.input.map(|raw| raw.json().into_owned()).filter(|json| json != "{}");
                 let subject = tool::Input::of(block.input).subject(self.cwd.as_deref()).or_else(json);
                 self.calls.insert(id, self.body.dropped + self.body.items.len());
                 let call = Call {
@@ -298,20 +296,18 @@ fn kept(raw: &str, limit: usize) -> String {
     shown
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Edit<'a> {
-    old_string: Text<'a>,
-    new_string: Text<'a>,
-    new_source: Text<'a>,
-    content: Text<'a>,
-    edits: Loose<Vec<Edit<'a>>>,
+object! {
+    struct Edit<'a> {
+        b"old_string" => old_string: Text<'a>,
+        b"new_string" => new_string: Text<'a>,
+        b"new_source" => new_source: Text<'a>,
+        b"content" => content: Text<'a>,
+        b"edits" => edits: Loose<Vec<Edit<'a>>>,
+    }
 }
 
-objects!(Edit<'a>);
-
 /// What an Edit, MultiEdit, NotebookEdit or Write changes.
-fn diff_of_input(input: Option<&serde_json::value::RawValue>) -> Vec<DiffLine> {
+fn diff_of_input(input: Option<super::skim::Raw<'_>>) -> Vec<DiffLine> {
     let input: Edit<'_> = loose::part(input).unwrap_or_default();
     let mut lines = Vec::new();
     for edit in input.edits.0.iter().flatten().chain([&input]) {

@@ -79,10 +79,10 @@ impl Fold {
 
     pub fn line(&mut self, thread: usize, line: Line<'_>) {
         match line {
-            Line::Whole { at, bytes } => line::with_short_text(bytes, |text| {
-                let whole = line::records(text, |record| self.record(thread, at, &record));
+            Line::Whole { at, bytes } => {
+                let whole = line::parse(bytes, |record| self.record(thread, at, &record));
                 self.skip(u32::from(!whole), 0);
-            }),
+            }
             Line::TooLong => self.skip(0, 1),
         }
     }
@@ -152,7 +152,8 @@ impl Fold {
             self.threads[thread].begin(Turn { at, prompt: "…".into(), ..Turn::default() });
         }
         let here = Owner { thread: thread as u32, turn: self.threads[thread].turns.len() as u32 - 1 };
-        let changes = self.ledger.enter(record, at, here, self.threads[thread].inputs);
+        let time = record.time();
+        let changes = self.ledger.enter(record, at, time, here, self.threads[thread].inputs);
         for change in &changes {
             let turn = &mut self.threads[change.owner.thread as usize].turns[change.owner.turn as usize];
             let tally = &mut Arc::make_mut(turn).work.tally;
@@ -162,7 +163,6 @@ impl Fold {
         if changes.first().is_some_and(|change| change.owner != here) {
             return;
         }
-        let time = record.time();
         if let Some(change) = changes.first().filter(|_| thread == MAIN) {
             self.measure(record, change.billed, time, change.before.responses == 0);
         }
@@ -195,7 +195,12 @@ impl Fold {
         }
         let model = record.message.0.as_ref().map_or("", |message| message.model.text());
         let cache_expires = time.filter(|_| usage.prompt() > usage.input).map(|time| time + self.cache_lifetime);
-        self.latest = Some(LatestResponse { model: model.into(), context: usage.prompt(), cache_expires });
+        let known = self.latest.take().map(|latest| latest.model).filter(|known| **known == *model);
+        self.latest = Some(LatestResponse {
+            model: known.unwrap_or_else(|| model.into()),
+            context: usage.prompt(),
+            cache_expires,
+        });
     }
 
     fn input(&mut self, thread: usize, at: u64, record: &Record<'_>) {

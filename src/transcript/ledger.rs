@@ -1,16 +1,19 @@
 //! Counts each response once. Its lines repeat its usage, are not always adjacent, and the first has too little.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use indexmap::IndexMap;
+use memchr::memmem::Finder;
 
 use super::loose;
 use super::record::{Counts, Record};
 use crate::clock::Millis;
-use crate::prices::{Billed, Prices};
+use crate::prices::{Billed, Price, Prices, short_name};
 use crate::text::fingerprint;
 use crate::usage::Tally;
+
+static ADVISOR: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(b"advisor_message"));
 
 /// The thread, and the turn in it, that a response belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +32,12 @@ struct Response {
     model: u32,
 }
 
+/// What is worked out once for each model id.
+struct Model {
+    short_name: String,
+    price: Option<Price>,
+}
+
 /// What a line changed: `before` leaves its owner's sum and `after` enters it.
 pub struct Change {
     pub owner: Owner,
@@ -41,7 +50,7 @@ pub struct Ledger {
     prices: Arc<Prices>,
     /// Unlike a `HashMap`, it keeps no empty room the size of a response.
     responses: IndexMap<u64, Response, foldhash::fast::RandomState>,
-    models: indexmap::IndexSet<String>,
+    models: IndexMap<String, Model, foldhash::fast::RandomState>,
     pub unpriced_models: BTreeSet<Arc<str>>,
 }
 
@@ -51,7 +60,14 @@ impl Ledger {
     }
 
     /// The response's own change first, then one for each advisor that it consulted.
-    pub fn enter(&mut self, record: &Record<'_>, at: u64, owner: Owner, inputs: u32) -> Vec<Change> {
+    pub fn enter(
+        &mut self,
+        record: &Record<'_>,
+        at: u64,
+        time: Option<Millis>,
+        owner: Owner,
+        inputs: u32,
+    ) -> Vec<Change> {
         let Some(message) = &record.message.0 else { return Vec::new() };
         let Some(counts) = message.usage.0.as_ref().filter(|_| message.model.get() != Some("<synthetic>")) else {
             return Vec::new();
@@ -60,10 +76,9 @@ impl Ledger {
             Some(id) => fingerprint((id, record.request_id.get())),
             None => fingerprint((owner.thread, at)),
         };
-        let response =
-            |counts: &Counts<'_>| Response { billed: counts.billed(), owner, inputs, time: record.time(), model: 0 };
+        let response = |counts: &Counts<'_>| Response { billed: counts.billed(), owner, inputs, time, model: 0 };
         let mut changes = vec![self.merge(key, message.model.text(), response(counts))];
-        let iterations = counts.iterations.filter(|raw| raw.get().contains("advisor_message"));
+        let iterations = counts.iterations.filter(|raw| ADVISOR.find(raw.0).is_some());
         for (index, step) in loose::part::<Vec<Counts<'_>>>(iterations).unwrap_or_default().iter().enumerate() {
             if step.kind.get() == Some("advisor_message") {
                 changes.push(self.merge(fingerprint((key, index)), step.model.text(), response(step)));
@@ -72,19 +87,24 @@ impl Ledger {
         changes
     }
 
-    /// Each response's key across files, time, model, owner and sum.
+    /// Each response's key across files, time, model's short name, owner and sum.
     pub fn responses(&self) -> impl Iterator<Item = (u64, Option<Millis>, &str, Owner, Tally)> {
         self.responses.iter().map(|(key, Response { billed, owner, time, model, .. })| {
-            let model = self.models[*model as usize].as_str();
+            let Model { short_name, price } = &self.models[*model as usize];
             // A gateway that repeats its ids does so across sessions too.
-            (fingerprint((key, billed.usage.prompt())), *time, model, *owner, self.prices.tally(model, billed))
+            (fingerprint((key, billed.usage.prompt())), *time, &**short_name, *owner, billed.tally(price.as_ref()))
         })
     }
 
     fn merge(&mut self, key: u64, model: &str, mut line: Response) -> Change {
-        let mut before = Tally::default();
+        let place = self.models.get_index_of(model).unwrap_or_else(|| {
+            let facts = Model { short_name: short_name(model).to_owned(), price: self.prices.of(model).cloned() };
+            self.unpriced_models.extend(facts.price.is_none().then(|| model.into()));
+            self.models.insert_full(model.to_owned(), facts).0
+        });
+        let (price, mut before) = (self.models[place].price.as_ref(), Tally::default());
         if let Some(known) = self.responses.get(&key).filter(|known| !is_another_response(known, &line)) {
-            before = self.prices.tally(model, &known.billed);
+            before = known.billed.tally(price);
             line.billed = Billed {
                 usage: line.billed.usage.combine(known.billed.usage, u64::max),
                 hour_writes: line.billed.hour_writes.max(known.billed.hour_writes),
@@ -96,13 +116,8 @@ impl Ledger {
         } else if let Some(earlier) = self.responses.swap_remove(&key) {
             self.responses.insert(fingerprint((key, earlier.time, earlier.inputs)), earlier);
         }
-        line.model =
-            self.models.get_index_of(model).unwrap_or_else(|| self.models.insert_full(model.to_owned()).0) as u32;
-        let change =
-            Change { owner: line.owner, before, after: self.prices.tally(model, &line.billed), billed: line.billed };
-        if change.after.unpriced > 0 && !self.unpriced_models.contains(model) {
-            self.unpriced_models.insert(model.into());
-        }
+        line.model = place as u32;
+        let change = Change { owner: line.owner, before, after: line.billed.tally(price), billed: line.billed };
         self.responses.insert(key, line);
         change
     }

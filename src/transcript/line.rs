@@ -4,39 +4,32 @@ use std::sync::LazyLock;
 
 use memchr::memmem;
 
+use super::loose::Object;
 use super::record::Record;
-use crate::text::{is_escaped, repaired_json};
+use super::skim::Skim;
+use crate::text::is_escaped;
 
 /// Calls `on_record` for each record in the line. False when some of the line had to be skipped.
-pub fn parse(bytes: &[u8], on_record: impl FnMut(Record<'_>)) -> bool {
-    is_request_record(bytes) || records(&repaired_json(bytes), on_record)
-}
-
-/// Gives the text for `records`, with long tool output cut short, unless the line says nothing that we show.
-pub fn with_short_text(bytes: &[u8], take: impl FnOnce(&str)) {
-    if !is_request_record(bytes) {
-        take(&repaired_json(&super::hollow::without_bulk(bytes)));
+pub fn parse<'a>(bytes: &'a [u8], mut on_record: impl FnMut(Record<'a>)) -> bool {
+    if is_request_record(bytes) {
+        return true;
     }
-}
-
-/// As `parse`, for text that is known to be valid.
-pub fn records<'a>(text: &'a str, mut on_record: impl FnMut(Record<'a>)) -> bool {
-    let mut rest = trimmed(text);
+    let mut rest = trimmed(bytes);
     while !rest.is_empty() {
-        let Some((record, length)) = first_record(rest) else {
+        let mut record = Record::default();
+        let Some(after) = read_record(rest, &mut record) else {
             last_record(rest).map(on_record);
             return false;
         };
         on_record(record);
-        rest = trimmed(&rest[length..]);
+        rest = trimmed(after);
     }
     true
 }
 
 pub fn ends_in_record(bytes: &[u8]) -> bool {
-    let text = repaired_json(bytes);
-    let text = trimmed(&text);
-    first_record(text).is_some_and(|(_, length)| length == text.len()) || last_record(text).is_some()
+    let bytes = trimmed(bytes);
+    read_record(bytes, &mut Record::default()).is_some_and(<[u8]>::is_empty) || last_record(bytes).is_some()
 }
 
 /// Request records are most of a new transcript's bytes and say nothing that we show.
@@ -47,22 +40,28 @@ fn is_request_record(bytes: &[u8]) -> bool {
 }
 
 /// A crash can leave a run of NULs where the file system had no data yet.
-fn trimmed(text: &str) -> &str {
-    text.trim_matches(|c: char| c.is_ascii_whitespace() || c == '\u{feff}' || c == '\0')
+pub fn trimmed(mut bytes: &[u8]) -> &[u8] {
+    loop {
+        match bytes.trim_ascii() {
+            [0, rest @ ..] | [rest @ .., 0] | [0xEF, 0xBB, 0xBF, rest @ ..] => bytes = rest,
+            rest => return rest,
+        }
+    }
 }
 
-fn first_record(text: &str) -> Option<(Record<'_>, usize)> {
-    let mut records = serde_json::Deserializer::from_str(text).into_iter();
-    let record = text.starts_with('{').then(|| records.next())??.ok()?;
-    Some((record, records.byte_offset()))
+/// Reads the record that `bytes` begin with, and gives what follows it.
+fn read_record<'a>(bytes: &'a [u8], record: &mut Record<'a>) -> Option<&'a [u8]> {
+    let mut json = Skim::new(bytes);
+    (bytes.starts_with(b"{") && record.fill(&mut json).is_ok()).then(|| json.rest())
 }
 
 /// The whole record that follows a torn one.
-fn last_record(text: &str) -> Option<Record<'_>> {
-    let start = start_of_last_object(text.as_bytes())?;
-    let (record, _) = first_record(&text[start..])?;
+fn last_record(bytes: &[u8]) -> Option<Record<'_>> {
+    let start = start_of_last_object(bytes)?;
+    let mut record = Record::default();
+    read_record(&bytes[start..], &mut record)?;
     // The object may as well be the last value inside the torn record.
-    let could_be_value = text[..start].trim_end().ends_with([':', ',', '[']);
+    let could_be_value = matches!(bytes[..start].trim_ascii_end(), [.., b':' | b',' | b'[']);
     (record.kind.0.is_some() && (record.session_id.0.is_some() || !could_be_value)).then_some(record)
 }
 

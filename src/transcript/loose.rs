@@ -1,12 +1,8 @@
 //! Fields that never fail to parse. Their types change between versions, and one odd field must not cost its record.
 
 use std::borrow::Cow;
-use std::fmt;
-use std::marker::PhantomData;
 
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde_json::value::RawValue;
+use super::skim::{Raw, Read, Skim};
 
 /// `None` when the field is absent or has a shape that `T` does not take.
 #[derive(Debug)]
@@ -46,131 +42,92 @@ impl Loose<f64> {
     }
 }
 
-/// The JSON shapes that a type can be made from.
-pub trait Shape<'de>: Sized {
-    fn text(_: Cow<'de, str>) -> Option<Self> {
-        None
-    }
-
-    fn number(_: f64) -> Option<Self> {
-        None
-    }
-
-    fn flag(_: bool) -> Option<Self> {
-        None
-    }
-
-    fn object<A: MapAccess<'de>>(map: A) -> Result<Option<Self>, A::Error> {
-        IgnoredAny.visit_map(map).map(|_| None)
-    }
-
-    fn list<A: SeqAccess<'de>>(list: A) -> Result<Option<Self>, A::Error> {
-        IgnoredAny.visit_seq(list).map(|_| None)
-    }
+/// A place that a JSON value is read into. A value of a shape that it does not take is passed over.
+pub trait Field<'a>: Default {
+    fn read(&mut self, json: &mut Skim<'a>) -> Read;
 }
 
-impl<'de: 'a, 'a> Shape<'de> for Cow<'a, str> {
-    fn text(text: Cow<'de, str>) -> Option<Self> {
-        Some(text)
-    }
-}
-
-impl Shape<'_> for f64 {
-    fn text(digits: Cow<'_, str>) -> Option<Self> {
-        digits.parse().ok().filter(|number: &f64| number.is_finite())
-    }
-
-    fn number(number: f64) -> Option<Self> {
-        Some(number)
-    }
-}
-
-impl Shape<'_> for bool {
-    fn flag(flag: bool) -> Option<Self> {
-        Some(flag)
-    }
-}
-
-impl<'de, T: Shape<'de>> Shape<'de> for Vec<T> {
-    fn list<A: SeqAccess<'de>>(mut list: A) -> Result<Option<Self>, A::Error> {
-        // Nearly every list has one item.
-        let mut items = Vec::with_capacity(1);
-        while let Some(Loose(item)) = list.next_element()? {
-            items.extend(item);
+/// Declares a struct that is read from an object: each field with its key. Its lifetime, if any, is `'a`.
+macro_rules! object {
+    ($(#[$doc:meta])* $visible:vis struct $name:ident $(<$life:lifetime>)? {
+        $($key:literal => $field_visible:vis $field:ident: $kind:ty,)+
+    }) => {
+        $(#[$doc])*
+        #[derive(Default)]
+        $visible struct $name $(<$life>)? {
+            $($field_visible $field: $kind,)+
         }
-        Ok(Some(items))
-    }
-}
 
-pub fn fields<'de, T: Deserialize<'de>, A: MapAccess<'de>>(map: A) -> Result<Option<T>, A::Error> {
-    T::deserialize(MapAccessDeserializer::new(map)).map(Some)
-}
-
-/// Lets structs stand in a `Loose`.
-macro_rules! objects {
-    ($($name:ty),+) => {$(
-        impl<'de: 'a, 'a> $crate::transcript::loose::Shape<'de> for $name {
-            fn object<A: serde::de::MapAccess<'de>>(map: A) -> Result<Option<Self>, A::Error> {
-                $crate::transcript::loose::fields(map)
+        impl<'a> $crate::transcript::loose::Object<'a> for $name $(<$life>)? {
+            fn fill(&mut self, json: &mut $crate::transcript::skim::Skim<'a>) -> $crate::transcript::skim::Read {
+                json.members(|json, key| match key {
+                    $($key => $crate::transcript::loose::Field::read(&mut self.$field, json),)+
+                    _ => json.pass_over().map(drop),
+                })
             }
         }
-    )+};
+    };
 }
-pub(super) use objects;
+pub(super) use object;
+
+pub trait Object<'a>: Default {
+    fn fill(&mut self, json: &mut Skim<'a>) -> Read;
+}
+
+impl<'a, T: Object<'a>> Field<'a> for Loose<T> {
+    fn read(&mut self, json: &mut Skim<'a>) -> Read {
+        if json.peek()? == b'{' { self.0.get_or_insert_default().fill(json) } else { json.pass_over().map(drop) }
+    }
+}
+
+impl<'a, T: Object<'a>> Field<'a> for Loose<Vec<T>> {
+    fn read(&mut self, json: &mut Skim<'a>) -> Read {
+        if json.peek()? != b'[' {
+            return json.pass_over().map(drop);
+        }
+        // Nearly every list has one item.
+        let items = self.0.insert(Vec::with_capacity(1));
+        json.items(|json| match json.peek()? {
+            b'{' => items.push_mut(T::default()).fill(json),
+            _ => json.pass_over().map(drop),
+        })
+    }
+}
+
+impl<'a> Field<'a> for Text<'a> {
+    fn read(&mut self, json: &mut Skim<'a>) -> Read {
+        if json.peek()? == b'"' { json.text().map(|text| self.0 = Some(text)) } else { json.pass_over().map(drop) }
+    }
+}
+
+impl Field<'_> for Loose<f64> {
+    fn read(&mut self, json: &mut Skim<'_>) -> Read {
+        self.0 = match json.peek()? {
+            b'-' | b'0'..=b'9' => json.number().ok(),
+            b'"' => json.text()?.parse().ok().filter(|number: &f64| number.is_finite()),
+            _ => json.pass_over().map(|_| None)?,
+        };
+        Ok(())
+    }
+}
+
+impl Field<'_> for Loose<bool> {
+    fn read(&mut self, json: &mut Skim<'_>) -> Read {
+        json.pass_over().map(|raw| self.0 = Some(raw.0 == b"true"))
+    }
+}
+
+impl<'a> Field<'a> for Option<Raw<'a>> {
+    fn read(&mut self, json: &mut Skim<'a>) -> Read {
+        json.pass_over().map(|raw| *self = Some(raw).filter(|raw| raw.0 != b"null"))
+    }
+}
 
 /// Parses a part that was put aside unread.
-pub fn part<'a, T: Shape<'a>>(raw: Option<&'a RawValue>) -> Option<T> {
-    serde_json::from_str::<Loose<T>>(raw?.get()).ok()?.0
-}
-
-impl<'de, T: Shape<'de>> Deserialize<'de> for Loose<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Any(PhantomData)).map(Loose)
-    }
-}
-
-struct Any<T>(PhantomData<T>);
-
-impl<'de, T: Shape<'de>> Visitor<'de> for Any<T> {
-    type Value = Option<T>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("any JSON value")
-    }
-
-    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Option<T>, E> {
-        Ok(T::text(Cow::Borrowed(text)))
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Option<T>, E> {
-        Ok(T::text(Cow::Owned(text.to_owned())))
-    }
-
-    fn visit_bool<E>(self, flag: bool) -> Result<Option<T>, E> {
-        Ok(T::flag(flag))
-    }
-
-    fn visit_u64<E>(self, number: u64) -> Result<Option<T>, E> {
-        Ok(T::number(number as f64))
-    }
-
-    fn visit_i64<E>(self, number: i64) -> Result<Option<T>, E> {
-        Ok(T::number(number as f64))
-    }
-
-    fn visit_f64<E>(self, number: f64) -> Result<Option<T>, E> {
-        Ok(T::number(number))
-    }
-
-    fn visit_unit<E>(self) -> Result<Option<T>, E> {
-        Ok(None)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Option<T>, A::Error> {
-        T::object(map)
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Option<T>, A::Error> {
-        T::list(list)
-    }
+pub fn part<'a, T>(raw: Option<Raw<'a>>) -> Option<T>
+where
+    Loose<T>: Field<'a>,
+{
+    let mut field = Loose::default();
+    field.read(&mut Skim::new(raw?.0)).ok().and(field.0)
 }

@@ -8,7 +8,6 @@ pub mod body;
 mod bulk;
 mod fold;
 pub mod follow;
-mod hollow;
 mod ledger;
 mod line;
 pub mod locate;
@@ -20,6 +19,7 @@ mod record;
 pub mod registry;
 #[cfg(test)]
 pub mod sample;
+mod skim;
 pub mod state;
 mod tail;
 #[cfg(test)]

@@ -263,6 +263,7 @@ pub struct ResponseFacts<'a> {
     /// The same in every file that holds a copy of it.
     pub key: u64,
     pub time: Option<Millis>,
+    /// Its short name.
     pub model: &'a str,
     pub agent_id: Option<&'a str>,
     pub turn_at: u64,

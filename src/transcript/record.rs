@@ -2,173 +2,160 @@
 
 use std::borrow::Cow;
 
-use serde::Deserialize;
-use serde::de::{MapAccess, SeqAccess};
-use serde_json::value::RawValue;
-
-use super::loose::{self, Loose, Shape, Text, objects};
+use super::loose::{self, Field, Loose, Object, Text, object};
+use super::skim::{Raw, Read, Skim};
 use crate::clock::{self, Millis};
 use crate::effort::Effort;
 use crate::prices::Billed;
 use crate::usage::Usage;
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct Record<'a> {
-    #[serde(rename = "type")]
-    pub kind: Text<'a>,
-    pub subtype: Text<'a>,
-    pub uuid: Text<'a>,
-    pub parent_uuid: Text<'a>,
-    pub session_id: Text<'a>,
-    pub prompt_id: Text<'a>,
-    pub request_id: Text<'a>,
-    pub agent_id: Text<'a>,
-    pub timestamp: Text<'a>,
-    pub cwd: Text<'a>,
-    pub git_branch: Text<'a>,
-    pub version: Text<'a>,
-    pub is_sidechain: Loose<bool>,
-    pub is_meta: Loose<bool>,
-    pub is_compact_summary: Loose<bool>,
-    pub is_api_error_message: Loose<bool>,
-    pub origin: Loose<Sender<'a>>,
-    pub effort: Loose<Effort>,
-    pub per_turn_effort: Loose<Effort>,
-    pub message: Loose<Message<'a>>,
-    pub attachment: Loose<Attachment<'a>>,
-    pub tool_use_result: Option<&'a RawValue>,
-    pub tool_denial_kind: Text<'a>,
-    pub operation: Text<'a>,
-    pub content: Option<&'a RawValue>,
-    pub compact_metadata: Loose<CompactMetadata<'a>>,
-    pub custom_title: Text<'a>,
-    pub ai_title: Text<'a>,
-    #[serde(rename = "totalCostUSD")]
-    pub total_cost: Loose<f64>,
+object! {
+    pub struct Record<'a> {
+        b"type" => pub kind: Text<'a>,
+        b"subtype" => pub subtype: Text<'a>,
+        b"uuid" => pub uuid: Text<'a>,
+        b"parentUuid" => pub parent_uuid: Text<'a>,
+        b"sessionId" => pub session_id: Text<'a>,
+        b"promptId" => pub prompt_id: Text<'a>,
+        b"requestId" => pub request_id: Text<'a>,
+        b"agentId" => pub agent_id: Text<'a>,
+        b"timestamp" => pub timestamp: Text<'a>,
+        b"cwd" => pub cwd: Text<'a>,
+        b"gitBranch" => pub git_branch: Text<'a>,
+        b"version" => pub version: Text<'a>,
+        b"isSidechain" => pub is_sidechain: Loose<bool>,
+        b"isMeta" => pub is_meta: Loose<bool>,
+        b"isCompactSummary" => pub is_compact_summary: Loose<bool>,
+        b"isApiErrorMessage" => pub is_api_error_message: Loose<bool>,
+        b"origin" => pub origin: Loose<Sender<'a>>,
+        b"effort" => pub effort: Loose<Effort>,
+        b"perTurnEffort" => pub per_turn_effort: Loose<Effort>,
+        b"message" => pub message: Loose<Message<'a>>,
+        b"attachment" => pub attachment: Loose<Attachment<'a>>,
+        b"toolUseResult" => pub tool_use_result: Option<Raw<'a>>,
+        b"toolDenialKind" => pub tool_denial_kind: Text<'a>,
+        b"operation" => pub operation: Text<'a>,
+        b"content" => pub content: Option<Raw<'a>>,
+        b"compactMetadata" => pub compact_metadata: Loose<CompactMetadata<'a>>,
+        b"customTitle" => pub custom_title: Text<'a>,
+        b"aiTitle" => pub ai_title: Text<'a>,
+        b"totalCostUSD" => pub total_cost: Loose<f64>,
+    }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Sender<'a> {
-    pub kind: Text<'a>,
+object! {
+    pub struct Sender<'a> {
+        b"kind" => pub kind: Text<'a>,
+    }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Message<'a> {
-    pub id: Text<'a>,
-    pub model: Text<'a>,
-    pub stop_reason: Text<'a>,
-    pub content: Loose<Content<'a>>,
-    pub usage: Loose<Counts<'a>>,
+object! {
+    pub struct Message<'a> {
+        b"id" => pub id: Text<'a>,
+        b"model" => pub model: Text<'a>,
+        b"stop_reason" => pub stop_reason: Text<'a>,
+        b"content" => pub content: Loose<Content<'a>>,
+        b"usage" => pub usage: Loose<Counts<'a>>,
+    }
 }
 
 /// A plain string counts as one text block.
 #[derive(Default)]
 pub struct Content<'a>(pub Vec<Block<'a>>);
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Block<'a> {
-    #[serde(rename = "type")]
-    pub kind: Text<'a>,
-    pub text: Text<'a>,
-    pub thinking: Option<&'a RawValue>,
-    pub id: Text<'a>,
-    pub name: Text<'a>,
-    pub input: Option<&'a RawValue>,
-    pub tool_use_id: Text<'a>,
-    pub is_error: Loose<bool>,
-    pub content: Option<&'a RawValue>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Counts<'a> {
-    #[serde(rename = "type")]
-    pub kind: Text<'a>,
-    pub model: Text<'a>,
-    input_tokens: Loose<f64>,
-    output_tokens: Loose<f64>,
-    cache_creation_input_tokens: Loose<f64>,
-    cache_read_input_tokens: Loose<f64>,
-    cache_creation: Loose<Lifetimes>,
-    speed: Text<'a>,
-    inference_geo: Text<'a>,
-    pub iterations: Option<&'a RawValue>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Lifetimes {
-    ephemeral_1h_input_tokens: Loose<f64>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct Attachment<'a> {
-    #[serde(rename = "type")]
-    pub kind: Text<'a>,
-    pub prompt: Loose<Content<'a>>,
-    pub command_mode: Text<'a>,
-    pub origin: Loose<Sender<'a>>,
-    pub is_meta: Loose<bool>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct CompactMetadata<'a> {
-    pub trigger: Text<'a>,
-    pub pre_tokens: Loose<f64>,
-    pub post_tokens: Loose<f64>,
-}
-
-/// What an Agent call's result says of its agent.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct AgentResult<'a> {
-    pub agent_id: Text<'a>,
-    pub status: Text<'a>,
-}
-
-objects!(
-    Sender<'a>,
-    Message<'a>,
-    Block<'a>,
-    Counts<'a>,
-    Lifetimes,
-    Attachment<'a>,
-    CompactMetadata<'a>,
-    AgentResult<'a>
-);
-
-impl<'de: 'a, 'a> Shape<'de> for Content<'a> {
-    fn text(text: Cow<'de, str>) -> Option<Self> {
-        Some(Self(vec![Block { kind: Loose(Some("text".into())), text: Loose(Some(text)), ..Block::default() }]))
-    }
-
-    fn list<A: SeqAccess<'de>>(list: A) -> Result<Option<Self>, A::Error> {
-        Ok(Vec::list(list)?.map(Self))
+object! {
+    pub struct Block<'a> {
+        b"type" => pub kind: Text<'a>,
+        b"text" => pub text: Text<'a>,
+        b"thinking" => pub thinking: Option<Raw<'a>>,
+        b"id" => pub id: Text<'a>,
+        b"name" => pub name: Text<'a>,
+        b"input" => pub input: Option<Raw<'a>>,
+        b"tool_use_id" => pub tool_use_id: Text<'a>,
+        b"is_error" => pub is_error: Loose<bool>,
+        b"content" => pub content: Option<Raw<'a>>,
     }
 }
 
-impl<'de> Shape<'de> for Effort {
-    fn text(word: Cow<'de, str>) -> Option<Self> {
-        (!word.is_empty()).then(|| Self::from_word(&word))
+object! {
+    pub struct Counts<'a> {
+        b"type" => pub kind: Text<'a>,
+        b"model" => pub model: Text<'a>,
+        b"input_tokens" => input_tokens: Loose<f64>,
+        b"output_tokens" => output_tokens: Loose<f64>,
+        b"cache_creation_input_tokens" => cache_creation_input_tokens: Loose<f64>,
+        b"cache_read_input_tokens" => cache_read_input_tokens: Loose<f64>,
+        b"cache_creation" => cache_creation: Loose<Lifetimes>,
+        b"speed" => speed: Text<'a>,
+        b"inference_geo" => inference_geo: Text<'a>,
+        b"iterations" => pub iterations: Option<Raw<'a>>,
     }
+}
 
-    fn number(budget: f64) -> Option<Self> {
-        Some(Self::from_word(&budget.to_string()))
+object! {
+    pub struct Lifetimes {
+        b"ephemeral_1h_input_tokens" => hour: Loose<f64>,
     }
+}
 
-    fn object<A: MapAccess<'de>>(map: A) -> Result<Option<Self>, A::Error> {
-        #[derive(Default, Deserialize)]
-        #[serde(default)]
-        struct Wrapped {
-            level: Loose<Effort>,
+object! {
+    pub struct Attachment<'a> {
+        b"type" => pub kind: Text<'a>,
+        b"prompt" => pub prompt: Loose<Content<'a>>,
+        b"commandMode" => pub command_mode: Text<'a>,
+        b"origin" => pub origin: Loose<Sender<'a>>,
+        b"isMeta" => pub is_meta: Loose<bool>,
+    }
+}
+
+object! {
+    pub struct CompactMetadata<'a> {
+        b"trigger" => pub trigger: Text<'a>,
+        b"preTokens" => pub pre_tokens: Loose<f64>,
+        b"postTokens" => pub post_tokens: Loose<f64>,
+    }
+}
+
+object! {
+    /// What an Agent call's result says of its agent.
+    pub struct AgentResult<'a> {
+        b"agentId" => pub agent_id: Text<'a>,
+        b"status" => pub status: Text<'a>,
+    }
+}
+
+object! {
+    struct WrappedEffort {
+        b"level" => level: Loose<Effort>,
+    }
+}
+
+impl<'a> Field<'a> for Loose<Content<'a>> {
+    fn read(&mut self, json: &mut Skim<'a>) -> Read {
+        let mut blocks = Loose::default();
+        if json.peek()? == b'"' {
+            let (kind, text) = (Loose(Some("text".into())), Loose(Some(json.text()?)));
+            blocks.0 = Some(vec![Block { kind, text, ..Block::default() }]);
+        } else {
+            blocks.read(json)?;
         }
-        Ok(loose::fields::<Wrapped, _>(map)?.and_then(|wrapped| wrapped.level.0))
+        self.0 = blocks.0.map(Content);
+        Ok(())
+    }
+}
+
+impl Field<'_> for Loose<Effort> {
+    fn read(&mut self, json: &mut Skim<'_>) -> Read {
+        self.0 = match json.peek()? {
+            b'"' => Some(json.text()?).filter(|word| !word.is_empty()).map(|word| Effort::from_word(&word)),
+            b'0'..=b'9' => json.number().ok().map(|budget| Effort::from_word(&budget.to_string())),
+            b'{' => {
+                let mut wrapped = WrappedEffort::default();
+                wrapped.fill(json).map(|()| wrapped.level.0)?
+            }
+            _ => json.pass_over().map(|_| None)?,
+        };
+        Ok(())
     }
 }
 
@@ -219,7 +206,7 @@ impl Counts<'_> {
                 cache_write: count(&self.cache_creation_input_tokens),
                 cache_read: count(&self.cache_read_input_tokens),
             },
-            hour_writes: self.cache_creation.0.as_ref().map_or(0, |writes| count(&writes.ephemeral_1h_input_tokens)),
+            hour_writes: self.cache_creation.0.as_ref().map_or(0, |writes| count(&writes.hour)),
             fast: self.speed.get() == Some("fast"),
             us_only: self.inference_geo.get() == Some("us"),
         }

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use serde::Deserialize;
-
-use super::loose::{Loose, Text};
+use super::loose::{self, Loose, Text, object};
+use super::skim::Raw;
 use crate::clock::Millis;
 use crate::paths::{Paths, children};
 use crate::process::ProcessId;
@@ -33,20 +32,20 @@ pub enum Status {
     Unknown,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Entry<'a> {
-    pid: Loose<f64>,
-    proc_start: Text<'a>,
-    session_id: Text<'a>,
-    cwd: Text<'a>,
-    name: Text<'a>,
-    kind: Text<'a>,
-    entrypoint: Text<'a>,
-    started_at: Loose<f64>,
-    status: Text<'a>,
-    waiting_for: Text<'a>,
-    status_updated_at: Loose<f64>,
+object! {
+    struct Entry<'a> {
+        b"pid" => pid: Loose<f64>,
+        b"procStart" => proc_start: Text<'a>,
+        b"sessionId" => session_id: Text<'a>,
+        b"cwd" => cwd: Text<'a>,
+        b"name" => name: Text<'a>,
+        b"kind" => kind: Text<'a>,
+        b"entrypoint" => entrypoint: Text<'a>,
+        b"startedAt" => started_at: Loose<f64>,
+        b"status" => status: Text<'a>,
+        b"waitingFor" => waiting_for: Text<'a>,
+        b"statusUpdatedAt" => status_updated_at: Loose<f64>,
+    }
 }
 
 /// Oldest first.
@@ -61,7 +60,7 @@ pub fn hosts(paths: &Paths) -> Vec<Host> {
 
 fn read(path: &Path) -> Option<Host> {
     let bytes = std::fs::read(path).ok()?;
-    let entry: Entry<'_> = serde_json::from_slice(&bytes).ok()?;
+    let entry: Entry<'_> = loose::part(Some(Raw(&bytes)))?;
     Some(Host {
         process: ProcessId { pid: entry.pid.count()?.try_into().ok()?, start: entry.proc_start.owned() },
         session_id: entry.session_id.owned()?,

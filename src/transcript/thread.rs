@@ -99,7 +99,7 @@ impl Thread {
         if !self.early_results.remove(&id) {
             let label =
                 format!("{} {}", tool::short_name(block.name.text()), text::head(&subject.unwrap_or_default(), 400));
-            let request = fingerprint((block.name.text(), block.input.map(|input| text::head(input.get(), 2_000))));
+            let request = fingerprint((block.name.text(), block.input.map(|input| input.0)));
             self.open_calls.push(OpenCall { id, request, label: text::excerpt(&label, 120).into() });
         }
         self.update_work(|work| work.tools += 1);

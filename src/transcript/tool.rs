@@ -1,34 +1,30 @@
 //! What a tool call was about, in a few words.
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
-
-use super::loose::{self, Text, objects};
+use super::loose::{self, Text, object};
+use super::skim::Raw;
 use crate::text;
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Input<'a> {
-    command: Text<'a>,
-    file_path: Text<'a>,
-    notebook_path: Text<'a>,
-    pattern: Text<'a>,
-    path: Text<'a>,
-    url: Text<'a>,
-    query: Text<'a>,
-    skill: Text<'a>,
-    title: Text<'a>,
-    code: Text<'a>,
-    pub(super) description: Text<'a>,
-    pub(super) prompt: Text<'a>,
-    pub(super) subagent_type: Text<'a>,
-    pub(super) model: Text<'a>,
+object! {
+    pub struct Input<'a> {
+        b"command" => command: Text<'a>,
+        b"file_path" => file_path: Text<'a>,
+        b"notebook_path" => notebook_path: Text<'a>,
+        b"pattern" => pattern: Text<'a>,
+        b"path" => path: Text<'a>,
+        b"url" => url: Text<'a>,
+        b"query" => query: Text<'a>,
+        b"skill" => skill: Text<'a>,
+        b"title" => title: Text<'a>,
+        b"code" => code: Text<'a>,
+        b"description" => pub(super) description: Text<'a>,
+        b"prompt" => pub(super) prompt: Text<'a>,
+        b"subagent_type" => pub(super) subagent_type: Text<'a>,
+        b"model" => pub(super) model: Text<'a>,
+    }
 }
 
-objects!(Input<'a>);
-
 impl<'a> Input<'a> {
-    pub fn of(raw: Option<&'a RawValue>) -> Self {
+    pub fn of(raw: Option<Raw<'a>>) -> Self {
         loose::part(raw).unwrap_or_default()
     }
 

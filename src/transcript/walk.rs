@@ -5,10 +5,9 @@ use std::fs::File;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use serde_json::value::RawValue;
-
 use super::prompt::{self, Said};
 use super::record::Record;
+use super::skim::Raw;
 use super::tail::{Line, Tail};
 use super::{line, loose};
 use crate::text::fingerprint;
@@ -17,7 +16,7 @@ pub enum Utterance<'a> {
     Prompt(&'a str),
     Text(&'a str),
     Thinking(&'a str),
-    Call { tool: &'a str, input: &'a RawValue },
+    Call { tool: &'a str, input: Raw<'a> },
 }
 
 /// Where an utterance stands.
