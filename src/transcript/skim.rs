@@ -6,10 +6,13 @@
 
 use std::borrow::Cow;
 
+use wide::u8x32;
+
 use crate::text::{is_escaped, repaired_json};
 
 /// Only values that are read count. Those that are passed over may nest without limit.
 const DEEPEST: u8 = 64;
+const BLOCK: usize = 32;
 
 /// The text is not JSON.
 #[derive(Debug)]
@@ -148,15 +151,18 @@ impl<'a> Skim<'a> {
     }
 }
 
+/// Where a block of bytes equals `byte`.
+#[inline(always)]
+fn places(block: &[u8; BLOCK], byte: u8) -> u8x32 {
+    u8x32::new(*block).simd_eq(u8x32::splat(byte))
+}
+
 /// The first quote from `at` on that is not escaped, and whether an escape lies before it.
 #[inline(always)]
 fn closing_quote(bytes: &[u8], mut at: usize) -> Option<(usize, bool)> {
-    const ONES: u64 = u64::MAX / 255;
-    // Keys, ids and names are short and plain, so eight bytes at a time are tried first.
-    while let Some(word) = bytes.get(at..)?.first_chunk().copied().map(u64::from_le_bytes) {
-        let zeros = |word: u64| word.wrapping_sub(ONES) & !word & (ONES << 7);
-        let marks = zeros(word ^ (ONES * u64::from(b'"'))) | zeros(word ^ (ONES * u64::from(b'\\')));
-        at += marks.trailing_zeros() as usize / 8;
+    while let Some(block) = bytes.get(at..)?.first_chunk() {
+        let marks = (places(block, b'"') | places(block, b'\\')).to_bitmask();
+        at += marks.trailing_zeros() as usize;
         match marks {
             0 => {}
             _ if bytes[at] == b'"' => return Some((at, false)),
@@ -167,15 +173,17 @@ fn closing_quote(bytes: &[u8], mut at: usize) -> Option<(usize, bool)> {
     Some((quote, bytes[at..quote].contains(&b'\\')))
 }
 
+/// Code is full of escapes, so this does not stop at each.
 fn next_bare_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
-    const BLOCK: usize = 64;
     let is_bare = |at: &usize| bytes[*at] == b'"' && !is_escaped(bytes, *at);
     while let Some(window) = bytes.get(at.wrapping_sub(2)..).and_then(<[u8]>::first_chunk::<{ BLOCK + 2 }>) {
-        // Without branches, so that the compiler tests a whole block at once.
-        let may_hold_one = (0..BLOCK)
-            .fold(false, |any, i| any | ((window[i + 2] == b'"') & ((window[i + 1] != b'\\') | (window[i] == b'\\'))));
-        if may_hold_one && let Some(found) = (at..at + BLOCK).find(is_bare) {
-            return Some(found);
+        let (two_before, before, block) = (window.first_chunk()?, window[1..].first_chunk()?, window.last_chunk()?);
+        let mut doubtful = (places(block, b'"') & (!places(before, b'\\') | places(two_before, b'\\'))).to_bitmask();
+        while doubtful != 0 {
+            if let Some(quote) = Some(at + doubtful.trailing_zeros() as usize).filter(is_bare) {
+                return Some(quote);
+            }
+            doubtful &= doubtful - 1;
         }
         at += BLOCK;
     }
