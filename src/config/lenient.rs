@@ -108,6 +108,23 @@ mod tests {
     }
 
     #[test]
+    fn values_that_make_no_sense_are_named() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "[resume]\nthreshold = 50\n[spending]\nbudget_usd = nan\n[effort]\nfloor = 'max'")
+            .unwrap();
+        let loaded = Config::load(file.path());
+        assert_eq!(
+            loaded.problems.iter().map(|problem| (problem.line, &*problem.message)).collect::<Vec<_>>(),
+            [
+                (Some(2), "expected a probability, from 0 to 1"),
+                (Some(4), "expected an amount of 0 or more"),
+                (None, "the effort floor, max, is above the ceiling, so every rating gives xhigh"),
+            ]
+        );
+        assert_eq!(read("[spending]\nbudget_usd = 0").0.spending.budget_usd, 0.0);
+    }
+
+    #[test]
     fn a_syntax_error_costs_only_its_line() {
         let (config, problems) = read("[ui]\ntheme = nord\nmouse = false");
         assert!(!config.ui.mouse);

@@ -107,7 +107,13 @@ impl Config {
         match std::fs::read(path) {
             Ok(bytes) => {
                 let source = crate::text::decode_file(&bytes);
-                let (config, problems) = parse(path, &source);
+                let (config, mut problems) = parse::<Self>(path, &source);
+                let Effort { floor, ceiling, .. } = config.effort;
+                if floor > ceiling {
+                    let message =
+                        format!("the effort floor, {floor}, is above the ceiling, so every rating gives {ceiling}");
+                    problems.push(Problem { file: path.to_owned(), line: None, message });
+                }
                 Loaded { config, problems, source }
             }
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Loaded::default(),

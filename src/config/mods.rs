@@ -1,6 +1,6 @@
 //! The config tables of the mods, and which of them have a switch.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Config;
 use crate::effort::Level;
@@ -72,6 +72,7 @@ pub enum Rater {
 #[serde(default, deny_unknown_fields)]
 pub struct Resume {
     pub enabled: bool,
+    #[serde(deserialize_with = "probability")]
     pub threshold: f64,
 }
 
@@ -98,6 +99,7 @@ impl Default for OnByDefault {
 #[serde(default, deny_unknown_fields)]
 pub struct Spending {
     /// What the mods may spend by themselves in one session.
+    #[serde(deserialize_with = "amount")]
     pub budget_usd: f64,
     /// Whether they may do so under `claude -p`.
     pub headless: bool,
@@ -148,6 +150,16 @@ impl Default for Eval {
     fn default() -> Self {
         Self { enabled: false, bun: "bun".into(), timeout_seconds: 300 }
     }
+}
+
+fn probability<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
+    let number = Some(f64::deserialize(input)?).filter(|number| (0.0..=1.0).contains(number));
+    number.ok_or_else(|| serde::de::Error::custom("expected a probability, from 0 to 1"))
+}
+
+fn amount<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
+    let number = Some(f64::deserialize(input)?).filter(|number| *number >= 0.0);
+    number.ok_or_else(|| serde::de::Error::custom("expected an amount of 0 or more"))
 }
 
 /// A mod that can be turned on and off. Its name is that of its table.
