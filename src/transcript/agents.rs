@@ -96,7 +96,9 @@ impl Roster {
             true => AgentStatus::Failed,
             false => AgentStatus::ended_as(result.status.text()).unwrap_or(AgentStatus::Completed),
         };
-        let report = (!launched).then(|| excerpt(&output, EXCERPT).into());
+        // What follows the report tells the model how to reach the agent again.
+        let report = output.rsplit_once("\nagentId: ").map_or(&*output, |(report, _)| report);
+        let report = (!launched).then(|| excerpt(report, EXCERPT).into());
         let end = (!launched).then_some(End { status, time: record.time() });
         self.results.entry(id).or_insert(CallResult { agent_id: result.agent_id.get().map(Arc::from), report, end });
     }

@@ -274,9 +274,20 @@ fn a_body_joins_calls_with_results_in_either_order() {
 }
 
 #[test]
+fn a_record_survives_behind_one_that_is_torn_at_any_byte() {
+    let torn = main_file().call("low", "t1", "Bash", json!({"command": "echo \"}}é\\", "n": [1, null]})).text;
+    let whole = main_file().prompt("kept }} whole").text;
+    for cut in 1..torn.trim_end().len() {
+        let session = session_of([&torn.as_bytes()[..cut], whole.as_bytes()].concat());
+        assert_eq!((prompts(&session), session.skipped_lines), (vec!["kept }} whole"], 1), "cut at {cut}");
+    }
+    assert_eq!(prompts(&session_of(whole.replace('\n', "\r"))), ["kept }} whole"]);
+}
+
+#[test]
 fn a_file_of_many_pieces_reads_the_same_on_all_cores() {
     let step = |sample: Sample, n: usize| {
-        let (id, output) = (format!("t{n}"), "a \"line\"\n".repeat(n * n % 5_000));
+        let (id, output) = (format!("t{n}"), "a \"line\"\n".repeat(if n == 7 { 200_000 } else { n * n % 5_000 }));
         sample.prompt(&format!("turn {n}")).call("low", &id, "Bash", json!({"command": n})).result(
             &id,
             &output,
