@@ -134,3 +134,38 @@ pub fn notify(way: crate::config::Notify, text: &str) -> io::Result<()> {
     };
     execute!(io::stdout(), Print(sequence))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use super::*;
+
+    /// It runs itself again in a PTY, since nothing that a user can do makes the program panic.
+    #[test]
+    fn a_panic_on_any_thread_gives_the_terminal_back_and_ends_the_program() {
+        if std::env::var_os("PANIC_IN_PTY").is_some() {
+            let mut terminal = Terminal::enter().unwrap();
+            terminal.set_mouse(true).unwrap();
+            let _ = std::thread::spawn(|| panic!("a feed has died")).join();
+            std::process::exit(0);
+        }
+        let pty = portable_pty::native_pty_system().openpty(Default::default()).unwrap();
+        let before = pty.master.get_termios().unwrap();
+        let mut command = portable_pty::CommandBuilder::new(std::env::current_exe().unwrap());
+        command.args(["--nocapture", "a_panic_on_any_thread"]);
+        command.env("PANIC_IN_PTY", "1");
+        let mut child = pty.slave.spawn_command(command).unwrap();
+        drop(pty.slave);
+        let (mut output, mut parser) = (Vec::new(), vt100::Parser::new(200, 200, 0));
+        let _ = pty.master.try_clone_reader().unwrap().read_to_end(&mut output);
+        parser.process(&output);
+        assert_eq!(child.wait().unwrap().exit_code(), 101);
+        assert!(String::from_utf8_lossy(&output).contains(MOUSE_ON));
+        let screen = parser.screen();
+        assert!(screen.contents().contains("a feed has died"));
+        assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
+        assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+        assert_eq!(pty.master.get_termios().unwrap(), before);
+    }
+}
