@@ -157,7 +157,8 @@ mod tests {
         command.env("PANIC_IN_PTY", "1");
         let mut child = pty.slave.spawn_command(command).unwrap();
         drop(pty.slave);
-        let (mut output, mut parser) = (Vec::new(), vt100::Parser::new(200, 200, 0));
+        let side = 200.try_into().unwrap();
+        let (mut output, mut parser) = (Vec::new(), vt100::Parser::new(side, side, 0));
         let _ = pty.master.try_clone_reader().unwrap().read_to_end(&mut output);
         parser.process(&output);
         assert_eq!(child.wait().unwrap().exit_code(), 101);

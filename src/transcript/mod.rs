@@ -1,6 +1,6 @@
 //! Finding, tailing and parsing Claude Code's transcripts. Nothing here ever writes to one.
 //!
-//! Bytes become lines (`tail`), lines become records (`line`, `record`), and records are folded into summaries
+//! Bytes become lines (`tail`), lines become records (`line`, `skim`, `record`), and records are folded into summaries
 //! (`fold`), which `reader` hands out as a `Session`. Prompts, answers and outputs stay on disk until `body` is asked.
 
 mod agents;

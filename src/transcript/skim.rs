@@ -154,7 +154,7 @@ impl<'a> Skim<'a> {
 /// Where a block of bytes equals `byte`.
 #[inline(always)]
 fn places(block: &[u8; BLOCK], byte: u8) -> u8x32 {
-    u8x32::new(*block).simd_eq(u8x32::splat(byte))
+    u8x32::from_array(*block).simd_eq(u8x32::splat(byte))
 }
 
 /// The first quote from `at` on that is not escaped, and whether an escape lies before it.
