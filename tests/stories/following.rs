@@ -105,14 +105,14 @@ fn a_file_is_waited_for_and_followed_as_it_grows_moves_shrinks_and_vanishes() {
 }
 
 #[test]
-#[ignore = "it needs a Linux user namespace, which not every system grants; .ci/run has one"]
+#[ignore = "it needs a Linux user namespace, which not every system grants; .ci/run tries"]
 fn without_file_watches_the_panel_polls_and_says_so() {
     let stage = Stage::bare();
     let path = stage.write(".claude/projects/-a/s.jsonl", &prompt_line("before"));
     // The limit holds only inside the namespace.
     let limited = r#"echo 0 >/proc/sys/user/max_inotify_watches && exec "$@""#;
     let args = ["--map-root-user", "sh", "-c", limited, "sh", BINARY, "--follow", "s"];
-    let mut panel = Pty::spawn(&stage.command("unshare", &args), 80, 44);
+    let mut panel = Pty::spawn(&stage.command("/usr/bin/unshare", &args), 80, 44);
     panel.see("before").see("out of file watches; polling once a second");
     std::fs::OpenOptions::new().append(true).open(path).unwrap().write_all(prompt_line("polled").as_bytes()).unwrap();
     panel.see("polled");
