@@ -13,7 +13,7 @@ use super::record::Record;
 use super::tail::Tail;
 
 /// Small enough that a piece and its records stay in the processor's cache.
-const PIECE: u64 = 512 << 10;
+const PIECE: u64 = 256 << 10;
 const MOST_THREADS: usize = 8;
 
 /// A stretch of one thread's file, cut without regard to lines.
@@ -67,15 +67,18 @@ pub fn fold_files(fold: &mut Fold, files: &[(usize, &Path)]) -> io::Result<()> {
     })
 }
 
+/// They are of one size, because a core with a short piece could only wait for the one with a long piece before it.
 fn pieces(thread: usize, path: &Path) -> Vec<io::Result<Piece>> {
-    match File::open(path).and_then(|file| Ok((file.metadata()?.len(), Arc::new(file)))) {
-        Err(error) => vec![Err(error)],
-        Ok((length, file)) => (0..length)
-            .step_by(PIECE as usize)
-            .map(|start| start..length.min(start + PIECE))
-            .map(|range| Ok(Piece { thread, file: file.clone(), is_last: range.end == length, range }))
-            .collect(),
-    }
+    let (length, file) = match File::open(path).and_then(|file| Ok((file.metadata()?.len(), Arc::new(file)))) {
+        Ok(opened) => opened,
+        Err(error) => return vec![Err(error)],
+    };
+    let size = length.div_ceil(length.div_ceil(PIECE).max(1)).max(1);
+    (0..length)
+        .step_by(size as usize)
+        .map(|start| start..length.min(start + size))
+        .map(|range| Ok(Piece { thread, file: file.clone(), is_last: range.end == length, range }))
+        .collect()
 }
 
 fn parse<'a>(piece: &Piece, buffer: &'a mut [u8]) -> Option<Parsed<'a>> {
