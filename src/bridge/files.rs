@@ -26,6 +26,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "hooks/link.ts",
     "hooks/host.ts",
     "hooks/compact.ts",
+    "hooks/deadlines.ts",
     "hooks/draw.ts",
     "hooks/protocol.ts"
 ];

@@ -7,6 +7,7 @@ import type {
   ModelUsage,
   SessionUsage,
 } from "claude-code";
+import { type Deadlines, TIMED_OUT } from "./deadlines.ts";
 import type { CallResult, Gauges, HostCall, Usage } from "./protocol.ts";
 
 /** Closures over `$`, which on older versions cannot itself cross an import. */
@@ -14,6 +15,7 @@ export type Host = {
   spawn: Engine["process"]["spawn"];
   fetch: Engine["http"]["fetch"];
   after: Engine["clock"]["after"];
+  deadlines: Deadlines;
   sessionId: Engine["session"]["id"];
   tell: (text: string) => void;
   message: Engine["session"]["send"];
@@ -30,15 +32,6 @@ export type Host = {
 /** How long a prompt may take to enter before it is reported as queued. */
 const QUEUED_AFTER_MS = 150;
 const OK: CallResult = { type: "ok" };
-
-export const TIMED_OUT = Symbol("timed out");
-
-export function within<T>(host: Host, ms: number, work: Promise<T>): Promise<T | typeof TIMED_OUT> {
-  return new Promise((resolve, reject) => {
-    const timer = host.after(ms, () => resolve(TIMED_OUT));
-    work.then(resolve, reject).finally(() => timer.cancel());
-  });
-}
 
 export function causeOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
@@ -109,7 +102,8 @@ export async function run(
   const earlier = key === null ? undefined : resultsByKey.get(key);
   const result = earlier ?? perform(host, call).catch((error: unknown) => failedIf(causeOf(error)));
   if (key !== null) resultsByKey.set(key, result);
-  if (call.op === "submit" && (await within(host, QUEUED_AFTER_MS, result)) === TIMED_OUT) report({ type: "queued" });
+  if (call.op === "submit" && (await host.deadlines.within(QUEUED_AFTER_MS, result)) === TIMED_OUT)
+    report({ type: "queued" });
   report(await result);
 }
 

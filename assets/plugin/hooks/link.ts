@@ -3,7 +3,8 @@
 // Every wait here has a deadline of its own. After one miss nothing is asked until the companion answers again, so
 // a frozen one costs a single short pause.
 
-import { causeOf, type Host, run, TIMED_OUT, within } from "./host.ts";
+import { TIMED_OUT } from "./deadlines.ts";
+import { causeOf, type Host, run } from "./host.ts";
 import { BINARY, BUILD, MODS_HOME } from "./installed.ts";
 import type { Answer, Batch, HostEvent, Numbered, Push, Response } from "./protocol.ts";
 
@@ -52,7 +53,7 @@ export class Link {
 
   /** Waits briefly for the companion: under `-p` the first prompt would else beat it. */
   async open(): Promise<void> {
-    await within(this.host, START_MS, new Promise<void>((settled) => void this.start(undefined, settled)));
+    await this.host.deadlines.within(START_MS, new Promise<void>((settled) => void this.start(undefined, settled)));
   }
 
   /** Claude Code is about to end the companion, which is then no fault. */
@@ -130,7 +131,7 @@ export class Link {
     const { socket: socketPath, token } = this.companion;
     const init = { method: "POST", body, socketPath, headers: { "x-bridge-token": token } };
     const request = this.host.fetch(`http://localhost/bridge/${route}`, init).catch(() => undefined);
-    const response = await within(this.host, ms, request);
+    const response = await this.host.deadlines.within(ms, request);
     return response === TIMED_OUT ? undefined : response;
   }
 

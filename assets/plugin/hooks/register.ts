@@ -4,6 +4,7 @@
 
 import type { EngineInterface, On } from "claude-code";
 import { apply, outline } from "./compact.ts";
+import { Deadlines } from "./deadlines.ts";
 import { draw } from "./draw.ts";
 import { gaugesOf, type Host, usageOf } from "./host.ts";
 import { Link } from "./link.ts";
@@ -37,6 +38,7 @@ function hostOf($: EngineInterface): Host {
     spawn: (request) => $.process.spawn(request),
     fetch: (url, init) => $.http.fetch(url, init),
     after: (ms, then) => $.clock.after(ms, then),
+    deadlines: new Deadlines((ms, then) => $.clock.after(ms, then)),
     sessionId: async () => {
       const id = await $.session.id();
       if (id !== resuming?.from) resuming = undefined;
