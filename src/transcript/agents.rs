@@ -88,7 +88,7 @@ impl Roster {
         // A subagent's own file may hold only the text of a result.
         let launched = result.status.text().ends_with("launched")
             || result.status.get() == Some("teammate_spawned")
-            || output.starts_with("Async agent launched");
+            || tool::is_launch(&output);
         let status = match block.is_error.is_set() {
             true if output.contains("interrupted") || output.contains("doesn't want to proceed") => {
                 AgentStatus::Stopped
@@ -96,9 +96,7 @@ impl Roster {
             true => AgentStatus::Failed,
             false => AgentStatus::ended_as(result.status.text()).unwrap_or(AgentStatus::Completed),
         };
-        // What follows the report tells the model how to reach the agent again.
-        let report = output.rsplit_once("\nagentId: ").map_or(&*output, |(report, _)| report);
-        let report = (!launched).then(|| excerpt(report, EXCERPT).into());
+        let report = (!launched).then(|| excerpt(tool::report(&output), EXCERPT).into());
         let end = (!launched).then_some(End { status, time: record.time() });
         self.results.entry(id).or_insert(CallResult { agent_id: result.agent_id.get().map(Arc::from), report, end });
     }

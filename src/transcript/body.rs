@@ -230,7 +230,8 @@ impl BodyReader {
             ("user", "tool_result") => {
                 let output = match block.output() {
                     // The rest tells the model how to treat the agent, at length.
-                    output if output.starts_with("Async agent launched") => "started in the background".to_owned(),
+                    output if tool::is_launch(&output) => "started in the background".to_owned(),
+                    output if tool::is_hand_back(&output) => tool::report(&output).to_owned(),
                     output => output.replace("<tool_use_error>", "").replace("</tool_use_error>", ""),
                 };
                 let result = CallResult {

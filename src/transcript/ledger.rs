@@ -89,22 +89,29 @@ impl Ledger {
 
     /// Each response's key across files, time, model's short name, owner and sum.
     pub fn responses(&self) -> impl Iterator<Item = (u64, Option<Millis>, &str, Owner, Tally)> {
-        self.responses.iter().map(|(key, Response { billed, owner, time, model, .. })| {
-            let Model { short_name, price } = &self.models[*model as usize];
+        self.responses.iter().map(|(key, response @ Response { billed, owner, time, model, .. })| {
+            let short_name = &self.models[*model as usize].short_name;
             // A gateway that repeats its ids does so across sessions too.
-            (fingerprint((key, billed.usage.prompt())), *time, &**short_name, *owner, billed.tally(price.as_ref()))
+            (fingerprint((key, billed.usage.prompt())), *time, &**short_name, *owner, self.tally(response))
         })
     }
 
-    fn merge(&mut self, key: u64, model: &str, mut line: Response) -> Change {
-        let place = self.models.get_index_of(model).unwrap_or_else(|| {
+    fn place_of(&mut self, model: &str) -> u32 {
+        self.models.get_index_of(model).unwrap_or_else(|| {
             let facts = Model { short_name: short_name(model).to_owned(), price: self.prices.of(model).cloned() };
             self.unpriced_models.extend(facts.price.is_none().then(|| model.into()));
             self.models.insert_full(model.to_owned(), facts).0
-        });
-        let (price, mut before) = (self.models[place].price.as_ref(), Tally::default());
+        }) as u32
+    }
+
+    fn tally(&self, response: &Response) -> Tally {
+        response.billed.tally(self.models[response.model as usize].price.as_ref())
+    }
+
+    fn merge(&mut self, key: u64, model: &str, mut line: Response) -> Change {
+        let (mut before, mut known_model) = (Tally::default(), None);
         if let Some(known) = self.responses.get(&key).filter(|known| !is_another_response(known, &line)) {
-            before = known.billed.tally(price);
+            (before, known_model) = (self.tally(known), Some(known.model));
             line.billed = Billed {
                 usage: line.billed.usage.combine(known.billed.usage, u64::max),
                 hour_writes: line.billed.hour_writes.max(known.billed.hour_writes),
@@ -116,8 +123,8 @@ impl Ledger {
         } else if let Some(earlier) = self.responses.swap_remove(&key) {
             self.responses.insert(fingerprint((key, earlier.time, earlier.inputs)), earlier);
         }
-        line.model = place as u32;
-        let change = Change { owner: line.owner, before, after: line.billed.tally(price), billed: line.billed };
+        line.model = known_model.filter(|_| model.is_empty()).unwrap_or_else(|| self.place_of(model));
+        let change = Change { owner: line.owner, before, after: self.tally(&line), billed: line.billed };
         self.responses.insert(key, line);
         change
     }

@@ -14,6 +14,14 @@ pub fn parse<'a>(bytes: &'a [u8], mut on_record: impl FnMut(Record<'a>)) -> bool
     if is_request_record(bytes) {
         return true;
     }
+    if memchr::memchr(0, bytes).is_none() {
+        return parse_stretch(bytes, &mut on_record);
+    }
+    // A hole that a crash left may have swallowed a newline, so what lies on its two sides is never one record.
+    bytes.split(|byte| *byte == 0).filter(|stretch| !parse_stretch(stretch, &mut on_record)).count() == 0
+}
+
+fn parse_stretch<'a>(bytes: &'a [u8], on_record: &mut impl FnMut(Record<'a>)) -> bool {
     let mut rest = trimmed(bytes);
     while !rest.is_empty() {
         let mut record = Record::default();
@@ -36,7 +44,15 @@ pub fn ends_in_record(bytes: &[u8]) -> bool {
 fn is_request_record(bytes: &[u8]) -> bool {
     // A record glued behind a torn one would be lost with it, so such a line takes the slow path.
     static UUID: LazyLock<memmem::Finder<'static>> = LazyLock::new(|| memmem::Finder::new(br#""uuid":"#));
-    bytes.starts_with(br#"{"type":"api-request"#) && bytes.ends_with(b"}") && UUID.find(bytes).is_none()
+    // Those without a uuid, such as titles, are short.
+    let ends_in_short_record = || {
+        let end = &bytes[bytes.len().saturating_sub(1024).max(1)..];
+        memmem::find(end, br#"{"type":""#).is_some() && start_of_last_object(end).is_some()
+    };
+    bytes.starts_with(br#"{"type":"api-request"#)
+        && bytes.ends_with(b"}")
+        && UUID.find(bytes).is_none()
+        && !ends_in_short_record()
 }
 
 /// A crash can leave a run of NULs where the file system had no data yet.

@@ -187,12 +187,7 @@ impl Block<'_> {
     pub fn output(&self) -> String {
         let content: Content<'_> = loose::part(self.content).unwrap_or_default();
         let parts = content.0.iter().filter_map(|block| block.text.get().or(block.is("image").then_some("[image]")));
-        let output = parts.collect::<Vec<_>>().join("\n");
-        // An agent's report comes behind a paragraph that is meant for the model.
-        match output.split_once('\n').filter(|_| output.starts_with("[Subagent hand-back]")) {
-            Some((_, report)) => report.to_owned(),
-            None => output,
-        }
+        parts.collect::<Vec<_>>().join("\n")
     }
 }
 

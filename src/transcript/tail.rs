@@ -107,7 +107,7 @@ impl Tail {
             on_line(Line::TooLong);
         } else {
             // A last line may lack its newline for good, so one that is a whole record counts already.
-            if newline.is_none() && !matches!(read_range(file, end - 1, end)?[..], [b'}' | b'\r']) {
+            if newline.is_none() && !matches!(read_range(file, end - 1, end)?[..], [b'}' | b'\r' | 0]) {
                 return Ok(false);
             }
             let bytes = read_range(file, self.offset, stop)?;

@@ -160,6 +160,34 @@ fn damage_loses_nothing_else() {
 }
 
 #[test]
+fn a_hole_of_zeros_joins_no_two_records() {
+    let text = main_file().prompt("one").answer("low", "first half").prompt("two").answer("low", "second half").text;
+    let mut bytes = text.clone().into_bytes();
+    bytes[text.find("first half").unwrap()..text.find("second half").unwrap()].fill(0);
+    bytes.extend(br#"{"type":"user","message":{"content":"last"}}"#.iter().chain(&[0; 99]));
+    let session = session_of(bytes);
+    assert_eq!((prompts(&session), session.skipped_lines, session.total.responses), (vec!["one", "last"], 1, 0));
+}
+
+#[test]
+fn a_title_behind_a_torn_request_record_is_kept() {
+    let torn = format!(r#"{{"type":"api-request-blob","message":{{"content":"{}"#, "x".repeat(5_000));
+    let session = session_of(torn + r#"{"type":"custom-title","customTitle":"kept","sessionId":"s1"}"#);
+    assert_eq!((session.about.title(), session.skipped_lines), (Some("kept"), 1));
+}
+
+#[test]
+fn a_response_whose_lines_name_different_models_has_one_price() {
+    let cost = |models: &[&str]| {
+        let line = |model| json!({"type": "assistant", "message": {"id": "a", "model": model, "usage": {"output_tokens": 900}}});
+        session_of(models.iter().fold(main_file().prompt("go"), |sample, model| sample.record(line(model))).text).total
+    };
+    assert_eq!(cost(&["opus-5-6", "haiku-5-5"]), cost(&["haiku-5-5"]));
+    assert_eq!(cost(&["", "opus-5-6", ""]), cost(&["opus-5-6"]));
+    assert!(cost(&["opus-5-6"]).dollars() > cost(&["haiku-5-5"]).dollars());
+}
+
+#[test]
 fn a_file_that_shrinks_is_read_anew_and_one_that_vanishes_is_remembered() {
     let folder = tempfile::tempdir().unwrap();
     let mut reader = reader(folder.path());

@@ -1,4 +1,4 @@
-//! What a tool call was about, in a few words.
+//! What a tool call was about, in a few words, and how to read what a call to an agent gave.
 
 use super::loose::{self, Text, object};
 use super::skim::Raw;
@@ -50,4 +50,19 @@ pub fn short_name(tool: &str) -> String {
 
 pub fn starts_agent(tool: &str) -> bool {
     matches!(tool, "Agent" | "Task")
+}
+
+/// The result of a call whose agent goes on in the background.
+pub fn is_launch(output: &str) -> bool {
+    output.starts_with("Async agent launched")
+}
+
+/// An agent's result comes with words for the model: a paragraph before the report, and its id behind it.
+pub fn report(output: &str) -> &str {
+    let output = output.split_once('\n').filter(|_| is_hand_back(output)).map_or(output, |(_, report)| report);
+    output.rsplit_once("\nagentId: ").map_or(output, |(report, _)| report)
+}
+
+pub fn is_hand_back(output: &str) -> bool {
+    output.starts_with("[Subagent hand-back]")
 }
