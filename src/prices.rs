@@ -10,14 +10,14 @@ use crate::usage::{Tally, Usage};
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
-    input: f64,
-    output: f64,
-    cache_write: Option<f64>,
-    cache_write_1h: Option<f64>,
-    cache_read: Option<f64>,
+    input: Factor,
+    output: Factor,
+    cache_write: Option<Factor>,
+    cache_write_1h: Option<Factor>,
+    cache_read: Option<Factor>,
     pub window: Option<u64>,
     /// The multiplier in fast mode.
-    fast: Option<f64>,
+    fast: Option<Factor>,
     long_prompt: Option<LongPrompt>,
 }
 
@@ -25,7 +25,19 @@ pub struct Price {
 #[serde(deny_unknown_fields)]
 struct LongPrompt {
     above: u64,
-    times: f64,
+    times: Factor,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "f64")]
+struct Factor(f64);
+
+impl TryFrom<f64> for Factor {
+    type Error = &'static str;
+
+    fn try_from(number: f64) -> Result<Self, Self::Error> {
+        (number.is_finite() && number >= 0.0).then_some(Self(number)).ok_or("expected a number of 0 or more")
+    }
 }
 
 /// One response's counts, with everything else that its price depends on.
@@ -76,19 +88,19 @@ impl Price {
         let usage = billed.usage;
         let hour_writes = billed.hour_writes.min(usage.cache_write);
         let write = self.cache_write.unwrap_or(self.input);
-        let mut microdollars = usage.input as f64 * self.input
-            + usage.output as f64 * self.output
-            + (usage.cache_write - hour_writes) as f64 * write
-            + hour_writes as f64 * self.cache_write_1h.unwrap_or(write)
-            + usage.cache_read as f64 * self.cache_read.unwrap_or(self.input);
+        let mut microdollars = usage.input as f64 * self.input.0
+            + usage.output as f64 * self.output.0
+            + (usage.cache_write - hour_writes) as f64 * write.0
+            + hour_writes as f64 * self.cache_write_1h.unwrap_or(write).0
+            + usage.cache_read as f64 * self.cache_read.unwrap_or(self.input).0;
         if billed.fast {
-            microdollars *= self.fast.unwrap_or(1.0);
+            microdollars *= self.fast.map_or(1.0, |times| times.0);
         }
         if billed.us_only {
             microdollars *= 1.1;
         }
         if let Some(long) = self.long_prompt.as_ref().filter(|long| usage.prompt() > long.above) {
-            microdollars *= long.times;
+            microdollars *= long.times.0;
         }
         (microdollars * 1e3).round() as u64
     }

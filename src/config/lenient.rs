@@ -117,11 +117,13 @@ mod tests {
             loaded.problems.iter().map(|problem| (problem.line, &*problem.message)).collect::<Vec<_>>(),
             [
                 (Some(2), "expected a probability, from 0 to 1"),
-                (Some(4), "expected an amount of 0 or more"),
+                (Some(4), "expected an amount of 0 or more; the default applies meanwhile"),
                 (None, "the effort floor, max, is above the ceiling, so every rating gives xhigh"),
             ]
         );
         assert_eq!(read("[spending]\nbudget_usd = 0").0.spending.budget_usd, 0.0);
+        std::fs::write(&file, "[prices]\nopus-5-6 = {input = -3, output = 5}").unwrap();
+        assert_eq!(Config::load(file.path()).problems[0].message, "expected a number of 0 or more");
     }
 
     #[test]

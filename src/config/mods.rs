@@ -159,7 +159,7 @@ fn probability<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
 
 fn amount<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
     let number = Some(f64::deserialize(input)?).filter(|number| *number >= 0.0);
-    number.ok_or_else(|| serde::de::Error::custom("expected an amount of 0 or more"))
+    number.ok_or_else(|| serde::de::Error::custom("expected an amount of 0 or more; the default applies meanwhile"))
 }
 
 /// A mod that can be turned on and off. Its name is that of its table.

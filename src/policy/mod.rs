@@ -60,7 +60,7 @@ impl Rating {
         let rated = self.effort;
         self.effort = rated.max(floor).min(ceiling);
         if self.effort != rated {
-            let limit = if self.effort < rated { "ceiling" } else { "floor" };
+            let limit = if self.effort < rated.max(floor) { "ceiling" } else { "floor" };
             self.reasons.push(format!("rated {rated}, but the {limit} is {}", self.effort));
         }
         self
