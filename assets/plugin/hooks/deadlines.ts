@@ -19,8 +19,10 @@ export class Deadlines {
 
   within<T>(ms: number, work: Promise<T>): Promise<T | typeof TIMED_OUT> {
     return new Promise((resolve, reject) => {
-      const wait = { until: Date.now() + ms, miss: () => resolve(TIMED_OUT) };
+      const wait = { until: performance.now() + ms, miss: () => resolve(TIMED_OUT) };
       this.waits.add(wait);
+      // A timer that is lost must not take every later deadline with it.
+      if (this.alarm !== undefined && this.alarm.at < performance.now()) this.ring();
       this.ringBy(wait.until);
       work.then(resolve, reject).finally(() => this.waits.delete(wait));
     });
@@ -29,13 +31,13 @@ export class Deadlines {
   private ringBy(at: number): void {
     if (this.alarm !== undefined && this.alarm.at <= at) return;
     this.alarm?.timer.cancel();
-    this.alarm = { at, timer: this.after(Math.max(at - Date.now(), 0), () => this.ring()) };
+    this.alarm = { at, timer: this.after(Math.max(Math.ceil(at - performance.now()), 0), () => this.ring()) };
   }
 
   private ring(): void {
     this.alarm = undefined;
     for (const wait of this.waits) {
-      if (wait.until > Date.now()) this.ringBy(wait.until);
+      if (wait.until > performance.now()) this.ringBy(wait.until);
       else if (this.waits.delete(wait)) wait.miss();
     }
   }
