@@ -141,6 +141,7 @@ impl App {
     fn back(&mut self) {
         if self.detail.reading {
             self.detail.reading = false;
+            self.refresh(self.sections.focus);
         } else if self.sections.focus.is_screen() && self.followed.id.is_some() {
             self.focus(Section::Turns);
         } else if !self.sections.focused().filter.is_empty() {

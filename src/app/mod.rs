@@ -336,11 +336,19 @@ impl App {
     pub fn next_tick(&self) -> Option<Millis> {
         let next_second = self.is_moving().then_some(self.now - self.now % SECOND + SECOND);
         let next_minute = self.sections.focus.is_screen().then_some(self.now - self.now % MINUTE + MINUTE);
-        let cache_ends = self.cache_expires().filter(|time| *time > self.now);
-        [next_second, next_minute, self.fleet.due, cache_ends, self.toast.as_ref().map(|toast| toast.until)]
-            .into_iter()
-            .flatten()
-            .min()
+        let [cache_ends, receipt_ends] =
+            [self.cache_expires(), self.outbox.receipt_ends()].map(|end| end.filter(|time| *time > self.now));
+        [
+            next_second,
+            next_minute,
+            self.fleet.due,
+            cache_ends,
+            receipt_ends,
+            self.toast.as_ref().map(|toast| toast.until),
+        ]
+        .into_iter()
+        .flatten()
+        .min()
     }
 
     /// `launch` starts the mods without `install`, which would have said this.

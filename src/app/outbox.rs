@@ -1,7 +1,7 @@
 //! Messages sent from this panel, and how far each has got.
 
 use super::composer::Recipient;
-use crate::clock::{Millis, SECOND};
+use crate::clock::{MINUTE, Millis, SECOND};
 use crate::transcript::{Receipt, Session};
 
 const KEPT: usize = 100;
@@ -55,6 +55,21 @@ impl Outbox {
 
     pub fn find(&mut self, write_id: &str) -> Option<&mut Message> {
         self.messages.iter_mut().find(|message| message.write_id == write_id)
+    }
+
+    /// The write ids of what was sent to an agent before `time`, and still waits.
+    pub fn unread_by(&self, agent_id: Option<&str>, time: Millis) -> Vec<String> {
+        let to_agent = self.messages.iter().filter(|message| message.recipient.agent_id.as_deref() == agent_id);
+        let unread = to_agent.filter(|message| message.sent < time && matches!(message.stage, Stage::Accepted(_)));
+        unread.map(|message| message.write_id.clone()).collect()
+    }
+
+    /// When the newest message, having been read, leaves the screen.
+    pub fn receipt_ends(&self) -> Option<Millis> {
+        match self.messages.last()?.stage {
+            Stage::Read(time) => Some(time + MINUTE),
+            _ => None,
+        }
     }
 
     /// A message is read once it stands in its recipient's transcript. Each receipt serves one message.

@@ -10,7 +10,7 @@ use super::sections::Subject;
 use super::{App, Effect, Mode};
 use crate::control::client::Failure;
 use crate::control::protocol::{Action, Reply, Status, Write};
-use crate::log::{Entry, Payload};
+use crate::log::{AgentEntry, Entry, Payload};
 use crate::transcript::AgentStatus;
 
 impl App {
@@ -103,7 +103,7 @@ impl App {
         }
         let Some(socket) = self.history.socket().map(Into::into) else { return self.complain("not connected yet") };
         let (recipient, text) = (self.composer.recipient.clone(), self.composer.take());
-        let now = self.composer.now && recipient.agent_id.is_none();
+        let now = std::mem::take(&mut self.composer.now) && recipient.agent_id.is_none();
         let mut write = Write::new(
             &recipient.session_id,
             Action::Send { agent_id: recipient.agent_id.clone(), text: text.clone(), now },
@@ -178,10 +178,16 @@ impl App {
 
     /// The log has the outcomes that come too late for a reply.
     pub(super) fn steering_logged(&mut self, entry: &Entry) {
-        if let Payload::Steer(steer) = &entry.payload
-            && self.outbox.find(&steer.write_id).is_some()
-        {
-            self.replied(&steer.write_id, Ok(steer.reply.clone()));
+        match &entry.payload {
+            Payload::Steer(steer) if self.outbox.find(&steer.write_id).is_some() => {
+                self.replied(&steer.write_id, Ok(steer.reply.clone()));
+            }
+            Payload::Agent(AgentEntry::Ended { reason, .. }) if reason == "aborted" => {
+                for write_id in self.outbox.unread_by(entry.agent_id.as_deref(), entry.time) {
+                    self.replied(&write_id, Ok(Reply::failed("the agent was stopped before it read this")));
+                }
+            }
+            _ => {}
         }
     }
 }

@@ -101,3 +101,13 @@ fn there_is_no_timer_when_nothing_moves() {
     }));
     assert_eq!(rig.app.next_tick(), None);
 }
+
+#[test]
+fn turns_that_came_while_one_was_read_are_followed_once_it_is_closed() {
+    let mut rig = Rig::new(60, 20);
+    rig.press("1 enter");
+    rig.append(|sample| (0..30).fold(sample, |sample, turn| sample.prompt(&format!("later {turn}"))));
+    assert!(!rig.screen().contains("later 29"));
+    rig.press("esc");
+    assert!(rig.screen().lines().any(|line| line.starts_with('▌') && line.contains("later 29")));
+}

@@ -100,6 +100,8 @@ pub enum HostEvent {
         read_only: bool,
         denied: bool,
         error: Option<String>,
+        /// The task that a command became when its turn was cut off.
+        left_running: Option<String>,
     },
     /// Sent only while `Surfaces::wants_permissions`.
     Permission {

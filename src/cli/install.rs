@@ -55,7 +55,7 @@ pub fn uninstall(paths: &Paths) -> anyhow::Result<()> {
         "The bridge is not installed."
     };
     Ok(print(format!(
-        "{outcome} Your config and log stay in {} and {}.",
+        "{outcome} Your config stays in {}, and the log in {}, beside the outputs that compactions saved.",
         paths.config_file().display(),
         paths.log().display()
     ))?)

@@ -148,7 +148,10 @@ fn report<'a>(session: &'a Session, file: &File) -> Report<'a> {
 
 fn text(session: &Session) -> String {
     let figures = |work: &Work, total: &Tally| {
-        let (effort, took) = (work.effort.as_ref().map_or("-", Effort::name), work.duration().map(format::duration));
+        let (effort, took) = (
+            work.effort.as_ref().map_or("-", Effort::name),
+            work.duration().filter(|span| *span > 0).map(format::duration),
+        );
         format!("{effort:<6} {:>6} {:>7}", took.unwrap_or_default(), format::cost(total))
     };
     let prompts = format::count(session.prompts as usize, "prompt");
@@ -162,7 +165,13 @@ fn text(session: &Session) -> String {
     lines.push("\nTurns".to_owned());
     lines.extend(session.turns.iter().map(|turn| {
         let number = turn.number.map(|number| number.to_string()).unwrap_or_default();
-        format!("{number:>4} {}  {}", figures(&turn.work, &turn.total()), fit(&turn.prompt, 70))
+        let mark = match turn.work.outcome {
+            _ if turn.rewound => "(rewound) ",
+            Outcome::Interrupted => "(interrupted) ",
+            Outcome::Error => "(API error) ",
+            _ => "",
+        };
+        format!("{number:>4} {}  {mark}{}", figures(&turn.work, &turn.total()), fit(&turn.prompt, 70))
     }));
     lines.extend((!session.agents.is_empty()).then(|| "\nAgents".to_owned()));
     lines.extend(session.agents.iter().map(|agent| {

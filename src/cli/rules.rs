@@ -141,8 +141,9 @@ fn list(paths: &Paths, cwd: &Path, json: bool) -> anyhow::Result<()> {
         };
         let place = rule.logic.as_ref().err().cloned().unwrap_or_else(|| rule.path.display().to_string());
         print(format!(
-            "{mark} {:<28} {:>8}  {place}",
+            "{mark} {}{} {:>8}  {place}",
             rule.name,
+            " ".repeat(28_usize.saturating_sub(crate::text::width(&rule.name))),
             format::count(hits(rule).map_or(0, |(count, _)| count as usize), "hit")
         ))?;
     }

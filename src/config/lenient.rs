@@ -71,6 +71,10 @@ fn explain(message: &str) -> String {
     let noun = match message {
         _ if message.starts_with("unknown field") => "key",
         _ if message.starts_with("unknown variant") => "value",
+        // The parser takes a bare word such as `nord` or `flat` for a misspelt `nan` or `false`.
+        _ if message.starts_with("invalid float, expected `") || message.starts_with("invalid boolean") => {
+            return "expected a number, `true`, `false`, or text in quotes".to_owned();
+        }
         _ => return text::excerpt(message, 200),
     };
     let mut quoted = message.split('`').skip(1).step_by(2);

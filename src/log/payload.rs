@@ -188,7 +188,7 @@ impl Payload {
             }
             Self::Steer(SteerEntry { action, excerpt, reply, .. }) => {
                 let cause = reply.note.clone().unwrap_or_default();
-                join([format!("{action} {}", reply.status.name()), cause, excerpt.clone()], ": ")
+                join([format!("{} {}", action.replace('_', " "), reply.status.name()), cause, excerpt.clone()], ": ")
             }
             Self::Decision(decision) => decision.error.clone().unwrap_or_else(|| decision.decided.briefs()),
             Self::Effort(effort) => {

@@ -22,6 +22,8 @@ pub struct Hub {
     commands: HashMap<Ticket, (Ticket, String)>,
     chosen: Option<String>,
     last_outcome: String,
+    /// The latest turn was interrupted from here.
+    has_interrupted: bool,
 }
 
 struct Pending {
@@ -57,6 +59,11 @@ impl Mod for Hub {
                 "aborted" => self.set_status(id, "stopped"),
                 _ => self.set_status(id, "failed"),
             },
+            Event::Host(HostEvent::TurnStarted { .. }, _) => self.has_interrupted = false,
+            // Unlike Esc, an interrupt by a plugin leaves a command running, and its end would start a turn.
+            Event::Host(HostEvent::ToolDone { left_running: Some(task), .. }, _) if self.has_interrupted => {
+                out.call(None, HostCall::StopAgent { agent_id: task.clone() });
+            }
             Event::Host(HostEvent::Control { key, value }, _) => match (key.strip_prefix("hub:"), value) {
                 (Some("send"), Some(text)) => {
                     if let Some(agent) = self.recipient() {
@@ -138,6 +145,7 @@ impl Hub {
             Action::Stop { agent_id } => Ok(out.call(key, HostCall::StopAgent { agent_id: agent_id.clone() })),
             Action::Interrupt { prompt_id } => match world.running_turn() {
                 Some(turn) if prompt_id.is_none() || *prompt_id == turn.prompt_id => {
+                    self.has_interrupted = true;
                     Ok(out.call(key, HostCall::Abort { turn_id: turn.id.clone() }))
                 }
                 Some(_) => Err("that turn has ended, and another is running"),
@@ -165,7 +173,10 @@ impl Hub {
         let Some(pending) = self.writes.remove(&ticket) else { return };
         let note = pending.fallback.map(str::to_owned);
         let reply = match result {
-            CallResult::Failed { cause } => Reply::failed(excerpt(cause, 300)),
+            // That is the model's tool, which the person cannot call.
+            CallResult::Failed { cause } => {
+                Reply::failed(excerpt(&cause.replace("Use ListAgents", "Use `report` or /hub list"), 300))
+            }
             CallResult::Queued => Reply { status: Status::Queued, note },
             _ => Reply { status: Status::Accepted, note },
         };
@@ -189,7 +200,10 @@ impl Hub {
     fn command(&mut self, ask: Ticket, args: &str, world: &World, out: &mut Out) {
         let (verb, rest) = split_word(args);
         match (verb, split_word(rest)) {
-            ("", _) if world.interactive => out.answer(ask, |answer| answer.open_pane = true),
+            ("", _) if world.interactive => {
+                self.last_outcome.clear();
+                out.answer(ask, |answer| answer.open_pane = true);
+            }
             ("" | "list", _) if self.agents.is_empty() => out.say(ask, "No subagents yet."),
             ("" | "list", _) => {
                 let row = |agent: &AgentInfo| format!("{}  {:<9}  {}", agent.id, agent.status, agent.description);

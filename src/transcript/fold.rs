@@ -12,7 +12,7 @@ use super::record::Record;
 use super::tail::Line;
 use super::thread::{EXCERPT, Thread};
 use super::{line, tool};
-use crate::clock::{HOUR, MINUTE, Millis};
+use crate::clock::{HOUR, MINUTE, Millis, SECOND};
 use crate::prices::{Billed, Prices};
 use crate::text::excerpt;
 use crate::text::fingerprint;
@@ -210,7 +210,7 @@ impl Fold {
             if self.threads[thread].result(block, call_was_seen) {
                 self.threads[thread].touch(record.time());
             }
-            if record.tool_denial_kind.get() == Some("interrupted") {
+            if record.ends_an_interrupted_call() {
                 self.threads[thread].end(Outcome::Interrupted);
             }
             self.roster.answered(block, record, call_was_seen);
@@ -288,7 +288,14 @@ impl Fold {
                 return;
             }
             let same_id = turn.prompt_id.is_some() && turn.prompt_id.as_deref() == record.prompt_id.get();
-            let batched = same_id && origin == Origin::Notification && turn.work.tally.responses == 0;
+            // Newer versions give each report of a batch an id of its own, and the turn goes by the last.
+            let follows_at_once = turn.origin == Origin::Notification
+                && record.time().zip(turn.work.started).is_some_and(|(time, started)| time - started < SECOND);
+            let batched =
+                (same_id || follows_at_once) && origin == Origin::Notification && turn.work.tally.responses == 0;
+            if batched && !queued {
+                turn.prompt_id.clone_from(&prompt_id);
+            }
             if queued || batched {
                 turn.added_prompts += u32::from(origin != Origin::Notification);
                 return;

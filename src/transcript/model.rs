@@ -282,7 +282,7 @@ pub struct Receipt {
 impl Receipt {
     pub const LENGTH: usize = 400;
 
-    /// A message that wakes an agent is framed, so the text is looked for rather than compared.
+    /// Claude Code may put words around a message, so the text is looked for rather than compared.
     pub fn holds(&self, sent: &str) -> bool {
         self.text.contains(crate::text::excerpt(sent, Self::LENGTH / 2).trim_end_matches('…'))
     }

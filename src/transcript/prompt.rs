@@ -47,7 +47,7 @@ fn classify<'a>(blocks: &'a [Block<'_>], sender: Option<&Sender<'_>>, meta: bool
     let prompt = |origin, text| Some(Said::Prompt { origin, text, queued });
     let opens = |tag: &str| text.strip_prefix('<').is_some_and(|rest| rest.starts_with(tag));
     match sender.and_then(|sender| sender.kind.get()) {
-        Some("coordinator") => Some(Said::Message(text)),
+        Some("coordinator") => Some(Said::Message(unframed(&text).map_or(text.clone(), |it| it.to_owned().into()))),
         _ if opens("task-notification>") => prompt(Origin::Notification, text),
         Some("task-notification") => prompt(Origin::Notification, text),
         Some("plugin") => prompt(Origin::Plugin, text),
@@ -65,9 +65,25 @@ fn classify<'a>(blocks: &'a [Block<'_>], sender: Option<&Sender<'_>>, meta: bool
             Some(Said::Output(parts.join("\n").trim().to_owned().into()))
         }
         _ if opens("teammate-message") => prompt(Origin::Other, text),
-        None | Some("human" | "composer" | "sdk" | "bridge") => prompt(Origin::Human, text),
+        None | Some("human" | "composer" | "sdk" | "bridge") => prompt(Origin::Human, without_paste_tags(text)),
         Some(_) => prompt(Origin::Other, text),
     }
+}
+
+/// A message that wakes an agent stands between two sentences for the model.
+fn unframed(text: &str) -> Option<&str> {
+    let (_, message) = text.strip_prefix("The coordinator sent a message")?.split_once('\n')?;
+    Some(message.rsplit_once("\n\nAddress this").map_or(message, |(message, _)| message))
+}
+
+fn without_paste_tags(text: Cow<'_, str>) -> Cow<'_, str> {
+    if !text.contains("</pasted_content") {
+        return text;
+    }
+    let is_tag = |line: &str| {
+        ["<pasted_content", "</pasted_content"].iter().any(|it| line.starts_with(it)) && line.ends_with('>')
+    };
+    text.lines().filter(|line| !is_tag(line)).collect::<Vec<_>>().join("\n").trim().to_owned().into()
 }
 
 /// The text without what the editor or Claude Code put in front of it.

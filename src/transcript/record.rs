@@ -172,6 +172,12 @@ impl<'a> Record<'a> {
         self.effort.0.as_ref().or(self.per_turn_effort.0.as_ref())
     }
 
+    pub fn ends_an_interrupted_call(&self) -> bool {
+        // The mark of a command that was left running comes last, behind output that is not worth searching.
+        let is_left_running = |result: Raw<'_>| result.0.ends_with(br#""backgroundedByTurnAbort":true}"#);
+        self.tool_denial_kind.get() == Some("interrupted") || self.tool_use_result.is_some_and(is_left_running)
+    }
+
     /// The text of a system or queue record.
     pub fn content_text(&self) -> Option<Cow<'a, str>> {
         loose::part(self.content)

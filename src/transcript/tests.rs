@@ -49,6 +49,16 @@ fn only_typed_prompts_count_as_prompts() {
 }
 
 #[test]
+fn a_paste_loses_its_tags_and_a_batch_of_reports_is_one_turn() {
+    let report = |id: &str| json!({"type": "user", "promptId": id, "timestamp": "2026-12-01T10:00:00Z", "message": {"content": notification(id, "completed")}});
+    let sample =
+        main_file().prompt("\n<pasted_content id=\"1\">\na log\n</pasted_content id=\"1\">\nwhy?").answer("low", "so");
+    let session = session_of(sample.record(report("a")).record(report("b")).text);
+    assert_eq!(prompts(&session), ["a log why?", "it ended"]);
+    assert_eq!(session.turns[1].prompt_id.as_deref(), Some("b"));
+}
+
+#[test]
 fn a_response_counts_once_at_its_maximum() {
     let line = |id: &str, model: &str, usage| json!({"type": "assistant", "message": {"id": id, "model": model, "usage": usage}});
     let advisor = json!([{"type": "message", "output_tokens": 40}, {"type": "advisor_message", "model": "gpt-6", "output_tokens": 100}]);

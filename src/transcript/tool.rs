@@ -1,6 +1,6 @@
 //! What a tool call was about, in a few words, and how to read what a call to an agent gave.
 
-use super::loose::{self, Text, object};
+use super::loose::{self, Loose, Text, object};
 use super::skim::Raw;
 use crate::text;
 
@@ -16,10 +16,17 @@ object! {
         b"skill" => skill: Text<'a>,
         b"title" => title: Text<'a>,
         b"code" => code: Text<'a>,
+        b"questions" => questions: Loose<Vec<Question<'a>>>,
         b"description" => pub(super) description: Text<'a>,
         b"prompt" => pub(super) prompt: Text<'a>,
         b"subagent_type" => pub(super) subagent_type: Text<'a>,
         b"model" => pub(super) model: Text<'a>,
+    }
+}
+
+object! {
+    struct Question<'a> {
+        b"question" => text: Text<'a>,
     }
 }
 
@@ -39,7 +46,8 @@ impl<'a> Input<'a> {
         }
         let path = [&self.file_path, &self.notebook_path, &self.path].into_iter().find_map(Text::get);
         let words = [&self.pattern, &self.url, &self.query, &self.skill, &self.title, &self.code, &self.description];
-        self.command.owned().or(path.map(local)).or_else(|| words.into_iter().find_map(Text::owned))
+        let question = self.questions.0.iter().flatten().map(|question| &question.text);
+        self.command.owned().or(path.map(local)).or_else(|| words.into_iter().chain(question).find_map(Text::owned))
     }
 }
 

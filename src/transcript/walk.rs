@@ -40,6 +40,7 @@ pub fn walk(
             Some(Said::Prompt { origin, text, .. }) if is_new(&text) => {
                 on(place, Utterance::Prompt(prompt::headline(origin, &text)))
             }
+            Some(Said::Message(text)) if is_new(&text) => on(place, Utterance::Prompt(&text)),
             _ if record.kind.get() != Some("assistant") => {}
             _ => {
                 for block in record.blocks() {

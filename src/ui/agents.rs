@@ -23,7 +23,7 @@ pub fn heading(app: &App, theme: &Theme) -> Heading {
     let summary = [
         (agents.is_empty(), "none".to_owned(), theme.muted),
         (running > 0, format!("{running} running "), theme.good),
-        (flagged > 0, format!("⚑ {flagged} "), theme.warn),
+        (flagged > 0, format!("({flagged} ⚑) "), theme.warn),
         (agents.len() > running, format!("{} ended", agents.len() - running), theme.muted),
     ];
     let pins = app.live().map(|live| [live.pins.agent_model.as_deref(), live.pins.agents.map(|level| level.name())]);

@@ -43,7 +43,7 @@ fn title(app: &App, theme: &Theme, columns: usize) -> Line<'static> {
     let (mark, style) = look_of(&state, theme);
     let words = match (&state, since) {
         (State::Working, Some(since)) => format!("working {}", format::stopwatch(app.now - since)),
-        (State::Waiting(what), _) => crate::text::fit(what, columns / 3).into_owned(),
+        (State::Waiting(what), _) => crate::text::fit(what, columns / 2).into_owned(),
         (State::Delegating, _) => "agents working".to_owned(),
         (State::Ended, _) if app.session().is_none() => "not started".to_owned(),
         _ => state.name().to_owned(),

@@ -72,7 +72,10 @@ fn session(canvas: &mut Canvas<'_>, mut area: Rect) {
     if !app.sections.focus.is_screen() {
         send_box::draw(canvas, &mut area);
         permission::band(canvas, &mut area);
-        verdict::band(canvas, &mut area);
+        // In a small pane it would leave no room for what is being read.
+        if !app.detail.reading || app.is_wide() || area.height >= 30 {
+            verdict::band(canvas, &mut area);
+        }
     }
     if app.detail.reading && (app.sections.zoomed || !app.is_wide()) {
         detail::draw(canvas, area);

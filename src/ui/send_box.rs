@@ -45,7 +45,11 @@ pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect) {
     }
     let ours =
         app.outbox.messages.iter().filter(|message| Some(&message.recipient.session_id) == app.followed.id.as_ref());
-    let open = ours.rev().enumerate().filter(|(age, message)| *age == 0 || !matches!(message.stage, Stage::Read(_)));
+    let is_fresh = app.outbox.receipt_ends() > Some(app.now);
+    let open = ours
+        .rev()
+        .enumerate()
+        .filter(|(age, message)| (*age == 0 && is_fresh) || !matches!(message.stage, Stage::Read(_)));
     for (_, message) in open.take(if tall { MESSAGES_SHOWN } else { 1 }) {
         let lines = status(message, app, theme, area.width.into());
         canvas.lines(take_bottom(area, lines.len().min(3)), &lines);

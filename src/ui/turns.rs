@@ -14,6 +14,7 @@ use crate::log::Chooser;
 use crate::prices::short_name;
 use crate::text::{fit, format};
 use crate::theme::Theme;
+use crate::transcript::state::State;
 use crate::transcript::{Compaction, Origin, Outcome, Turn, Work};
 use crate::usage::Tally;
 
@@ -50,11 +51,17 @@ fn reasons(turn: &Turn, app: &App) -> (Option<String>, Option<String>) {
     });
     let asked_and_sent = entry.and_then(|entry| entry.level).zip(turn.work.effort.as_ref());
     let differs = asked_and_sent.filter(|(asked, sent)| Some(*asked) != sent.level());
-    let miss =
-        if entry.is_some_and(|entry| entry.changed) { "cache miss after the change of effort" } else { "cache miss" };
+    let miss = || {
+        let earlier = app.session().into_iter().flat_map(|session| &session.turns).filter(|other| other.at < turn.at);
+        match earlier.rev().find_map(|other| other.work.model.as_ref()) {
+            Some(model) if Some(model) != turn.work.model.as_ref() => "cache miss after the change of model",
+            _ if entry.is_some_and(|entry| entry.changed) => "cache miss after the change of effort",
+            _ => "cache miss",
+        }
+    };
     let warning = dotted([
         differs.map(|(asked, sent)| format!("asked {asked}, sent {}", sent.name())),
-        turn.cache_miss.then(|| miss.to_owned()),
+        turn.cache_miss.then(|| miss().to_owned()),
     ]);
     (why, Some(warning).filter(|warning| !warning.is_empty()))
 }
@@ -70,21 +77,25 @@ pub fn tokens(tally: &Tally) -> String {
 
 fn elapsed(app: &App, turn: &Turn) -> String {
     match turn.work.started {
+        // No timer runs while the person is waited for, so a stopwatch would stand still.
+        Some(_) if app.is_running(turn) && matches!(app.state().0, State::Waiting(_)) => "waits".to_owned(),
         Some(started) if app.is_running(turn) => format::stopwatch(app.now - started),
         _ => turn.work.duration().filter(|span| *span > 0).map(format::duration).unwrap_or_default(),
     }
 }
 
-fn shrinkage(compaction: &Compaction) -> String {
-    let side = |count: Option<u64>| count.map_or_else(|| "?".to_owned(), format::tokens);
-    format!("{} → {}", side(compaction.tokens_before), side(compaction.tokens_after))
+/// The transcript's second figure leaves out the system prompt and the tools, so the log's figures come first.
+fn shrinkage(turn: &Turn, compaction: &Compaction, app: &App) -> String {
+    let logged = app.history.compaction(turn).map(|entry| [entry.tokens_before, entry.tokens_after].map(Some));
+    let counts = logged.unwrap_or([compaction.tokens_before, compaction.tokens_after]);
+    counts.map(|count| count.map_or_else(|| "?".to_owned(), format::tokens)).join(" → ")
 }
 
 pub fn row(turn: &Turn, RowStyle { app, theme, columns, roomy }: RowStyle<'_>) -> Vec<Line<'static>> {
     let digits = app.session().map_or(1, |session| session.turns.len().max(10).ilog10() as usize + 1);
     let number = format!("{:>digits$} ", turn.number.map(|number| number.to_string()).unwrap_or_default());
     if let Some(compaction) = &turn.compaction {
-        let words = dotted([Some(app.compaction_words(turn)), Some(shrinkage(compaction))]);
+        let words = dotted([Some(app.compaction_words(turn)), Some(shrinkage(turn, compaction, app))]);
         return vec![
             Cells::new().left(number, theme.muted).left("────── ", theme.border).left(words, theme.muted).line(columns),
         ];
@@ -120,9 +131,10 @@ pub fn row(turn: &Turn, RowStyle { app, theme, columns, roomy }: RowStyle<'_>) -
         .column(columns >= 54, tokens(&total), 4, theme.muted)
         .column(true, format::cost(&total), 6, Style::new());
     let (why, warning) = reasons(turn, app);
-    let (doing, style) = match &work.activity {
-        _ if !running => (work.answer.as_deref().map(str::to_owned), theme.muted),
-        activity => (Some(format!("▸ {}", activity.as_deref().unwrap_or("thinking"))), theme.accent),
+    let (doing, style) = match (running.then(|| app.state().0), &work.activity) {
+        (None, _) => (work.answer.as_deref().map(str::to_owned), theme.muted),
+        (Some(State::Waiting(what)), None) => (Some(format!("◆ {what}")), theme.warn),
+        (_, activity) => (Some(format!("▸ {}", activity.as_deref().unwrap_or("thinking"))), theme.accent),
     };
     // A long reason must leave room for what is going on.
     let why = why.map(|why| if running { fit(&why, columns / 3).into_owned() } else { why });
@@ -141,7 +153,7 @@ pub fn facts(turn: &Turn, app: &App, theme: &Theme, columns: usize) -> Facts {
         let mut facts = Facts::titled("Compaction");
         facts.add(
             "tokens",
-            dotted([Some(shrinkage(compaction)), Some(app.compaction_words(turn)), started]),
+            dotted([Some(shrinkage(turn, compaction, app)), Some(app.compaction_words(turn)), started]),
             theme.text,
         );
         facts.add(
@@ -160,6 +172,7 @@ pub fn facts(turn: &Turn, app: &App, theme: &Theme, columns: usize) -> Facts {
         _ if turn.rewound => "rewound",
         Outcome::Done => "",
         Outcome::Interrupted => "interrupted",
+        _ if app.history.notes(turn).interrupted => "interrupted",
         Outcome::Error => "ended in an API error",
         Outcome::Running | Outcome::Unknown => "no end was recorded",
     };

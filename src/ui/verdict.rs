@@ -43,7 +43,7 @@ pub fn in_detail(verdict: &VerdictEntry, theme: &Theme, columns: usize) -> Vec<L
     let mut facts = findings(verdict, theme);
     verdict.next.iter().for_each(|step| facts.add("Next", step, theme.text));
     facts.add("Fork", cost(verdict), theme.muted);
-    let title = dotted([Some(title(verdict)), verdict.stale.then(|| "came after the next turn began".to_owned())]);
+    let title = dotted([Some(title(verdict)), verdict.stale.then(|| "after the next turn began".to_owned())]);
     [Line::default(), Line::from(span(title, style(verdict, theme).bold()))]
         .into_iter()
         .chain(facts.lines(theme, columns))

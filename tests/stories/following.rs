@@ -35,6 +35,20 @@ fn clear_and_resume_are_followed() {
 }
 
 #[test]
+fn a_branch_can_be_steered_at_once() {
+    let stage = Stage::installed(QUIET);
+    let mut claude = stage.claude();
+    let mut panel = stage.panel_for(&claude);
+    claude.pty.enter("on the trunk");
+    stage.wait_for_turns(1);
+    panel.see_line(&["medium", "on the trunk"]).see("○ idle");
+    claude.pty.enter("/branch");
+    panel.see_no("finished after").see("s to write").press("s").enter("on the branch").see("✓ read");
+    let request = stage.model.wait(|request| request.is_main() && request.has("on the branch"));
+    assert!(request.session_id != claude.id && request.has("on the trunk"));
+}
+
+#[test]
 fn log_entries_land_on_the_right_turn_among_identical_prompts() {
     let stage = Stage::installed(QUIET);
     let mut claude = stage.claude();

@@ -4,6 +4,7 @@ use crate::QUIET;
 use crate::support::model::{Gate, agent, say, shell};
 use crate::support::npm;
 use crate::support::stage::{BINARY, Stage};
+use crate::support::{process_state, until};
 
 #[test]
 fn a_message_reaches_the_chosen_running_subagent_and_no_other() {
@@ -73,6 +74,39 @@ fn stop_ends_an_agent_and_interrupts_a_turn_after_a_confirmation() {
     stage.succeed(&["send", "are you there"]);
     stage.model.wait(|request| request.has("are you there"));
     assert_eq!(stage.model.requests(|request| request.has("went-on")).len(), 0);
+}
+
+#[test]
+fn an_interrupt_ends_the_running_command_and_starts_no_turn() {
+    let stage = Stage::installed(QUIET);
+    stage.model.on("take your time", [shell("echo $$ > pid; exec sleep 600")]);
+    let mut claude = stage.claude();
+    let mut panel = stage.panel_for(&claude);
+    claude.pty.enter("take your time");
+    let read_pid = || std::fs::read_to_string(stage.project.join("pid")).ok()?.trim().parse().ok();
+    let pid = until(|| "the command".to_owned(), read_pid);
+    panel.see("▸ Bash").press("x").see("Interrupt the turn?").press("y").see_line(&["■", "take your time"]);
+    until(|| "its end".to_owned(), || process_state(pid).is_none().then_some(()));
+    stage.succeed(&["send", "are you there"]);
+    panel.see_line(&[" 2 ", "are you there"]).press("g\r").see("interrupted");
+}
+
+#[test]
+fn a_message_to_an_agent_that_is_stopped_before_it_reads_fails_and_keeps_its_text() {
+    let (stage, gate) = (Stage::installed(QUIET), Gate::default());
+    stage.model.on("go on a trip", [agent("wander", "JOB wander")]);
+    stage.model.on("JOB wander", [shell("true").after(&gate)]);
+    let mut claude = stage.claude();
+    let mut panel = stage.panel_for(&claude);
+    claude.pty.enter("go on a trip");
+    stage.model.wait(|request| request.agent_id.is_some());
+    panel.see("1 running").press("2s").enter("turn back").see("· accepted");
+    panel.press("xy").see("stopped before it read this").see("draft: turn back");
+    gate.open();
+    panel.press("s").enter(", 起きて").see("✓ read");
+    assert_eq!(stage.model.wait(|request| request.has("起きて")).count("turn back"), 1);
+    let found = stage.succeed(&["search", "起きて"]);
+    assert!(found.contains("turn back, 起きて") && !found.contains("coordinator"), "{found}");
 }
 
 #[test]

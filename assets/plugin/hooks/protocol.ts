@@ -40,7 +40,7 @@ export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, ve
   | { "type": "said", agent_id?: string, text: string, thinking: string, }
   | { "type": "describe" }
   | { "type": "tool_call", call_id: string, agent_id?: string, tool: string, input: unknown, }
-  | { "type": "tool_done", call_id: string, agent_id?: string, tool: string, read_only: boolean, denied: boolean, error?: string, }
+  | { "type": "tool_done", call_id: string, agent_id?: string, tool: string, read_only: boolean, denied: boolean, error?: string, left_running?: string, }
   | { "type": "permission", agent_id?: string, tool: string, input: unknown, }
   | { "type": "compact", automatic: boolean, instructions: string, messages: Array<Message>, }
   | { "type": "read_check", path: string, }

@@ -30,7 +30,7 @@ const running: { turn_id?: string; prompt_id?: string; memory?: string } = {};
 /** The effort and model of each running turn. They are asked for once: effort cannot be changed in the middle of a run. */
 const choices = new Map<string, Answer | undefined>();
 
-/** `/resume` announces its session before `$.session.id()` gives it. */
+/** `/resume` and `/branch` announce their session before `$.session.id()` gives it. */
 let resuming: { from: string; to: string } | undefined;
 
 function hostOf($: EngineInterface): Host {
@@ -117,7 +117,7 @@ export function register(on: On): void {
   });
 
   on("classic.SessionStart", async ($, e, next) => {
-    if (e.source === "resume") resuming = { from: await $.session.id(), to: e.session_id };
+    if (["resume", "fork"].includes(e.source)) resuming = { from: await $.session.id(), to: e.session_id };
     link?.note({ type: "session_started" });
     await measure($);
     return next(e);
@@ -186,6 +186,7 @@ export function register(on: On): void {
       ? { deny: answer.deny }
       : await next(answer?.without.length ? (Object.fromEntries(kept) as typeof e) : e);
     const error = result.isError ? result.text?.slice(0, 200) : undefined;
+    const shell = result.result as { backgroundedByTurnAbort?: boolean; backgroundTaskId?: string } | undefined;
     link?.note({
       type: "tool_done",
       call_id,
@@ -194,6 +195,7 @@ export function register(on: On): void {
       read_only: !!result.isReadOnly,
       denied: !!result.deny,
       error,
+      left_running: shell?.backgroundedByTurnAbort ? shell.backgroundTaskId : undefined,
     });
     if (result.deny !== undefined || !answer?.context.length) return result;
     return { ...result, context: [...(result.context ?? []), ...answer.context] };

@@ -204,7 +204,7 @@ impl Effort {
         let may_raise = chosen_by != Chooser::Pin && world.config.effort.enabled && world.cache_risk().is_none();
         if may_raise && own.is_some() && step.floor > level.or(own) {
             (level, chosen_by, reason) =
-                (step.floor, Chooser::NextStep, "held up by the turn that it goes on from".to_owned());
+                (step.floor, Chooser::NextStep, "no lower than the turn that it goes on from".to_owned());
         }
         match level {
             Some(level) if turn.source.is_persons() && chosen_by != Chooser::LocalRating => {

@@ -116,11 +116,11 @@ impl Rules {
             let errors = set.rules.iter().filter(|rule| rule.enabled).filter_map(|rule| rule.logic.as_ref().err());
             let is_new =
                 |error: &&String| self.set.rules.iter().all(|known| known.logic.as_ref().err() != Some(*error));
-            errors
-                .filter(is_new)
-                .take(5)
-                .filter(|_| world.config.rules.enabled)
-                .for_each(|error| out.warn(world, error));
+            let mut new = errors.filter(is_new).filter(|_| world.config.rules.enabled);
+            new.by_ref().take(5).for_each(|error| out.warn(world, error));
+            if let more @ 1.. = new.count() {
+                out.warn(world, &format!("and {more} more; `claude-mods-tui rules list` names them all"));
+            }
             self.runaways.clear();
             self.set = set.clone();
         }
