@@ -91,6 +91,9 @@ pub fn run(paths: &Paths, args: Args) -> anyhow::Result<()> {
         Command::Test(test) => {
             let text =
                 test.input.filter(|text| text != "-").map_or_else(|| std::io::read_to_string(std::io::stdin()), Ok)?;
+            if let Some(Err(cause)) = test.tool.as_deref().map(rules::check_tool) {
+                warn(&cause);
+            }
             let prose = if test.thinking { Source::Thinking } else { Source::Text };
             let source = test
                 .tool

@@ -56,10 +56,8 @@ pub fn needs(host: &Host, session: Option<&Session>, log: &[Entry], prices: &Pri
         let asks = call.is_some_and(|call| call.starts_with("AskUserQuestion"))
             || !(what.contains("permission") || what.contains("approve"));
         let kind = if asks { Kind::Question } else { Kind::Permission };
-        needs.push(Need {
-            kind,
-            ..need(Kind::Permission, fingerprint(host.status_since), host.status_since, call.unwrap_or(what))
-        });
+        let detail = call.unwrap_or(if what == "permission prompt" { "asked in Claude Code" } else { what });
+        needs.push(Need { kind, ..need(Kind::Permission, fingerprint(host.status_since), host.status_since, detail) });
     }
     needs.extend(open_verdict(log).map(|(entry, goal)| need(Kind::Verdict, entry.id as u64, Some(entry.time), goal)));
     let Some(session) = session else { return needs };

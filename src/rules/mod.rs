@@ -22,6 +22,7 @@ use std::sync::Arc;
 
 use self::engine::{Job, Match};
 pub use self::rule::{Logic, Repeat, Rule};
+pub use self::scope::check_tool;
 use self::subject::Subject;
 use self::worker::Worker;
 pub use crate::log::RuleAction as Action;

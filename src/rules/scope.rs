@@ -33,6 +33,16 @@ pub fn family(tool: &str) -> String {
     }
 }
 
+pub fn check_tool(tool: &str) -> Result<(), String> {
+    let name = family(tool);
+    if name.starts_with("mcp__") || TOOLS.split_whitespace().any(|known| known == name) {
+        return Ok(());
+    }
+    let advice = likely_spelling(&name, TOOLS.split_whitespace().chain(["text", "thinking"]))
+        .map(|likely| format!("; did you mean `{likely}`?"));
+    Err(format!("Claude Code has no tool `{}`{}", excerpt(tool, 40), advice.unwrap_or_default()))
+}
+
 pub fn is_edit(family: &str) -> bool {
     matches!(family, "edit" | "multiedit" | "notebookedit")
 }
@@ -69,14 +79,11 @@ impl Scope {
                 tool => scope.tools.push((Some(family(tool)), globs)),
             }
         }
-        let is_known = |name: &str| name.starts_with("mcp__") || TOOLS.split_whitespace().any(|known| known == name);
-        let unknown: Vec<&str> =
-            scope.tools.iter().filter_map(|(name, _)| name.as_deref()).filter(|name| !is_known(name)).collect();
+        let mut unknown: Vec<String> =
+            scope.tools.iter().filter_map(|(name, _)| check_tool(name.as_deref()?).err()).collect();
         // Beside a token that can fire, a tool that only another harness has does no harm.
         if unknown.len() == tokens.len() {
-            let advice = likely_spelling(unknown[0], TOOLS.split_whitespace())
-                .map(|likely| format!("; did you mean `{likely}`?"));
-            return Err(format!("Claude Code has no tool `{}`{}", excerpt(unknown[0], 40), advice.unwrap_or_default()));
+            return Err(unknown.swap_remove(0));
         }
         Ok(scope)
     }

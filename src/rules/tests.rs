@@ -48,6 +48,7 @@ fn a_rule_that_cannot_fire_says_where_and_why_and_guidance_says_nothing() {
         ("description: x\ncondition: (open", "r.md:3: bad regex `(open`"),
         ("condition: 'open", "r.md:2: the quote ' is never closed"),
         ("condition: x\nscope: tool:wirte", "r.md:3: Claude Code has no tool `wirte`; did you mean `write`?"),
+        ("condition: x\nscope: txet", "r.md:3: Claude Code has no tool `txet`; did you mean `text`?"),
         ("condition: x\nscope: text\nglobs: '*.rs'", "r.md:4: `globs` needs a path"),
         ("condition: x\nglobs: '{a'", "r.md:3: bad glob"),
         ("condition: x\ninterrupt-mode: maybe", "r.md:3: `maybe` is none of"),

@@ -22,11 +22,11 @@ pub fn heading(app: &App, theme: &Theme) -> Heading {
     let advice = (is_empty && app.followed.host.is_some() && app.history.trouble.is_none())
         .then(|| "No bridge in this session. Run `claude-mods-tui install`, then restart Claude Code.".to_owned());
     let summary = is_empty.then(|| span("none", theme.muted)).into_iter().collect();
-    let budget = format::dollars(app.settings.config.spending.budget_usd);
-    let spend = app
-        .live()
-        .filter(|live| live.spent_usd > 0.0)
-        .map(|live| format!("mods {} of {budget}", format::dollars(live.spent_usd)));
+    let budget = app.settings.config.spending.budget_usd;
+    let spend = app.live().map(|live| live.spent_usd).filter(|spent| *spent > 0.0).map(|spent| {
+        let mods = if spent < budget { "mods" } else { "mods paused:" };
+        format!("{mods} {} of {}", format::dollars(spent), format::dollars(budget))
+    });
     Heading { name: "Decisions", key: Verb::Decisions, summary, aside: spend.unwrap_or_default(), advice }
 }
 

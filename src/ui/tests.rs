@@ -196,3 +196,10 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_spent_budget_stays_on_the_screen() {
+    let mut rig = Rig::new(40, 30);
+    rig.set_live(|live| live.spent_usd = 2.01);
+    assert!(rig.screen().contains("mods paused: $2.01 of $2.00"), "{}", rig.screen());
+}

@@ -130,6 +130,7 @@ fn the_command_line_tests_and_scans() {
     );
     assert_eq!(fired(&["test", "--tool", "Bash", "echo 'dbg!(1)' | tee a.rs"]), ["no-dbg deny"]);
     let slow = format!("Sorry {}!", "a".repeat(60));
+    assert!(text(&stage.run(&["rules", "test", "--tool", "Wirte", "x"]).stderr).contains("did you mean `write`?"));
     assert_eq!(fired(&["test", "--text", &slow]), ["sorry remind"]);
     let said = text(&stage.run(&["rules", "test", "--text", &slow]).stderr);
     assert!(said.contains("runaway ran away") && said.contains("bad.md:2"), "{said}");
