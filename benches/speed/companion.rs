@@ -11,6 +11,8 @@ use crate::probe::{median, millis, on_path, peak_memory, row};
 use crate::support::model::{Step, call};
 use crate::support::stage::{BINARY, Stage, text};
 
+const ROUNDS: usize = 21;
+
 /// Ten shapes that rules in use have, each with ten names.
 fn regexes() -> Vec<String> {
     let shapes = [
@@ -35,19 +37,22 @@ pub fn measure() {
     println!("\nThe companion with 100 rules");
     alone(&regexes());
     println!("\nIn Claude Code");
-    let (with_rule, without_rules, bare) = (Stage::installed(""), Stage::installed(""), Stage::with_claude());
-    with_rule.write("shop/.claude/ttsr/one.md", "---\ncondition: never\nscope: tool:write\n---\nNo.");
-    let mut times = [Vec::new(), Vec::new(), Vec::new()];
+    let with_rule_for = |tool: &str| {
+        let stage = Stage::installed("");
+        stage.write("shop/.claude/ttsr/one.md", &format!("---\ncondition: never\nscope: tool:{tool}\n---\nNo."));
+        stage
+    };
+    let stages = [with_rule_for("write"), with_rule_for("edit"), Stage::installed(""), Stage::with_claude()];
+    let mut times: [Vec<f64>; 4] = Default::default();
     // In turns, so that a drift in the machine's speed falls on all.
-    for round in 0..9 {
-        times
-            .iter_mut()
-            .zip([&with_rule, &without_rules, &bare])
-            .for_each(|(times, stage)| times.push(call_time(stage, round)));
+    for round in 0..ROUNDS {
+        times.iter_mut().zip(&stages).for_each(|(times, stage)| times.push(call_time(stage, round)));
     }
-    let [with_rule, without_rules, bare] = times.map(|mut times| median(9, || times.remove(0)));
-    row("a tool call with no rules, ms", without_rules, Some(("without the bridge", bare)));
-    row("a tool call that a rule checks, ms", with_rule, Some(("without the bridge", bare)));
+    let [in_scope, out_of_scope, without_rules, bare] = times.map(|mut times| median(ROUNDS, || times.remove(0)));
+    let peer = Some(("without the bridge", bare));
+    row("a tool call with no rules, ms", without_rules, peer);
+    row("a tool call in no rule's scope, ms", out_of_scope, peer);
+    row("a tool call that a rule checks, ms", in_scope, peer);
 }
 
 fn alone(regexes: &[String]) {

@@ -380,6 +380,8 @@ pub struct Surfaces {
     pub wants_permissions: bool,
     /// No rule is in force, so a `ToolCall` is needed only for a new agent, or with `wants_permissions`.
     pub spares_calls: bool,
+    /// The same, for only these tools.
+    pub spared_tools: Vec<&'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -243,6 +243,13 @@ impl Logic {
         self.scope.has_prose() && self.globs.is_none() && (self.question.is_some() || !self.triggers.regexes.is_empty())
     }
 
+    /// Whether some call of this tool could fire the rule. A shell command can write files.
+    pub fn hears_tool(&self, tool: &str) -> bool {
+        let family = scope::family(tool);
+        let is_guarded = self.guards.is_some() && (family == "write" || scope::is_edit(&family));
+        is_guarded || self.scope.globs_for(&family).next().is_some() || (family == "bash" && self.hears_tool("Write"))
+    }
+
     fn guards(&self, subject: &Subject, forms: &[String]) -> bool {
         subject.writes() && self.guards.as_ref().is_some_and(|guards| guards.admit(forms))
     }

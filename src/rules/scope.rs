@@ -106,10 +106,13 @@ impl Scope {
             Source::Thinking => return self.thinking,
             Source::Tool(_) | Source::Redirection => &subject.family,
         };
-        self.tools.iter().any(|(name, globs)| {
-            name.as_ref().is_none_or(|name| name == tool || (name == "edit" && is_edit(tool)))
-                && globs.as_ref().is_none_or(|it| it.admit(forms))
-        })
+        self.globs_for(tool).any(|globs| globs.is_none_or(|it| it.admit(forms)))
+    }
+
+    /// One item for each token that names this family of tools.
+    pub fn globs_for(&self, tool: &str) -> impl Iterator<Item = Option<&Globs>> {
+        let names_it = move |name: &String| name == tool || (name == "edit" && is_edit(tool));
+        self.tools.iter().filter(move |(name, _)| name.as_ref().is_none_or(names_it)).map(|(_, globs)| globs.as_ref())
     }
 }
 

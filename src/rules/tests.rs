@@ -224,3 +224,21 @@ proptest! {
         prop_assert!(shell::writes(&command).iter().all(|(path, _)| !path.is_empty()));
     }
 }
+
+#[test]
+fn a_rule_hears_every_tool_that_could_fire_it() {
+    for (front, heard) in [
+        ("condition: x", "Read Bash Edit Write"),
+        ("condition: x\nscope: text", ""),
+        ("condition: x\nscope: tool(*.rs)", "Read Bash Edit Write"),
+        ("condition: x\nscope: read_file(*.env)", "Read"),
+        ("condition: x\nscope: tool:edit", "Edit"),
+        ("condition: x\nscope: tool:write(*.rs)", "Bash Write"),
+        ("condition: '*.lock'\nscope: text", "Bash Edit Write"),
+    ] {
+        let logic = rule(front).unwrap().logic.unwrap();
+        let tools: Vec<_> =
+            ["Read", "Bash", "Edit", "Write"].into_iter().filter(|tool| logic.hears_tool(tool)).collect();
+        assert_eq!(tools.join(" "), heard, "{front}");
+    }
+}

@@ -17,6 +17,26 @@ fn write(stage: &Stage, name: &str, content: &str) -> Step {
 }
 
 #[test]
+fn a_tool_that_was_in_no_scope_is_checked_once_a_rule_names_it() {
+    let stage = Stage::installed(QUIET);
+    add_rule(&stage, "no-dbg", NO_DBG);
+    stage.write("shop/keys.env", "the-contents");
+    let read = call("Read", json!({"file_path": stage.project.join("keys.env")}));
+    stage.model.on("read it", [read.clone(), say("Read.")]);
+    stage.model.on("once more", [read, say("Refused.")]);
+    let mut claude = stage.claude();
+    let mut panel = stage.panel_for(&claude);
+    panel.see("1 loaded");
+    claude.pty.enter("read it");
+    stage.model.wait(|request| request.is_main() && request.has("the-contents"));
+    stage.wait_for_turns(1);
+    add_rule(&stage, "no-env", "condition: env\nscope: tool:read");
+    panel.see("2 loaded");
+    claude.pty.enter("once more");
+    stage.model.wait(|request| request.is_main() && request.has("Words of no-env."));
+}
+
+#[test]
 fn a_denied_write_leaves_no_file_by_any_way_and_each_hit_is_on_the_panel() {
     let stage = Stage::installed(QUIET);
     add_rule(&stage, "no-dbg", NO_DBG);

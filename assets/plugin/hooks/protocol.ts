@@ -83,6 +83,6 @@ export type Replacement = { message: number, result_id: string, text: string, };
 export type Response = { "type": "answer", answer: Answer, }
   | { "type": "pending", ticket: number, within_ms: number, };
 
-export type Surfaces = { status: string | null, band: Array<Array<Part>>, pane: Array<Array<Part>>, wants_prose: boolean, wants_permissions: boolean, spares_calls: boolean, };
+export type Surfaces = { status: string | null, band: Array<Array<Part>>, pane: Array<Array<Part>>, wants_prose: boolean, wants_permissions: boolean, spares_calls: boolean, spared_tools: Array<string>, };
 
 export type Usage = { input: number, output: number, cache_write: number, cache_read: number, };

@@ -20,6 +20,7 @@ const NOTHING_DRAWN: Surfaces = {
   wants_prose: false,
   wants_permissions: false,
   spares_calls: false,
+  spared_tools: [],
 };
 
 let link: Link | undefined;
@@ -179,7 +180,8 @@ export function register(on: On): void {
 
   on("tool.call", async (_$, e, next) => {
     const { tool, tool_use_id: call_id, agentId: agent_id, ...input } = e;
-    const isSpared = surfaces.spares_calls && !surfaces.wants_permissions && !["Agent", "Task"].includes(tool);
+    const hasNoRule = surfaces.spares_calls || surfaces.spared_tools.includes(tool);
+    const isSpared = hasNoRule && !surfaces.wants_permissions && !["Agent", "Task"].includes(tool);
     const answer = isSpared ? undefined : await link?.ask({ type: "tool_call", call_id, agent_id, tool, input });
     const kept = Object.entries(e).filter(([name]) => !answer?.without.includes(name));
     const result = answer?.deny

@@ -22,12 +22,15 @@ const NAME: &str = "rules";
 const PATIENCE: Millis = 5 * SECOND;
 /// A large file can make a sound rule overrun once. One that does so this often is left out until it is reloaded.
 const STRIKES: u32 = 3;
+/// Their calls need not wait for the companion while they are in no rule's scope.
+const BUSIEST_TOOLS: [&str; 8] = ["Read", "Grep", "Glob", "Bash", "Edit", "Write", "WebFetch", "WebSearch"];
 
 #[derive(Default)]
 pub struct Rules {
     set: Arc<RuleSet>,
     kept: Kept,
     is_loaded: bool,
+    spared_tools: Vec<&'static str>,
     runaways: HashMap<String, u32>,
     /// For the panel. It is made anew only when something in it changes.
     statuses: Arc<[RuleStatus]>,
@@ -94,6 +97,7 @@ impl Mod for Rules {
     fn draw(&self, world: &World, surfaces: &mut Surfaces) {
         surfaces.wants_prose = world.config.rules.enabled && self.set.active().any(|(_, _, logic)| logic.hears_prose());
         surfaces.spares_calls = self.is_loaded && (!world.config.rules.enabled || self.set.active().next().is_none());
+        surfaces.spared_tools.clone_from(&self.spared_tools);
     }
 
     fn publish(&self, live: &mut Live) {
@@ -125,6 +129,8 @@ impl Rules {
             self.set = set.clone();
         }
         self.is_loaded = true;
+        let is_spared = |tool: &&str| set.active().all(|(_, _, logic)| !logic.hears_tool(tool));
+        self.spared_tools = BUSIEST_TOOLS.into_iter().filter(is_spared).collect();
         self.restate();
     }
 
