@@ -2,9 +2,9 @@ use serde_json::json;
 
 use crate::QUIET;
 use crate::support::judge::Judge;
-use crate::support::model::{Step, agent, call, say, shell};
+use crate::support::model::{Gate, Step, agent, call, say, shell};
 use crate::support::stage::{Stage, text};
-use crate::support::{children, process_state};
+use crate::support::{children, process_state, until};
 
 const NO_DBG: &str = "condition: '\\bdbg!\\('\nscope: tool:edit(*.rs), tool:write(*.rs)";
 
@@ -50,31 +50,31 @@ fn a_denied_write_leaves_no_file_by_any_way_and_each_hit_is_on_the_panel() {
         "write it",
         [&steps[..], &[write(&stage, "d.rs", "// TODO"), agent("helper", "JOB"), say("Written.")]].concat(),
     );
-    stage.model.on("JOB", [write(&stage, "e.rs", "dbg!(3)"), say("Refused.")]);
+    // Held back, or its report could enter the first turn as well as start a second.
+    let helper = Gate::default();
+    stage.model.on("JOB", [write(&stage, "e.rs", "dbg!(3)").after(&helper), say("Refused.")]);
     let mut claude = stage.claude();
     let mut panel = stage.panel_for(&claude);
     claude.pty.enter("write it");
     let last = stage.model.wait(|request| request.is_main() && request.has("Async agent launched"));
     assert_eq!((last.count("Words of no-dbg."), last.count("Words of no-todo.")), (2, 1));
+    stage.wait_for_turns(1);
+    helper.open();
     stage.model.wait(|request| request.agent_id.is_some() && request.has("Words of no-dbg."));
     assert_eq!(
         ["a", "b", "c", "d", "e"].map(|name| stage.project.join(format!("{name}.rs")).exists()),
         [false, false, true, true, false]
     );
 
+    panel.see_line(&["2", "↩", "helper"]);
     panel.see("2 loaded").see_line(&["✗ no-dbg", "Write a.rs", "dbg!("]).see_line(&["✗ no-dbg", "Bash b.rs"]);
     panel.see_line(&["! no-todo", "c.rs"]).see_line(&["no-dbg", "e.rs", "helper"]);
     panel.press("4g\r").see("│ let x = dbg!(1);").see("│ Words of no-dbg.").press("t").see_line(&["▌ 1", "write it"]);
     assert_eq!(stage.json(&["rules", "list"])[0]["hits"], 3);
     // Claude Code writes an agent's transcript some time after its hooks have run.
-    panel.see("Refused.");
-    let replayed = stage.json(&["rules", "test", "--session", &claude.id]);
-    let paths: Vec<_> = replayed
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|hit| format!("{} {}", hit["turn"], hit["path"].as_str().unwrap()))
-        .collect();
+    let replay = || stage.json(&["rules", "test", "--session", &claude.id]).as_array().unwrap().clone();
+    let hits = until(|| format!("four hits in {:?}", replay()), || Some(replay()).filter(|hits| hits.len() >= 4));
+    let paths: Vec<_> = hits.iter().map(|hit| format!("{} {}", hit["turn"], hit["path"].as_str().unwrap())).collect();
     assert_eq!(paths, ["1 a.rs", "1 b.rs", "1 c.rs", "1 e.rs"]);
 }
 
