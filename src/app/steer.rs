@@ -13,6 +13,9 @@ use crate::control::protocol::{Action, Reply, Status, Write};
 use crate::log::{AgentEntry, Entry, Payload};
 use crate::transcript::AgentStatus;
 
+/// An agent is listed as soon as it is called for, and a permission request can hold it there.
+const NO_ID: &str = "this agent has not started yet";
+
 impl App {
     /// Who the send box is for, or would be if it were opened now.
     pub fn recipient(&self) -> Recipient {
@@ -38,7 +41,7 @@ impl App {
 
     pub(super) fn open_composer(&mut self) {
         if matches!(self.selection(), Some(Subject::Agent(agent)) if agent.id.is_none()) {
-            self.complain("this agent has no id yet");
+            self.complain(NO_ID);
         } else if self.may_write() {
             self.composer.address(self.recipient());
             self.mode = Mode::Compose;
@@ -127,6 +130,7 @@ impl App {
                         "Stop it",
                         Action::Stop { agent_id: id.to_owned() },
                     ),
+                    None if agent.status == AgentStatus::Running => return self.complain(NO_ID),
                     None => return self.complain("this agent is not running"),
                 }
             }

@@ -33,6 +33,16 @@ fn each_recipient_keeps_its_draft_and_history_comes_back() {
 }
 
 #[test]
+fn an_agent_that_is_only_called_for_takes_no_message_or_stop() {
+    for key in ["s", "x"] {
+        let mut rig = Rig::new(60, 40);
+        rig.append(|main| main.call("high", "t9", "Agent", json!({"description": "late", "prompt": "late"})));
+        assert_eq!(rig.press(&format!("2 {key}")), []);
+        assert!(rig.screen().contains("this agent has not started yet"), "{}", rig.screen());
+    }
+}
+
+#[test]
 fn a_paste_never_submits_and_never_acts_as_keys() {
     let mut rig = Rig::new(60, 40);
     assert_eq!(rig.paste("q\r\nx\ty\x1b[2J\n"), []);
