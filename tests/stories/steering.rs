@@ -66,7 +66,14 @@ fn stop_ends_an_agent_and_interrupts_a_turn_after_a_confirmation() {
     let mut panel = stage.panel_for(&claude);
     claude.pty.enter("go on a trip");
     stage.model.wait(|request| request.agent_id.is_some());
-    panel.see("1 running").press("2x").see("Stop this agent?").press("n").see_no("Stop this agent?");
+    panel
+        .see("1 running")
+        .press("2")
+        .see("to: wander")
+        .press("x")
+        .see("Stop this agent?")
+        .press("n")
+        .see_no("Stop this agent?");
     assert_eq!(stage.log("steer").len(), 0);
     panel.press("xy").see("■ wander");
     panel.press("1x").see("Interrupt the turn?").press("y").see_line(&["turn", "stopped after"]);
@@ -100,7 +107,7 @@ fn a_message_to_an_agent_that_is_stopped_before_it_reads_fails_and_keeps_its_tex
     let mut panel = stage.panel_for(&claude);
     claude.pty.enter("go on a trip");
     stage.model.wait(|request| request.agent_id.is_some());
-    panel.see("1 running").press("2s").enter("turn back").see("· accepted");
+    panel.see("1 running").press("2").see("to: wander").press("s").enter("turn back").see("· accepted");
     panel.press("xy").see("stopped before it read this").see("draft: turn back");
     gate.open();
     panel.press("s").enter(", 起きて").see("✓ read");
