@@ -122,17 +122,13 @@ impl App {
             return;
         }
         let dialog = match (self.selection(), self.live()) {
+            (Some(Subject::Agent(agent)), _) if agent.status != AgentStatus::Running => {
+                return self.complain("this agent is not running");
+            }
             (Some(Subject::Agent(agent)), _) => {
-                match agent.id.as_deref().filter(|_| agent.status == AgentStatus::Running) {
-                    Some(id) => Dialog::confirm(
-                        "Stop this agent?",
-                        &agent.description,
-                        "Stop it",
-                        Action::Stop { agent_id: id.to_owned() },
-                    ),
-                    None if agent.status == AgentStatus::Running => return self.complain(NO_ID),
-                    None => return self.complain("this agent is not running"),
-                }
+                let Some(id) = agent.id.as_deref() else { return self.complain(NO_ID) };
+                let action = Action::Stop { agent_id: id.to_owned() };
+                Dialog::confirm("Stop this agent?", &agent.description, "Stop it", action)
             }
             (_, Some(live)) if live.working => {
                 let turn = live.prompt_id.as_deref().and_then(|id| self.session()?.turn_of_prompt(id));

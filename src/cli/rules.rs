@@ -13,7 +13,7 @@ use crate::paths::Paths;
 use crate::rules::subject::{Source, Subject};
 use crate::rules::worker::Worker;
 use crate::rules::{self, Repeat, RuleSet};
-use crate::text::{excerpt, format};
+use crate::text::{excerpt, format, pad};
 use crate::transcript::walk::{Utterance, walk};
 use crate::transcript::{Part, SessionReader, registry};
 
@@ -144,9 +144,8 @@ fn list(paths: &Paths, cwd: &Path, json: bool) -> anyhow::Result<()> {
         };
         let place = rule.logic.as_ref().err().cloned().unwrap_or_else(|| rule.path.display().to_string());
         print(format!(
-            "{mark} {}{} {:>8}  {place}",
-            rule.name,
-            " ".repeat(28_usize.saturating_sub(crate::text::width(&rule.name))),
+            "{mark} {} {:>8}  {place}",
+            pad(&rule.name, 28),
             format::count(hits(rule).map_or(0, |(count, _)| count as usize), "hit")
         ))?;
     }

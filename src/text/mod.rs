@@ -9,7 +9,7 @@ mod width;
 pub use clean::{clean, excerpt, head, json_for_terminal, spelt_out, tail};
 pub use json::{is_escaped, repaired_json};
 pub use secrets::{loggable, mask, mask_parts};
-pub use width::{fit, width};
+pub use width::{fit, pad, width};
 
 /// The candidate that `word` is most likely a misspelling of.
 pub fn likely_spelling<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {

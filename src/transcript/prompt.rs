@@ -47,7 +47,7 @@ fn classify<'a>(blocks: &'a [Block<'_>], sender: Option<&Sender<'_>>, meta: bool
     let prompt = |origin, text| Some(Said::Prompt { origin, text, queued });
     let opens = |tag: &str| text.strip_prefix('<').is_some_and(|rest| rest.starts_with(tag));
     match sender.and_then(|sender| sender.kind.get()) {
-        Some("coordinator") => Some(Said::Message(unframed(&text).map_or(text.clone(), |it| it.to_owned().into()))),
+        Some("coordinator") => Some(Said::Message(unframed(&text).map(str::to_owned).map_or(text, Cow::Owned))),
         _ if opens("task-notification>") => prompt(Origin::Notification, text),
         Some("task-notification") => prompt(Origin::Notification, text),
         Some("plugin") => prompt(Origin::Plugin, text),

@@ -11,7 +11,7 @@ use super::{Canvas, agents, decisions, turns};
 use crate::app::detail::Scroll;
 use crate::app::sections::Subject;
 use crate::app::{Pager, Spot};
-use crate::text::{fit, width};
+use crate::text::{fit, pad, width};
 use crate::theme::Theme;
 
 #[derive(Default)]
@@ -38,7 +38,7 @@ impl Facts {
     pub fn lines(&self, theme: &Theme, columns: usize) -> Vec<Line<'static>> {
         let widest = self.rows.iter().map(|(name, ..)| width(name)).max().unwrap_or(0);
         let row = |(name, value, style): &(String, String, Style)| {
-            let margin = Margin::hanging(format!("{name}{}", " ".repeat(widest + 2 - width(name))), theme.muted);
+            let margin = Margin::hanging(pad(name, widest + 2), theme.muted);
             wrap::text(value, *style, &margin, columns)
         };
         self.rows.iter().flat_map(row).chain(self.more.iter().cloned()).collect()

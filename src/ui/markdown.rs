@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::wrap::{self, Margin};
-use crate::text::width;
+use crate::text::{pad, width};
 use crate::theme::Theme;
 
 struct Renderer<'a> {
@@ -134,10 +134,7 @@ impl Renderer<'_> {
         let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(widest).collect();
         let fits = widths.iter().map(|width| width + 2).sum::<usize>() <= self.columns;
         for (index, row) in rows.iter().enumerate() {
-            let padded = row
-                .iter()
-                .zip(&widths)
-                .map(|(cell, columns)| format!("{cell}{}", " ".repeat(columns + 2 - width(cell))));
+            let padded = row.iter().zip(&widths).map(|(cell, columns)| pad(cell, columns + 2));
             let (text, margin) = if fits { (padded.collect(), "") } else { (row.join(" · "), "• ") };
             let style = if index == 0 { self.theme.heading } else { Style::new() };
             self.lines.extend(wrap::text(&text, style, &Margin::hanging(margin, self.theme.muted), self.columns));

@@ -167,18 +167,19 @@ pub fn facts(turn: &Turn, app: &App, theme: &Theme, columns: usize) -> Facts {
         return facts;
     }
     let mut facts = Facts::titled(turn.number.map_or_else(|| "Turn".to_owned(), |number| format!("Turn {number}")));
+    let notes = app.history.notes(turn);
     let outcome = match turn.work.outcome {
         _ if app.is_running(turn) => "running",
         _ if turn.rewound => "rewound",
         Outcome::Done => "",
         Outcome::Interrupted => "interrupted",
-        _ if app.history.notes(turn).interrupted => "interrupted",
+        _ if notes.interrupted => "interrupted",
         Outcome::Error => "ended in an API error",
         Outcome::Running | Outcome::Unknown => "no end was recorded",
     };
     facts.add("time", dotted([started, Some(elapsed(app, turn)), Some(outcome.to_owned())]), theme.text);
     work_facts(&mut facts, &turn.work, theme);
-    let (notes, (why, warning)) = (app.history.notes(turn), reasons(turn, app));
+    let (why, warning) = reasons(turn, app);
     let own =
         notes.effort.as_ref().filter(|entry| entry.level.is_some()).and_then(|entry| entry.session_level.as_ref());
     facts.add("effort", dotted([why, own.map(|level| format!("session {level}"))]), theme.text);

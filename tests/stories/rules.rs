@@ -50,7 +50,7 @@ fn a_denied_write_leaves_no_file_by_any_way_and_each_hit_is_on_the_panel() {
         "write it",
         [&steps[..], &[write(&stage, "d.rs", "// TODO"), agent("helper", "JOB"), say("Written.")]].concat(),
     );
-    // Held back, or its report could enter the first turn as well as start a second.
+    // Held back until the first turn has ended, so that its report always starts a second.
     let helper = Gate::default();
     stage.model.on("JOB", [write(&stage, "e.rs", "dbg!(3)").after(&helper), say("Refused.")]);
     let mut claude = stage.claude();
