@@ -74,5 +74,8 @@ fn draw() {
     let stage = Stage::bare();
     let mut panel = Pty::spawn(&stage.command(BINARY, &["demo", "--theme", "catppuccin"]), 132, 34);
     save(panel.see("3 running").press("2k").see("2 running"), "wide");
-    save(panel.resize(64, 40).press("21").see("Partly solved").see("[n] Run the auth test"), "overview");
+    // crossterm can hold back a key that comes together with a resize.
+    panel.resize(64, 40);
+    std::thread::sleep(std::time::Duration::from_millis(300));
+    save(panel.press("21").see("Partly solved").see("[n] Run the auth test"), "overview");
 }
