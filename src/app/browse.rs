@@ -95,7 +95,11 @@ impl App {
 
     pub(super) fn distance(&mut self, verb: Verb) -> Option<isize> {
         let paging = self.detail.reading || self.mode.scroll().is_some();
-        let page = if paging { self.drawn.pager.height } else { self.drawn.windows[self.sections.focus as usize].1 };
+        let page = match self.drawn.dialog_text {
+            Some(text) if self.dialog_scrolls() => text.height,
+            _ if paging => self.drawn.pager.height,
+            _ => self.drawn.windows[self.sections.focus as usize].1,
+        };
         let page = page.saturating_sub(1).max(1) as isize;
         match verb {
             Verb::Up => Some(-1),

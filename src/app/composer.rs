@@ -21,7 +21,7 @@ pub enum Errand {
     Deny(u64),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Composer {
     pub editor: TextArea<'static>,
     /// Whose draft is in the editor.

@@ -4,6 +4,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, Mou
 use ratatui::layout::Position;
 
 use super::keys::{self, Verb};
+use super::typing::Sense;
 use super::{App, Mode, Spot};
 
 const WHEEL_LINES: isize = 3;
@@ -12,8 +13,13 @@ pub(super) fn is_plain(key: KeyEvent) -> bool {
     (key.modifiers - KeyModifiers::SHIFT).is_empty()
 }
 
+/// What the key would add to a text.
+pub(super) fn character(key: KeyEvent) -> Option<char> {
+    key.code.as_char().filter(|_| is_plain(key))
+}
+
 fn is_text(event: &Event) -> bool {
-    matches!(event, Event::Key(key) if matches!(key.code, KeyCode::Char(_)) && is_plain(*key))
+    matches!(event, Event::Key(key) if character(*key).is_some())
 }
 
 impl App {
@@ -30,10 +36,10 @@ impl App {
                     match key.code {
                         KeyCode::Enter if pasting && composing => self.composer.paste("\n"),
                         KeyCode::Tab if pasting && composing => self.composer.paste("\t"),
-                        _ => self.key(*key),
+                        _ => self.guarded(self.sense_of_key(*key), character(*key), |app| app.key(*key)),
                     }
                 }
-                Event::Paste(text) => self.paste(text),
+                Event::Paste(text) => self.guarded(self.sense_of_paste(), None, |app| app.paste(text)),
                 Event::Mouse(mouse) => self.mouse_event(*mouse),
                 Event::Resize(columns, rows) => self.size = (*columns, *rows),
                 Event::FocusGained | Event::FocusLost => {}
@@ -94,11 +100,11 @@ impl App {
 
     fn mouse_event(&mut self, mouse: MouseEvent) {
         let place = Position::new(mouse.column, mouse.row);
-        let Some((_, spot)) = self.drawn.spots.iter().rev().find(|(area, _)| area.contains(place)) else { return };
+        let Some(&(_, spot)) = self.drawn.spots.iter().rev().find(|(area, _)| area.contains(place)) else { return };
         match mouse.kind {
-            MouseEventKind::Down(MouseButton::Left) => self.click(*spot),
-            MouseEventKind::ScrollUp => self.wheel(*spot, -1),
-            MouseEventKind::ScrollDown => self.wheel(*spot, 1),
+            MouseEventKind::Down(MouseButton::Left) => self.guarded(Sense::Break, None, |app| app.click(spot)),
+            MouseEventKind::ScrollUp => self.wheel(spot, -1),
+            MouseEventKind::ScrollDown => self.wheel(spot, 1),
             _ => {}
         }
     }
@@ -130,6 +136,9 @@ impl App {
     }
 
     fn wheel(&mut self, spot: Spot, by: isize) {
+        if self.dialog_scrolls() {
+            return self.scroll_dialog(by * WHEEL_LINES);
+        }
         match (spot, self.mode.scroll()) {
             (_, Some(scroll)) => scroll.step(by * WHEEL_LINES, self.drawn.pager),
             (Spot::Detail, _) => self.detail.scroll.step(by * WHEEL_LINES, self.drawn.pager),

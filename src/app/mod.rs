@@ -20,10 +20,14 @@ pub mod sections;
 mod settings;
 pub mod status;
 mod steer;
+mod stray;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
 mod tests;
+pub mod typing;
+#[cfg(test)]
+mod typing_tests;
 mod verdict;
 
 use std::path::PathBuf;
@@ -72,6 +76,9 @@ pub struct App {
     pub outbox: Outbox,
     pub mode: Mode,
     pub toast: Option<Toast>,
+    pub typing: typing::Typing,
+    /// To go back to, if the keys since then turn out to be text.
+    before_run: Option<stray::View>,
     /// When the verdict in the band appeared here.
     offered_at: Millis,
     pub drawn: Drawn,
@@ -185,6 +192,9 @@ pub struct Drawn {
     pub pager: Pager,
     /// The verdict's next steps were on screen, whole.
     pub steps_shown: bool,
+    /// The text of the open dialog.
+    pub dialog_text: Option<Pager>,
+    pub dialog_end_shown: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -224,6 +234,8 @@ impl App {
             outbox: Outbox::default(),
             mode: Mode::default(),
             toast: None,
+            typing: typing::Typing::default(),
+            before_run: None,
             offered_at: 0,
             drawn: Drawn::default(),
             effects: Vec::new(),
@@ -233,6 +245,10 @@ impl App {
     pub fn update(&mut self, message: Msg, now: Millis) -> Vec<Effect> {
         self.now = now;
         self.toast.take_if(|toast| toast.until <= now);
+        // A key that was already waiting must have its say first.
+        if !matches!(message, Msg::Input(_)) {
+            self.effects.extend(self.typing.release(now));
+        }
         match message {
             Msg::Input(events) => self.input(&events),
             Msg::Tick => self.survey(),
@@ -264,6 +280,7 @@ impl App {
         if moved && self.followed.id.is_some() {
             (self.history, self.link, self.detail) = Default::default();
             self.sections.clear();
+            self.before_run = None;
             // What is being typed stays in the box, but a question about the old session is void.
             if matches!(self.mode, Mode::Dialog(_)) {
                 self.mode = Mode::Browse;
@@ -342,6 +359,7 @@ impl App {
             next_second,
             next_minute,
             self.fleet.due,
+            self.typing.due(),
             cache_ends,
             receipt_ends,
             self.toast.as_ref().map(|toast| toast.until),

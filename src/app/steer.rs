@@ -171,6 +171,10 @@ impl App {
         if !matches!(message.stage, Stage::Read(_) | Stage::Failed { uncertain: false, .. }) {
             if matches!(stage, Stage::Failed { .. }) && !matches!(message.stage, Stage::Failed { .. }) {
                 self.composer.restore(&message.recipient, &message.text);
+                // Undoing stray keys must not lose it again.
+                if let Some(view) = &mut self.before_run {
+                    view.composer.restore(&message.recipient, &message.text);
+                }
             }
             message.stage = stage;
         }

@@ -143,13 +143,32 @@ impl Rig {
         self.app.update(message, self.app.now.max(NOW))
     }
 
-    /// Key names as the config spells them, with spaces between.
+    /// Key names as the config spells them, with spaces between. They come at one instant, and a pause follows if an
+    /// effect waits for one.
     pub fn press(&mut self, keys: &str) -> Vec<Effect> {
         let event = |name: &str| match name.parse::<char>() {
             Ok(c) => KeyEvent::from(crossterm::event::KeyCode::Char(c)),
             Err(_) => crokey::parse(name).unwrap().into(),
         };
-        keys.split_whitespace().flat_map(|name| self.send(Msg::Input(vec![Event::Key(event(name))]))).collect()
+        let mut effects = Vec::new();
+        for name in keys.split_whitespace() {
+            effects.extend(self.send(Msg::Input(vec![Event::Key(event(name))])));
+        }
+        if self.app.typing.due().is_some() {
+            effects.extend(self.wait(typing::PAUSE));
+        }
+        effects
+    }
+
+    /// Lets time pass, with the ticks that the panel asks for.
+    pub fn wait(&mut self, time: Millis) -> Vec<Effect> {
+        let end = self.app.now + time;
+        let mut effects = Vec::new();
+        while let Some(tick) = self.app.next_tick().filter(|tick| *tick <= end) {
+            effects.extend(self.app.update(Msg::Tick, tick));
+        }
+        self.app.now = end;
+        effects
     }
 
     pub fn paste(&mut self, text: &str) -> Vec<Effect> {

@@ -46,6 +46,7 @@ fn an_agent_that_is_only_called_for_takes_no_message_or_stop() {
 fn a_paste_never_submits_and_never_acts_as_keys() {
     let mut rig = Rig::new(60, 40);
     assert_eq!(rig.paste("q\r\nx\ty\x1b[2J\n"), []);
+    rig.wait(SECOND);
     let unbracketed = [KeyCode::Char('a'), KeyCode::Enter, KeyCode::Char('b'), KeyCode::Enter];
     assert_eq!(rig.send(Msg::Input(unbracketed.map(|code| Event::Key(code.into())).into())), []);
     assert_eq!(rig.app.composer.text(), "q\nx\ty\na\nb\n");
@@ -85,6 +86,7 @@ fn a_list_follows_until_it_is_moved_but_a_new_agent_never_takes_the_selection() 
     assert!(rig.screen().contains("▌ 6"));
     rig.press("2");
     rig.append(|main| main.launch("low", "a9", "latecomer"));
+    rig.wait(SECOND);
     assert_eq!(only_write(rig.press("x y")).action, Action::Stop { agent_id: "a3".into() });
 }
 

@@ -37,7 +37,10 @@ impl App {
         if self.drawn.steps_shown {
             self.write(action);
         } else {
-            self.mode = Mode::Dialog(Dialog::confirm("Send this next step?", &text, "Send it", action));
+            let dialog = Dialog::confirm("Send this next step?", &text, "Send it", action);
+            self.mode = Mode::Dialog(Dialog { must_be_read: true, ..dialog });
+            // The last frame may have shown another dialog.
+            self.drawn.dialog_end_shown = false;
         }
     }
 

@@ -8,7 +8,7 @@ use super::wrap::{self, Margin};
 use super::{Canvas, take_bottom};
 use crate::app::keys::Verb;
 use crate::app::sections::Section;
-use crate::app::{App, Mode, Spot};
+use crate::app::{App, Effect, Mode, Spot};
 use crate::text::width;
 
 pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect) {
@@ -19,6 +19,10 @@ pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect) {
         return canvas.lines(take_bottom(area, lines.len().min(3)), &lines);
     }
     let row = take_bottom(area, 1);
+    // The key is answered at once, though its effect waits to see whether a word follows.
+    if let Some(effect) = app.typing.held().first() {
+        return canvas.lines(row, [&Line::from(span(format!(" … {}", doing(effect)), theme.accent))]);
+    }
     if matches!(app.mode, Mode::Filter) {
         let typed = Cells::new().left(" /", theme.accent).left(&app.sections[app.sections.focus].filter, theme.text);
         return canvas
@@ -43,6 +47,15 @@ pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect) {
         line.spans.extend([span(format!(" {}", hint.1), theme.accent), span(format!(" {} ", hint.2), theme.muted)]);
     }
     canvas.lines(row, [&line]);
+}
+
+fn doing(effect: &Effect) -> &'static str {
+    match effect {
+        Effect::Write(..) => "sending",
+        Effect::Copy(_) | Effect::CopyBody { .. } => "copying",
+        Effect::Quit | Effect::Suspend => "leaving",
+        _ => "opening",
+    }
 }
 
 /// The most useful first.

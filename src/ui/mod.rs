@@ -50,6 +50,7 @@ pub fn draw(app: &App, cache: &mut Cache, buffer: &mut Buffer) -> Drawn {
     let mut canvas =
         Canvas { app, theme, buffer, cache, drawn: Drawn { windows: app.drawn.windows, ..Drawn::default() } };
     footer::draw(&mut canvas, &mut area);
+    let above_footer = area;
     header::draw(&mut canvas, &mut area);
     let has_no_sessions = app.fleet.cards.is_empty() && app.sections.focus == Section::Sessions;
     match &app.mode {
@@ -62,7 +63,7 @@ pub fn draw(app: &App, cache: &mut Cache, buffer: &mut Buffer) -> Drawn {
         _ => session(&mut canvas, area),
     }
     if let Mode::Dialog(dialog) = &app.mode {
-        overlay::dialog(&mut canvas, dialog);
+        overlay::dialog(&mut canvas, dialog, above_footer);
     }
     canvas.drawn
 }

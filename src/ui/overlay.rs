@@ -8,10 +8,11 @@ use super::cells::{Cells, span};
 use super::detail::{frame, inner_columns, pager};
 use super::wrap::{self, Margin};
 use super::{Canvas, markdown, take_bottom};
-use crate::app::Spot;
 use crate::app::detail::Scroll;
 use crate::app::dialog::Dialog;
-use crate::app::keys::{Binding, Key};
+use crate::app::keys::{Binding, Key, Verb};
+use crate::app::{Pager, Spot};
+use crate::text::format;
 
 const WELCOME: &str = "**No sessions in this folder yet.**
 
@@ -46,19 +47,36 @@ pub fn help(canvas: &mut Canvas<'_>, area: Rect, scroll: Scroll) {
     pager(canvas, area, "Keys", &[&lines], scroll, true);
 }
 
-pub fn dialog(canvas: &mut Canvas<'_>, dialog: &Dialog) {
+/// `above_footer` is the room for a text that must be read, so that a complaint about it stays in view.
+pub fn dialog(canvas: &mut Canvas<'_>, dialog: &Dialog, above_footer: Rect) {
     let theme = canvas.theme;
-    let across = canvas.buffer.area.centered_horizontally(Constraint::Max(56));
+    let room = if dialog.must_be_read { above_footer } else { canvas.buffer.area };
+    let across = room.centered_horizontally(Constraint::Max(56));
     let columns = inner_columns(across);
     let mut text = wrap::text(&dialog.text, theme.text, &Margin::default(), columns);
-    text.truncate(if dialog.text.is_empty() { 0 } else { 8 });
-    let height = 2 + text.len() + usize::from(!text.is_empty()) + dialog.choices.len();
+    if !dialog.must_be_read {
+        text.truncate(if dialog.text.is_empty() { 0 } else { 8 });
+    }
+    let around_text = 2 + usize::from(!text.is_empty()) + dialog.choices.len();
+    let height = (around_text + text.len()).min(room.height.into());
     let place = across.centered_vertically(Constraint::Max(height as u16));
+    let pager = Pager { lines: text.len(), height: height.saturating_sub(around_text) };
+    let top = dialog.scroll.top(pager);
+    let below = pager.lines.saturating_sub(top + pager.height);
+    let foot = if dialog.must_be_read && below > 0 {
+        let key = canvas.app.settings.keymap.label(Verb::Down);
+        Line::from(span(format!(" {key} {} below ", format::count(below, "line")), theme.warn)).right_aligned()
+    } else {
+        Line::default()
+    };
     Clear.render(place, canvas.buffer);
     canvas.buffer.set_style(place, theme.text);
-    let mut inner = frame(canvas, place, &dialog.title, Line::default(), theme.accent);
+    let mut inner = frame(canvas, place, &dialog.title, foot, theme.accent);
     let rows = take_bottom(&mut inner, dialog.choices.len());
-    canvas.lines(inner, &text);
+    let shown = if dialog.must_be_read { pager.height } else { text.len() };
+    canvas.lines(inner, text.iter().skip(top).take(shown));
+    canvas.drawn.dialog_text = Some(pager);
+    canvas.drawn.dialog_end_shown = pager.height > 0 && below == 0;
     let first = (dialog.selected + 1).saturating_sub(rows.height.into());
     for ((index, choice), row) in dialog.choices.iter().enumerate().skip(first).zip(rows.rows()) {
         let selected = index == dialog.selected;

@@ -51,7 +51,7 @@ fn a_pin_wins_a_follow_up_keeps_its_level_and_the_switch_is_live_and_saved() {
     stage.wait_for_turns(2);
     assert_eq!(effort_of(&stage, &mut claude, "try again").unwrap(), "high");
 
-    panel.press("r").enter("not run rate:xhigh").see("✓ rated xhigh 0.93");
+    crate::keys::pause(panel.press("r").see("rate a prompt")).enter("not run rate:xhigh").see("✓ rated xhigh 0.93");
     claude.pty.enter("/effort-rate not run rate:low").see("rated low 0.93");
     panel.press(",2").see("Auto effort is off").see("next: session");
     assert_eq!(effort_of(&stage, &mut claude, "three rate:low").unwrap(), "medium");
@@ -151,13 +151,8 @@ fn a_subagents_requests_carry_the_model_and_effort_asked_for() {
     );
 
     let mut panel = stage.panel_for(&claude);
-    panel
-        .press("eah")
-        .see("new: high")
-        .press("em")
-        .enter("claude-sonnet-5-5")
-        .see("new: claude-sonnet-5-5 high")
-        .see("○ idle");
+    panel.press("eah").see("new: high").press("em").see("model for new agents");
+    crate::keys::pause(&mut panel).enter("claude-sonnet-5-5").see("new: claude-sonnet-5-5 high").see("○ idle");
     signal(claude.companion(), rustix::process::Signal::KILL);
     stage.wait_for_log("session", 2);
     claude.pty.enter("once more");

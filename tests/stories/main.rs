@@ -11,6 +11,7 @@ mod decisions;
 mod eval;
 mod faults;
 mod following;
+mod keys;
 mod rules;
 mod runs;
 mod sessions;
