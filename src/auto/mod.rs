@@ -1,9 +1,12 @@
 //! Automatic effort inside other agents' own interfaces. The choice is made here; `codex` and `opencode` carry it.
 
+mod carry;
 pub mod codex;
 mod given;
 pub mod opencode;
+mod profile;
 mod rewrite;
+mod worktree;
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! What the relay changes in the messages from Codex's terminal: the effort and model of the person's turns, and no more.
+//! Sets the effort and model of the person's turns, in the messages from Codex's terminal.
 
 use std::collections::HashMap;
 use std::path::PathBuf;

@@ -2,6 +2,7 @@
 //!
 //! Inside tmux this process splits its pane and then becomes Claude Code, so the panel knows it by its pid.
 //! Outside, it starts a tmux server of its own, which has the caller's environment, and runs again in there.
+//! Options are set on that server alone. On one that the person runs, it only says what to set.
 
 use std::ffi::{OsStr, OsString};
 use std::io::IsTerminal;
@@ -10,7 +11,7 @@ use std::process::Command;
 
 use anyhow::ensure;
 
-use super::failed;
+use super::{failed, warn};
 use crate::bridge::claude;
 use crate::bridge::files::Plugin;
 use crate::paths::Paths;
@@ -19,17 +20,35 @@ const NO_TMUX: &str = "cannot run tmux; install it, or run `claude-mods-tui inst
 /// What the panel must share with Claude Code. A new pane has the tmux server's environment, not ours.
 const SHARED: [&str; 7] =
     ["HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_MODS_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "NO_COLOR"];
+/// Arguments of tmux's `set`, for our own server.
+const OPTIONS: [[&str; 3]; 8] = [
+    ["-g", "mouse", "on"],
+    // By default tmux drops what a program copies, and passes it on only to terminals that it knows.
+    ["-s", "set-clipboard", "on"],
+    ["-sa", "terminal-features", "*:clipboard"],
+    // Before 3.5, tmux holds Esc back for half a second.
+    ["-s", "escape-time", "10"],
+    // For desktop notices, and Claude Code's pictures, which need both.
+    ["-g", "allow-passthrough", "on"],
+    ["-s", "focus-events", "on"],
+    // So that Claude Code can tell Shift-Enter from Enter.
+    ["-s", "extended-keys", "on"],
+    ["-sa", "terminal-features", "xterm*:extkeys"],
+];
+/// A longer `escape-time` is felt.
+const LONGEST_ESCAPE_MS: u32 = 50;
 
 pub fn run(paths: &Paths, claude_args: &[OsString]) -> anyhow::Result<()> {
     ensure!(std::io::stdout().is_terminal(), "`launch` needs a terminal");
     let (binary, pid) = (std::env::current_exe()?, std::process::id().to_string());
     let version = claude::supported_version().map_err(failed)?;
     if std::env::var_os("TMUX").is_none_or(|value| value.is_empty()) {
-        let mut tmux = Command::new("tmux");
-        tmux.args(["-L", &format!("claude-mods-{pid}"), "new-session"])
+        let error = own_server(&pid)
+            .arg("new-session")
             .arg(literal(binary.as_ref()))
-            .args(["launch", "--"]);
-        let error = tmux.args(claude_args.iter().map(|arg| literal(arg))).args([";", "set", "mouse", "on"]).exec();
+            .args(["launch", "--"])
+            .args(claude_args.iter().map(|arg| literal(arg)))
+            .exec();
         return Err(failed(format!("{NO_TMUX} ({error})")));
     }
     let plugin = Plugin::new(paths)?;
@@ -48,8 +67,48 @@ pub fn run(paths: &Paths, claude_args: &[OsString]) -> anyhow::Result<()> {
     if !output.status.success() {
         return Err(failed(format!("tmux cannot split this pane: {}", String::from_utf8_lossy(&output.stderr).trim())));
     }
+    advise_on_options(paths);
     let error = Command::new("claude").args(plugin_args(&plugin, &version)).args(claude_args).exec();
     Err(failed(format!("{} ({error})", crate::provider::Provider::Claude.missing())))
+}
+
+/// A tmux command that starts a server and sets its options. They come before the session, because tmux acts on some
+/// only when a terminal attaches.
+fn own_server(pid: &str) -> Command {
+    let mut tmux = Command::new("tmux");
+    tmux.args(["-L", &format!("claude-mods-{pid}"), "start-server", ";"]);
+    for option in OPTIONS {
+        // With `-q`, an older tmux passes over an option that it lacks.
+        tmux.args(["set", "-q"]).args(option).arg(";");
+    }
+    tmux
+}
+
+/// Names the options of the server around us that spoil copying or Esc. The same advice is given only once.
+fn advise_on_options(paths: &Paths) {
+    let mut needs = Vec::new();
+    if server_option("set-clipboard").is_some_and(|value| value != "on") {
+        needs.push("`set -s set-clipboard on` to copy");
+    }
+    let escape_ms = server_option("escape-time").and_then(|value| value.parse::<u32>().ok());
+    if escape_ms.is_some_and(|millis| millis > LONGEST_ESCAPE_MS) {
+        needs.push("`set -s escape-time 10` for Esc");
+    }
+    let advice = format!("tmux needs {}", needs.join(" and "));
+    let last_advice = paths.log().with_file_name("tmux-advice");
+    if needs.is_empty() || std::fs::read_to_string(&last_advice).is_ok_and(|last| last == advice) {
+        return;
+    }
+    warn(&advice);
+    // Claude Code covers that line until it ends, so the status line shows it too. Any key dismisses it.
+    let _ = Command::new("tmux").args(["display-message", "-d", "5000", &advice]).output();
+    // Should this fail, the advice only comes again.
+    let _ = crate::paths::write_atomically(&last_advice, advice.as_bytes());
+}
+
+fn server_option(name: &str) -> Option<String> {
+    let output = Command::new("tmux").args(["show", "-sv", name]).output().ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
 pub fn plugin_args(plugin: &Plugin, version: &str) -> Vec<OsString> {

@@ -4,6 +4,8 @@
 
 pub mod as_text;
 mod endpoint;
+mod proxy;
+mod roots;
 pub mod system_one;
 #[cfg(test)]
 mod tests;

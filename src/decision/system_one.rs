@@ -3,8 +3,11 @@
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use ureq::ProxyProtocol;
+use ureq::http::Uri;
+use ureq::tls::TlsConfig;
 
-use super::{Decided, Endpoint, Query};
+use super::{Decided, Endpoint, Query, proxy, roots};
 use crate::clock;
 use crate::text::{excerpt, mask};
 use crate::usage::Usage;
@@ -12,6 +15,15 @@ use crate::usage::Usage;
 const ATTEMPTS: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const REPLY_LIMIT: u64 = 1 << 20;
+const MALFORMED: &str = "the URL or the key is malformed";
+
+/// How an endpoint is reached.
+struct Route {
+    agent: ureq::Agent,
+    url: Uri,
+    /// The host, and the variable of the proxy if there is one.
+    description: String,
+}
 
 struct Miss {
     cause: String,
@@ -31,9 +43,10 @@ pub(super) fn ask_with_key(
 ) -> Result<Decided, String> {
     let deadline = Instant::now() + within;
     let body = json!({"model": endpoint.model, "state": query.state, "questions": query.questions}).to_string();
+    let route = route_to(endpoint).map_err(|cause| format!("{}: {cause}", endpoint.host()))?;
     let mut attempt = 1;
     loop {
-        match post(endpoint, key, &body, deadline, FIRST_PAUSE * attempt * attempt) {
+        match post(&route, key, &body, deadline, FIRST_PAUSE * attempt * attempt) {
             Ok(reply) => return read(&reply, query),
             Err(Miss { retry_after: Some(pause), .. })
                 if attempt < ATTEMPTS && pause < deadline.saturating_duration_since(Instant::now()) =>
@@ -41,29 +54,48 @@ pub(super) fn ask_with_key(
                 std::thread::sleep(pause);
                 attempt += 1;
             }
-            Err(miss) => return Err(format!("{}: {}", endpoint.host(), mask(&miss.cause))),
+            Err(miss) => return Err(format!("{}: {}", route.description, mask(&miss.cause))),
         }
     }
 }
 
-fn post(endpoint: &Endpoint, key: Option<&str>, body: &str, deadline: Instant, pause: Duration) -> Result<Value, Miss> {
+fn route_to(endpoint: &Endpoint) -> Result<Route, String> {
+    let url: Uri = endpoint.url.parse().map_err(|_| MALFORMED)?;
+    let mut description = endpoint.host().to_owned();
+    let mut needs_tls = url.scheme_str() == Some("https");
     let mut config = ureq::Agent::config_builder()
         .http_status_as_error(false)
         // A key goes only to its own endpoint.
         .max_redirects(0)
-        .timeout_global(Some(deadline.saturating_duration_since(Instant::now())));
-    if ["127.", "localhost", "[::1]"].iter().any(|local| endpoint.host().starts_with(local)) {
-        config = config.proxy(None);
+        // ureq starts from its own reading of the environment.
+        .proxy(None);
+    if let Some(chosen) = proxy::choose(&url, |variable| std::env::var_os(variable))? {
+        description += &format!(", through the proxy in {}", chosen.variable);
+        needs_tls |= chosen.proxy.protocol() == ProxyProtocol::Https;
+        config = config.proxy(Some(chosen.proxy));
     }
-    let mut request = config.build().new_agent().post(&endpoint.url).content_type("application/json");
+    if needs_tls {
+        config = config.tls_config(TlsConfig::builder().root_certs(roots::trusted()?).build());
+    }
+    Ok(Route { agent: config.build().new_agent(), url, description })
+}
+
+fn post(route: &Route, key: Option<&str>, body: &str, deadline: Instant, pause: Duration) -> Result<Value, Miss> {
+    let time_left = deadline.saturating_duration_since(Instant::now());
+    let mut request = route.agent.post(&route.url).config().timeout_global(Some(time_left)).build();
+    request = request.content_type("application/json");
     if let Some(key) = key {
         request = request.header("authorization", format!("Bearer {key}"));
     }
     let unreached = |error: ureq::Error| match error {
         ureq::Error::Timeout(_) => Miss { cause: "no answer in time".to_owned(), retry_after: None },
-        ureq::Error::BadUri(_) | ureq::Error::Http(_) => {
-            Miss { cause: "the URL or the key is malformed".to_owned(), retry_after: None }
-        }
+        ureq::Error::BadUri(_) | ureq::Error::Http(_) => Miss { cause: MALFORMED.to_owned(), retry_after: None },
+        // ureq hands on a refused certificate as an I/O error, so only its text tells.
+        other if other.to_string().contains("UnknownIssuer") => Miss {
+            cause: "the certificate's authority is not trusted; add it to the system's, or name it in SSL_CERT_FILE"
+                .to_owned(),
+            retry_after: None,
+        },
         other => Miss { cause: other.to_string(), retry_after: Some(pause) },
     };
     let mut response = request.send(body).map_err(unreached)?;

@@ -115,3 +115,26 @@ fn codexs_own_terminal_sends_the_chosen_effort() {
     all_end(&started);
     assert_eq!(std::fs::read_dir(stage.home.join("mods/run")).unwrap().count(), 0);
 }
+
+#[test]
+fn a_profile_added_folders_and_a_worktree_reach_the_model_through_the_relay() {
+    let (stage, model) = stage(r#"model = "gpt-6.3-astra""#, "");
+    let profile = "developer_instructions = \"Speak like a pirate.\"\nmodel_reasoning_effort = \"high\"\n";
+    stage.write(".codex/work.config.toml", profile);
+    stage.write("shared-notes/readme", "");
+    for step in ["init -q", "-c user.name=t -c user.email=t@t.test commit -q --allow-empty -m first"] {
+        let args: Vec<&str> = ["git"].into_iter().chain(step.split(' ')).collect();
+        assert!(stage.command("/usr/bin/env", &args).status().unwrap().success());
+    }
+    let args = "auto codex -p work -s workspace-write --add-dir ../shared-notes --worktree";
+    let mut codex = Pty::spawn(&stage.command(BINARY, &args.split(' ').collect::<Vec<_>>()), 140, 40);
+    codex.see("Ask Codex").see("Astra").enter("fix the typo").see("All done.");
+
+    assert_eq!(model.sent(1), ["gpt-6.3-astra high"]);
+    let request = model.turns()[0].to_string();
+    for words in ["Speak like a pirate.", "shared-notes", "mods/worktrees/"] {
+        assert!(request.contains(words), "{words}");
+    }
+    assert_eq!(codex.see_no("to interrupt").enter("/quit").exit_code(), 0);
+    assert!(codex.output().contains("git worktree remove"));
+}

@@ -12,6 +12,7 @@ mod eval;
 mod faults;
 mod following;
 mod keys;
+mod network;
 mod rules;
 mod runs;
 mod sessions;

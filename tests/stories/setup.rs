@@ -2,6 +2,7 @@ use serde_json::{Value, json};
 
 use crate::support::pty::Pty;
 use crate::support::stage::{BINARY, Stage, text};
+use crate::support::until;
 
 #[test]
 fn install_and_uninstall_can_be_repeated_and_leave_other_settings_alone() {
@@ -85,6 +86,81 @@ fn launch_needs_nothing_installed() {
 #[test]
 fn launch_beside_an_installed_bridge_runs_it_once() {
     launch(&Stage::installed(""));
+}
+
+/// A tmux server in the stage's own folder of sockets. It ends with the story.
+struct Server<'a> {
+    stage: &'a Stage,
+    name: String,
+}
+
+impl Server<'_> {
+    fn command(&self, args: &[&str]) -> std::process::Command {
+        self.stage.command("/usr/bin/env", &[&["tmux", "-L", &self.name], args].concat())
+    }
+
+    #[track_caller]
+    fn ask(&self, args: &[&str]) -> String {
+        let output = self.command(args).output().unwrap();
+        assert!(output.status.success(), "tmux {args:?}: {}", text(&output.stderr));
+        text(&output.stdout).trim().to_owned()
+    }
+
+    fn all_options(&self) -> [String; 5] {
+        ["-s", "-g", "-gw", "-w", "-p"].map(|scope| self.ask(&["show", scope]))
+    }
+}
+
+impl Drop for Server<'_> {
+    fn drop(&mut self) {
+        let _ = self.command(&["kill-server"]).output();
+    }
+}
+
+/// What tmux has by default before 3.5.
+const SLUGGISH: &str = "set -s escape-time 500\nset -s set-clipboard external\n";
+
+#[test]
+fn on_launchs_own_server_copying_reaches_the_terminal_and_esc_is_quick() {
+    let mut stage = Stage::with_claude();
+    stage.write(".tmux.conf", SLUGGISH);
+    // tmux does not know by itself that this kind of terminal can copy.
+    stage.extra_env.push(("TERM", "screen-256color".to_owned()));
+    let args = ["launch", "--", "--permission-mode", "manual", "copy this"];
+    let mut terminal = Pty::spawn(&stage.command(BINARY, &args), 170, 45);
+    let server = Server { stage: &stage, name: format!("claude-mods-{}", terminal.pid) };
+    terminal.see("s to write").see_line(&["medium", "copy this"]);
+    stage.wait_for_turns(1);
+
+    server.ask(&["select-pane", "-R"]);
+    terminal.press("y");
+    let copied = || Some(terminal.output().split_once("\x1b]52;")?.1.split_once('\x07')?.0.to_owned());
+    let answer_in_base64 = ";QWxsIGRvbmUu";
+    assert_eq!(until(|| format!("a copy from:\n{}", terminal.screen()), copied), answer_in_base64);
+    let options = ["escape-time", "mouse", "focus-events", "extended-keys", "allow-passthrough"];
+    assert_eq!(options.map(|name| server.ask(&["show", "-gv", name])), ["10", "on", "on", "on", "on"]);
+    assert!(!terminal.output().contains("tmux needs"));
+}
+
+#[test]
+fn on_the_persons_own_server_launch_changes_nothing_and_says_what_to_set() {
+    let stage = Stage::with_claude();
+    stage.write(".tmux.conf", SLUGGISH);
+    let server = Server { stage: &stage, name: "mine".to_owned() };
+    let mut terminal = Pty::spawn(&server.command(&["new-session", "sh"]), 200, 45);
+    terminal.see("[0]");
+    let before = server.all_options();
+
+    let advice = "tmux needs `set -s set-clipboard on` to copy and `set -s escape-time 10` for Esc";
+    terminal.press(&format!("'{BINARY}' launch -- --permission-mode manual first\r"));
+    terminal.wait_until("advice in the status line", |screen| screen.lines().last().unwrap().contains(advice));
+    terminal.see_line(&["medium", "first"]);
+
+    server.ask(&["new-window", BINARY, "launch", "--", "--permission-mode", "manual", "second"]);
+    terminal.see_line(&["medium", "second"]);
+    let messages = server.ask(&["show-messages"]);
+    assert_eq!(messages.matches(&format!("message: {advice}")).count(), 1, "{messages}");
+    assert_eq!(server.all_options(), before);
 }
 
 #[test]
