@@ -97,6 +97,13 @@ fn env_path(name: &str) -> Option<PathBuf> {
     std::path::absolute(value).ok()
 }
 
+/// The project that a folder belongs to: itself, unless it lies in a worktree that Claude Code made.
+pub fn project_root(folder: &Path) -> &Path {
+    let is_worktrees = |place: &&Path| place.ends_with(".claude/worktrees");
+    let worktrees = folder.ancestors().skip(1).filter(is_worktrees).last();
+    worktrees.and_then(|place| place.parent()?.parent()).unwrap_or(folder)
+}
+
 /// The paths in a folder. One that is missing or unreadable is as good as empty to every caller.
 pub fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())

@@ -6,6 +6,11 @@ use serde::Deserialize;
 
 use crate::usage::{Tally, Usage};
 
+/// Claude Code compacts this many tokens before the end of the window.
+const KEPT_FREE: u64 = 33_000;
+/// 2.1.288 uses the whole window of every model.
+const USES_LESS_FROM: [u32; 3] = [2, 1, 289];
+
 /// Dollars a million tokens.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -15,7 +20,9 @@ pub struct Price {
     cache_write: Option<Factor>,
     cache_write_1h: Option<Factor>,
     cache_read: Option<Factor>,
-    pub window: Option<u64>,
+    window: Option<u64>,
+    /// How much of the window Claude Code uses, where that is not all.
+    used_window: Option<u64>,
     /// The multiplier in fast mode.
     fast: Option<Factor>,
     long_prompt: Option<LongPrompt>,
@@ -63,6 +70,17 @@ impl Prices {
 
     pub fn of(&self, model: &str) -> Option<&Price> {
         self.0.get(short_name(model))
+    }
+
+    /// The size at which this version of Claude Code compacts the model's context, unless a setting says otherwise.
+    pub fn compaction_point(&self, model: &str, version: Option<&str>, used: u64) -> Option<u64> {
+        let price = self.of(model)?;
+        let uses_less = version.is_none_or(|version| crate::text::version_is_at_least(version, USES_LESS_FROM));
+        // A context past one size shows that the session has the next.
+        let sizes =
+            [price.used_window.filter(|_| uses_less), Some(price.window?), used.checked_next_multiple_of(1_000_000)];
+        let size = sizes.into_iter().flatten().find(|size| used <= *size).unwrap_or(used);
+        Some(size.saturating_sub(KEPT_FREE).max(size / 2))
     }
 
     pub fn dollars(&self, model: &str, usage: Usage) -> Option<f64> {
@@ -117,9 +135,9 @@ pub fn short_name(model: &str) -> &str {
     }
 }
 
-/// A context past its model's usual window shows that the session has the long one.
-pub fn widened(window: u64, used: u64) -> u64 {
-    if used > window { used.checked_next_multiple_of(1_000_000).unwrap_or(used) } else { window.max(1) }
+/// How near a context is to its compaction, from 0 to 1.
+pub fn share_of(used: u64, compacts_at: u64) -> f64 {
+    (used as f64 / compacts_at.max(1) as f64).min(1.0)
 }
 
 #[cfg(test)]

@@ -79,6 +79,23 @@ fn ignore_denied(error: rustix::io::Errno) -> rustix::io::Result<()> {
     if error == rustix::io::Errno::PERM { Ok(()) } else { Err(error) }
 }
 
+/// The words of a process's command line. Outside Linux they are split at every space.
+pub fn arguments(pid: u32) -> Vec<String> {
+    if cfg!(target_os = "linux") {
+        let line = std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+        return String::from_utf8_lossy(&line).split('\0').map(str::to_owned).collect();
+    }
+    let output = std::process::Command::new("ps").args(["-ww", "-o", "args=", "-p", &pid.to_string()]).output();
+    let line = output.map(|output| output.stdout).unwrap_or_default();
+    String::from_utf8_lossy(&line).split_whitespace().map(str::to_owned).collect()
+}
+
+/// Whether a command line has this flag, alone or with `=`.
+pub fn has_flag(arguments: &[String], flag: &str) -> bool {
+    let mut flags = arguments.iter().take_while(|word| *word != "--");
+    flags.any(|word| word.split('=').next() == Some(flag))
+}
+
 /// For starting another of this very program. On Linux that works even after an upgrade has replaced its file.
 pub fn own_binary() -> std::io::Result<std::path::PathBuf> {
     if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }

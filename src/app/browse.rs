@@ -151,6 +151,7 @@ impl App {
         } else if !self.sections.focused().filter.is_empty() {
             self.edit_filter(String::clear);
         } else {
+            self.knows_policy = true;
             self.zoom(false);
         }
     }

@@ -91,7 +91,8 @@ impl App {
             .filter_map(|turn| self.history.notes(turn).verdict.as_ref())
             .map(|(_, verdict)| verdict.solved)
             .next();
-        Some(Arc::new(Card { needs, verdict, ..Card::live(host, self.session()) }))
+        let compacts_at = self.context().and_then(|(_, point)| point);
+        Some(Arc::new(Card { needs, verdict, compacts_at, ..Card::live(host, self.session()) }))
     }
 
     pub fn patience(&self) -> Millis {
@@ -122,7 +123,7 @@ impl App {
         if self.sections.focus == Section::Sessions {
             let running: HashSet<String> = cards.iter().map(|card| card.id.clone()).collect();
             cards.extend(self.fleet.on_disk.iter().filter(|card| !running.contains(&card.id)).cloned());
-            cards.sort_by_key(|card| card.rank());
+            crate::fleet::arrange(&mut cards);
             self.fleet.cards = cards;
             self.refresh(Section::Sessions);
         }
@@ -247,7 +248,7 @@ impl App {
             _ => self.own_card().map(Arc::unwrap_or_clone).or_else(followed),
         };
         match card {
-            Some(Card { host: Some(host), .. }) => self.effects.push(Effect::ShowPane(host.process.pid)),
+            Some(Card { host: Some(host), .. }) => self.effects.push(Effect::ShowPane(host.terminal().pid)),
             Some(card) => {
                 let command = card.resume_command();
                 let copy = super::dialog::Choice::new('y', "Copy it", super::dialog::Then::Copy(command.clone()));

@@ -65,6 +65,8 @@ pub struct App {
     /// It shows a recording.
     pub is_demo: bool,
     pub mouse: bool,
+    /// The line about managed settings has been dismissed.
+    pub knows_policy: bool,
     pub followed: Followed,
     pub history: History,
     pub link: Link,
@@ -135,6 +137,7 @@ pub struct Toast {
     until: Millis,
 }
 
+#[derive(strum::IntoStaticStr)]
 pub enum Msg {
     /// Everything that the terminal had ready at once.
     Input(Vec<crossterm::event::Event>),
@@ -151,7 +154,7 @@ pub enum Msg {
     Done(Result<String, String>),
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, strum::IntoStaticStr)]
 pub enum Effect {
     Write(PathBuf, Write),
     Copy(String),
@@ -221,6 +224,7 @@ impl App {
             size,
             read_only,
             is_demo: false,
+            knows_policy: false,
             mouse: settings.config.ui.mouse,
             settings,
             followed: Followed::default(),
@@ -375,7 +379,7 @@ impl App {
             crate::text::format::dollars(self.settings.config.spending.budget_usd),
             self.settings.keymap.label(Verb::Mods),
         );
-        let text = format!("the mods call models, for up to {budget} a session; `{key}` switches them");
+        let text = format!("the mods call models, on a budget of {budget} a session; `{key}` switches them");
         self.toast = Some(Toast { text, is_failure: false, until: now + 2 * TOAST_LIFE });
     }
 

@@ -30,6 +30,7 @@ impl App {
 
     pub(super) fn open_review(&mut self) {
         match self.permission().cloned() {
+            None if let Some(policy) = self.policy() => self.complain(policy),
             _ if !self.settings.config.permissions.answer_from_panel => {
                 self.complain("set `answer_from_panel = true` under [permissions] first")
             }

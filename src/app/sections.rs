@@ -225,7 +225,8 @@ impl App {
             rows.retain(|row| match &self.history.entries[row.index].payload {
                 Payload::Rule(_) => section == Section::Rules,
                 // The rating's own entry, just before, says the same and more.
-                Payload::Effort(effort) if effort.chosen_by == Chooser::Rating => false,
+                Payload::Effort(effort) if effort.chosen_by == Chooser::Rating && effort.asked.is_none() => false,
+                Payload::Context(_) => false,
                 _ => section == Section::Decisions,
             });
         }

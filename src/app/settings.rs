@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::keys::Keymap;
 use crate::config::{Config, Loaded};
+use crate::managed::Managed;
 use crate::paths::Paths;
 use crate::prices::Prices;
 use crate::theme::Theme;
@@ -14,6 +15,7 @@ pub struct Settings {
     pub keymap: Keymap,
     pub theme: Theme,
     pub prices: Arc<Prices>,
+    pub managed: Option<Managed>,
     /// Each with its file and line.
     pub problems: Vec<String>,
 }
@@ -21,7 +23,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         let (config, keymap, prices, problems) = Default::default();
-        Self { config, keymap, theme: Theme::terminal(), prices, problems }
+        Self { config, keymap, theme: Theme::terminal(), prices, problems, managed: None }
     }
 }
 
@@ -44,6 +46,6 @@ impl Settings {
         if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
             theme = theme.without_colour();
         }
-        Self { prices: Arc::new(config.prices()), config, keymap, theme, problems }
+        Self { prices: Arc::new(config.prices()), config, keymap, theme, problems, managed: Managed::on_disk(paths) }
     }
 }

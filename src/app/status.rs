@@ -2,6 +2,8 @@
 
 use super::{App, Link};
 use crate::clock::Millis;
+use crate::fleet::attention;
+use crate::managed::{Managed, NO_PERMISSION_ANSWERS};
 use crate::transcript::state::{self, Flag, State};
 use crate::transcript::{Agent, Turn};
 
@@ -40,25 +42,25 @@ impl App {
         last_used.or(self.live().and_then(|live| live.model.as_deref()))
     }
 
-    /// Tokens in use, and the window if it is known.
+    /// Tokens in use, and the size at which they are compacted, if that is known.
     pub fn context(&self) -> Option<(u64, Option<u64>)> {
         let gauges = self.live().map(|live| &live.gauges);
         let in_transcript = self.session().and_then(|session| session.latest.as_ref()).map(|latest| latest.context);
         let used = in_transcript.or(gauges.and_then(|gauges| gauges.context_tokens))?;
-        let listed = self.model().and_then(|model| self.settings.prices.of(model)?.window);
-        let window = gauges.and_then(|gauges| gauges.context_window).or(listed);
-        Some((used, window.map(|window| crate::prices::widened(window, used))))
+        let recorded = || attention::compaction_point(self.session()?, &self.history.entries, &self.settings.prices);
+        let listed = || self.settings.prices.compaction_point(self.model()?, None, used);
+        Some((used, gauges.and_then(|gauges| gauges.compacts_at).or_else(recorded).or_else(listed)))
     }
 
-    /// Our sum is an estimate from below, so Claude Code's own figure wins where it is higher.
+    /// The same sum as in the session list and in `report`.
     pub fn cost(&self) -> Option<f64> {
-        let ours = self.session().filter(|session| session.loading.is_none());
-        let figures = [
-            ours.and_then(|session| session.total.dollars()),
-            ours.and_then(|session| session.about.claude_cost),
-            self.live().and_then(|live| live.gauges.cost_usd),
-        ];
-        figures.into_iter().flatten().reduce(f64::max)
+        self.session().filter(|session| session.loading.is_none())?.total.dollars()
+    }
+
+    /// What an organisation's policy switches off, if there is one.
+    pub fn policy(&self) -> Option<String> {
+        let from_companion = self.live().is_some_and(|live| live.managed).then(|| NO_PERMISSION_ANSWERS.to_owned());
+        self.settings.managed.as_ref().map(Managed::in_words).or(from_companion)
     }
 
     pub fn cache_expires(&self) -> Option<Millis> {
@@ -76,6 +78,9 @@ impl App {
             _ if self.live().is_some() => return None,
             (Link::Connecting, _) if self.history.socket().is_some() || !self.history.loaded => CONNECTING,
             _ if self.followed.host.is_none() => "this session is not running",
+            _ if self.settings.managed.as_ref().is_some_and(|managed| managed.forbidding.is_some()) => {
+                "managed settings forbid the bridge"
+            }
             _ if self.history.trouble.is_some() => "the decision log cannot be read",
             (Link::Down(failure), _) => return Some(failure.to_string()),
             _ if self

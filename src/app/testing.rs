@@ -118,17 +118,7 @@ impl Rig {
 
     fn reload(&mut self) {
         self.main.save(self.folder.path());
-        let (process, cwd, name, status_since) = Default::default();
-        let host = Host {
-            process,
-            session_id: "s1".into(),
-            cwd,
-            name,
-            interactive: true,
-            started: 0,
-            status: Status::Busy,
-            status_since,
-        };
+        let host = Host { session_id: "s1".into(), interactive: true, status: Status::Busy, ..Host::default() };
         let session = Some(Arc::new(sample::read(self.folder.path())));
         self.send(Msg::Followed(Followed {
             searched: true,

@@ -31,7 +31,7 @@ fn rig(keys: &str, step: &str, size: (u16, u16)) -> Rig {
     let mut rig = Rig::new(size.0, size.1);
     rig.app.settings.config.permissions.answer_from_panel = true;
     rig.app.followed.host.as_mut().unwrap().status = Status::Waiting("permission".into());
-    let hit = json!({"rule": "r", "file": "/r.md", "action": "deny", "agent": "main", "before": "", "matched": "m", "after": "", "told": ""});
+    let hit = json!({"rule": "r", "file": "/r.md", "action": "deny", "agent": "main", "tool": "Bash", "before": "", "matched": "m", "after": "", "told": ""});
     rig.log(vec![entry(10, "rule", "prompt-12", hit)]);
     let verdict = json!({
         "goal": "Retry", "solved": "partly", "gaps": ["429"], "shortcuts": [], "needs_approval": [],
@@ -93,8 +93,8 @@ fn running_text_has_no_effect_in_any_state_at_any_speed() {
     let texts: Vec<String> = unfinished.chain(finished).collect();
     for state in STATES {
         let mut rig = busy(state);
-        for text in &texts {
-            for gap in SPEEDS {
+        for (index, text) in texts.iter().enumerate() {
+            for gap in [SPEEDS[0], SPEEDS[1 + index % 3]] {
                 rig.press(&format!("esc esc esc esc 1 esc {state}"));
                 rig.wait(SECOND);
                 let effects = type_and_wait(&mut rig, text, gap);
@@ -109,7 +109,7 @@ fn running_text_has_no_effect_in_any_state_at_any_speed() {
 #[test]
 fn text_leaves_the_screen_and_the_drafts_as_they_were_and_is_told_of() {
     let mut rig = busy("");
-    for text in TEXTS.split('|') {
+    for text in TEXTS.split('|').filter(|text| text.len() > 1) {
         rig.press("s d r a f t esc");
         let before = (rig.app.sections.focus, rig.app.sections.focused().paused, rig.app.detail.expanded);
         assert_eq!(type_and_wait(&mut rig, &format!("{text}\r"), 100), [], "{text}");

@@ -69,8 +69,13 @@ impl App {
                 self.detail.reading = true;
             }
             Some(None) if turn == last => {
-                let text = "It has no verdict. A check costs one call of the session's model.";
-                self.mode = Mode::Dialog(Dialog::confirm("Check this turn?", text, "Check it", Action::Check));
+                let excess = self.live().and_then(|live| live.check_over_budget_usd).map(crate::text::format::dollars);
+                let text = match &excess {
+                    Some(cost) => format!("A check would cost about {cost}, and take the mods past their budget."),
+                    None => "It has no verdict. A check costs one call of the session's model.".to_owned(),
+                };
+                let action = Action::Check { over_budget: excess.is_some() };
+                self.mode = Mode::Dialog(Dialog::confirm("Check this turn?", &text, "Check it", action));
             }
             _ => self.complain("this turn has no verdict"),
         }

@@ -35,6 +35,7 @@ fn choose(
 ) -> EffortEntry {
     let before = conversation.level;
     let entry = |level: Option<Level>, chosen_by, reason: String, model: Option<&str>| EffortEntry {
+        asked: None,
         level,
         chosen_by,
         reason,

@@ -24,6 +24,8 @@ const SOURCES: &[(&str, &str)] = &sources![
     "hooks/hooks.json",
     "hooks/register.ts",
     "hooks/link.ts",
+    "hooks/outbox.ts",
+    "hooks/calls.ts",
     "hooks/host.ts",
     "hooks/compact.ts",
     "hooks/deadlines.ts",

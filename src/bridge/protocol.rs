@@ -30,7 +30,7 @@ pub struct Numbered {
     pub event: HostEvent,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, strum::IntoStaticStr)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum HostEvent {
@@ -43,6 +43,17 @@ pub enum HostEvent {
         turn_id: Option<String>,
         prompt_id: Option<String>,
         memory: Option<String>,
+        /// Another companion has served this Claude Code before.
+        #[serde(default)]
+        successor: bool,
+        /// An organisation's managed settings are in force.
+        #[serde(default)]
+        managed: bool,
+    },
+    /// Events that will never arrive.
+    Lost {
+        count: usize,
+        cause: String,
     },
     /// The session id may have changed.
     SessionStarted,
@@ -59,6 +70,9 @@ pub enum HostEvent {
     TurnStarted {
         turn_id: String,
         text: String,
+        prompt_id: Option<String>,
+        /// The `uuid` of the prompt's record in the transcript.
+        row_id: Option<String>,
     },
     TurnEnded {
         turn_id: String,
@@ -73,6 +87,8 @@ pub enum HostEvent {
         agent_id: Option<String>,
         model: String,
         effort: Option<String>,
+        /// `maxEffortLevel` in Claude Code's settings.
+        cap: Option<String>,
     },
     StepDone {
         agent_id: Option<String>,
@@ -152,6 +168,7 @@ pub enum HostEvent {
     },
     Measured {
         model: String,
+        cwd: Option<String>,
         gauges: Gauges,
     },
     Command {
@@ -285,7 +302,7 @@ pub struct Command {
     pub hint: &'static str,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, strum::IntoStaticStr)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum HostCall {
@@ -336,6 +353,9 @@ pub enum CallResult {
     Queued,
     Failed {
         cause: String,
+        /// A model's call can fail and still be paid for.
+        #[cfg_attr(test, ts(optional))]
+        usage: Option<Usage>,
     },
     /// A tool's text, and what hooks added to it for the model.
     Output {
@@ -353,9 +373,13 @@ pub enum CallResult {
 }
 
 impl CallResult {
+    pub fn failed(cause: impl Into<String>) -> Self {
+        Self::Failed { cause: cause.into(), usage: None }
+    }
+
     /// For a result that is not the one hoped for.
     pub fn cause(&self) -> &str {
-        if let Self::Failed { cause } = self { cause } else { "Claude Code gave an unexpected result" }
+        if let Self::Failed { cause, .. } = self { cause } else { "Claude Code gave an unexpected result" }
     }
 }
 

@@ -22,6 +22,7 @@ fn protocol_ts_is_current() {
     declarations.visit::<Batch>();
     declarations.visit::<Push>();
     declarations.visit::<Response>();
+    declarations.visit::<crate::control::protocol::Refusal>();
     let mut generated = "// Generated from src/bridge/protocol.rs. Do not edit.\n".to_owned();
     for declaration in declarations.1.values() {
         let code = declaration.lines().map(str::trim).filter(|line| !line.starts_with(['/', '*']));

@@ -72,7 +72,9 @@ fn ask(paths: &Paths, query: &Query) -> anyhow::Result<Decided> {
     }
     let (backend, began) = (Backend::of(&config.decision).map_err(|cause| anyhow!(cause))?, Instant::now());
     let result = match &backend {
-        Backend::SystemOne(endpoint) => system_one::ask(endpoint, query, PATIENCE),
+        Backend::SystemOne(endpoint) => {
+            system_one::ask(endpoint, query, PATIENCE).map_err(|unanswered| unanswered.cause)
+        }
         Backend::Claude => ask_claude(query),
     };
     let error = result.as_ref().err().cloned();

@@ -6,8 +6,10 @@ use crate::bridge::claude;
 use crate::bridge::files::Plugin;
 use crate::config::{Config, Switch};
 use crate::control::{client, socket};
+use crate::debug_log;
 use crate::decision::Backend;
 use crate::log::{Filter, Reader};
+use crate::managed::{Managed, NO_PERMISSION_ANSWERS};
 use crate::mods::eval::NO_BUN;
 use crate::paths::Paths;
 use crate::provider::{Capabilities, Provider};
@@ -41,6 +43,8 @@ pub async fn run(paths: &Paths) -> anyhow::Result<()> {
     }
     findings.extend(config(paths).into_iter().map(|finding| ("config", finding)));
     findings.extend([("transcripts", transcripts(paths)), ("log", log(paths)), ("sockets", sockets(paths))]);
+    findings.extend(Managed::on_disk(paths).map(|managed| ("policy", policy(&managed))));
+    findings.push(("debug log", debug(paths)));
     let settings = Config::load(&paths.config_file()).config;
     findings.extend(mods(&settings));
     findings.push((
@@ -164,10 +168,27 @@ fn log(paths: &Paths) -> Finding {
     let mut reader = Reader::new(&path);
     match reader.newest(Filter::default(), 1).and_then(|_| reader.check_writable()) {
         Err(error) => Broken(error.to_string()),
+        Ok(_) if let Some(kind) = crate::mounts::network_type(&path) => Note(format!(
+            "{} is on a network file system ({kind}), where SQLite's WAL mode can corrupt it; point XDG_DATA_HOME or CLAUDE_MODS_HOME to a local disk",
+            path.display()
+        )),
         Ok(_) if !path.exists() => Sound(format!("{} (the first session with the bridge makes it)", path.display())),
 
         Ok(_) => Sound(path.display().to_string()),
     }
+}
+
+fn policy(managed: &Managed) -> Finding {
+    let files: Vec<String> = managed.files.iter().map(|path| path.display().to_string()).collect();
+    Note(format!("{} ({})", managed.in_words(), files.join(", ")))
+}
+
+fn debug(paths: &Paths) -> Finding {
+    let path = debug_log::path(paths);
+    if debug_log::is_on() {
+        return Sound(path.display().to_string());
+    }
+    Sound(format!("off; start Claude Code and the panel with {}=1 to write {}", debug_log::SWITCH, path.display()))
 }
 
 fn sockets(paths: &Paths) -> Finding {
@@ -185,6 +206,7 @@ async fn session(paths: &Paths, host: &registry::Host) -> Finding {
         Err(error) => return Note(format!("{name}: {error}")),
     };
     match client::state(&socket, None).await {
+        Ok(live) if live.managed => Note(format!("{name}: its companion answers; {NO_PERMISSION_ANSWERS}")),
         Ok(live) => Sound(format!("{name}: its companion {} answers", live.version)),
         Err(failure) => Broken(format!("{name}: {failure}; if that lasts past your next prompt, restart Claude Code")),
     }

@@ -11,7 +11,7 @@ use crate::clock::{self, Millis, SECOND};
 use crate::fleet::catalog::Catalog;
 use crate::fleet::stats::{self, EffortRow};
 use crate::fleet::{Card, attention, search};
-use crate::log::{Filter, Reader};
+use crate::log::Reader;
 use crate::paths::Paths;
 use crate::prices::Prices;
 use crate::text::{fit, format, head};
@@ -38,8 +38,7 @@ pub fn sessions(paths: &Paths, json: bool) -> anyhow::Result<()> {
         let session = Found::with_id(paths, &host.session_id)
             .path
             .map(|path| SessionReader::snapshot(&path, &prices, Some(host.started)));
-        let entries =
-            log.newest(Filter { session_id: Some(&host.session_id), ..Filter::default() }, 100).unwrap_or_default();
+        let entries = log.recent(&host.session_id).unwrap_or_default();
         let mut needs = attention::needs(
             &host,
             session.as_ref(),
@@ -51,7 +50,7 @@ pub fn sessions(paths: &Paths, json: bool) -> anyhow::Result<()> {
         let verdict = cards.extract_if(.., |card| card.id == host.session_id).last().and_then(|card| card.verdict);
         cards.push(Arc::new(Card { needs, verdict, ..Card::live(&host, session.as_ref()) }));
     }
-    cards.sort_by_key(|card| card.rank());
+    crate::fleet::arrange(&mut cards);
     if json {
         return print_json(&cards.iter().map(|card| card_json(card)).collect::<Vec<_>>());
     }

@@ -23,7 +23,9 @@ pub fn install(paths: &Paths) -> anyhow::Result<()> {
     ))?;
     let scope = if config.spending.headless { "all sessions" } else { "interactive sessions only" };
     let budget = format::dollars(config.spending.budget_usd);
-    print(format!("\nCost: the mods call models in {scope}, and pause once they have spent {budget} in a session."))?;
+    print(format!(
+        "\nCost: the mods call models in {scope}, on a budget of {budget} a session. A call starts only if its estimate fits."
+    ))?;
     print(
         "Run `claude-mods-tui` in a pane beside Claude Code; `,` there switches mods. `claude-mods-tui uninstall` undoes this.",
     )?;

@@ -31,7 +31,7 @@ use crate::provider::Provider;
 use crate::transcript::follow::Target;
 use crate::transcript::locate::{self, Found, Unresolved};
 use crate::transcript::registry;
-use crate::{companion, panel, text};
+use crate::{companion, debug_log, panel, text};
 
 /// A terminal control panel that runs beside Claude Code.
 ///
@@ -194,6 +194,11 @@ pub fn main() -> ExitCode {
 fn run(cli: Cli) -> anyhow::Result<()> {
     let installed_home = if let Some(Command::Companion { home, .. }) = &cli.command { home.clone() } else { None };
     let paths = Paths::from_env(installed_home)?;
+    if debug_log::is_on()
+        && let Err(error) = debug_log::start(&paths)
+    {
+        warn(&format!("there is no debug log: cannot write {}: {error}", debug_log::path(&paths).display()));
+    }
     match cli.command {
         None => open_panel(paths, cli),
         Some(Command::Report(args)) => report::run(&paths, &args),

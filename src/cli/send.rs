@@ -51,7 +51,13 @@ pub async fn run(paths: &Paths, args: Args) -> anyhow::Result<()> {
 pub fn companion_of(paths: &Paths, query: Option<&str>) -> anyhow::Result<(Found, PathBuf)> {
     let hosts = registry::hosts(paths);
     let found = match query {
-        Some(query) => locate::resolve(paths, &hosts, query)?,
+        Some(query) => {
+            let named = locate::resolve(paths, &hosts, query)?;
+            hosts
+                .iter()
+                .find(|host| host.runs(&named.id))
+                .map_or(named.clone(), |host| Found::with_id(paths, &host.session_id))
+        }
         None => {
             let cwd = std::env::current_dir()?;
             let here: Vec<_> = hosts.iter().filter(|host| host.cwd.as_deref() == cwd.to_str()).collect();

@@ -6,7 +6,9 @@ use crate::bridge::protocol::{Batch, Command, HostEvent, Push, Surfaces, Ticket}
 use crate::clock::Millis;
 use crate::config::{Config, Guarded, Loaded, Problem};
 use crate::control::protocol::{Live, Reply, Write};
+use crate::log::{Payload, StepEntry};
 use crate::mods::{self, Effect, Event, Memory, Mod, Out, Signal, World};
+use crate::text::format;
 
 #[derive(Default)]
 pub struct Core {
@@ -61,16 +63,41 @@ impl Core {
 
     fn start_session(&mut self, first: &HostEvent) {
         self.guarded = Guarded::of(&self.written);
-        if let HostEvent::Hello { memory: Some(memory), .. } = first
-            && let Ok(memory) = serde_json::from_str::<Memory>(memory)
+        self.out.purse.start_anew();
+        if let HostEvent::Hello { memory, successor, .. } = first
+            && (*successor || memory.is_some())
         {
-            (self.guarded, self.world.cache_losers) = (memory.guarded.clone(), memory.cache_losers.clone());
-            self.dispatch(&Event::Restored(&memory));
+            self.take_over(memory.as_deref());
         }
         self.apply_config();
         self.out.effect(Effect::RecallSpend);
         self.dispatch(&Event::SessionStarted);
-        std::mem::take(&mut self.early_warnings).iter().for_each(|text| self.warn(text));
+        for text in std::mem::take(&mut self.early_warnings) {
+            self.warn(&text);
+        }
+    }
+
+    /// Goes on where a companion that died left off.
+    fn take_over(&mut self, memory: Option<&str>) {
+        let Some(memory) = memory.and_then(|memory| serde_json::from_str::<Memory>(memory).ok()) else {
+            // The file may have been changed since the session began, so its word is not taken.
+            self.guarded = Guarded::default();
+            return self.warn("the companion restarted without its memory, so pins and switched rules are reset");
+        };
+        self.guarded = memory.guarded.clone();
+        self.world.cache_losers = memory.cache_losers.clone();
+        // The first release's memory names no session.
+        if memory.session_id.is_empty() || memory.session_id == self.world.session_id {
+            self.out.purse = memory.purse.inherited();
+            self.world.spent = self.out.purse.spent();
+            self.dispatch(&Event::Restored(&memory));
+        }
+    }
+
+    /// What the log says that this session's earlier companions spent.
+    pub fn recall_spend(&mut self, dollars: f64) {
+        self.out.purse.recall(dollars);
+        self.world.spent = self.out.purse.spent();
     }
 
     /// Puts an event to the mods as if a hook waited for it.
@@ -108,14 +135,21 @@ impl Core {
                 self.end(self.world.now);
                 self.world.enter_session(&numbered.session_id);
             }
+            tracing::debug!(number = numbered.number, event = <&str>::from(&numbered.event), "from the bridge");
+            let folder = self.world.cwd.clone();
             self.world.observe(&numbered.event);
             if is_new_session {
                 self.start_session(&numbered.event);
+            } else if folder != self.world.cwd {
+                self.dispatch(&Event::Moved);
             }
-            self.dispatch(&match &numbered.event {
-                HostEvent::Done { ticket, result } => Event::Done(*ticket, result),
-                event => Event::Host(event, (asked == Some(numbered.number)).then_some(ask)),
-            });
+            match &numbered.event {
+                HostEvent::Done { ticket, result } => self.dispatch(&Event::Done(*ticket, result)),
+                HostEvent::Lost { count, cause } => {
+                    self.warn(&format!("the log has a gap of {}: {cause}", format::count(*count, "event")));
+                }
+                event => self.dispatch(&Event::Host(event, (asked == Some(numbered.number)).then_some(ask))),
+            }
         }
         ask
     }
@@ -153,7 +187,15 @@ impl Core {
 
     /// Gives every mod the event, and then each signal that follows from it.
     pub fn dispatch(&mut self, event: &Event<'_>) {
+        self.count_cost(event);
         self.deliver(event);
+        if let Some(bill) = self.out.bill.take().filter(|bill| bill.dollars > 0.0) {
+            let entry = StepEntry {
+                cost_usd: Some(bill.dollars),
+                ..StepEntry::new(&bill.by, "its answer came too late to be used")
+            };
+            self.out.log_under(&self.world, bill.prompt_id, None, Payload::Failure(entry));
+        }
         while let Some(signal) = self.out.signals.pop_front() {
             if let Signal::LosesCache(model) = &signal {
                 self.world.cache_losers.push(model.clone());
@@ -169,9 +211,22 @@ impl Core {
         for (text, source) in self.out.submitted.drain(..) {
             self.world.expect(&text, source);
         }
+    }
+
+    /// Pays for the model call that this event is the result of, if it is one.
+    fn count_cost(&mut self, event: &Event<'_>) {
+        self.out.bill = match event {
+            Event::Done(ticket, result) => self.out.purse.settle_call(*ticket, result, &self.world),
+            Event::Fetched(ticket, Ok(decided)) => {
+                let listed = || self.world.prices.dollars(decided.model.as_deref()?, decided.usage?);
+                self.out.purse.settle(*ticket, decided.cost_usd.or_else(listed))
+            }
+            Event::Fetched(ticket, Err(unanswered)) => self.out.purse.settle(*ticket, unanswered.cost_usd),
+            _ => return,
+        };
         let had_room = self.world.over_budget().is_none();
-        self.world.spent += std::mem::take(&mut self.out.spent);
-        if let Some(cause) = self.world.over_budget().filter(|_| had_room) {
+        self.world.spent = self.out.purse.spent();
+        if had_room && let Some(cause) = self.world.over_budget() {
             self.warn(&format!("{cause}, so they pause; raise `budget_usd` under [spending] to go on"));
         }
     }
@@ -184,7 +239,10 @@ impl Core {
             self.out.push(Push::Draw { surfaces });
         }
         let mut memory = Memory::default();
-        (memory.guarded, memory.cache_losers) = (self.guarded.clone(), self.world.cache_losers.clone());
+        memory.session_id = self.world.session_id.clone();
+        memory.purse = self.out.purse.clone();
+        memory.guarded = self.guarded.clone();
+        memory.cache_losers = self.world.cache_losers.clone();
         self.mods.iter().for_each(|it| it.remember(&mut memory));
         // A session's first memory is sent even if empty: a successor must not take the file's word on what is guarded.
         if !self.world.session_id.is_empty() && self.remembered.replace(memory.clone()).as_ref() != Some(&memory) {
@@ -212,6 +270,9 @@ impl Core {
             gauges: world.gauges.clone(),
             cache_risk: world.cache_risk(),
             spent_usd: world.spent,
+            budget_reached: self.out.purse.has_refused(world) || world.over_budget().is_some(),
+            check_over_budget_usd: mods::check_over_budget(world, &self.out.purse),
+            managed: world.is_managed,
             ..Live::default()
         };
         self.mods.iter().for_each(|it| it.publish(&mut live));

@@ -39,7 +39,7 @@ impl Connected<IncomingStream<'_, UnixListener>> for Peer {
 impl Guard {
     /// An agent's shell runs as the same user, and must not speak as the person.
     pub fn may_write(&self, peer: &Peer) -> bool {
-        let registered = registry::hosts(&self.paths).into_iter().map(|host| host.process);
+        let registered = registry::processes(&self.paths).into_iter();
         let logged = Reader::new(&self.paths.log()).sessions(None, 500).unwrap_or_default();
         let mut hosts =
             registered.chain(logged.into_iter().map(|(_, session)| session.host)).chain([self.host.clone()]);

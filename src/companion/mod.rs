@@ -5,6 +5,7 @@
 mod core;
 mod guard;
 mod kernel;
+mod launch;
 mod runner;
 mod scribe;
 mod server;
@@ -23,7 +24,8 @@ use crate::bridge::protocol::{Answer, Batch, CallResult, HostEvent, Push, Respon
 use crate::clock;
 use crate::control::protocol::{Reply, Write};
 use crate::control::socket;
-use crate::decision::Decided;
+use crate::decision::{Decided, Unanswered};
+use crate::managed::Managed;
 use crate::mods::World;
 use crate::paths::Paths;
 use crate::process::{self, ProcessId};
@@ -41,6 +43,7 @@ const CACHE_BREAKERS: [&str; 4] = [
 /// The environment variable by which `auto claude` makes itself known.
 pub const AUTO_FLAG: &str = "CLAUDE_MODS_AUTO";
 
+#[derive(strum::IntoStaticStr)]
 enum Input {
     Batch(Batch, oneshot::Sender<Response>),
     /// The bridge comes for an answer that was pending.
@@ -50,7 +53,12 @@ enum Input {
     /// A question from another program.
     Ask(HostEvent, oneshot::Sender<Box<Answer>>),
     Timer(Ticket),
-    Fetched(Ticket, Result<Decided, String>),
+    Fetched(Ticket, Result<Decided, Unanswered>),
+    Sent(Ticket, crate::effort::Effort),
+    PromptFound {
+        stand_in: String,
+        prompt_id: Option<String>,
+    },
     Done(Ticket, CallResult),
     /// What a session had cost before this companion.
     Spent(String, f64),
@@ -77,6 +85,9 @@ pub async fn run(paths: Paths, bridge_build: &str, replaces: Option<u32>) -> any
     let mut world = World::default();
     (world.now, world.socket, world.host) = (clock::now(), socket.clone(), host.clone());
     world.saved = paths.saved();
+    world.launch = launch::of(host.pid);
+    world.is_managed = Managed::on_disk(&paths).is_some();
+    tracing::info!(pid = std::process::id(), host = host.pid, ?replaces, launch = ?world.launch, "started");
     world.is_auto = std::env::var_os(AUTO_FLAG).is_some();
     world.provider_flag = CACHE_BREAKERS
         .into_iter()
@@ -93,11 +104,19 @@ pub async fn run(paths: Paths, bridge_build: &str, replaces: Option<u32>) -> any
     }
 
     let hints = inputs.clone();
-    let mut watch = Watch::new(move |hint| drop(hints.send(Input::Changed(hint))));
+    let mut watch = Watch::new(move |hint| {
+        if !is_a_commit(&hint) {
+            let _ = hints.send(Input::Changed(hint));
+        }
+    });
     let mut host_ended = std::pin::pin!(process::ended(host));
     loop {
         if std::mem::take(&mut runner.rewatch)
-            && watch.set(runner.rule_folders.iter().cloned().chain([paths.config.clone(), socket::folder(&paths)]))
+            && watch.set(runner.rule_folders.iter().cloned().chain([
+                paths.config.clone(),
+                paths.data.clone(),
+                socket::folder(&paths),
+            ]))
         {
             let _ = inputs.send(Input::Changed(Hint::Anything));
         }
@@ -116,6 +135,12 @@ pub async fn run(paths: Paths, bridge_build: &str, replaces: Option<u32>) -> any
     let _ = std::fs::remove_file(&socket);
     runner.finish().await;
     Ok(())
+}
+
+/// The log's folder is watched for the log's removal, but every session's commits show there too.
+fn is_a_commit(hint: &Hint) -> bool {
+    let is_side_file = |path: &std::path::PathBuf| path.extension().is_some_and(|it| it == "db-wal" || it == "db-shm");
+    matches!(hint, Hint::Paths(paths) if paths.iter().all(is_side_file))
 }
 
 /// The old bridge goes on meanwhile, and fails open on whatever this version does not understand.

@@ -22,6 +22,7 @@ use crate::mods::{Effect, Event, World};
 use crate::paths::Paths;
 use crate::rules::worker::Worker;
 use crate::rules::{self, Check, RuleSet};
+use crate::transcript::newest;
 
 /// An answer that comes this soon rides on the reply to its own request, which saves the hook a round trip.
 const SOON: Duration = Duration::from_millis(30);
@@ -55,7 +56,7 @@ impl Runner {
             rewatch: true,
             kernel: None,
             matcher: start_matcher(inputs.clone()),
-            scribe: Scribe::start(paths.log(), inputs.clone()),
+            scribe: Scribe::start(paths.clone(), inputs.clone()),
             stdout: start_printer(),
             live: watch::Sender::default(),
             held: HashMap::new(),
@@ -72,6 +73,10 @@ impl Runner {
     }
 
     fn changed(&mut self, hint: &crate::watch::Hint) {
+        if hint.concerns(&self.paths.log()) {
+            self.scribe.look();
+            self.rewatch = true;
+        }
         if hint.concerns(&self.paths.config_file()) {
             self.core.configure(Config::load(&self.paths.config_file()));
             self.rewatch = true;
@@ -96,6 +101,9 @@ impl Runner {
 
     pub fn take(&mut self, input: Input) {
         self.core.world.now = clock::now();
+        if !matches!(input, Input::Changed(_)) {
+            tracing::debug!(input = <&str>::from(&input));
+        }
         match input {
             Input::Batch(batch, respond) => return self.batch(batch, respond),
             Input::Collect(ask, respond) => match self.held.remove(&ask) {
@@ -112,9 +120,11 @@ impl Runner {
             Input::Fetched(ticket, result) => self.core.dispatch(&Event::Fetched(ticket, &result)),
             Input::Done(ticket, result) => self.core.dispatch(&Event::Done(ticket, &result)),
             Input::Spent(session_id, dollars) if session_id == self.core.world.session_id => {
-                self.core.world.spent += dollars
+                self.core.recall_spend(dollars)
             }
             Input::Spent(..) => {}
+            Input::Sent(ticket, effort) => self.core.dispatch(&Event::Sent(ticket, &effort)),
+            Input::PromptFound { stand_in, prompt_id } => self.core.world.learn_prompt_id(&stand_in, prompt_id),
             Input::Refused(write, cause) => self.core.refused(&write, cause),
             Input::Changed(hint) => self.changed(&hint),
             Input::Checked(ticket, check, outcome) => self.core.dispatch(&Event::Checked(ticket, &check, &outcome)),
@@ -160,6 +170,7 @@ impl Runner {
     fn carry_out(&mut self) {
         let mut effects = std::collections::VecDeque::from(self.core.effects());
         while let Some(effect) = effects.pop_front() {
+            trace(&effect);
             match effect {
                 Effect::LoadRules => {
                     self.load_rules();
@@ -185,8 +196,7 @@ impl Runner {
                 }),
                 Effect::Save(ticket, switch, on) => {
                     let failure = crate::config::set_switch(&self.paths.config_file(), switch, on).err();
-                    let result =
-                        failure.map_or(CallResult::Ok, |error| CallResult::Failed { cause: format!("{error:#}") });
+                    let result = failure.map_or(CallResult::Ok, |error| CallResult::failed(format!("{error:#}")));
                     self.core.configure(Config::load(&self.paths.config_file()));
                     let _ = self.inputs.send(Input::Done(ticket, result));
                 }
@@ -196,6 +206,15 @@ impl Runner {
                     let (session_id, now) = (session_id.clone(), *now);
                     self.in_background(move || {
                         Input::Spent(session_id.clone(), log.spent(&session_id, now).unwrap_or(0.0))
+                    });
+                }
+                Effect::ReadSentEffort(ticket, since) => {
+                    let (paths, inputs) = (self.paths.clone(), self.inputs.clone());
+                    let session_id = self.core.world.session_id.clone();
+                    std::thread::spawn(move || {
+                        if let Some(effort) = newest::sent_effort(&paths, &session_id, since) {
+                            let _ = inputs.send(Input::Sent(ticket, effort));
+                        }
                     });
                 }
                 Effect::Push(push) => drop(self.stdout.send(push)),
@@ -225,6 +244,17 @@ impl Runner {
     }
 }
 
+fn trace(effect: &Effect) {
+    match effect {
+        Effect::Log(entry) => tracing::debug!(kind = entry.payload.kind(), prompt = entry.prompt_id, "logging"),
+        Effect::Push(Push::Call { ticket, call, .. }) => {
+            tracing::debug!(ticket, call = <&str>::from(call), "to the bridge")
+        }
+        Effect::Reply { reply, .. } => tracing::debug!(status = reply.status.name(), "replying to a write"),
+        other => tracing::debug!(effect = <&str>::from(other)),
+    }
+}
+
 /// A thread of its own, so that a full pipe cannot stall the loop.
 fn start_printer() -> std::sync::mpsc::Sender<Push> {
     let (sender, pushes) = std::sync::mpsc::channel::<Push>();
@@ -241,7 +271,7 @@ fn save(files: &[(PathBuf, String)]) -> CallResult {
     let written = files.iter().try_for_each(|(path, content)| crate::paths::write_atomically(path, content.as_bytes()));
     let Err(error) = written.and_then(|()| std::fs::File::open(folder)?.sync_all()) else { return CallResult::Ok };
     files.iter().for_each(|(path, _)| drop(std::fs::remove_file(path)));
-    CallResult::Failed { cause: format!("cannot save to {}: {error}", folder.display()) }
+    CallResult::failed(format!("cannot save to {}: {error}", folder.display()))
 }
 
 fn start_matcher(inputs: Inputs) -> std::sync::mpsc::Sender<(Ticket, Check)> {

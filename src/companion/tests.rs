@@ -3,6 +3,7 @@ use serde_json::json;
 use super::testing::Bench;
 use crate::bridge::protocol::HostCall;
 use crate::control::protocol::{Reply, Status};
+use crate::mods::{Effect, Event};
 
 #[test]
 fn a_repeated_write_makes_one_call_and_gets_the_first_reply() {
@@ -58,4 +59,31 @@ fn hub_is_a_plain_table_when_headless_and_keeps_ended_agents() {
     let ask = bench.event(json!({"type": "command", "name": "hub", "args": ""}));
     bench.finish(json!({"type": "agents", "agents": []}));
     assert_eq!(bench.answer(ask).unwrap().text.as_deref(), Some("a1  completed  look"));
+}
+
+#[test]
+fn a_successor_without_a_memory_trusts_no_guarded_setting_and_a_gap_is_logged() {
+    let mut bench = Bench::new("2.1.358", "[permissions]\nanswer_from_panel = true");
+    assert!(bench.core.world.config.permissions.answer_from_panel);
+    bench.session_id = "s2";
+    bench.event(json!({"type": "hello", "cwd": "/", "interactive": true, "version": "2.1.358", "model": "m", "successor": true}));
+    assert!(!bench.core.world.config.permissions.answer_from_panel);
+    bench.event(json!({"type": "lost", "count": 3, "cause": "it was away"}));
+    assert_eq!(bench.summaries("notice").last().unwrap(), "the log has a gap of 3 events: it was away");
+}
+
+#[test]
+fn an_effort_that_claude_code_lowers_unannounced_is_logged_and_shown_as_sent() {
+    let mut bench = Bench::new("2.1.358", "");
+    bench.write(json!({"id": "p", "action": "pin", "scope": "next", "level": "max"}));
+    bench.start_turn("p1", "one", Some("composer"));
+    bench.step("p1", "claude-opus-5-6");
+    bench.event(json!({"type": "step_done", "usage": {"input": 1, "output": 1, "cache_write": 0, "cache_read": 0}}));
+    let ticket = bench.effects.iter().find_map(|effect| match effect {
+        Effect::ReadSentEffort(ticket, _) => Some(*ticket),
+        _ => None,
+    });
+    bench.core.dispatch(&Event::Sent(ticket.unwrap(), &crate::effort::Effort::from_word("high")));
+    bench.settle();
+    assert_eq!(bench.summaries("effort")[1], "high by pin: pinned for this turn; Claude Code sent high");
 }

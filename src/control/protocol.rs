@@ -65,8 +65,11 @@ pub enum Action {
         name: Switch,
         enabled: bool,
     },
-    /// Has the supervisor check the last turn.
-    Check,
+    /// Has the supervisor check the last turn. One that would pass the budget needs `over_budget`.
+    Check {
+        #[serde(default)]
+        over_budget: bool,
+    },
     /// Answers one permission prompt.
     Permit {
         request: u64,
@@ -116,7 +119,7 @@ impl Action {
             Self::ResetKernel => ("reset_kernel", String::new()),
             Self::ReloadRules => ("reload_rules", String::new()),
             Self::SwitchRule { .. } => ("switch_rule", String::new()),
-            Self::Check => ("check", String::new()),
+            Self::Check { .. } => ("check", String::new()),
             Self::TakeStep { step, .. } => ("take_step", format!("step {}", step.saturating_add(1))),
             Self::Dismiss { .. } => ("dismiss", String::new()),
             Self::Stop { .. } => ("stop", String::new()),
@@ -190,6 +193,12 @@ pub struct Live {
     /// Why a change of effort would lose the prompt cache, if it would.
     pub cache_risk: Option<String>,
     pub spent_usd: f64,
+    /// A call was refused because too little of the budget is left.
+    pub budget_reached: bool,
+    /// What a check would cost, if that is more than is left.
+    pub check_over_budget_usd: Option<f64>,
+    /// Managed settings keep permission prompts from the bridge.
+    pub managed: bool,
     /// The supervisor's fork is running.
     pub checking: bool,
     pub offer: Option<Offer>,
@@ -272,6 +281,8 @@ impl Offer {
 pub struct Gauges {
     pub context_tokens: Option<u64>,
     pub context_window: Option<u64>,
+    /// The size at which Claude Code compacts the context.
+    pub compacts_at: Option<u64>,
     pub cost_usd: Option<f64>,
     pub cache_expires: Option<Millis>,
     pub quotas: Vec<Quota>,
@@ -286,6 +297,7 @@ pub struct Quota {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Refusal {
     pub error: String,
 }

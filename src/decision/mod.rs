@@ -166,6 +166,19 @@ impl Query {
     }
 }
 
+/// A reply that cannot be used may still have been paid for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unanswered {
+    pub cause: String,
+    pub cost_usd: Option<f64>,
+}
+
+impl From<String> for Unanswered {
+    fn from(cause: String) -> Self {
+        Self { cause, cost_usd: None }
+    }
+}
+
 impl Decided {
     pub fn yes(&self, id: &str) -> Option<f64> {
         if let Answer::Noul { noul } = self.answers.get(id)? { Some(*noul) } else { None }

@@ -42,7 +42,9 @@ pub fn choose(target: &Uri, environment: impl Fn(&str) -> Option<OsString>) -> R
     let Some((variable, value)) = first_set(if is_https { FOR_HTTPS } else { FOR_HTTP }) else { return Ok(None) };
     match parse(&value) {
         Some(proxy) => Ok(Some(Chosen { variable, proxy })),
-        None => Err(format!("{variable} is not the URL of an http, https, socks4 or socks5 proxy, so nothing was sent")),
+        None => {
+            Err(format!("{variable} is not the URL of an http, https, socks4 or socks5 proxy, so nothing was sent"))
+        }
     }
 }
 
@@ -96,7 +98,8 @@ mod tests {
 
     /// The variable that is followed, `direct` or `refused`.
     fn way(url: &str, settings: &[(&str, &str)]) -> &'static str {
-        let environment = |name: &str| settings.iter().find(|setting| setting.0 == name).map(|setting| setting.1.into());
+        let environment =
+            |name: &str| settings.iter().find(|setting| setting.0 == name).map(|setting| setting.1.into());
         match choose(&url.parse().unwrap(), environment) {
             Ok(Some(chosen)) => chosen.variable,
             Ok(None) => "direct",
@@ -116,7 +119,8 @@ mod tests {
 
     #[test]
     fn a_value_that_cannot_be_honoured_is_not_passed_over() {
-        for value in ["ftp://p", "socks6://p:1", "http://", "http://:8", "http://p:99999", "p:x", "two words", "/path"] {
+        for value in ["ftp://p", "socks6://p:1", "http://", "http://:8", "http://p:99999", "p:x", "two words", "/path"]
+        {
             assert_eq!(way("https://a.test", &[("HTTPS_PROXY", value), ("ALL_PROXY", "p:1")]), "refused", "{value}");
         }
     }

@@ -7,7 +7,7 @@ use ureq::ProxyProtocol;
 use ureq::http::Uri;
 use ureq::tls::TlsConfig;
 
-use super::{Decided, Endpoint, Query, proxy, roots};
+use super::{Decided, Endpoint, Query, Unanswered, proxy, roots};
 use crate::clock;
 use crate::text::{excerpt, mask};
 use crate::usage::Usage;
@@ -31,7 +31,7 @@ struct Miss {
     retry_after: Option<Duration>,
 }
 
-pub fn ask(endpoint: &Endpoint, query: &Query, within: Duration) -> Result<Decided, String> {
+pub fn ask(endpoint: &Endpoint, query: &Query, within: Duration) -> Result<Decided, Unanswered> {
     ask_with_key(endpoint, endpoint.key()?.as_deref(), query, within)
 }
 
@@ -40,21 +40,21 @@ pub(super) fn ask_with_key(
     key: Option<&str>,
     query: &Query,
     within: Duration,
-) -> Result<Decided, String> {
+) -> Result<Decided, Unanswered> {
     let deadline = Instant::now() + within;
     let body = json!({"model": endpoint.model, "state": query.state, "questions": query.questions}).to_string();
     let route = route_to(endpoint).map_err(|cause| format!("{}: {cause}", endpoint.host()))?;
     let mut attempt = 1;
     loop {
         match post(&route, key, &body, deadline, FIRST_PAUSE * attempt * attempt) {
-            Ok(reply) => return read(&reply, query),
+            Ok(reply) => return read(&reply, query).map_err(|cause| Unanswered { cause, cost_usd: cost_in(&reply) }),
             Err(Miss { retry_after: Some(pause), .. })
                 if attempt < ATTEMPTS && pause < deadline.saturating_duration_since(Instant::now()) =>
             {
                 std::thread::sleep(pause);
                 attempt += 1;
             }
-            Err(miss) => return Err(format!("{}: {}", route.description, mask(&miss.cause))),
+            Err(miss) => return Err(format!("{}: {}", route.description, mask(&miss.cause)).into()),
         }
     }
 }
@@ -130,6 +130,10 @@ fn asked_pause(millis: Option<&str>, seconds_or_date: Option<&str>) -> Option<Du
     Duration::try_from_secs_f64(millis.or_else(|| Some((date()? - clock::now()).max(0) as f64))? / 1e3).ok()
 }
 
+fn cost_in(reply: &Value) -> Option<f64> {
+    reply["usage"]["cost"].as_f64().filter(|cost| *cost >= 0.0)
+}
+
 fn read(reply: &Value, query: &Query) -> Result<Decided, String> {
     let answers = query.answers(|id, _| match &reply["answers"][id] {
         Value::Null => {
@@ -145,7 +149,7 @@ fn read(reply: &Value, query: &Query) -> Result<Decided, String> {
             output: count("output_tokens").unwrap_or(0),
             ..Usage::default()
         }),
-        cost_usd: reply["usage"]["cost"].as_f64().filter(|cost| *cost >= 0.0),
+        cost_usd: cost_in(reply),
         answers,
         ..Decided::default()
     })

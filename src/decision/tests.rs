@@ -42,7 +42,8 @@ fn ask(replies: Vec<(u16, &'static str, String)>) -> (Result<Decided, String>, V
                 .unwrap();
         }
     });
-    let outcome = system_one::ask_with_key(&endpoint, Some(KEY), &query(), Duration::from_secs(30));
+    let outcome = system_one::ask_with_key(&endpoint, Some(KEY), &query(), Duration::from_secs(30))
+        .map_err(|unanswered| unanswered.cause);
     server.unblock();
     let seen = seen.lock().unwrap().clone();
     (outcome, seen)

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::clock::Millis;
 use crate::log::{Entry, Payload, Solved, TurnEntry};
-use crate::prices::{Prices, widened};
+use crate::prices::{Prices, share_of, short_name};
 use crate::text::fingerprint;
 use crate::transcript::registry::{Host, Status};
 use crate::transcript::state::{self, Flag};
@@ -78,20 +78,30 @@ pub fn needs(host: &Host, session: Option<&Session>, log: &[Entry], prices: &Pri
             }
         }));
     }
-    let share = session
-        .latest
-        .as_ref()
-        .and_then(|it| Some(it.context as f64 / widened(prices.of(&it.model)?.window?, it.context) as f64));
+    let used = session.latest.as_ref().map(|latest| latest.context);
+    let share = used.zip(compaction_point(session, log, prices)).map(|(used, point)| share_of(used, point));
     if let Some(share) = share.filter(|share| *share >= NEARLY_FULL) {
         let compactions = session.turns.iter().filter(|turn| turn.compaction.is_some()).count() as u64;
         needs.push(need(
             Kind::Context,
             compactions,
             turn.and_then(|turn| turn.work.started),
-            &format!("{:.0}% full", share * 100.0),
+            &format!("{:.0}% full; it is compacted soon", share * 100.0),
         ));
     }
     needs
+}
+
+/// Claude Code's own figure where a companion has logged one for this model, and else the table's.
+pub fn compaction_point(session: &Session, log: &[Entry], prices: &Prices) -> Option<u64> {
+    let latest = session.latest.as_ref()?;
+    let logged = log.iter().rev().find_map(|entry| match &entry.payload {
+        Payload::Context(context) if short_name(&context.model) == short_name(&latest.model) => {
+            Some(context.compacts_at)
+        }
+        _ => None,
+    });
+    logged.or_else(|| prices.compaction_point(&latest.model, session.about.version.as_deref(), latest.context))
 }
 
 /// An unsolved verdict that neither a new turn nor a dismissal has followed.

@@ -16,7 +16,7 @@ use crate::text::fingerprint;
 use crate::transcript::{SessionReader, locate};
 
 /// Raised whenever what is cached, or how it is counted, changes.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 pub struct Catalog {
     /// The most recently written first.

@@ -8,7 +8,9 @@ pub mod stats;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +34,8 @@ pub struct Summary {
     pub prompts: u32,
     pub total: Tally,
     pub last_active: Option<Millis>,
+    pub version: Option<String>,
+    pub continued_in: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -45,6 +49,8 @@ pub struct Card {
     pub running_agents: usize,
     pub verdict: Option<Solved>,
     pub needs: Vec<Need>,
+    /// Where a running session's context is compacted.
+    pub compacts_at: Option<u64>,
 }
 
 impl Summary {
@@ -58,6 +64,8 @@ impl Summary {
             effort: session.turns.iter().rev().find_map(|turn| Some(turn.work.effort.as_ref()?.name().to_owned())),
             context: session.latest.as_ref().map(|latest| latest.context),
             prompts: session.prompts,
+            version: about.version.clone(),
+            continued_in: about.continued_in.clone(),
             total: session.total,
             last_active: session.turns.iter().rev().find_map(|turn| turn.work.last),
         }
@@ -70,6 +78,13 @@ impl Summary {
 
 pub fn project_of(cwd: &str) -> Option<&str> {
     cwd.rsplit(['/', '\\']).find(|part| !part.is_empty())
+}
+
+/// Puts cards in the list's order. A session that another has taken over is left out: they are one conversation.
+pub fn arrange(cards: &mut Vec<Arc<Card>>) {
+    let ids: HashSet<String> = cards.iter().map(|card| card.id.clone()).collect();
+    cards.retain(|card| card.host.is_some() || card.summary.continued_in.as_ref().is_none_or(|id| !ids.contains(id)));
+    cards.sort_by_key(|card| card.rank());
 }
 
 impl Card {

@@ -100,6 +100,7 @@ fn errors_full_contexts_stuck_agents_and_questions_need_the_person() {
     Sample::new("s1", 0).prompt("go").launch("low", "a1", "look").record(full).record(error).save(folder.path());
     let (process, cwd, name, status_since) = Default::default();
     let mut host = Host {
+        former: None,
         process,
         session_id: "s1".into(),
         cwd,

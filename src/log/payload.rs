@@ -27,6 +27,7 @@ pub enum Payload {
     Compact(CompactEntry),
     Eval(EvalEntry),
     Run(RunEntry),
+    Context(ContextEntry),
     Resume(StepEntry),
     Skip(StepEntry),
     Failure(StepEntry),
@@ -103,6 +104,13 @@ pub struct NoticeEntry {
     pub text: String,
 }
 
+/// Where Claude Code compacts this session's context, for readers that have no line to its companion.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ContextEntry {
+    pub model: String,
+    pub compacts_at: u64,
+}
+
 impl Payload {
     pub fn kind(&self) -> &str {
         match self {
@@ -118,6 +126,7 @@ impl Payload {
             Self::Compact(_) => "compact",
             Self::Eval(_) => "eval",
             Self::Run(_) => "run",
+            Self::Context(_) => "context",
             Self::Resume(_) => "resume",
             Self::Skip(_) => "skip",
             Self::Failure(_) => "failure",
@@ -221,6 +230,7 @@ impl Payload {
                 ],
                 ": ",
             ),
+            Self::Context(context) => format!("compacts at {} tokens", format::tokens(context.compacts_at)),
             Self::Skip(step) => format!("skipped: {}", step.reason),
             Self::Resume(step) | Self::Failure(step) => step.reason.clone(),
             Self::Notice(notice) => notice.text.clone(),

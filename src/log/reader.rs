@@ -1,6 +1,5 @@
 //! Reads the log without ever changing it. The file may not exist yet, and may be replaced while it is read.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -43,7 +42,7 @@ impl Reader {
 
     /// Whether the file is another one than was read before, with ids of its own.
     pub fn was_replaced(&mut self) -> bool {
-        let inode = self.path.metadata().ok().map(|facts| facts.ino());
+        let inode = schema::inode_of(&self.path);
         self.open.take_if(|(opened, _)| Some(*opened) != inode).is_some()
     }
 
@@ -63,6 +62,14 @@ impl Reader {
     pub fn newest(&mut self, filter: Filter<'_>, limit: u32) -> Result<Vec<Entry>, Error> {
         let rows = self.rows(filter, "DESC", limit).map_err(|cause| cause.at(&self.path))?;
         Ok(rows.into_iter().rev().map(Entry::from).collect())
+    }
+
+    /// What a list needs to know of a session: its newest entries, behind its last `context` entry.
+    pub fn recent(&mut self, session_id: &str) -> Result<Vec<Entry>, Error> {
+        let filter = Filter { session_id: Some(session_id), ..Filter::default() };
+        let mut entries = self.newest(Filter { kind: Some("context"), ..filter }, 1)?;
+        entries.extend(self.newest(filter, 100)?);
+        Ok(entries)
     }
 
     /// Where companions have started and ended, newest first.
@@ -91,7 +98,7 @@ impl Reader {
 
     fn connection(&mut self) -> Result<Option<&Connection>, Cause> {
         if self.open.is_none() {
-            let inode = self.path.metadata().map_or(0, |facts| facts.ino());
+            let inode = schema::inode_of(&self.path).unwrap_or(0);
             self.open = schema::open_to_read(&self.path)?.map(|connection| (inode, connection));
         }
         Ok(self.open.as_ref().map(|(_, connection)| connection))

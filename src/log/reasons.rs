@@ -33,7 +33,7 @@ impl DecisionEntry {
     }
 }
 
-/// The effort that was asked for a turn. The transcript says what was sent.
+/// The effort of a turn. If Claude Code turns out to have sent another, a second entry follows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EffortEntry {
     /// Absent where the session's own was left alone.
@@ -43,6 +43,9 @@ pub struct EffortEntry {
     pub session_level: Option<String>,
     /// It differs from the turn before.
     pub changed: bool,
+    /// What was wanted, where Claude Code allowed less.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub asked: Option<Level>,
     /// Absent in a Claude Code session.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub provider: Option<Provider>,

@@ -1,5 +1,6 @@
 //! The log's tables, their migrations, and the checks that keep us from harming a file that is not ours to change.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -89,12 +90,30 @@ pub fn open_to_read(path: &Path) -> Result<Option<Connection>, Cause> {
     Ok((version(&connection)? > 0).then_some(connection))
 }
 
-pub fn open_to_write(path: &Path) -> Result<Connection, Cause> {
-    path.parent().map_or(Ok(()), crate::paths::create_private_dir)?;
+pub fn inode_of(path: &Path) -> Option<u64> {
+    path.metadata().ok().map(|facts| facts.ino())
+}
+
+fn create(path: &Path) -> std::io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    crate::paths::create_private_dir(folder)?;
+    // Every companion notices a removal at the same moment. Not every file system can lock a folder.
+    let turnstile = std::fs::File::open(folder)?;
+    let _ = turnstile.lock();
+    if path.exists() {
+        return Ok(());
+    }
+    // The side files of a removed log would corrupt the new one.
+    for ending in ["db-wal", "db-shm"] {
+        let _ = std::fs::remove_file(path.with_extension(ending));
+    }
     // SQLite gives its side files the main file's mode.
-    match crate::paths::create_private_file(path) {
-        Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => return Err(error.into()),
-        created => drop(created),
+    crate::paths::create_private_file(path).map(drop)
+}
+
+pub fn open_to_write(path: &Path) -> Result<Connection, Cause> {
+    if !path.exists() {
+        create(path)?;
     }
     let mut connection = open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     let is_current = version(&connection)? == MIGRATIONS.len();

@@ -10,12 +10,18 @@ use super::schema::{self, Cause, Error};
 pub struct Writer {
     path: PathBuf,
     connection: Connection,
+    inode: Option<u64>,
 }
 
 impl Writer {
     pub fn open(path: &Path) -> Result<Self, Error> {
         let connection = schema::open_to_write(path).map_err(|cause| cause.at(path))?;
-        Ok(Self { path: path.to_owned(), connection })
+        Ok(Self { path: path.to_owned(), connection, inode: schema::inode_of(path) })
+    }
+
+    /// Whether the file was removed or replaced since it was opened.
+    pub fn has_lost_its_file(&self) -> bool {
+        schema::inode_of(&self.path) != self.inode
     }
 
     /// For a command that has one thing to log.

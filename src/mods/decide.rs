@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::purse::USUAL_HAIKU;
 use super::{Effect, Event, Mod, Out, Signal, World, split_word};
 use crate::bridge::protocol::{CallResult, Command, HostCall, HostEvent, Ticket};
 use crate::clock::{Millis, SECOND};
@@ -11,8 +12,9 @@ use crate::text::format;
 
 /// For questions that hold no prompt up.
 pub const PATIENCE: Millis = 15 * SECOND;
-/// Older versions do not say which model `haiku` was.
-const USUAL_HAIKU: &str = "claude-haiku-4-5";
+/// A completion may run on for this long after its asker has given up, so that its cost becomes known.
+const BILL_PATIENCE: Millis = 60 * SECOND;
+const NAME: &str = "decision";
 
 #[derive(Default)]
 pub struct Decide {
@@ -54,7 +56,10 @@ impl Mod for Decide {
                 self.start(*ticket, query, *within, world, out)
             }
             (_, Event::Signal(Signal::Decided(ticket, result))) => self.answer_asker(*ticket, result, out),
-            (_, Event::Fetched(ticket, result)) => self.finish(*ticket, (*result).clone(), world, out),
+            (_, Event::Fetched(ticket, result)) if let Some(open) = self.open.get_mut(ticket) => {
+                open.so_far.cost_usd = out.take_cost();
+                self.finish(*ticket, (*result).clone().map_err(|unanswered| unanswered.cause), world, out);
+            }
             (_, Event::Done(call, result)) => self.completed(*call, result, world, out),
             (_, Event::Timer(ticket)) => {
                 if let Some(within) = self.open.get(ticket).map(|open| open.within) {
@@ -128,16 +133,32 @@ impl Decide {
                 self.finish(ticket, Err("the decision model is off".to_owned()), world, out)
             }
             Ok(Backend::SystemOne(endpoint)) => {
-                out.effect(Effect::Fetch { ticket, endpoint, query: Box::new(query.clone()), within })
+                let quote = out.purse.quote_question(NAME, &endpoint.model, &query.state.to_string(), world);
+                if let Err(cause) = out.afford(world, &quote) {
+                    return self.finish(ticket, Err(cause), world, out);
+                }
+                out.purse.reserve(ticket, quote);
+                out.effect(Effect::Fetch { ticket, endpoint, query: Box::new(query.clone()), within });
             }
-            Ok(Backend::Claude) => self.complete(ticket, as_text::prompt(query, false), within, out),
+            Ok(Backend::Claude) => self.complete(ticket, as_text::prompt(query, false), world, out),
             Err(cause) => self.finish(ticket, Err(cause), world, out),
         }
     }
 
-    fn complete(&mut self, ticket: Ticket, prompt: String, within_ms: Millis, out: &mut Out) {
-        let call = HostCall::Complete { model: "haiku".to_owned(), prompt, system: None, max_tokens: 1_024, within_ms };
-        self.completions.insert(out.call(None, call), ticket);
+    fn complete(&mut self, ticket: Ticket, prompt: String, world: &World, out: &mut Out) {
+        let call = HostCall::Complete {
+            model: "haiku".to_owned(),
+            prompt,
+            system: None,
+            max_tokens: 1_024,
+            within_ms: BILL_PATIENCE,
+        };
+        match out.spend(world, NAME, call) {
+            Ok(call) => {
+                self.completions.insert(call, ticket);
+            }
+            Err(cause) => self.finish(ticket, Err(cause), world, out),
+        }
     }
 
     fn completed(&mut self, call: Ticket, result: &CallResult, world: &World, out: &mut Out) {
@@ -146,6 +167,9 @@ impl Decide {
         else {
             return;
         };
+        if let Some(cost) = out.take_cost() {
+            *open.so_far.cost_usd.get_or_insert(0.0) += cost;
+        }
         let CallResult::Text { text, usage, model } = result else {
             return self.finish(ticket, Err(result.cause().to_owned()), world, out);
         };
@@ -154,8 +178,8 @@ impl Decide {
         open.so_far.model = Some(model.clone().unwrap_or_else(|| USUAL_HAIKU.to_owned()));
         match as_text::read(text, &open.query) {
             Err(_) if !std::mem::replace(&mut open.retried, true) => {
-                let (prompt, left) = (as_text::prompt(&open.query, true), open.began + open.within - world.now);
-                self.complete(ticket, prompt, left.max(1), out);
+                let prompt = as_text::prompt(&open.query, true);
+                self.complete(ticket, prompt, world, out);
             }
             answers => {
                 let decided = answers.map(|answers| Decided { answers, ..open.so_far.clone() });
@@ -167,12 +191,12 @@ impl Decide {
     fn finish(&mut self, ticket: Ticket, result: Result<Decided, String>, world: &World, out: &mut Out) {
         let Some(open) = self.open.remove(&ticket) else { return };
         let error = result.as_ref().err().cloned();
-        let mut decided = Decided {
+        let decided = Decided {
             backend: open.so_far.backend.clone(),
             latency_ms: world.now - open.began,
+            cost_usd: open.so_far.cost_usd,
             ..result.unwrap_or(open.so_far)
         };
-        decided.cost_usd = decided.cost_usd.or_else(|| world.prices.dollars(decided.model.as_deref()?, decided.usage?));
         out.log_under(
             world,
             open.prompt_id,

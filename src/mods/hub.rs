@@ -174,7 +174,7 @@ impl Hub {
         let note = pending.fallback.map(str::to_owned);
         let reply = match result {
             // That is the model's tool, which the person cannot call.
-            CallResult::Failed { cause } => {
+            CallResult::Failed { cause, .. } => {
                 Reply::failed(excerpt(&cause.replace("Use ListAgents", "Use `report` or /hub list"), 300))
             }
             CallResult::Queued => Reply { status: Status::Queued, note },

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{Event, Mod, Out, World};
 use crate::bridge::protocol::HostEvent;
 use crate::clock::Millis;
-use crate::log::{AgentEntry, Payload, Phase, SessionEntry, Source, TurnEntry};
+use crate::log::{AgentEntry, ContextEntry, Payload, Phase, SessionEntry, Source, TurnEntry};
 use crate::text::loggable;
 
 #[derive(Default)]
@@ -13,12 +13,23 @@ pub struct Journal {
     /// Each agent's description, and the prompt that it was started under: it may end many turns later.
     agents: HashMap<String, (String, Option<String>)>,
     turn_began: Option<Millis>,
+    context: Option<ContextEntry>,
 }
 
 impl Mod for Journal {
     fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
         match event {
-            Event::SessionStarted => out.log_under(world, None, None, session(world, Phase::Started)),
+            Event::SessionStarted => {
+                self.context = None;
+                out.log_under(world, None, None, session(world, Phase::Started));
+            }
+            Event::Host(HostEvent::Measured { model, gauges, .. }, _) if let Some(compacts_at) = gauges.compacts_at => {
+                let context = ContextEntry { model: model.clone(), compacts_at };
+                if self.context.as_ref() != Some(&context) {
+                    self.context = Some(context.clone());
+                    out.log_under(world, None, None, Payload::Context(context));
+                }
+            }
             Event::SessionEnded => out.log_under(world, None, None, session(world, Phase::Ended)),
             Event::Host(HostEvent::TurnStarted { text, .. }, _) => {
                 self.turn_began = Some(world.now);

@@ -10,6 +10,7 @@ mod hub;
 mod journal;
 mod out;
 mod permissions;
+mod purse;
 mod resume;
 mod rules;
 mod subagents;
@@ -18,15 +19,17 @@ mod switches;
 mod world;
 
 pub use out::{Effect, Out};
+pub use purse::Purse;
+pub use supervisor::check_over_budget;
 #[cfg(any(test, fuzzing))]
 pub use supervisor::verdict::read as read_verdict;
-pub use world::World;
+pub use world::{Launch, PROMPT_ROW, World};
 
 use crate::bridge::protocol::{CallResult, Command, HostEvent, Surfaces, Ticket};
 use crate::clock::Millis;
 use crate::config::Guarded;
 use crate::control::protocol::{Live, Offer, Write};
-use crate::decision::{Decided, Query};
+use crate::decision::{Decided, Query, Unanswered};
 use crate::rules::{Check, Outcome, RuleSet};
 
 pub fn all() -> Vec<Box<dyn Mod>> {
@@ -66,7 +69,11 @@ pub trait Mod {
 
 /// Kept by the bridge, for as long as its Claude Code runs.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct Memory {
+    /// All but `guarded` and `cache_losers` holds for this session alone.
+    pub session_id: String,
+    pub purse: Purse,
     pub guarded: Guarded,
     pub cache_losers: Vec<String>,
     effort: effort::Kept,
@@ -109,7 +116,11 @@ pub enum Event<'a> {
     /// The rule files have been read.
     Rules(&'a std::sync::Arc<RuleSet>),
     Checked(Ticket, &'a Check, &'a Outcome),
-    Fetched(Ticket, &'a Result<Decided, String>),
+    Fetched(Ticket, &'a Result<Decided, Unanswered>),
+    /// The effort that the transcript shows for a turn.
+    Sent(Ticket, &'a crate::effort::Effort),
+    /// Claude Code works in another folder now.
+    Moved,
     /// This companion replaces one that died.
     Restored(&'a Memory),
 }

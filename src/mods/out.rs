@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use super::purse::{Bill, Purse, Quote};
 use super::{Signal, World};
 use crate::bridge::protocol::{Answer, HostCall, Push, Ticket};
 use crate::clock::Millis;
@@ -11,7 +12,7 @@ use crate::decision::{Endpoint, Query};
 use crate::log::{Entry, NoticeEntry, Payload, Source, SteerEntry};
 use crate::text;
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, strum::IntoStaticStr)]
 pub enum Effect {
     Log(Box<Entry>),
     Push(Push),
@@ -32,6 +33,8 @@ pub enum Effect {
     Save(Ticket, Switch, bool),
     /// Reads from the log what earlier companions spent on this session.
     RecallSpend,
+    /// Looks in the transcript for the effort of the first response since this time.
+    ReadSentEffort(Ticket, Millis),
     LoadRules,
     /// All of them or none.
     SaveFiles(Ticket, Vec<(std::path::PathBuf, String)>),
@@ -50,8 +53,9 @@ pub struct Out {
     /// Prompts that mods have submitted, for the world to expect.
     pub submitted: Vec<(String, Source)>,
     pub signals: VecDeque<Signal>,
-    /// The cost of what has been logged, for the world to add up.
-    pub spent: f64,
+    pub purse: Purse,
+    /// For the result that is being delivered. If no mod logs it, the core does.
+    pub bill: Option<Bill>,
 }
 
 #[derive(Default)]
@@ -97,7 +101,6 @@ impl Out {
     }
 
     pub fn log_under(&mut self, world: &World, prompt_id: Option<String>, agent_id: Option<&str>, payload: Payload) {
-        self.spent += payload.cost().unwrap_or(0.0);
         let (session_id, agent_id) = (Some(world.session_id.clone()), agent_id.map(str::to_owned));
         self.effects.push(Effect::Log(Box::new(Entry {
             id: 0,
@@ -124,6 +127,37 @@ impl Out {
         let ticket = self.ticket();
         self.push(Push::Call { ticket, key: key.map(str::to_owned), call });
         ticket
+    }
+
+    /// A call of a model, if the budget has room for it.
+    pub fn spend(&mut self, world: &World, by: &str, call: HostCall) -> Result<Ticket, String> {
+        self.afford(world, &self.purse.quote(by, &call, world))?;
+        Ok(self.spend_regardless(world, by, call))
+    }
+
+    /// For a call that the person wants, whatever the budget says.
+    pub fn spend_regardless(&mut self, world: &World, by: &str, call: HostCall) -> Ticket {
+        let quote = self.purse.quote(by, &call, world);
+        let ticket = self.call(None, call);
+        self.purse.reserve(ticket, quote);
+        ticket
+    }
+
+    /// The first refusal under a budget is also told to the person.
+    pub fn afford(&mut self, world: &World, quote: &Quote) -> Result<(), String> {
+        let Some(cause) = self.purse.shortfall(quote, world) else { return Ok(()) };
+        if self.purse.note_refusal(world) && world.over_budget().is_none() {
+            self.warn(
+                world,
+                &format!("a mod's call was skipped: {cause}; raise `budget_usd` under [spending] to go on"),
+            );
+        }
+        Err(cause)
+    }
+
+    /// What the result that is being delivered cost. Whoever takes it must log it.
+    pub fn take_cost(&mut self) -> Option<f64> {
+        self.bill.take().map(|bill| bill.dollars)
     }
 
     pub fn submit(&mut self, key: Option<&str>, text: &str, source: Source, now: bool) -> Ticket {

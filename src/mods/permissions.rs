@@ -37,6 +37,7 @@ impl Mod for Permissions {
                 out.reply(world, write, reply);
             }
             _ if !world.config.permissions.answer_from_panel => {}
+            Event::SessionStarted if world.is_managed => out.warn(world, crate::managed::NO_PERMISSION_ANSWERS),
             Event::Host(HostEvent::ToolCall { call_id, agent_id, tool, input }, Some(order)) => {
                 let call =
                     Call { order: *order, agent_id: agent_id.clone(), tool: tool.clone(), input: fingerprint(input) };

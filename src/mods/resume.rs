@@ -43,7 +43,7 @@ impl Mod for Resume {
                     self.decided(&turn_id, result, world, out);
                 }
             }
-            Event::Done(ticket, CallResult::Failed { cause }) if self.submitting == Some(*ticket) => {
+            Event::Done(ticket, CallResult::Failed { cause, .. }) if self.submitting == Some(*ticket) => {
                 out.log(world, None, Payload::Failure(StepEntry::new("resume", cause)));
                 out.signal(Signal::Settled);
             }

@@ -25,11 +25,16 @@ pub struct Subagents {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Kept {
     /// From the panel, for agents that start from now on. It beats the call.
     pinned: Choice,
     by_call: BTreeMap<String, Choice>,
-    efforts: BTreeMap<String, Level>,
+    /// For each agent that is known.
+    efforts: BTreeMap<String, Option<Level>>,
+    /// Older versions start a workflow's agents without a word, so these are first met at their first step.
+    has_run_workflow: bool,
+    workflow_models: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -52,22 +57,28 @@ impl Mod for Subagents {
             {
                 self.called(call_id, input, *ask, world, out);
             }
+            Event::Host(HostEvent::ToolCall { tool, .. }, _) if tool == "Workflow" => self.kept.has_run_workflow = true,
             Event::Host(HostEvent::ToolDone { call_id, .. }, _) => drop(self.kept.by_call.remove(call_id)),
             Event::Host(HostEvent::Spawning { call_id, fork }, Some(ask)) => {
-                let choice = self.kept.by_call.entry(call_id.clone()).or_default();
-                choice.effort = self.kept.pinned.effort.or(choice.effort);
+                let called_for = self.kept.by_call.get(call_id).and_then(|choice| choice.model.clone());
                 out.answer(*ask, |answer| {
-                    answer.model = self.kept.pinned.model.clone().or(choice.model.take()).filter(|_| !fork)
+                    answer.model = self.kept.pinned.model.clone().or(called_for).filter(|_| !fork)
                 });
             }
+            // The agents of one workflow share a call, so its choice stays until the call ends.
             Event::Host(HostEvent::AgentStarted { agent_id, call_id, description, .. }, _) => {
-                let effort = self.kept.by_call.remove(call_id).and_then(|choice| choice.effort);
-                self.kept.efforts.extend(effort.map(|effort| (agent_id.clone(), effort)));
+                let called_for = self.kept.by_call.get(call_id).and_then(|choice| choice.effort);
+                self.kept.efforts.entry(agent_id.clone()).or_insert(self.kept.pinned.effort.or(called_for));
                 self.starting.insert(agent_id.clone(), description.clone());
             }
-            Event::Host(HostEvent::Step { agent_id: Some(agent_id), model, effort, .. }, Some(ask)) => {
-                let chosen = self.kept.efforts.get(agent_id).copied();
-                out.answer(*ask, |answer| answer.effort = chosen);
+            Event::Host(HostEvent::Step { agent_id: Some(agent_id), model, effort, cap, .. }, Some(ask)) => {
+                self.meet_workflow_agent(agent_id, world);
+                let cap = cap.as_deref().and_then(|word| word.parse().ok()).unwrap_or(Level::Max);
+                let chosen = self.kept.efforts.get(agent_id).copied().flatten().map(|level| level.min(cap));
+                out.answer(*ask, |answer| {
+                    answer.effort = chosen;
+                    answer.model = self.kept.workflow_models.get(agent_id).cloned();
+                });
                 if let Some(description) = self.starting.remove(agent_id).filter(|_| enabled) {
                     let effort = chosen.map(Level::name).or(effort.as_deref()).unwrap_or("no");
                     out.tell(&format!("agent \"{description}\" started on {model} with {effort} effort"));
@@ -101,6 +112,18 @@ impl Mod for Subagents {
 }
 
 impl Subagents {
+    fn meet_workflow_agent(&mut self, agent_id: &str, world: &World) {
+        if !self.kept.has_run_workflow || self.kept.efforts.contains_key(agent_id) {
+            return;
+        }
+        self.kept.efforts.insert(agent_id.to_owned(), self.kept.pinned.effort);
+        if let Some(model) = &self.kept.pinned.model
+            && !world.is_recent()
+        {
+            self.kept.workflow_models.insert(agent_id.to_owned(), model.clone());
+        }
+    }
+
     fn called(&mut self, call_id: &str, input: &serde_json::Value, ask: Ticket, world: &World, out: &mut Out) {
         let word = |name: &str| Some(crate::decision::words(&input[name])).filter(|word| !word.is_empty());
         match word("effort").map(|word| word.parse::<Level>()).transpose() {

@@ -15,6 +15,18 @@ use crate::text::format;
 /// The first version seen to let a plugin's prompt enter a running turn, and a fork name its effort.
 const RECENT: [u32; 3] = [2, 1, 358];
 
+/// Begins a prompt id that is not known yet. The rest is the `uuid` of the prompt's record in the transcript.
+pub const PROMPT_ROW: &str = "row:";
+
+/// How Claude Code was started.
+#[derive(Debug, Default)]
+pub struct Launch {
+    /// By an editor or a program that has a person in front of it.
+    pub is_attended: bool,
+    /// The flag or variable with which the person set an effort of their own.
+    pub own_effort: Option<&'static str>,
+}
+
 #[derive(Debug, Default)]
 pub struct World {
     pub now: Millis,
@@ -26,6 +38,9 @@ pub struct World {
     pub session_id: String,
     pub cwd: String,
     pub interactive: bool,
+    pub launch: Launch,
+    /// Managed settings are in force, and no `classic.*` hook has been heard.
+    pub is_managed: bool,
     /// Started by `auto claude`: a turn gets a level even where the decision model may not be asked.
     pub is_auto: bool,
     pub claude_version: String,
@@ -76,6 +91,10 @@ impl World {
         crate::text::version_is_at_least(&self.claude_version, version)
     }
 
+    pub fn is_recent(&self) -> bool {
+        self.is_at_least(RECENT)
+    }
+
     pub fn can_send_now(&self) -> bool {
         self.is_at_least(RECENT)
     }
@@ -84,9 +103,13 @@ impl World {
         self.expected.iter().any(|expected| expected.waiting && expected.source.is_persons())
     }
 
+    pub fn is_attended(&self) -> bool {
+        self.interactive || self.launch.is_attended
+    }
+
     /// Whether mods may call a model or start a turn of their own accord here.
     pub fn may_run_unasked(&self) -> bool {
-        self.interactive || self.config.spending.headless
+        self.is_attended() || self.config.spending.headless
     }
 
     pub fn spend_in_words(&self) -> String {
@@ -162,7 +185,8 @@ impl World {
 
     pub fn observe(&mut self, event: &HostEvent) {
         match event {
-            HostEvent::Hello { cwd, interactive, version, model, turn_id, prompt_id, .. } => {
+            HostEvent::Hello { cwd, interactive, version, model, turn_id, prompt_id, managed, .. } => {
+                self.is_managed |= managed;
                 (self.cwd, self.claude_version, self.model) = (cwd.clone(), version.clone(), model.clone());
                 self.interactive = *interactive;
                 let turn = |id| Turn {
@@ -183,10 +207,14 @@ impl World {
                 },
             ),
             HostEvent::Prompt { prompt_id, text } => {
+                self.is_managed = false;
                 self.next_prompt_id.clone_from(prompt_id);
                 self.find_expected(text).into_iter().for_each(|index| self.expected[index].waiting = false);
             }
-            HostEvent::TurnStarted { turn_id, text } => {
+            HostEvent::TurnStarted { turn_id, text, prompt_id, row_id } => {
+                let announced = self.next_prompt_id.take();
+                let prompt_id =
+                    prompt_id.clone().or(announced).or(row_id.as_ref().map(|row| format!("{PROMPT_ROW}{row}")));
                 let source = self
                     .find_expected(text)
                     .and_then(|index| self.expected.remove(index))
@@ -197,13 +225,7 @@ impl World {
                         .filter(|it| it.source == Source::Typed)
                         .for_each(|taken_back| taken_back.waiting = false);
                 }
-                self.turn = Some(Turn {
-                    id: turn_id.clone(),
-                    prompt_id: self.next_prompt_id.take(),
-                    source,
-                    text: text.clone(),
-                    running: true,
-                });
+                self.turn = Some(Turn { id: turn_id.clone(), prompt_id, source, text: text.clone(), running: true });
             }
             HostEvent::TurnEnded { turn_id, .. } => {
                 self.turn.iter_mut().filter(|turn| turn.id == *turn_id).for_each(|turn| turn.running = false);
@@ -212,8 +234,23 @@ impl World {
             HostEvent::StepDone { agent_id: None, usage: Some(usage), .. } => {
                 self.cached = Some((self.model.clone(), self.now, usage.prompt() - usage.input));
             }
-            HostEvent::Measured { model, gauges } => (self.model, self.gauges) = (model.clone(), gauges.clone()),
+            HostEvent::Measured { model, gauges, cwd } => {
+                self.model.clone_from(model);
+                self.gauges = gauges.clone();
+                if let Some(cwd) = cwd {
+                    self.cwd.clone_from(cwd);
+                }
+            }
             _ => {}
+        }
+    }
+
+    /// The transcript has given the id that a stand-in stood for.
+    pub fn learn_prompt_id(&mut self, stand_in: &str, prompt_id: Option<String>) {
+        if let Some(turn) = &mut self.turn
+            && turn.prompt_id.as_deref() == Some(stand_in)
+        {
+            turn.prompt_id = prompt_id;
         }
     }
 

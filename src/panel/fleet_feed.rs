@@ -10,7 +10,7 @@ use crate::app::fleet::FleetUpdate;
 use crate::app::{Msg, Settings};
 use crate::clock::{Millis, SECOND};
 use crate::fleet::{Card, attention};
-use crate::log::{self, Filter, Payload, Reader};
+use crate::log::{self, Payload, Reader};
 use crate::paths::Paths;
 use crate::transcript::SessionReader;
 use crate::transcript::locate::{self, Found};
@@ -90,6 +90,7 @@ impl Feed {
 
     /// True when it must look again at once.
     fn read(&mut self, hint: &Hint, watch: &mut Watch) -> bool {
+        self.log.was_replaced();
         self.hosts = registry::hosts(&self.paths);
         self.hosts.retain(|host| Some(&host.session_id) != self.followed.as_ref());
         self.readers
@@ -115,16 +116,15 @@ impl Feed {
 
     fn card(&mut self, host: &Host) -> Arc<Card> {
         let session = self.readers.get(&host.session_id).map(|reader| reader.session(Some(host.started)));
-        let log = self
-            .log
-            .newest(Filter { session_id: Some(&host.session_id), ..Filter::default() }, 100)
-            .unwrap_or_default();
+        let log = self.log.recent(&host.session_id).unwrap_or_default();
         let patience = Millis::from(self.settings.config.ui.quiet_seconds) * SECOND;
         let needs = attention::needs(host, session.as_ref(), &log, &self.settings.prices, patience);
         let verdict = log
             .iter()
             .rev()
             .find_map(|entry| if let Payload::Verdict(verdict) = &entry.payload { Some(verdict.solved) } else { None });
-        Arc::new(Card { needs, verdict, ..Card::live(host, session.as_ref()) })
+        let compacts_at =
+            session.as_ref().and_then(|session| attention::compaction_point(session, &log, &self.settings.prices));
+        Arc::new(Card { needs, verdict, compacts_at, ..Card::live(host, session.as_ref()) })
     }
 }

@@ -95,11 +95,13 @@ pub async fn run(paths: Paths, options: Options) -> anyhow::Result<()> {
             () = sleep_or_never(pause) => Msg::Tick,
         };
         for message in [first].into_iter().chain(std::iter::from_fn(|| inbox.try_recv().ok())) {
+            tracing::debug!(update = <&str>::from(&message));
             if let Msg::Settings(settings) = &message {
                 let _ = panel.transcripts.send(transcript_feed::Request::Prices(settings.prices.clone()));
                 panel.tell_fleet(fleet_feed::Request::Settings(settings.clone()));
             }
             for effect in panel.app.update(message, clock::now()) {
+                tracing::debug!(effect = <&str>::from(&effect));
                 if effect == Effect::Quit {
                     return Ok(());
                 }
@@ -145,6 +147,7 @@ impl Panel {
         let wants = self.app.wants();
         let served = std::mem::replace(&mut self.served, wants.clone());
         if wants.log_of != served.log_of {
+            tracing::info!(session = wants.log_of, "following");
             let _ = self.log.send(log_feed::Request::Follow(wants.log_of.clone()));
             self.tell_fleet(fleet_feed::Request::Followed(wants.log_of.clone()));
         }

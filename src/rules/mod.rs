@@ -65,6 +65,7 @@ pub struct Hit {
 
 /// The later wins.
 pub fn folders(paths: &Paths, project: &Path) -> [PathBuf; 4] {
+    let project = crate::paths::project_root(project);
     let claude = paths.claude.first().cloned().unwrap_or_default();
     [paths.home.join(".omp/agent/rules"), project.join(".omp/rules"), claude.join("ttsr"), project.join(".claude/ttsr")]
 }

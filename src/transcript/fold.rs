@@ -137,6 +137,9 @@ impl Fold {
         match record.kind.text() {
             "custom-title" => update(&mut about.custom_title, record.custom_title.get()),
             "ai-title" => update(&mut about.ai_title, record.ai_title.get()),
+            "relocated" => about.cwd = record.relocated_cwd.owned().or(about.cwd.take()),
+            "continued-in" => about.continued_in = record.continued_in.owned(),
+            "user" | "assistant" => about.continued_in = None,
             "cost-state" => about.claude_cost = record.total_cost.0.or(about.claude_cost),
             _ => {}
         }

@@ -36,7 +36,7 @@ impl Follower {
         let old = self.host.take();
         // An entry that is being rewritten is missing for a moment.
         let mut host = old.as_ref().and_then(|old| {
-            hosts.iter().find(|host| host.process.is(&old.process)).or(old.process.is_running().then_some(old))
+            hosts.iter().find(|host| host.continues(&old.process)).or(old.process.is_running().then_some(old))
         });
         match &self.target {
             Target::Newest(cwd) if self.current.is_none() || !stay => {
@@ -55,10 +55,16 @@ impl Follower {
                 self.known = hosts.iter().map(|host| host.process.clone()).collect();
             }
             Target::Beside(pid) if host.is_none() => {
-                let descends = |host: &&Host| crate::process::lineage(host.process.pid).iter().any(|it| it.pid == *pid);
+                let descends =
+                    |host: &&Host| crate::process::lineage(host.terminal().pid).iter().any(|it| it.pid == *pid);
                 host = hosts.iter().find(descends);
             }
             _ => {}
+        }
+        if host.is_none()
+            && let Some(current) = &self.current
+        {
+            host = hosts.iter().rev().find(|host| host.runs(&current.id));
         }
         if let Some(host) = host.filter(|host| self.current.as_ref().is_none_or(|found| found.id != host.session_id)) {
             self.current = Some(Found::with_id(paths, &host.session_id));
@@ -67,7 +73,6 @@ impl Follower {
             if current.path.as_ref().is_none_or(|path| !path.exists()) {
                 current.path = Found::with_id(paths, &current.id).path.or(current.path.take());
             }
-            host = host.or_else(|| hosts.iter().rev().find(|host| host.session_id == current.id));
         }
         self.host = host.cloned();
     }

@@ -13,6 +13,7 @@ mod line;
 pub mod locate;
 mod loose;
 mod model;
+pub mod newest;
 mod prompt;
 mod reader;
 mod record;

@@ -45,6 +45,8 @@ pub struct About {
     pub version: Option<String>,
     /// Claude Code's own total, written when it exits.
     pub claude_cost: Option<f64>,
+    /// The session that has taken this conversation over, with a copy of its history.
+    pub continued_in: Option<String>,
 }
 
 impl About {

@@ -39,6 +39,8 @@ object! {
         b"compactMetadata" => pub compact_metadata: Loose<CompactMetadata<'a>>,
         b"customTitle" => pub custom_title: Text<'a>,
         b"aiTitle" => pub ai_title: Text<'a>,
+        b"relocatedCwd" => pub relocated_cwd: Text<'a>,
+        b"continuedInSessionId" => pub continued_in: Text<'a>,
         b"totalCostUSD" => pub total_cost: Loose<f64>,
     }
 }

@@ -23,8 +23,9 @@ pub fn heading(app: &App, theme: &Theme) -> Heading {
         .then(|| "No bridge in this session. Run `claude-mods-tui install`, then restart Claude Code.".to_owned());
     let summary = is_empty.then(|| span("none", theme.muted)).into_iter().collect();
     let budget = app.settings.config.spending.budget_usd;
-    let spend = app.live().map(|live| live.spent_usd).filter(|spent| *spent > 0.0).map(|spent| {
-        let mods = if spent < budget { "mods" } else { "mods paused:" };
+    let spend = app.live().filter(|live| live.spent_usd > 0.0).map(|live| {
+        let spent = live.spent_usd;
+        let mods = if spent < budget && !live.budget_reached { "mods" } else { "mods paused:" };
         format!("{mods} {} of {}", format::dollars(spent), format::dollars(budget))
     });
     Heading { name: "Decisions", key: Verb::Decisions, summary, aside: spend.unwrap_or_default(), advice }

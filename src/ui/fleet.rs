@@ -13,7 +13,7 @@ use crate::clock::{DAY, Millis};
 use crate::fleet::Card;
 use crate::fleet::attention::Need;
 use crate::fleet::search::Hit;
-use crate::prices::{short_name, widened};
+use crate::prices::{share_of, short_name};
 use crate::text::{format, head};
 use crate::theme::Theme;
 use crate::transcript::state::State;
@@ -70,12 +70,13 @@ fn title(card: &Card) -> &str {
 }
 
 fn context(card: &Card, app: &App) -> Option<String> {
-    let (used, window) =
-        (card.summary.context?, card.summary.model.as_deref().and_then(|model| app.settings.prices.of(model)?.window));
-    Some(window.map_or_else(
-        || format::tokens(used),
-        |window| format!("{:.0}%", used as f64 * 100.0 / widened(window, used) as f64),
-    ))
+    let summary = &card.summary;
+    let used = summary.context?;
+    let listed = || app.settings.prices.compaction_point(summary.model.as_deref()?, summary.version.as_deref(), used);
+    Some(match card.compacts_at.or_else(listed) {
+        Some(point) => format!("{:.0}%", share_of(used, point) * 100.0),
+        None => format::tokens(used),
+    })
 }
 
 pub fn card_row(card: &Card, RowStyle { app, theme, columns, .. }: RowStyle<'_>) -> Vec<Line<'static>> {

@@ -8,7 +8,7 @@ use super::wrap::{self, Margin};
 use super::{Canvas, take_top};
 use crate::app::App;
 use crate::app::keys::Verb;
-use crate::prices::short_name;
+use crate::prices::{share_of, short_name};
 use crate::text::{format, width};
 use crate::theme::Theme;
 use crate::transcript::LINE_LIMIT_MIB;
@@ -80,7 +80,7 @@ fn gauges(app: &App, theme: &Theme, columns: usize) -> Line<'static> {
     };
     parts.extend(app.context().map(|(used, window)| match window {
         Some(window) => {
-            let share = used as f64 / window as f64;
+            let share = share_of(used, window);
             let (filled, empty) = bar(share, (columns.saturating_sub(28) / 5).clamp(3, 12));
             let figure = format!(" {:.0}%", share * 100.0);
             let style = alarm(share).unwrap_or(theme.accent);
@@ -132,6 +132,9 @@ fn notices(app: &App) -> Vec<String> {
             .extend((session.skipped_lines > 0).then(|| format!("{skipped} skipped{}", oversize.unwrap_or_default())));
     }
     notices.extend(app.history.trouble.clone());
+    if let Some(policy) = app.policy().filter(|_| !app.knows_policy && !app.is_demo && app.followed.host.is_some()) {
+        notices.push(format!("{policy}; {} hides this", app.settings.keymap.label(Verb::Back)));
+    }
     notices.extend(
         (app.followed.polling || app.fleet.polling).then(|| "out of file watches; polling once a second".to_owned()),
     );

@@ -193,7 +193,8 @@ fn a_proxy_that_cannot_be_used_is_named_without_its_password() {
         ("socks5h", "judge.test, through the proxy in HTTPS_PROXY: "),
     ] {
         let proxy = format!("{scheme}://me:hunter2@{no_socks_proxy}");
-        let refusal = company.set_up("judge.test", &[("HTTPS_PROXY", &proxy), ("ALL_PROXY", &spare)]).fail(2, &QUESTION);
+        let refusal =
+            company.set_up("judge.test", &[("HTTPS_PROXY", &proxy), ("ALL_PROXY", &spare)]).fail(2, &QUESTION);
         assert!(refusal.contains(cause) && !refusal.contains("hunter2"), "{refusal}");
     }
     assert_eq!(company.take_tunnels(), [""; 0]);

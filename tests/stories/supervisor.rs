@@ -96,3 +96,27 @@ fn a_verdict_is_taken_edited_or_dismissed_in_either_place() {
     panel.see_no("[n]");
     assert!(stage.wait_for_log("steer", 2)[1]["payload"]["write_id"].as_str().unwrap().starts_with("band-"));
 }
+
+#[test]
+fn the_budget_holds_and_a_check_by_hand_passes_it_only_after_a_yes() {
+    let stage = crate::support::stage::Stage::installed(
+        "[effort]\nenabled = false\n[resume]\nenabled = false\n[spending]\nbudget_usd = 0.15",
+    );
+    stage.model.on("work", [write("a.txt"), say("Worked.")]);
+    // Six cents.
+    stage.model.on(FORK, [say(r#"{"goal": "Work", "solved": "yes"}"#).taking(0, 0, 2_000)]);
+    let mut claude = stage.claude();
+    let mut panel = stage.panel_for(&claude);
+    for (turn, (kind, count)) in [("verdict", 1), ("verdict", 2), ("skip", 1)].into_iter().enumerate() {
+        claude.pty.enter(&format!("work {turn}"));
+        stage.wait_for_log(kind, count);
+    }
+    let forks = || stage.model.requests(|request| request.has(FORK)).len();
+    claude.pty.enter("/supervisor now").see("Not checked: it would cost about $0.06");
+    assert_eq!(forks(), 2);
+
+    panel.see("mods paused: $0.12 of $0.15").press("v").see("past their budget").press("y").see("$0.18 of $0.15");
+    assert_eq!(forks(), 3);
+    let cost = stage.json(&["sessions"])[0]["cost_usd"].as_f64().unwrap();
+    assert!(panel.screen().lines().nth(1).unwrap().contains(&format!("${cost:.2}")));
+}

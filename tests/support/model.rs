@@ -41,7 +41,6 @@ impl Step {
     }
 
     /// Both in one response.
-    #[allow(dead_code, reason = "the demo uses it")]
     pub fn and(mut self, other: Self) -> Self {
         self.blocks.extend(other.blocks);
         self
@@ -53,7 +52,6 @@ impl Step {
     }
 
     /// It takes a while, and has read and written this many tokens.
-    #[allow(dead_code, reason = "the demo uses it")]
     pub fn taking(self, millis: u64, context: u64, output: u64) -> Self {
         let usage = json!({"input_tokens": 6, "output_tokens": output, "cache_creation_input_tokens": 2 * output, "cache_read_input_tokens": context});
         Self { delay: std::time::Duration::from_millis(millis), usage: Some(usage), ..self }

@@ -20,6 +20,7 @@ pub struct Stage {
     pub project: PathBuf,
     pub model: Model,
     pub extra_env: Vec<(&'static str, String)>,
+    is_managed: bool,
     _scratch: tempfile::TempDir,
 }
 
@@ -37,8 +38,14 @@ impl Stage {
     pub fn bare() -> Self {
         let scratch = tempfile::tempdir_in("/tmp").unwrap();
         let home = scratch.path().canonicalize().unwrap();
-        let stage =
-            Self { project: home.join("shop"), home, model: Model::start(), extra_env: Vec::new(), _scratch: scratch };
+        let stage = Self {
+            project: home.join("shop"),
+            home,
+            model: Model::start(),
+            extra_env: Vec::new(),
+            is_managed: false,
+            _scratch: scratch,
+        };
         ["shop", "bin", "tmp"].iter().for_each(|folder| std::fs::create_dir(stage.home.join(folder)).unwrap());
         stage
     }
@@ -77,8 +84,20 @@ impl Stage {
         self.write("mods/config.toml", config);
     }
 
+    /// From now on each program finds these managed settings, in a mount namespace of its own.
+    pub fn manage(&mut self, settings: &str) {
+        self.write("etc/claude-code/managed-settings.json", settings);
+        self.is_managed = true;
+    }
+
     pub fn command(&self, program: impl AsRef<Path>, args: &[&str]) -> Command {
-        let (home, mut command) = (self.home.display(), Command::new(self.home.join("bin").join(program)));
+        let (home, program) = (self.home.display(), self.home.join("bin").join(program));
+        let mut command = Command::new(&program);
+        if self.is_managed {
+            command = Command::new("/usr/bin/unshare");
+            let script = r#"mount -t overlay overlay -o "lowerdir=$HOME/etc:/etc" /etc && exec "$@""#;
+            command.args(["--map-root-user", "--mount", "sh", "-c", script, "sh"]).arg(program);
+        }
         command.args(args).current_dir(&self.project).stdin(Stdio::null()).env_clear().envs([
             ("PATH", format!("{home}/bin:/usr/bin:/bin:/opt/homebrew/bin").as_str()),
             ("HOME", &home.to_string()),
@@ -181,13 +200,37 @@ impl Stage {
 
     /// Posts to the newest companion as a script would.
     pub fn post(&self, route: &str, body: &str) -> (u16, Value) {
+        self.request("POST", route, body)
+    }
+
+    pub fn state(&self) -> Value {
+        self.request("GET", "/v1/state", "").1
+    }
+
+    fn request(&self, method: &str, route: &str, body: &str) -> (u16, Value) {
         use std::io::{Read, Write};
         let mut stream = std::os::unix::net::UnixStream::connect(self.socket()).unwrap();
-        let _ = write!(stream, "POST {route} HTTP/1.0\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+        let _ = write!(stream, "{method} {route} HTTP/1.0\r\ncontent-length: {}\r\n\r\n{body}", body.len());
         let mut response = Vec::new();
         let _ = stream.read_to_end(&mut response);
         let response = text(&response);
         (response[9..12].parse().unwrap(), serde_json::from_str(response.split_once("\r\n\r\n").unwrap().1).unwrap())
+    }
+}
+
+impl Drop for Stage {
+    /// Claude Code's agents view starts a daemon and workers, which outlive their terminal.
+    fn drop(&mut self) {
+        let home = format!("HOME={}\0", self.home.display());
+        for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
+            let pid = entry.file_name().to_string_lossy().parse().ok().and_then(rustix::process::Pid::from_raw);
+            let is_ours = || {
+                std::fs::read(entry.path().join("environ")).is_ok_and(|environment| text(&environment).contains(&home))
+            };
+            if let Some(pid) = pid.filter(|_| self.home.join(".claude/jobs").exists() && is_ours()) {
+                let _ = rustix::process::kill_process(pid, rustix::process::Signal::KILL);
+            }
+        }
     }
 }
 

@@ -53,7 +53,8 @@ export function usageOf(usage: ModelUsage): Usage {
 function textOf(result: ModelForkResult): CallResult {
   if (result.isAnswered)
     return { type: "text", text: result.text, usage: usageOf(result.usage), model: result.model ?? null };
-  return failedIf(`the model gave no answer: ${result.reason}${"status" in result ? ` ${result.status}` : ""}`);
+  const cause = `the model gave no answer: ${result.reason}${"status" in result ? ` ${result.status}` : ""}`;
+  return { type: "failed", cause, ...("usage" in result && { usage: usageOf(result.usage) }) };
 }
 
 async function perform(host: Host, call: HostCall): Promise<CallResult> {
@@ -107,8 +108,9 @@ export async function run(
   report(await result);
 }
 
-export function gaugesOf(usage: SessionUsage): Gauges {
+export function gaugesOf(usage: SessionUsage, compactsAt: number | undefined): Gauges {
   return {
+    compacts_at: compactsAt,
     context_tokens: usage.context.tokens,
     context_window: usage.context.window,
     cost_usd: usage.cost?.usd,

@@ -1,4 +1,4 @@
-// The line to the companion: starts it, keeps events in order, and fails open.
+// The line to the companion: starts it, greets it, keeps events in order, and fails open.
 //
 // Every wait here has a deadline of its own. After one miss nothing is asked until the companion answers again, so
 // a frozen one costs a single short pause.
@@ -6,7 +6,8 @@
 import { TIMED_OUT } from "./deadlines.ts";
 import { causeOf, type Host, run } from "./host.ts";
 import { BINARY, BUILD, MODS_HOME } from "./installed.ts";
-import type { Answer, Batch, HostEvent, Numbered, Push, Response } from "./protocol.ts";
+import { type Letter, Outbox } from "./outbox.ts";
+import type { Answer, Batch, HostEvent, Numbered, Push, Refusal, Response } from "./protocol.ts";
 
 const START_MS = 2000;
 const REPLY_MS = 1000;
@@ -15,16 +16,19 @@ const ROUND_MS = 25_000;
 const BACK_OFF_MS = [200, 1000, 3000, 10_000, 30_000];
 /** A companion that has lived this long has earned a quick restart. */
 const STEADY_MS = 30_000;
-const OUTBOX_LIMIT = 200;
+/** Noted events are sent by themselves once there are this many. */
+const MOST_NOTED = 50;
 /** Claude Code limits a request to 4 MiB, and a character can take three bytes. */
 const PART_LENGTH = 1_000_000;
 
 const WITHIN_A_STEP = new Set<HostEvent["type"]>(["tool_call", "tool_done", "step_done"]);
 
-type Ready = Extract<Push, { type: "ready" }>;
+type Reply = Awaited<ReturnType<Host["fetch"]>>;
+type Companion = Extract<Push, { type: "ready" }> & { isGreeted: boolean };
 
 export type Owner = {
-  hello: () => Promise<HostEvent>;
+  /** Asked anew for each attempt, so that it is never out of date. */
+  hello: (isSuccessor: boolean) => Promise<HostEvent>;
   onPush: (push: Push) => Promise<void>;
   onLost: () => void;
 };
@@ -32,18 +36,17 @@ export type Owner = {
 export class Link {
   private readonly host: Host;
   private readonly owner: Owner;
-  private companion: Ready | undefined;
+  private readonly outbox = new Outbox();
+  private companion: Companion | undefined;
   private answering = false;
   /** Counts starts, so that the end of a companion that was replaced starts no other. */
   private generation = 0;
+  private hasGreetedAny = false;
   private failures = 0;
   private startedAt = 0;
   private told = false;
   private closed = false;
-  private number = 0;
   private sessionId: Promise<string> | undefined;
-  /** Events that the companion has not confirmed. */
-  private outbox: Numbered[] = [];
   private queue: Promise<unknown> = Promise.resolve();
 
   constructor(host: Host, owner: Owner) {
@@ -63,92 +66,134 @@ export class Link {
 
   /** Sends an event without waiting. */
   tell(event: HostEvent): void {
-    void this.enqueue(event, () => this.flush(false));
+    void this.enqueue(event, () => this.flush(undefined));
   }
 
   /** Lets an event ride with the next one that is sent. */
   note(event: HostEvent): void {
-    void this.enqueue(event, async () => undefined);
+    void this.enqueue(event, async () =>
+      this.outbox.waiting.length >= MOST_NOTED ? this.flush(undefined) : undefined,
+    );
   }
 
   /** The companion's answer, or nothing if it has none in time. */
   async ask(event: HostEvent): Promise<Answer | undefined> {
-    const response = await this.enqueue(event, async () => {
-      const response = await this.flush(true);
-      // Of the events that are asked about, only a turn's end still matters once its hook has gone on.
-      if (event.type !== "turn_ended") this.outbox = this.outbox.filter((numbered) => numbered.event !== event);
+    const response = await this.enqueue(event, async (letter) => {
+      const response = await this.flush(letter);
+      // Of the events that are asked about, only these still matter once their hook has gone on.
+      if (event.type !== "turn_ended" && event.type !== "done") this.outbox.remove([letter]);
       return response;
     });
     return response?.type === "pending" ? this.collect(response.ticket, response.within_ms) : response?.answer;
   }
 
-  private enqueue(event: HostEvent, then: () => Promise<Response | undefined>): Promise<Response | undefined> {
+  private enqueue(
+    event: HostEvent,
+    then: (letter: Letter) => Promise<Response | undefined>,
+  ): Promise<Response | undefined> {
     // `/clear` changes the id, but not in the middle of a step, and asking for it takes time.
     if (this.sessionId === undefined || !WITHIN_A_STEP.has(event.type)) this.sessionId = this.host.sessionId();
     const sessionId = this.sessionId;
-    const step = async (): Promise<Response | undefined> => {
-      this.outbox.push({ number: ++this.number, session_id: await sessionId, event });
-      if (this.outbox.length > OUTBOX_LIMIT) this.outbox.shift();
-      return then();
-    };
-    const done = this.queue.then(step).catch(() => undefined);
+    const done = this.queue.then(async () => then(this.outbox.add(await sessionId, event))).catch(() => undefined);
     this.queue = done;
     return done;
   }
 
-  private async flush(asked: boolean): Promise<Response | undefined> {
-    if (!this.answering || this.outbox.length === 0) return undefined;
-    let events = `{"events":${JSON.stringify(this.outbox)}`;
-    while (events.length > PART_LENGTH) {
-      const splitsPair = /[\ud800-\udbff]/.test(events.charAt(PART_LENGTH - 1));
-      const part = events.slice(0, PART_LENGTH - Number(splitsPair));
-      if ((await this.post("part", part, REPLY_MS)) === undefined) return void this.recover();
-      events = events.slice(part.length);
+  /** Sends all that waits, and gives the response to `asked`. */
+  private async flush(asked: Letter | undefined): Promise<Response | undefined> {
+    const companion = this.companion;
+    if (!this.answering || companion === undefined) return undefined;
+    if (!companion.isGreeted && !(await this.greet(companion))) return undefined;
+    const letters = [...this.outbox.waiting];
+    const last = letters.at(-1);
+    if (last === undefined) return undefined;
+    const response = await this.deliver(companion, letters, asked);
+    if (this.answering && this.outbox.reportLosses(last.sessionId)) this.resume();
+    return response;
+  }
+
+  /** A request of its own, so that the companion has its rules before it is asked anything. */
+  private async greet(companion: Companion): Promise<boolean> {
+    const sessionId = this.outbox.waiting[0]?.sessionId ?? (await this.host.sessionId());
+    const hello: Numbered = { number: 0, session_id: sessionId, event: await this.owner.hello(this.hasGreetedAny) };
+    const reply = await this.send(companion, [JSON.stringify(hello)], false);
+    if (reply?.ok === false) this.restart(`it refused the bridge: ${causeIn(reply)}`, companion.pid);
+    companion.isGreeted = reply?.ok === true;
+    this.hasGreetedAny ||= companion.isGreeted;
+    return companion.isGreeted;
+  }
+
+  /** A batch that is refused is halved, until only the bad events are left to give up. */
+  private async deliver(
+    companion: Companion,
+    letters: Letter[],
+    asked: Letter | undefined,
+  ): Promise<Response | undefined> {
+    const last = letters.at(-1);
+    if (last === undefined || !this.answering || companion !== this.companion) return undefined;
+    const events = letters.map((letter) => letter.json);
+    const reply = await this.send(companion, events, last === asked);
+    if (reply === undefined) return undefined;
+    if (reply.ok) {
+      this.outbox.remove(letters);
+      return JSON.parse(reply.text) as Response;
     }
-    const askedUntil: Batch["asked_until"] = asked ? Date.now() + REPLY_MS : 0;
-    const response = await this.post("events", `${events},"asked_until":${askedUntil}}`, REPLY_MS);
-    if (response === undefined) {
-      void this.recover();
+    if (letters.length === 1) {
+      this.outbox.lose(last, `the companion refused a \`${last.type}\` event: ${causeIn(reply)}`);
       return undefined;
     }
-    this.outbox = [];
-    return response.ok ? (JSON.parse(response.text) as Response) : undefined;
+    const half = Math.floor(letters.length / 2);
+    await this.deliver(companion, letters.slice(0, half), asked);
+    return this.deliver(companion, letters.slice(half), asked);
+  }
+
+  private async send(companion: Companion, events: string[], isAsked: boolean): Promise<Reply | undefined> {
+    let unsent = `{"events":[${events.join(",")}]`;
+    while (unsent.length > PART_LENGTH) {
+      const splitsPair = /[\ud800-\udbff]/.test(unsent.charAt(PART_LENGTH - 1));
+      const part = unsent.slice(0, PART_LENGTH - Number(splitsPair));
+      if ((await this.post(companion, "part", part, REPLY_MS)) === undefined) return void this.recover(companion);
+      unsent = unsent.slice(part.length);
+    }
+    const askedUntil: Batch["asked_until"] = isAsked ? Date.now() + REPLY_MS : 0;
+    const reply = await this.post(companion, "events", `${unsent},"asked_until":${askedUntil}}`, REPLY_MS);
+    if (reply === undefined) void this.recover(companion);
+    return reply;
   }
 
   private async collect(ticket: number, withinMs: number): Promise<Answer | undefined> {
+    const companion = this.companion;
+    if (companion === undefined) return undefined;
     const deadline = Date.now() + withinMs;
     while (Date.now() < deadline) {
-      const response = await this.post(`answers/${ticket}`, "", Math.min(ROUND_MS, deadline - Date.now()));
-      if (response === undefined) break;
-      if (response.status !== 504) return response.ok ? (JSON.parse(response.text) as Answer) : undefined;
+      const reply = await this.post(companion, `answers/${ticket}`, "", Math.min(ROUND_MS, deadline - Date.now()));
+      if (reply === undefined) break;
+      if (reply.status !== 504) return reply.ok ? (JSON.parse(reply.text) as Answer) : undefined;
     }
-    void this.recover();
+    void this.recover(companion);
     return undefined;
   }
 
-  private async post(route: string, body: string, ms: number): Promise<Awaited<ReturnType<Host["fetch"]>> | undefined> {
-    if (this.companion === undefined) return undefined;
-    const { socket: socketPath, token } = this.companion;
-    const init = { method: "POST", body, socketPath, headers: { "x-bridge-token": token } };
+  private async post(companion: Companion, route: string, body: string, ms: number): Promise<Reply | undefined> {
+    const init = { method: "POST", body, socketPath: companion.socket, headers: { "x-bridge-token": companion.token } };
     const request = this.host.fetch(`http://localhost/bridge/${route}`, init).catch(() => undefined);
-    const response = await this.host.deadlines.within(ms, request);
-    return response === TIMED_OUT ? undefined : response;
+    const reply = await this.host.deadlines.within(ms, request);
+    return reply === TIMED_OUT ? undefined : reply;
   }
 
   /** A busy machine can make a sound companion miss a deadline, so it gets one more chance. */
-  private async recover(): Promise<void> {
-    if (!this.answering) return;
+  private async recover(companion: Companion): Promise<void> {
+    if (!this.answering || companion !== this.companion) return;
     this.answering = false;
-    const generation = this.generation;
-    const probe = await this.post("events", '{"events":[]}', PROBE_MS);
-    if (generation !== this.generation) return;
-    if (probe === undefined) this.restart("it stopped answering", this.companion?.pid);
+    const probe = await this.post(companion, "events", '{"events":[]}', PROBE_MS);
+    if (companion !== this.companion) return;
+    if (probe === undefined) this.restart("it stopped answering", companion.pid);
     else this.resume();
   }
 
   private resume(): void {
     this.answering = true;
-    this.queue = this.queue.then(() => this.flush(false)).catch(() => undefined);
+    this.queue = this.queue.then(() => this.flush(undefined)).catch(() => undefined);
   }
 
   private restart(cause: string, frozenPid: number | undefined): void {
@@ -157,7 +202,10 @@ export class Link {
     this.companion = undefined;
     this.answering = false;
     this.owner.onLost();
-    if (Date.now() - this.startedAt > STEADY_MS) [this.failures, this.told] = [0, false];
+    if (Date.now() - this.startedAt > STEADY_MS) {
+      this.failures = 0;
+      this.told = false;
+    }
     if (!this.told)
       this.host.tell(`the companion is down (${cause}). Claude Code goes on without it while it restarts.`);
     this.told = true;
@@ -170,7 +218,8 @@ export class Link {
     const argv = [BINARY, "companion", "--bridge", BUILD];
     if (MODS_HOME !== null) argv.push("--home", MODS_HOME);
     if (frozenPid !== undefined) argv.push("--replaces", String(frozenPid));
-    let [unread, complaint] = ["", ""];
+    let unread = "";
+    let complaint = "";
     try {
       this.startedAt = Date.now();
       for await (const piece of this.host.spawn({ argv })) {
@@ -192,11 +241,17 @@ export class Link {
     if (push.type === "call") {
       void run(this.host, push.key, push.call, (result) => this.tell({ type: "done", ticket: push.ticket, result }));
     } else if (push.type === "ready") {
-      const session_id = this.outbox[0]?.session_id ?? (await this.host.sessionId());
-      this.outbox.unshift({ number: 0, session_id, event: await this.owner.hello() });
-      this.companion = push;
+      this.companion = { ...push, isGreeted: false };
       this.resume();
       settled();
     }
+  }
+}
+
+function causeIn(reply: Reply): string {
+  try {
+    return (JSON.parse(reply.text) as Refusal).error.slice(0, 200);
+  } catch {
+    return `status ${reply.status}`;
   }
 }

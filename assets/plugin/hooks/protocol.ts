@@ -8,7 +8,7 @@ export type Batch = { events: Array<Numbered>, asked_until?: number, };
 
 export type CallResult = { "type": "ok" }
   | { "type": "queued" }
-  | { "type": "failed", cause: string, }
+  | { "type": "failed", cause: string, usage?: Usage, }
   | { "type": "output", text: string, notes: Array<string>, }
   | { "type": "agents", agents: Array<AgentInfo>, }
   | { "type": "text", text: string, usage: Usage, model: string | null, };
@@ -17,7 +17,7 @@ export type CellCall = { ticket: number, tool: string, input: unknown, };
 
 export type Command = { name: string, description: string, hint: string, };
 
-export type Gauges = { context_tokens?: number, context_window?: number, cost_usd?: number, cache_expires?: number, quotas: Array<Quota>, };
+export type Gauges = { context_tokens?: number, context_window?: number, compacts_at?: number, cost_usd?: number, cache_expires?: number, quotas: Array<Quota>, };
 
 export type HostCall = { "op": "message", agent_id: string, text: string, }
   | { "op": "submit", text: string, now: boolean, }
@@ -29,13 +29,14 @@ export type HostCall = { "op": "message", agent_id: string, text: string, }
   | { "op": "complete", model: string, prompt: string, system: string | null, max_tokens: number, within_ms: number, }
   | { "op": "fork", prompt: string, effort: Level | null, };
 
-export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, version: string, model: string, turn_id?: string, prompt_id?: string, memory?: string, }
+export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, version: string, model: string, turn_id?: string, prompt_id?: string, memory?: string, successor: boolean, managed: boolean, }
+  | { "type": "lost", count: number, cause: string, }
   | { "type": "session_started" }
   | { "type": "submitted", text: string, origin: string, }
   | { "type": "prompt", prompt_id?: string, text: string, }
-  | { "type": "turn_started", turn_id: string, text: string, }
+  | { "type": "turn_started", turn_id: string, text: string, prompt_id?: string, row_id?: string, }
   | { "type": "turn_ended", turn_id: string, agent_id?: string, reason: string, answer: string, duration_ms: number, }
-  | { "type": "step", turn_id: string, agent_id?: string, model: string, effort?: string, }
+  | { "type": "step", turn_id: string, agent_id?: string, model: string, effort?: string, cap?: string, }
   | { "type": "step_done", agent_id?: string, usage?: Usage, }
   | { "type": "said", agent_id?: string, text: string, thinking: string, }
   | { "type": "describe" }
@@ -51,7 +52,7 @@ export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, ve
   | { "type": "spawning", call_id: string, fork: boolean, }
   | { "type": "decide", query: string, }
   | { "type": "agent_started", agent_id: string, call_id: string, description: string, agent_type: string, model: string, }
-  | { "type": "measured", model: string, gauges: Gauges, }
+  | { "type": "measured", model: string, cwd?: string, gauges: Gauges, }
   | { "type": "command", name: string, args: string, }
   | { "type": "control", key: string, value?: string, }
   | { "type": "done", ticket: number, result: CallResult, };
@@ -77,6 +78,8 @@ export type Push = { "type": "ready", socket: string, token: string, pid: number
   | { "type": "remember", memory: string, };
 
 export type Quota = { kind: string, percent_used: number, resets_at?: string, };
+
+export type Refusal = { error: string, };
 
 export type Replacement = { message: number, result_id: string, text: string, };
 

@@ -3,16 +3,36 @@
 // It hooks only events that 2.1.288 has, because hooking one that a version lacks fails the whole module.
 
 import type { EngineInterface, On } from "claude-code";
+import { UnwrappedCalls } from "./calls.ts";
 import { apply, outline } from "./compact.ts";
 import { Deadlines } from "./deadlines.ts";
 import { draw } from "./draw.ts";
-import { gaugesOf, type Host, usageOf } from "./host.ts";
+import { gaugesOf, type Host, run, usageOf } from "./host.ts";
 import { Link } from "./link.ts";
 import type { Answer, HostEvent, Push, Surfaces } from "./protocol.ts";
 
 const PANE = "hub";
 /** Enough of a prompt or an answer for every mod, and far below the limit of one request. */
 const TEXT_LIMIT = 16_000;
+/** Their calls are never moved to the background, or do that by themselves. It must be a list of names: see `calls.ts`. */
+const WRAPPED_TOOLS = [
+  "Agent",
+  "Task",
+  "Workflow",
+  "Bash",
+  "PowerShell",
+  "Edit",
+  "MultiEdit",
+  "Write",
+  "NotebookEdit",
+  "Read",
+  "Grep",
+  "Glob",
+  "AskUserQuestion",
+  "ExitPlanMode",
+];
+/** After `/clear` or `/resume`, the new session's id is looked for this much later. */
+const NEW_SESSION_MS = [100, 1000];
 const NOTHING_DRAWN: Surfaces = {
   status: null,
   band: [],
@@ -28,6 +48,11 @@ let surfaces = NOTHING_DRAWN;
 const commands = new Set<string>();
 /** For a companion that starts in the middle of a turn. */
 const running: { turn_id?: string; prompt_id?: string; memory?: string } = {};
+const unwrapped = new UnwrappedCalls();
+/** The ids under which the next turn's prompt has entered. Managed settings keep the first from us. */
+let entered: { prompt_id?: string; row_id?: string } = {};
+/** Where this model's context is compacted. Asking takes time, so that is done once, and again after a command. */
+let compaction: { model: string; at?: number } | undefined;
 /** The effort and model of each running turn. They are asked for once: effort cannot be changed in the middle of a run. */
 const choices = new Map<string, Answer | undefined>();
 
@@ -59,7 +84,52 @@ function hostOf($: EngineInterface): Host {
 }
 
 async function measure($: EngineInterface): Promise<void> {
-  link?.tell({ type: "measured", model: await $.session.model(), gauges: gaugesOf(await $.session.usage()) });
+  const [model, usage, cwd] = await Promise.all([$.session.model(), $.session.usage(), $.session.root()]);
+  const isKnown = compaction?.model === model;
+  link?.tell({ type: "measured", model, cwd, gauges: gaugesOf(usage, isKnown ? compaction?.at : undefined) });
+  // Before the first response Claude Code may not know the point itself.
+  if (!isKnown && usage.context.tokens) void findCompactionPoint($, model).catch(() => undefined);
+}
+
+async function findCompactionPoint($: EngineInterface, model: string): Promise<void> {
+  compaction = { model };
+  const { breakdown } = (await $.session.usage({ breakdown: "summary" })).context;
+  compaction = { model, at: breakdown?.autoCompactThreshold ?? breakdown?.rawMaxTokens };
+  await measure($);
+}
+
+async function hello($: EngineInterface, interactive: boolean, successor: boolean): Promise<HostEvent> {
+  const [{ version }, model, cwd, policy] = await Promise.all([
+    $.session.version(),
+    $.session.model(),
+    $.session.root(),
+    $.settings.read({ source: "policy" }).catch(() => ({})),
+  ]);
+  const managed = Object.keys(policy).length > 0;
+  return { type: "hello", cwd, interactive, version, model, successor, managed, ...running };
+}
+
+/** Older versions lack the call. */
+async function promptIdOf($: EngineInterface): Promise<string | undefined> {
+  try {
+    return (await $.session.info()).promptId;
+  } catch {
+    return undefined;
+  }
+}
+
+async function effortCapOf($: EngineInterface): Promise<string | undefined> {
+  const settings: { maxEffortLevel?: unknown } = await $.settings.read().catch(() => ({}));
+  return typeof settings.maxEffortLevel === "string" ? settings.maxEffortLevel : undefined;
+}
+
+function isSpared(tool: string): boolean {
+  const hasNoRule = surfaces.spares_calls || surfaces.spared_tools.includes(tool);
+  return hasNoRule && !surfaces.wants_permissions && !["Agent", "Task", "Workflow"].includes(tool);
+}
+
+function endUnwrappedCalls(agentId: string | undefined): void {
+  for (const done of unwrapped.endAll(agentId)) link?.note(done);
 }
 
 function show($: EngineInterface, next: Surfaces): void {
@@ -106,12 +176,12 @@ export function register(on: On): void {
   });
 
   on("session.start", async ($, e, next) => {
-    const hello = async (): Promise<HostEvent> => {
-      const [{ version }, model] = await Promise.all([$.session.version(), $.session.model()]);
-      return { type: "hello", cwd: e.cwd, interactive: e.isInteractive, version, model, ...running };
-    };
     if (link === undefined) {
-      link = new Link(hostOf($), { hello, onPush: (push) => onPush($, push), onLost: () => show($, NOTHING_DRAWN) });
+      link = new Link(hostOf($), {
+        hello: (successor) => hello($, e.isInteractive, successor),
+        onPush: (push) => onPush($, push),
+        onLost: () => show($, NOTHING_DRAWN),
+      });
       await link.open();
     }
     return next(e);
@@ -134,35 +204,50 @@ export function register(on: On): void {
     return next(e);
   });
 
-  on("classic.SessionEnd", (_$, e, next) => {
-    if (!["clear", "resume"].includes(e.reason)) link?.close();
+  on("session.end", ($, e, next) => {
+    if (["clear", "resume"].includes(e.reason)) {
+      for (const ms of NEW_SESSION_MS) $.clock.after(ms, () => void measure($));
+    } else {
+      link?.close();
+    }
     return next(e);
   });
 
   on("classic.UserPromptSubmit", (_$, e, next) => {
-    running.prompt_id = e.prompt_id;
+    entered.prompt_id = e.prompt_id;
     link?.note({ type: "prompt", prompt_id: e.prompt_id, text: e.prompt.slice(0, TEXT_LIMIT) });
     return next(e);
   });
 
-  on("turn.start", (_$, e, next) => {
+  on("session.append", { door: ["prompt", "delivery"] }, (_$, e, next) => {
+    if (e.agentId === undefined && running.turn_id === undefined) entered.row_id = e.uuid;
+    return next(e);
+  });
+
+  on("turn.start", async ($, e, next) => {
     if (e.agentId === undefined) {
+      const { prompt_id, row_id } = entered;
+      entered = {};
       running.turn_id = e.turnId;
-      link?.tell({ type: "turn_started", turn_id: e.turnId, text: e.text.slice(0, TEXT_LIMIT) });
+      running.prompt_id = prompt_id ?? (await promptIdOf($));
+      const text = e.text.slice(0, TEXT_LIMIT);
+      link?.tell({ type: "turn_started", turn_id: e.turnId, text, prompt_id: running.prompt_id, row_id });
     }
     return next(e);
   });
 
-  on("turn.step", async function* (_$, e, next) {
+  on("turn.step", async function* ($, e, next) {
+    endUnwrappedCalls(e.agentId);
     if (!choices.has(e.turnId)) {
       const step = { turn_id: e.turnId, agent_id: e.agentId, model: e.model, effort: e.effort?.toString() };
-      choices.set(e.turnId, await link?.ask({ type: "step", ...step }));
+      choices.set(e.turnId, await link?.ask({ type: "step", ...step, cap: await effortCapOf($) }));
     }
     const choice = choices.get(e.turnId);
-    const stream = next(choice?.effort ? { ...e, effort: choice.effort, model: choice.model ?? e.model } : e);
+    const stream = next({ ...e, model: choice?.model ?? e.model, ...(choice?.effort && { effort: choice.effort }) });
     let thinking = "";
     for await (const chunk of stream) {
       if (chunk.kind === "thinking") thinking += chunk.text;
+      if (chunk.kind === "tool") unwrapped.begun(chunk.id, e.agentId);
       yield chunk;
     }
     const result = await stream.result;
@@ -178,11 +263,9 @@ export function register(on: On): void {
     return { ...described, description: described.description + ((await link?.ask({ type: "describe" }))?.text ?? "") };
   });
 
-  on("tool.call", async (_$, e, next) => {
+  on("tool.call", { tool: WRAPPED_TOOLS as "Bash"[] }, async (_$, e, next) => {
     const { tool, tool_use_id: call_id, agentId: agent_id, ...input } = e;
-    const hasNoRule = surfaces.spares_calls || surfaces.spared_tools.includes(tool);
-    const isSpared = hasNoRule && !surfaces.wants_permissions && !["Agent", "Task"].includes(tool);
-    const answer = isSpared ? undefined : await link?.ask({ type: "tool_call", call_id, agent_id, tool, input });
+    const answer = isSpared(tool) ? undefined : await link?.ask({ type: "tool_call", call_id, agent_id, tool, input });
     const kept = Object.entries(e).filter(([name]) => !answer?.without.includes(name));
     const result = answer?.deny
       ? { deny: answer.deny }
@@ -226,17 +309,34 @@ export function register(on: On): void {
     return (answer && apply(answer, e.messages)) ?? next(e);
   });
 
-  on("tool.check", { tool: "Read" }, async (_$, e, next) => {
+  on("tool.check", async ($, e, next) => {
     const verdict = await next(e);
+    const { tool, input, tool_use_id: call_id } = e;
+    if (call_id !== undefined && !WRAPPED_TOOLS.includes(tool) && !unwrapped.wasChecked(call_id)) {
+      const agent_id = e.agentId ?? unwrapped.agentOf(call_id);
+      const answer = isSpared(tool)
+        ? undefined
+        : await link?.ask({ type: "tool_call", call_id, agent_id, tool, input });
+      const denied = !!answer?.deny || verdict.decision === "deny";
+      unwrapped.checked({ type: "tool_done", call_id, agent_id, tool, read_only: !!e.isReadOnly, denied });
+      if (answer?.deny) return { decision: "deny", reason: answer.deny };
+      for (const text of answer?.context ?? []) {
+        await run(hostOf($), null, { op: "note", agent_id: agent_id ?? null, text }, () => undefined);
+      }
+    }
     // A rule that says to ask is the person's own, and stands.
-    if (verdict.decision !== "ask" || verdict.rule !== undefined) return verdict;
+    if (tool !== "Read" || verdict.decision !== "ask" || verdict.rule !== undefined) return verdict;
     const path = String((e.input as { file_path?: unknown }).file_path);
     return (await link?.ask({ type: "read_check", path }))?.allow ? { decision: "allow" } : verdict;
   });
 
   on("turn.complete", async (_$, e, next) => {
     choices.delete(e.turnId);
-    if (e.turnId === running.turn_id) running.turn_id = undefined;
+    endUnwrappedCalls(e.agentId);
+    if (e.turnId === running.turn_id) {
+      running.turn_id = undefined;
+      entered = {};
+    }
     // Awaited, because under `-p` the process ends straight after.
     await link?.ask({
       type: "turn_ended",
@@ -266,7 +366,13 @@ export function register(on: On): void {
   });
 
   on("command.run", async ($, e, next) => {
-    if (!commands.has(e.command)) return next(e);
+    if (!commands.has(e.command)) {
+      // It may change the folder, the session, the model or where the context is compacted.
+      const result = await next(e);
+      compaction = undefined;
+      await measure($);
+      return result;
+    }
     const answer = await link?.ask({ type: "command", name: e.command, args: e.args });
     if (answer === undefined) return { text: "The companion is not answering. Try `claude-mods-tui doctor`." };
     if (answer.open_pane) await $.ui.open({ id: PANE, title: "Subagents", focus: true, closeOnEscape: true });

@@ -53,13 +53,11 @@ impl Mod for Compact {
                         inside.is_ok_and(|mut parts| parts.all(|part| matches!(part, std::path::Component::Normal(_))))
                 });
             }
-            Event::Done(ticket, CallResult::Failed { cause }) if self.started == Some(*ticket) => {
+            Event::Done(ticket, CallResult::Failed { cause, .. }) if self.started == Some(*ticket) => {
                 out.warn(world, &format!("compaction: {cause}"))
             }
             Event::Done(ticket, result) => self.go_on(*ticket, result, world, out),
-            Event::Timer(ticket) => {
-                self.go_on(*ticket, &CallResult::Failed { cause: "no answer in time".to_owned() }, world, out)
-            }
+            Event::Timer(ticket) => self.go_on(*ticket, &CallResult::failed("no answer in time"), world, out),
             Event::Write(write) => {
                 let Action::Compact { method, focus } = &write.action else { return };
                 if world.running_turn().is_some() || !self.open.is_empty() {
@@ -112,19 +110,26 @@ impl Compact {
                     moves.into_iter().map(|it| ((it.file.path, it.content), it.replacement)).unzip();
                 self.save(job, files, Answer { replacements, ..Answer::default() }, out);
             }
-            Method::Handoff if let Some(cause) = world.over_budget().filter(|_| automatic) => {
-                give_up(job, &cause, world, out)
-            }
+
             Method::Handoff => {
                 let (order, effort) = (handoff_prompt(focus), world.cheap_fork().then_some(Level::Low));
                 let fallback = format!("{}\n\n{order}", fenced("conversation", &as_text(messages)));
-                self.write(job, HostCall::Fork { prompt: order, effort }, Some(fallback), out);
+                self.write(job, HostCall::Fork { prompt: order, effort }, Some(fallback), world, out);
             }
         }
     }
 
-    fn write(&mut self, job: Job, call: HostCall, fallback: Option<String>, out: &mut Out) {
-        let ticket = out.call(None, call);
+    fn write(&mut self, job: Job, call: HostCall, fallback: Option<String>, world: &World, out: &mut Out) {
+        // One by hand takes the place of Claude Code's own, which would be paid for too.
+        let started = if job.entry.automatic {
+            out.spend(world, NAME, call)
+        } else {
+            Ok(out.spend_regardless(world, NAME, call))
+        };
+        let ticket = match started {
+            Ok(ticket) => ticket,
+            Err(cause) => return give_up(job, &cause, world, out),
+        };
         out.effect(Effect::Timer(ticket, PATIENCE));
         self.open.insert(ticket, (job, Stage::Writing(fallback)));
     }
@@ -137,6 +142,9 @@ impl Compact {
 
     fn go_on(&mut self, ticket: Ticket, result: &CallResult, world: &World, out: &mut Out) {
         let Some((mut job, stage)) = self.open.remove(&ticket) else { return };
+        if let Some(cost) = out.take_cost() {
+            *job.entry.cost_usd.get_or_insert(0.0) += cost;
+        }
         match (stage, result) {
             (Stage::Saving(answer), CallResult::Ok) => {
                 let tokens = Some([job.entry.tokens_before, job.entry.tokens_after]);
@@ -144,11 +152,10 @@ impl Compact {
                 out.log(world, None, Payload::Compact(job.entry));
                 out.release(job.ask);
             }
-            (Stage::Writing(_), CallResult::Text { text, usage, .. }) if !text.trim().is_empty() => {
+            (Stage::Writing(_), CallResult::Text { text, .. }) if !text.trim().is_empty() => {
                 let file = SavedFile { path: job.folder.join("handoff.md"), tokens: shake::tokens(text) };
                 let context = format!("{HANDOFF}, kept at {}. Go on from it.\n\n{text}", file.path.display());
-                (job.entry.tokens_after, job.entry.cost_usd) =
-                    (shake::tokens(&context), world.prices.dollars(&world.model, *usage));
+                job.entry.tokens_after = shake::tokens(&context);
                 job.entry.files.push(file.clone());
                 self.save(
                     job,
@@ -165,7 +172,7 @@ impl Compact {
                     max_tokens: 8_000,
                     within_ms: PATIENCE,
                 };
-                self.write(job, call, None, out);
+                self.write(job, call, None, world, out);
             }
             (_, CallResult::Text { .. }) => give_up(job, "the document came back empty", world, out),
             (_, failure) => give_up(job, failure.cause(), world, out),

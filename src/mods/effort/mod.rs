@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Memory, Mod, Out, Signal, World};
+use super::{Effect, Event, Memory, Mod, Out, Signal, World};
 use crate::bridge::protocol::{Command, HostEvent, Surfaces, Ticket};
 use crate::clock::{Millis, SECOND};
 use crate::config::Rater;
@@ -35,6 +35,9 @@ pub struct Effort {
     /// After a change, the context that the first response should find cached.
     expected_cache: Option<u64>,
     told_of_failure: bool,
+    /// When the turn whose level is still to be confirmed began.
+    unconfirmed_since: Option<Millis>,
+    confirming: Option<(Ticket, Option<String>)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -56,6 +59,7 @@ struct Step {
     turn_id: String,
     session_level: Option<String>,
     floor: Option<Level>,
+    cap: Option<Level>,
 }
 
 type Choice = (Option<Level>, Chooser, String);
@@ -77,13 +81,21 @@ impl Mod for Effort {
             }
             (_, Event::SessionEnded) => *self = Self { ratings: std::mem::take(&mut self.ratings), ..Self::default() },
             (_, Event::Restored(memory)) => self.kept = memory.effort.clone(),
-            (_, Event::Host(HostEvent::Step { turn_id, agent_id: None, effort, .. }, Some(ask))) => {
-                let step = Step { ask: *ask, turn_id: turn_id.clone(), session_level: effort.clone(), floor: None };
+            (_, Event::Host(HostEvent::Step { turn_id, agent_id: None, effort, cap, .. }, Some(ask))) => {
+                let cap = cap.as_deref().and_then(|word| word.parse().ok());
+                let step =
+                    Step { ask: *ask, turn_id: turn_id.clone(), session_level: effort.clone(), floor: None, cap };
                 self.first_step(step, world, out);
             }
             (_, Event::Host(HostEvent::StepDone { agent_id: None, usage: Some(usage), .. }, _)) => {
-                self.watch_cache(usage, world, out)
+                self.watch_cache(usage, world, out);
+                if let Some(since) = self.unconfirmed_since.take() {
+                    let ticket = out.ticket();
+                    out.effect(Effect::ReadSentEffort(ticket, since));
+                    self.confirming = Some((ticket, world.prompt_id()));
+                }
             }
+            (_, Event::Sent(ticket, sent)) => self.confirm(*ticket, sent, world, out),
             (_, Event::Signal(Signal::Decided(ticket, result))) => self.rated(*ticket, result, world, out),
             (_, Event::Signal(Signal::NextStep { raise })) => {
                 let judged = self.last_sent.as_deref().and_then(|sent| sent.parse::<Level>().ok());
@@ -159,6 +171,7 @@ impl Effort {
                 },
                 (Some((level, reason)), _) => (Some(level), Chooser::Pin, reason.to_owned()),
                 _ if !config.enabled => left_alone("auto effort is off"),
+                _ if let Some(setting) = world.launch.own_effort => left_alone(format!("you set it with {setting}")),
                 _ if !is_persons => left_alone("not a prompt of yours"),
                 _ if prompt.is_empty() || is_command => left_alone("commands are not rated"),
                 _ if let Some(risk) = world.cache_risk() => left_alone(risk),
@@ -201,7 +214,10 @@ impl Effort {
         // The person may have interrupted the turn while it was being rated.
         let Some(turn) = world.turn.as_ref().filter(|turn| turn.id == step.turn_id) else { return };
         let own = step.session_level.as_deref().and_then(|word| word.parse::<Level>().ok());
-        let may_raise = chosen_by != Chooser::Pin && world.config.effort.enabled && world.cache_risk().is_none();
+        let may_raise = chosen_by != Chooser::Pin
+            && world.launch.own_effort.is_none()
+            && world.config.effort.enabled
+            && world.cache_risk().is_none();
         if may_raise && own.is_some() && step.floor > level.or(own) {
             (level, chosen_by, reason) =
                 (step.floor, Chooser::NextStep, "no lower than the turn that it goes on from".to_owned());
@@ -213,6 +229,13 @@ impl Effort {
             None if turn.source.is_persons() => self.kept.conversation = Conversation::default(),
             _ => {}
         }
+        let asked = level.filter(|level| step.cap.is_some_and(|cap| *level > cap));
+        if let (Some(asked), Some(cap)) = (asked, step.cap) {
+            level = Some(cap);
+            reason = format!("{reason}; maxEffortLevel caps {asked} at {cap}");
+        }
+        self.unconfirmed_since = level.map(|_| world.now);
+        self.confirming = None;
         let sent = level.map(|level| level.name().to_owned()).or(step.session_level.clone());
         let changed =
             std::mem::replace(&mut self.last_sent, sent).is_some_and(|before| Some(&before) != self.last_sent.as_ref());
@@ -227,6 +250,7 @@ impl Effort {
             reason,
             session_level: step.session_level.clone(),
             changed,
+            asked,
             provider: None,
             model,
         };
@@ -245,6 +269,20 @@ impl Effort {
                 world,
                 &format!("{model} lost its prompt cache after a change of effort, so auto effort now leaves it alone"),
             );
+        }
+    }
+
+    /// Claude Code has more ways to lower a level than the setting that we can read, and tells of none.
+    fn confirm(&mut self, ticket: Ticket, sent: &crate::effort::Effort, world: &World, out: &mut Out) {
+        let Some((_, prompt_id)) = self.confirming.take_if(|(confirming, _)| *confirming == ticket) else { return };
+        let Some(entry) = &mut self.current else { return };
+        let (Some(asked), Some(sent)) = (entry.level, sent.level()) else { return };
+        if asked != sent {
+            entry.asked = entry.asked.or(Some(asked));
+            entry.level = Some(sent);
+            entry.reason = format!("{}; Claude Code sent {sent}", entry.reason);
+            self.last_sent = Some(sent.name().to_owned());
+            out.log_under(world, prompt_id, None, Payload::Effort(entry.clone()));
         }
     }
 

@@ -70,8 +70,8 @@ fn the_claude_backend_gets_one_stricter_retry_and_the_budget_pauses_the_rating()
     let mut bench = Bench::new("2.1.358", "[spending]\nbudget_usd = 0.5");
     bench.start_turn("a", "words", Some("composer"));
     let ask = bench.step("a", OPUS);
-    for text in ["I think it is hard", r#"{"effort": "high"}"#] {
-        bench.finish(json!({"type": "text", "text": text, "usage": {"input": 300_000, "output": 0, "cache_write": 0, "cache_read": 0}}));
+    for (text, input) in [("I think it is hard", 200_000), (r#"{"effort": "high"}"#, 400_000)] {
+        bench.finish(json!({"type": "text", "text": text, "usage": {"input": input, "output": 0, "cache_write": 0, "cache_read": 0}}));
     }
     assert!(matches!(bench.calls()[1].1, HostCall::Complete { prompt, .. } if prompt.contains("could not be parsed")));
     assert_eq!(

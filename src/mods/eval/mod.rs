@@ -122,16 +122,11 @@ impl Mod for Eval {
                 rounds.for_each(|(ask, _)| out.release(ask));
             }
             Event::Kernel(life, report) if self.life == Some(*life) => self.reported(report, world, out),
-            Event::Done(ticket, result) => self.returned(*ticket, world, out, |running, shape| match result {
-                CallResult::Text { text, usage, model } => {
-                    let cost = world.prices.dollars(model.as_deref().unwrap_or(&world.model), *usage);
-                    running.cost_usd = cost.into_iter().chain(running.cost_usd).reduce(|one, other| one + other);
-                    request::shaped(text, shape)
-                }
-                CallResult::Output { text, .. } => request::shaped(text, shape),
+            Event::Done(ticket, result) => self.returned(*ticket, world, out, |shape| match result {
+                CallResult::Text { text, .. } | CallResult::Output { text, .. } => request::shaped(text, shape),
                 other => Err(other.cause().to_owned()),
             }),
-            Event::Signal(Signal::Decided(ticket, result)) => self.returned(*ticket, world, out, |_, shape| {
+            Event::Signal(Signal::Decided(ticket, result)) => self.returned(*ticket, world, out, |shape| {
                 let decided = result.as_ref().map_err(String::clone)?;
                 Ok(if matches!(shape, Shape::Yes) {
                     decided.yes("answer").into()
@@ -274,10 +269,8 @@ impl Eval {
                 let (model, prompt) =
                     (model.unwrap_or_else(|| "haiku".to_owned()), request::with_schema(&prompt, schema.as_ref()));
                 let within_ms = Millis::from(world.config.eval.timeout_seconds) * SECOND;
-                out.call(
-                    None,
-                    HostCall::Complete { model, prompt, system, max_tokens: max_tokens.unwrap_or(4_096), within_ms },
-                )
+                let max_tokens = max_tokens.unwrap_or(4_096);
+                out.spend(world, "eval", HostCall::Complete { model, prompt, system, max_tokens, within_ms })?
             }
             Request::Judge { state, questions } => out.decide(request::query(state, questions)?, decide::PATIENCE),
         };
@@ -296,12 +289,14 @@ impl Eval {
         ticket: Ticket,
         world: &World,
         out: &mut Out,
-        value: impl FnOnce(&mut Running, &Shape) -> Result<Value, String>,
+        value: impl FnOnce(&Shape) -> Result<Value, String>,
     ) {
         let Some((running, life)) = self.running.as_mut().zip(self.life) else { return };
         let Some((id, place, shape)) = running.open.remove(&ticket) else { return };
-        let (value, error) =
-            value(running, &shape).map_or_else(|cause| (Value::Null, Some(cause)), |value| (value, None));
+        if let Some(cost) = out.take_cost() {
+            *running.cost_usd.get_or_insert(0.0) += cost;
+        }
+        let (value, error) = value(&shape).map_or_else(|cause| (Value::Null, Some(cause)), |value| (value, None));
         let status = &mut Arc::make_mut(&mut running.cell).calls[place];
         (status.ended, status.error) = (Some(world.now), error.as_deref().map(|cause| text::excerpt(cause, 200)));
         out.effect(Effect::Kernel(life, Order::Result { id, value, error }));

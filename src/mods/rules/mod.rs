@@ -69,7 +69,7 @@ impl Mod for Rules {
                 self.reload(out);
                 out.say(ask, "Reading the rule files anew.");
             }
-            (_, Event::SessionStarted) => self.reload(out),
+            (_, Event::SessionStarted | Event::Moved) => self.reload(out),
             (_, Event::SessionEnded) => (self.kept, self.dossiers) = Default::default(),
             (_, Event::Restored(memory)) => self.kept = memory.rules.clone(),
             (_, Event::Rules(set)) => self.loaded(set, world, out),

@@ -8,7 +8,7 @@ pub mod verdict;
 
 use std::collections::HashMap;
 
-use super::{Effect, Event, Memory, Mod, Out, Signal, World};
+use super::{Effect, Event, Memory, Mod, Out, Purse, Signal, World};
 use crate::bridge::protocol::{CallResult, Command, HostCall, HostEvent, Part, Surfaces, Ticket};
 use crate::clock::{Millis, SECOND};
 use crate::control::protocol::{Action, Live, Offer, Reply, Write};
@@ -50,13 +50,17 @@ struct Case {
 
 impl Mod for Supervisor {
     fn commands(&self) -> Vec<Command> {
-        vec![Command { name: NAME, description: "Check whether a turn really met its goal", hint: "[on | off | now]" }]
+        vec![Command {
+            name: NAME,
+            description: "Check whether a turn really met its goal",
+            hint: "[on | off | now [anyway]]",
+        }]
     }
 
     fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
         match (event.command(NAME), event) {
-            (Some(("now", ask)), _) => {
-                let reply = self.check_now(world, out);
+            (Some((words @ ("now" | "now anyway"), ask)), _) => {
+                let reply = self.check_now(words == "now anyway", world, out);
                 out.say(ask, &reply.note.unwrap_or_default());
             }
             (_, Event::SessionEnded) => *self = Self::default(),
@@ -90,12 +94,9 @@ impl Mod for Supervisor {
             (_, Event::Signal(Signal::Settled)) => self.consider(world, out),
             (_, Event::Host(HostEvent::Control { key, .. }, _)) => self.pressed(key, world, out),
             (_, Event::Write(write)) => self.write(write, world, out),
-            (_, Event::Timer(ticket)) => self.done(
-                *ticket,
-                &CallResult::Failed { cause: "the fork did not answer in time".to_owned() },
-                world,
-                out,
-            ),
+            (_, Event::Timer(ticket)) => {
+                self.done(*ticket, &CallResult::failed("the fork did not answer in time"), world, out)
+            }
             (_, Event::Done(ticket, result)) => self.done(*ticket, result, world, out),
             _ => {}
         }
@@ -166,30 +167,36 @@ impl Supervisor {
     }
 
     fn check_unasked(&mut self, case: Case, world: &World, out: &mut Out) {
-        match world.over_budget().or(world.cache_is_cold().then(|| "the prompt cache has gone cold".to_owned())) {
-            Some(reason) => skip(&case, &reason, world, out),
-            None => self.check(case, world, out),
+        if world.cache_is_cold() {
+            return skip(&case, "the prompt cache has gone cold", world, out);
+        }
+        match out.spend(world, NAME, fork(&case.answer, world)) {
+            Ok(ticket) => self.await_verdict(ticket, case, world, out),
+            Err(cause) => skip(&case, &cause, world, out),
         }
     }
 
-    fn check(&mut self, case: Case, world: &World, out: &mut Out) {
-        let ticket = out.call(
-            None,
-            HostCall::Fork { prompt: verdict::prompt(&case.answer), effort: world.cheap_fork().then_some(Level::Low) },
-        );
+    fn await_verdict(&mut self, ticket: Ticket, case: Case, world: &World, out: &mut Out) {
         out.effect(Effect::Timer(ticket, PATIENCE));
         self.checking = Some((ticket, world.now, case));
     }
 
-    fn check_now(&mut self, world: &World, out: &mut Out) -> Reply {
+    fn check_now(&mut self, over_budget: bool, world: &World, out: &mut Out) -> Reply {
         match &mut self.ended {
             _ if self.checking.is_some() => Reply::noted("A check is already running."),
             _ if world.running_turn().is_some() => Reply::failed("A turn is running; ask again when it has ended."),
             None => Reply::failed("No turn has ended yet."),
             Some((case, due)) => {
+                let call = fork(&case.answer, world);
+                if !over_budget && let Some(cause) = out.purse.shortfall(&out.purse.quote(NAME, &call, world), world) {
+                    return Reply::failed(format!(
+                        "Not checked: {cause}. `/supervisor now anyway` checks all the same."
+                    ));
+                }
                 *due = false;
                 let case = case.clone();
-                self.check(case, world, out);
+                let ticket = out.spend_regardless(world, NAME, call);
+                self.await_verdict(ticket, case, world, out);
                 Reply::noted("Checking the last turn.")
             }
         }
@@ -197,13 +204,14 @@ impl Supervisor {
 
     fn done(&mut self, ticket: Ticket, result: &CallResult, world: &World, out: &mut Out) {
         if let Some(write) = self.steps.remove(&ticket) {
-            let reply = if let CallResult::Failed { cause } = result { Reply::failed(cause) } else { Reply::ACCEPTED };
+            let reply =
+                if let CallResult::Failed { cause, .. } = result { Reply::failed(cause) } else { Reply::ACCEPTED };
             out.reply(world, &write, reply);
         }
         let Some((_, began, case)) = self.checking.take_if(|(checking, ..)| *checking == ticket) else { return };
         let (reply, usage) =
             if let CallResult::Text { text, usage, .. } = result { (Some(text), Some(*usage)) } else { (None, None) };
-        let cost_usd = usage.and_then(|usage| world.prices.dollars(&world.model, usage));
+        let cost_usd = out.take_cost();
         let payload = match reply.map(|reply| verdict::read(reply)) {
             Some(Some(mut verdict)) => {
                 (verdict.usage, verdict.cost_usd, verdict.latency_ms) = (usage, cost_usd, world.now - began);
@@ -222,7 +230,7 @@ impl Supervisor {
             Some(None) => {
                 Payload::Failure(StepEntry { cost_usd, ..StepEntry::new(NAME, "the fork's reply holds no verdict") })
             }
-            None => Payload::Failure(StepEntry::new(NAME, result.cause())),
+            None => Payload::Failure(StepEntry { cost_usd, ..StepEntry::new(NAME, result.cause()) }),
         };
         out.log_under(world, case.prompt_id, None, payload);
         if let Some(next) = self.queued.take() {
@@ -245,7 +253,7 @@ impl Supervisor {
 
     fn write(&mut self, write: &Write, world: &World, out: &mut Out) {
         let reply = match write.action {
-            Action::Check => self.check_now(world, out),
+            Action::Check { over_budget } => self.check_now(over_budget, world, out),
             Action::Dismiss { offer } => {
                 self.offer.take_if(|shown| shown.id == offer);
                 Reply::ACCEPTED
@@ -267,6 +275,16 @@ impl Supervisor {
         };
         out.reply(world, write, reply);
     }
+}
+
+fn fork(answer: &str, world: &World) -> HostCall {
+    HostCall::Fork { prompt: verdict::prompt(answer), effort: world.cheap_fork().then_some(Level::Low) }
+}
+
+/// What a check would cost now, if the budget has no room for it.
+pub fn check_over_budget(world: &World, purse: &Purse) -> Option<f64> {
+    let quote = purse.quote(NAME, &fork("", world), world);
+    purse.shortfall(&quote, world).map(|_| quote.dollars)
 }
 
 fn skip(case: &Case, reason: &str, world: &World, out: &mut Out) {

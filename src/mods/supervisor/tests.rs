@@ -106,3 +106,23 @@ fn it_waits_for_the_one_resumed_turn_and_a_person_who_moved_on_gets_no_resume() 
     turn(&mut bench, "d", &[], "aborted");
     assert_eq!((bench.logged("resume").len(), bench.queries().len()), (1, 2));
 }
+
+#[test]
+fn a_fork_that_answers_late_or_to_a_successor_or_in_vain_is_counted_and_logged() {
+    let usage = json!({"input": 0, "output": 3_000, "cache_write": 0, "cache_read": 0});
+    let answer = json!({"type": "text", "text": "{}", "usage": usage});
+    let failure = json!({"type": "failed", "cause": "empty-reply", "usage": usage});
+    for (case, result) in [("late", &answer), ("restarted", &answer), ("in vain", &failure)] {
+        let mut bench = Bench::new("2.1.358", ALONE);
+        turn(&mut bench, "a", &["Edit"], "answer");
+        let ticket = bench.calls()[0].0;
+        match case {
+            "late" => bench.core.dispatch(&crate::mods::Event::Timer(ticket)),
+            "restarted" => bench = bench.restart(ALONE),
+            _ => {}
+        }
+        bench.event(json!({"type": "done", "ticket": ticket, "result": result}));
+        let logged: f64 = bench.logged("failure").iter().filter_map(|payload| payload.cost()).sum();
+        assert_eq!((bench.core.live().spent_usd, logged), (0.06, 0.06), "{case}");
+    }
+}

@@ -1,0 +1,34 @@
+//! Finds out how our Claude Code was started. The companion is its child, and has its environment.
+
+use std::path::Path;
+
+use serde::Deserialize;
+
+use crate::mods::Launch;
+use crate::process;
+use crate::transcript::registry;
+
+const EFFORT_FLAG: &str = "--effort";
+const EFFORT_VARIABLE: &str = "CLAUDE_CODE_EFFORT_LEVEL";
+
+pub fn of(host_pid: u32) -> Launch {
+    let variable = |name: &str| std::env::var(name).unwrap_or_default();
+    let arguments = job_flags().unwrap_or_else(|| process::arguments(host_pid));
+    let own_effort = if !["", "auto", "unset"].contains(&variable(EFFORT_VARIABLE).to_lowercase().as_str()) {
+        Some(EFFORT_VARIABLE)
+    } else {
+        process::has_flag(&arguments, EFFORT_FLAG).then_some(EFFORT_FLAG)
+    };
+    Launch { is_attended: registry::has_person(&variable("CLAUDE_CODE_ENTRYPOINT"), host_pid), own_effort }
+}
+
+/// A conversation that the agents view has moved keeps the person's flags in its job's file.
+fn job_flags() -> Option<Vec<String>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Job {
+        respawn_flags: Vec<String>,
+    }
+    let bytes = std::fs::read(Path::new(&std::env::var_os("CLAUDE_JOB_DIR")?).join("state.json")).ok()?;
+    serde_json::from_slice::<Job>(&bytes).ok().map(|job| job.respawn_flags)
+}
