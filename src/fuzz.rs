@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use crate::decision::{Query, as_text};
-use crate::prices::Prices;
+use crate::api::question::Query;
+use crate::decision::as_text;
 use crate::rules::subject::Subject;
-use crate::transcript::SessionReader;
-use crate::transcript::body::BodyReader;
+use crate::session::SessionReader;
+use crate::session::model::body::BodyReader;
+use crate::sys::prices::Prices;
 
-static PRICES: LazyLock<Arc<Prices>> = LazyLock::new(|| crate::config::Config::default().prices().into());
+static PRICES: LazyLock<Arc<Prices>> = LazyLock::new(|| crate::sys::config::Config::default().prices().into());
 const QUERY: &str = r#"{"state": "x", "questions": {"a": {"type": "noul", "instructions": "?"},
     "b": {"type": "choice", "instructions": "?", "criteria": {"low": null, "high": null}},
     "c": {"type": "score", "instructions": "?", "criteria": ["few", "many"]}}}"#;
@@ -20,15 +21,16 @@ pub fn feed(input: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     match parser {
         b'T' => transcript(bytes),
-        b'R' => drop(crate::rules::Rule::parse("rule", Path::new("rule.md"), &crate::text::decode_file(bytes))),
+        b'R' => drop(crate::rules::Rule::parse("rule", Path::new("rule.md"), &crate::sys::text::decode_file(bytes))),
         b'S' => Subject::of_call("Bash", &serde_json::json!({"command": text}))
             .into_iter()
             .for_each(|it| drop(it.with_redirections())),
-        b'C' => drop(crate::config::parse::<crate::config::Config>(Path::new("config.toml"), &text)),
+        b'C' => drop(crate::sys::config::parse::<crate::sys::config::Config>(Path::new("config.toml"), &text)),
         b'M' => {
             drop(as_text::read(&text, &serde_json::from_str::<Query>(QUERY).expect("a fixed query")));
-            drop(crate::mods::read_verdict(&text));
-            let lines = crate::ui::render_markdown(&text, &crate::theme::Theme::default(), bytes.len() % 40);
+            drop(crate::companion::mods::read_verdict(&text));
+            let lines =
+                crate::panel::ui::render_markdown(&text, &crate::panel::theme::Theme::default(), bytes.len() % 40);
             assert!(
                 !lines.iter().any(|line| line.to_string().contains(char::is_control)),
                 "a control character gets through"
@@ -55,7 +57,7 @@ mod tests {
     use proptest::sample::Index;
 
     fn seeds() -> Vec<Vec<u8>> {
-        let mut files: Vec<_> = crate::paths::children("fuzz/seeds".as_ref()).collect();
+        let mut files: Vec<_> = crate::sys::paths::children("fuzz/seeds".as_ref()).collect();
         files.sort();
         files.iter().map(|path| std::fs::read(path).unwrap()).collect()
     }

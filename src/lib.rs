@@ -2,53 +2,29 @@
 //!
 //! The public surface is the command line, the socket and the log; this library has none besides `main`.
 //!
-//! The map of the code. Imports point down this list, never up:
+//! The parts, of which each imports only those below it. `tests/layout.rs` holds them to that.
 //!
-//! - `cli`: the commands; `demo` plays the recording
-//! - `panel`: the panel's I/O; `ui` draws it; `app` is its state
-//! - `companion`: the process beside each Claude Code; `mods` decide for it; `bridge` is its plugin
-//! - `fleet`: all sessions at once
-//! - `mcp`, `auto`, `runs`: the effort policy outside a Claude Code session
-//! - `policy`: the local effort rules; `rules`: TTSR rule files
-//! - `transcript`, `log`, `control`: the three sources that both sides share
-//! - `decision`: typed questions and their backends
-//! - the rest: small types and helpers
+//! - `cli`: the commands
+//! - `panel`: the terminal panel
+//! - `companion`: the process beside each Claude Code, with its mods and its bridge
+//! - `effort`: the local rater, managed runs, and effort for other agents
+//! - `rules`: TTSR rule files, and matching them
+//! - `decision`: the backends of the decision model
+//! - `session`: Claude Code's files as events, and what is computed from those
+//! - `api`: what other programs rely on: the socket's protocol and the log
+//! - `sys`: config, paths, processes, the clock and text
 
-mod app;
-mod auto;
-mod bridge;
+mod api;
 mod cli;
-mod clock;
 mod companion;
-mod config;
-mod control;
-mod debug_log;
 mod decision;
-mod demo;
 mod effort;
-mod fleet;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
-mod group;
-mod log;
-mod managed;
-mod mcp;
-mod mods;
-mod mounts;
 mod panel;
-mod paths;
-mod policy;
-mod prices;
-mod process;
-mod provider;
 mod rules;
-mod runs;
-mod text;
-mod theme;
-mod transcript;
-mod ui;
-mod usage;
-mod watch;
+mod session;
+mod sys;
 
 pub use cli::main;
 

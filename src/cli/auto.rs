@@ -8,13 +8,13 @@ use anyhow::{Context, bail};
 
 use super::entry::PLUGIN_STEPS;
 use super::{block_on, failed, launch, load_config, print_json, warn};
-use crate::auto::{codex, opencode};
-use crate::bridge::claude;
-use crate::bridge::files::Plugin;
-use crate::config::Config;
-use crate::log::Writer;
-use crate::paths::Paths;
-use crate::provider::Provider;
+use crate::api::log::Writer;
+use crate::companion::bridge::claude;
+use crate::companion::bridge::files::Plugin;
+use crate::effort::auto::{codex, opencode};
+use crate::sys::config::Config;
+use crate::sys::paths::Paths;
+use crate::sys::provider::Provider;
 
 /// Ends with the agent's own exit code.
 pub fn run(paths: &Paths, provider: Provider, args: &[OsString]) -> anyhow::Result<()> {

@@ -8,10 +8,11 @@ use anyhow::{Context, anyhow};
 use serde_json::Value;
 
 use super::{block_on, failed, load_config, print, print_json, warn};
-use crate::control::{client, protocol};
-use crate::decision::{Backend, Decided, Form, Query, Question, as_text, system_one};
-use crate::log::{DecisionEntry, Entry, Payload, Writer};
-use crate::paths::Paths;
+use crate::api::log::{DecisionEntry, Entry, Payload, Writer};
+use crate::api::question::{Decided, Form, Query, Question};
+use crate::api::socket::{client, protocol};
+use crate::decision::{Backend, as_text, system_one};
+use crate::sys::paths::Paths;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -98,7 +99,11 @@ fn ask_claude(query: &Query) -> Result<Decided, String> {
         let reply = complete(&as_text::prompt(query, strict)).map_err(|error| format!("{error:#}"))?;
         decided.cost_usd = reply["total_cost_usd"].as_f64().map(|cost| cost + decided.cost_usd.unwrap_or(0.0));
         let text = reply["result"].as_str().unwrap_or_default();
-        if reply["is_error"] == true { Err(crate::text::excerpt(text, 200)) } else { Ok(as_text::read(text, query)) }
+        if reply["is_error"] == true {
+            Err(crate::sys::text::excerpt(text, 200))
+        } else {
+            Ok(as_text::read(text, query))
+        }
     };
     let answers = attempt(false)?.or_else(|_| attempt(true)?)?;
     Ok(Decided { answers, ..decided })
@@ -122,7 +127,7 @@ fn complete(prompt: &str) -> anyhow::Result<Value> {
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
         .spawn()
-        .context(crate::provider::Provider::Claude.missing())?;
+        .context(crate::sys::provider::Provider::Claude.missing())?;
     child.stdin.take().context("no stdin")?.write_all(prompt.as_bytes()).ok();
     serde_json::from_slice(&child.wait_with_output()?.stdout).context("Claude Code gave no result")
 }

@@ -2,11 +2,11 @@
 
 use anyhow::Context;
 
+use super::playback::Player;
 use super::{block_on, check_panel, failed};
-use crate::demo::Player;
-use crate::panel;
-use crate::paths::Paths;
-use crate::transcript::follow::Target;
+use crate::panel::runtime;
+use crate::session::claude::follow::Target;
+use crate::sys::paths::Paths;
 
 pub fn run(theme: Option<String>) -> anyhow::Result<()> {
     // Not TMPDIR, which can be too long for a socket.
@@ -19,9 +19,9 @@ pub fn run(theme: Option<String>) -> anyhow::Result<()> {
     block_on(async {
         let player = Player::start(&paths).map_err(failed)?;
         let options =
-            panel::Options { target: Target::Beside(std::process::id()), read_only: false, theme, is_demo: true };
+            runtime::Options { target: Target::Beside(std::process::id()), read_only: false, theme, is_demo: true };
         tokio::select! {
-            result = panel::run(paths, options) => result,
+            result = runtime::run(paths, options) => result,
             Err(error) = player.play() => Err(failed(error)),
         }
     })

@@ -1,20 +1,20 @@
 //! `doctor`: checks each link from Claude Code to the panel, and says how to mend a broken one.
 
 use super::{failed, print};
-use crate::app::Settings;
-use crate::bridge::claude;
-use crate::bridge::files::Plugin;
-use crate::config::{Config, Switch};
-use crate::control::{client, socket};
-use crate::debug_log;
+use crate::api::log::{Filter, Reader};
+use crate::api::socket::{client, place};
+use crate::companion::bridge::claude;
+use crate::companion::bridge::files::Plugin;
+use crate::companion::mods::eval::NO_BUN;
 use crate::decision::Backend;
-use crate::log::{Filter, Reader};
-use crate::managed::{Managed, NO_PERMISSION_ANSWERS};
-use crate::mods::eval::NO_BUN;
-use crate::paths::Paths;
-use crate::provider::{Capabilities, Provider};
-use crate::text::{format, head};
-use crate::transcript::{locate, registry};
+use crate::panel::app::Settings;
+use crate::session::claude::managed::{Managed, NO_PERMISSION_ANSWERS};
+use crate::session::claude::{locate, registry};
+use crate::sys::config::{Config, Switch};
+use crate::sys::debug_log;
+use crate::sys::paths::Paths;
+use crate::sys::provider::{Capabilities, Provider};
+use crate::sys::text::{format, head};
 
 const REINSTALL: &str = "run `claude-mods-tui install`";
 
@@ -33,7 +33,7 @@ pub async fn run(paths: &Paths) -> anyhow::Result<()> {
         Ok((version, plugins)) => {
             findings
                 .extend([("claude", Sound(format!("Claude Code {version}"))), ("bridge", bridge(paths, &plugins)?)]);
-            let wanted = crate::bridge::files::names_for(&version).len();
+            let wanted = crate::companion::bridge::files::names_for(&version).len();
             if (1..wanted).contains(&plugins.iter().filter(|plugin| plugin.is_ours()).count()) {
                 findings.push(("eval", Note(format!("this Claude Code can now run it; {REINSTALL}"))));
             }
@@ -61,7 +61,7 @@ pub async fn run(paths: &Paths) -> anyhow::Result<()> {
     for host in registry::hosts(paths) {
         findings.push(("session", session(paths, &host).await));
     }
-    findings.extend(crate::runs::probe::all().await.iter().filter_map(provider));
+    findings.extend(crate::effort::runs::probe::all().await.iter().filter_map(provider));
     findings.push(("tmux", tool("tmux", "-V", "only `launch` needs it")));
     for (name, finding) in &findings {
         let (mark, text) = match finding {
@@ -79,7 +79,7 @@ pub async fn run(paths: &Paths) -> anyhow::Result<()> {
 
 fn bridge(paths: &Paths, plugins: &[claude::Installed]) -> anyhow::Result<Finding> {
     let version = Plugin::new(paths)?.version;
-    Ok(match plugins.iter().find(|plugin| plugin.id == claude::plugin_id(crate::bridge::files::NAME)) {
+    Ok(match plugins.iter().find(|plugin| plugin.id == claude::plugin_id(crate::companion::bridge::files::NAME)) {
         None => Broken(format!("not installed; {REINSTALL}")),
         Some(plugin) if !plugin.enabled => Broken(format!("disabled; {REINSTALL}")),
         Some(plugin) if plugin.version != version => {
@@ -92,9 +92,9 @@ fn bridge(paths: &Paths, plugins: &[claude::Installed]) -> anyhow::Result<Findin
 /// Other plugins whose code names one of our commands: two mods at one job undo each other's work.
 fn rivals(plugins: &[claude::Installed]) -> impl Iterator<Item = Finding> {
     let commands: Vec<&str> =
-        crate::mods::all().iter().flat_map(|it| it.commands()).map(|command| command.name).collect();
+        crate::companion::mods::all().iter().flat_map(|it| it.commands()).map(|command| command.name).collect();
     plugins.iter().filter(|plugin| plugin.enabled && !plugin.is_ours()).filter_map(move |plugin| {
-        let files = crate::paths::children(&plugin.install_path.as_ref()?.join("hooks"));
+        let files = crate::sys::paths::children(&plugin.install_path.as_ref()?.join("hooks"));
         let code: String = files.filter_map(|path| std::fs::read_to_string(path).ok()).collect();
         let is_named =
             |name: &&&str| ['"', '\''].iter().any(|quote| code.contains(&format!("name: {quote}{name}{quote}")));
@@ -139,7 +139,7 @@ fn provider(found: &Capabilities) -> Option<(&'static str, Finding)> {
     let finding = match (&found.path, &found.trouble, models.iter().find(|model| model.is_default)) {
         (None, ..) if *provider == Provider::Claude => return None,
         (None, ..) => Note(format!("not found; only needed to use {}", provider.title())),
-        (_, Some(trouble), _) => Note(crate::text::excerpt(trouble, 300)),
+        (_, Some(trouble), _) => Note(crate::sys::text::excerpt(trouble, 300)),
         (.., Some(usual)) => Sound(format!(
             "{title} can do runs: {}; {} takes {}",
             format::count(models.len(), "model"),
@@ -168,7 +168,7 @@ fn log(paths: &Paths) -> Finding {
     let mut reader = Reader::new(&path);
     match reader.newest(Filter::default(), 1).and_then(|_| reader.check_writable()) {
         Err(error) => Broken(error.to_string()),
-        Ok(_) if let Some(kind) = crate::mounts::network_type(&path) => Note(format!(
+        Ok(_) if let Some(kind) = crate::sys::mounts::network_type(&path) => Note(format!(
             "{} is on a network file system ({kind}), where SQLite's WAL mode can corrupt it; point XDG_DATA_HOME or CLAUDE_MODS_HOME to a local disk",
             path.display()
         )),
@@ -192,8 +192,8 @@ fn debug(paths: &Paths) -> Finding {
 }
 
 fn sockets(paths: &Paths) -> Finding {
-    let folder = socket::folder(paths);
-    match socket::check_folder(&folder) {
+    let folder = place::folder(paths);
+    match place::check_folder(&folder) {
         Err(error) if folder.symlink_metadata().is_ok() => Broken(error.to_string()),
         _ => Sound(folder.display().to_string()),
     }
@@ -216,7 +216,7 @@ async fn session(paths: &Paths, host: &registry::Host) -> Finding {
 fn tool(program: impl AsRef<std::ffi::OsStr>, version_flag: &str, advice: &str) -> Finding {
     match std::process::Command::new(program).arg(version_flag).stdin(std::process::Stdio::null()).output() {
         Ok(output) if output.status.success() => {
-            Sound(crate::text::excerpt(&String::from_utf8_lossy(&output.stdout), 60))
+            Sound(crate::sys::text::excerpt(&String::from_utf8_lossy(&output.stdout), 60))
         }
         _ => Note(format!("not found; {advice}")),
     }

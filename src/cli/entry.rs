@@ -6,8 +6,8 @@ use anyhow::ensure;
 use serde_json::json;
 
 use super::{print, warn};
-use crate::auto::opencode;
-use crate::provider::Provider;
+use crate::effort::auto::opencode;
+use crate::sys::provider::Provider;
 
 pub const PLUGIN_STEPS: &str = "mkdir -p ~/.config/opencode/plugins\n\
     claude-mods-tui config opencode --plugin > ~/.config/opencode/plugins/claude-mods.ts";

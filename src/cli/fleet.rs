@@ -7,16 +7,17 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::{load_config, print, print_json, warn};
-use crate::clock::{self, Millis, SECOND};
-use crate::fleet::catalog::Catalog;
-use crate::fleet::stats::{self, EffortRow};
-use crate::fleet::{Card, attention, search};
-use crate::log::Reader;
-use crate::paths::Paths;
-use crate::prices::Prices;
-use crate::text::{fit, format, head};
-use crate::transcript::locate::Found;
-use crate::transcript::{SessionReader, registry};
+use crate::api::log::Reader;
+use crate::session::SessionReader;
+use crate::session::claude::locate::Found;
+use crate::session::claude::registry;
+use crate::session::fleet::catalog::Catalog;
+use crate::session::fleet::stats::{self, EffortRow};
+use crate::session::fleet::{Card, attention, search};
+use crate::sys::clock::{self, Millis, SECOND};
+use crate::sys::paths::Paths;
+use crate::sys::prices::Prices;
+use crate::sys::text::{fit, format, head};
 
 fn catalog(paths: &Paths, prices: Arc<Prices>) -> Catalog {
     let (mut catalog, shows_progress) = (Catalog::list(paths, prices), std::io::stderr().is_terminal());
@@ -50,7 +51,7 @@ pub fn sessions(paths: &Paths, json: bool) -> anyhow::Result<()> {
         let verdict = cards.extract_if(.., |card| card.id == host.session_id).last().and_then(|card| card.verdict);
         cards.push(Arc::new(Card { needs, verdict, ..Card::live(&host, session.as_ref()) }));
     }
-    crate::fleet::arrange(&mut cards);
+    crate::session::fleet::arrange(&mut cards);
     if json {
         return print_json(&cards.iter().map(|card| card_json(card)).collect::<Vec<_>>());
     }

@@ -1,12 +1,12 @@
 //! `install` and `uninstall`, and what they tell the person.
 
 use super::{failed, print};
-use crate::bridge::files::Plugin;
-use crate::bridge::setup;
-use crate::config::{Config, Rater, Switch};
+use crate::companion::bridge::files::Plugin;
+use crate::companion::bridge::setup;
 use crate::decision::Backend;
-use crate::paths::Paths;
-use crate::text::format;
+use crate::sys::config::{Config, Rater, Switch};
+use crate::sys::paths::Paths;
+use crate::sys::text::format;
 
 pub fn install(paths: &Paths) -> anyhow::Result<()> {
     let version = setup::add(paths).map_err(failed)?;

@@ -12,9 +12,9 @@ use std::process::Command;
 use anyhow::ensure;
 
 use super::{failed, warn};
-use crate::bridge::claude;
-use crate::bridge::files::Plugin;
-use crate::paths::Paths;
+use crate::companion::bridge::claude;
+use crate::companion::bridge::files::Plugin;
+use crate::sys::paths::Paths;
 
 const NO_TMUX: &str = "cannot run tmux; install it, or run `claude-mods-tui install` and split the terminal yourself";
 /// What the panel must share with Claude Code. A new pane has the tmux server's environment, not ours.
@@ -69,7 +69,7 @@ pub fn run(paths: &Paths, claude_args: &[OsString]) -> anyhow::Result<()> {
     }
     advise_on_options(paths);
     let error = Command::new("claude").args(plugin_args(&plugin, &version)).args(claude_args).exec();
-    Err(failed(format!("{} ({error})", crate::provider::Provider::Claude.missing())))
+    Err(failed(format!("{} ({error})", crate::sys::provider::Provider::Claude.missing())))
 }
 
 /// A tmux command that starts a server and sets its options. They come before the session, because tmux acts on some
@@ -103,7 +103,7 @@ fn advise_on_options(paths: &Paths) {
     // Claude Code covers that line until it ends, so the status line shows it too. Any key dismisses it.
     let _ = Command::new("tmux").args(["display-message", "-d", "5000", &advice]).output();
     // Should this fail, the advice only comes again.
-    let _ = crate::paths::write_atomically(&last_advice, advice.as_bytes());
+    let _ = crate::sys::paths::write_atomically(&last_advice, advice.as_bytes());
 }
 
 fn server_option(name: &str) -> Option<String> {
@@ -112,7 +112,7 @@ fn server_option(name: &str) -> Option<String> {
 }
 
 pub fn plugin_args(plugin: &Plugin, version: &str) -> Vec<OsString> {
-    crate::bridge::files::names_for(version)
+    crate::companion::bridge::files::names_for(version)
         .iter()
         .flat_map(|name| ["--plugin-dir".into(), plugin.marketplace.join(name).into()])
         .collect()

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use super::{failed, print, print_json};
-use crate::log::{self, Entry, Filter, Reader, Row};
-use crate::paths::Paths;
-use crate::text::{self, format};
-use crate::transcript::{locate, registry};
-use crate::watch::Watch;
+use crate::api::log::{self, Entry, Filter, Reader, Row};
+use crate::session::claude::{locate, registry};
+use crate::sys::paths::Paths;
+use crate::sys::text::{self, format};
+use crate::sys::watch::Watch;
 
 const PAGE: u32 = 1_000;
 

@@ -10,6 +10,7 @@ mod install;
 mod launch;
 mod log;
 mod man;
+mod playback;
 mod prune;
 mod recommend;
 mod report;
@@ -25,13 +26,15 @@ use std::process::ExitCode;
 use anyhow::{anyhow, bail, ensure};
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::config::Config;
-use crate::paths::Paths;
-use crate::provider::Provider;
-use crate::transcript::follow::Target;
-use crate::transcript::locate::{self, Found, Unresolved};
-use crate::transcript::registry;
-use crate::{companion, debug_log, panel, text};
+use crate::companion;
+use crate::panel::runtime;
+use crate::session::claude::follow::Target;
+use crate::session::claude::locate::{self, Found, Unresolved};
+use crate::session::claude::registry;
+use crate::sys::config::Config;
+use crate::sys::paths::Paths;
+use crate::sys::provider::Provider;
+use crate::sys::{debug_log, text};
 
 /// A terminal control panel that runs beside Claude Code.
 ///
@@ -213,7 +216,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Some(Command::Run(args)) => block_on(run::run(&paths, &args)),
         Some(Command::History { limit, json }) => run::history(&paths, limit, json),
         Some(Command::Auto { provider, args }) => auto::run(&paths, provider, &args),
-        Some(Command::Mcp) => block_on(crate::mcp::serve(paths.config_file())),
+        Some(Command::Mcp) => block_on(crate::effort::mcp::serve(paths.config_file())),
         Some(Command::Config { provider, plugin }) => entry::run(provider, plugin),
         Some(Command::OpencodeHook) => auto::opencode_hook(&paths),
         Some(Command::Man) => Ok(std::io::stdout().write_all(&man::page(Cli::command())?)?),
@@ -250,19 +253,19 @@ fn open_panel(paths: Paths, cli: Cli) -> anyhow::Result<()> {
     };
     check_panel(&paths, cli.theme.as_deref())?;
     let panel =
-        panel::run(paths, panel::Options { target, read_only: cli.read_only, theme: cli.theme, is_demo: false });
+        runtime::run(paths, runtime::Options { target, read_only: cli.read_only, theme: cli.theme, is_demo: false });
     block_on(async {
         let Some(pid) = cli.beside else { return panel.await };
         tokio::select! {
             result = panel => result,
-            () = crate::process::ended(crate::process::ProcessId::of(pid)) => Ok(()),
+            () = crate::sys::process::ended(crate::sys::process::ProcessId::of(pid)) => Ok(()),
         }
     })
 }
 
 fn check_panel(paths: &Paths, theme: Option<&str>) -> anyhow::Result<()> {
     if let Some(name) = theme {
-        crate::theme::Theme::load(name, &paths.themes()).map_err(|message| anyhow!(message))?;
+        crate::panel::theme::Theme::load(name, &paths.themes()).map_err(|message| anyhow!(message))?;
     }
     ensure!(std::io::stdout().is_terminal(), "the panel needs a terminal; `report` and `log` serve scripts");
     Ok(())

@@ -7,12 +7,12 @@ use std::path::PathBuf;
 use anyhow::Context;
 
 use super::{failed, print};
-use crate::clock::{self, DAY, Millis};
-use crate::log::Writer;
-use crate::paths::{Paths, children};
-use crate::text::format;
-use crate::transcript::walk::walk;
-use crate::transcript::{locate, registry};
+use crate::api::log::Writer;
+use crate::session::claude::walk::walk;
+use crate::session::claude::{locate, registry};
+use crate::sys::clock::{self, DAY, Millis};
+use crate::sys::paths::{Paths, children};
+use crate::sys::text::format;
 
 #[derive(clap::Args)]
 pub struct Args {

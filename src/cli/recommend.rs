@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 
 use super::{load_config, print, print_json};
-use crate::effort::Level;
-use crate::paths::Paths;
-use crate::policy::Recommendation;
-use crate::provider::Provider;
+use crate::effort::policy::Recommendation;
+use crate::sys::level::Level;
+use crate::sys::paths::Paths;
+use crate::sys::provider::Provider;
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
@@ -28,9 +28,9 @@ impl Prompt {
             Some(file) if file.as_os_str() == "-" => {
                 let mut bytes = Vec::new();
                 std::io::stdin().read_to_end(&mut bytes).context("cannot read the prompt")?;
-                crate::text::decode_file(&bytes)
+                crate::sys::text::decode_file(&bytes)
             }
-            Some(file) => crate::text::decode_file(
+            Some(file) => crate::sys::text::decode_file(
                 &std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?,
             ),
         };

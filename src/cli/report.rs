@@ -7,13 +7,15 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{failed, load_config, print, print_json, transcript_of};
-use crate::clock::{self, Millis};
-use crate::effort::Effort;
-use crate::paths::Paths;
-use crate::prices::short_name;
-use crate::text::{fit, format};
-use crate::transcript::{AgentStatus, Compaction, Origin, Outcome, Session, SessionReader, Work, body, registry};
-use crate::usage::{Tally, Usage};
+use crate::session::claude::registry;
+use crate::session::model::body;
+use crate::session::{AgentStatus, Compaction, Origin, Outcome, Session, SessionReader, Work};
+use crate::sys::clock::{self, Millis};
+use crate::sys::level::Effort;
+use crate::sys::paths::Paths;
+use crate::sys::prices::short_name;
+use crate::sys::text::{fit, format};
+use crate::sys::usage::{Tally, Usage};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -99,7 +101,7 @@ pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
     let hosts = registry::hosts(paths);
     let path = transcript_of(paths, &hosts, &args.session)?;
 
-    let id = crate::transcript::locate::id_of(&path);
+    let id = crate::session::claude::locate::id_of(&path);
     let host_started = hosts.iter().find(|host| host.session_id == id).map(|host| host.started);
     let session = SessionReader::snapshot(&path, &Arc::new(load_config(paths).prices()), host_started);
     if let Some(trouble) = &session.trouble {

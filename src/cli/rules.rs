@@ -8,14 +8,15 @@ use anyhow::{Context, ensure};
 use serde::Serialize;
 
 use super::{failed, print, print_json, transcript_of, warn};
-use crate::log::{Reader, RuleEntry};
-use crate::paths::Paths;
+use crate::api::log::{Reader, RuleEntry};
 use crate::rules::subject::{Source, Subject};
 use crate::rules::worker::Worker;
 use crate::rules::{self, Repeat, RuleSet};
-use crate::text::{excerpt, format, pad};
-use crate::transcript::walk::{Utterance, walk};
-use crate::transcript::{Part, SessionReader, registry};
+use crate::session::claude::registry;
+use crate::session::claude::walk::{Utterance, walk};
+use crate::session::{Part, SessionReader};
+use crate::sys::paths::Paths;
+use crate::sys::text::{excerpt, format, pad};
 
 const LARGEST_SCANNED: u64 = 2 << 20;
 
@@ -129,7 +130,7 @@ fn list(paths: &Paths, cwd: &Path, json: bool) -> anyhow::Result<()> {
             serde_json::json!({
                 "name": rule.name, "path": rule.path.display().to_string(), "description": rule.description, "enabled": rule.enabled,
                 "error": rule.logic.as_ref().err(), "hits": hits(rule).map_or(0, |(count, _)| count),
-                "last_hit": hits(rule).map(|(_, time)| crate::clock::timestamp(time)),
+                "last_hit": hits(rule).map(|(_, time)| crate::sys::clock::timestamp(time)),
             })
         };
         return print_json(&set.rules.iter().map(listed).collect::<Vec<_>>());

@@ -9,13 +9,14 @@ use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueP
 
 use super::recommend::Prompt;
 use super::{failed, load_config, print, print_json, warn};
-use crate::effort::Level;
-use crate::log::{Entry, Payload, Reader, RunEntry, RunStatus, Writer};
-use crate::paths::Paths;
-use crate::provider::Provider;
-use crate::runs::{self, Task};
-use crate::text::{self, format};
-use crate::{policy, process};
+use crate::api::log::{Entry, Payload, Reader, RunEntry, RunStatus, Writer};
+use crate::effort::policy;
+use crate::effort::runs::{self, Task};
+use crate::sys::level::Level;
+use crate::sys::paths::Paths;
+use crate::sys::process;
+use crate::sys::provider::Provider;
+use crate::sys::text::{self, format};
 
 const USUAL_CEILING: Level = Level::High;
 
@@ -161,7 +162,7 @@ fn print_plan(task: &Task, json: bool) -> anyhow::Result<()> {
     for (name, value) in
         plan.as_object().into_iter().flatten().filter(|(name, value)| *name != "attempts" && !value.is_null())
     {
-        print(format!("{:<17}{}", name.replace('_', " "), crate::decision::words(value)))?;
+        print(format!("{:<17}{}", name.replace('_', " "), crate::api::question::words(value)))?;
     }
     Ok(())
 }

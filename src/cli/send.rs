@@ -6,12 +6,14 @@ use std::sync::Arc;
 use anyhow::{bail, ensure};
 
 use super::{failed, warn};
-use crate::control::client::{self, Failure};
-use crate::control::protocol::{Action, Status, Write};
-use crate::log::{Phase, Reader};
-use crate::paths::Paths;
-use crate::transcript::locate::{self, Found};
-use crate::transcript::{SessionReader, registry};
+use crate::api::log::{Phase, Reader};
+use crate::api::reply::Status;
+use crate::api::socket::client::{self, Failure};
+use crate::api::socket::protocol::{Action, Write};
+use crate::session::SessionReader;
+use crate::session::claude::locate::{self, Found};
+use crate::session::claude::registry;
+use crate::sys::paths::Paths;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
-use crate::bridge::protocol::{Batch, Command, HostEvent, Push, Surfaces, Ticket};
-use crate::clock::Millis;
-use crate::config::{Config, Guarded, Loaded, Problem};
-use crate::control::protocol::{Live, Reply, Write};
-use crate::log::{Payload, StepEntry};
-use crate::mods::{self, Effect, Event, Memory, Mod, Out, Signal, World};
-use crate::text::format;
+use super::bridge::protocol::{Batch, Command, HostEvent, Push, Surfaces, Ticket};
+use super::mods::{self, Effect, Event, Memory, Mod, Out, Signal, World};
+use crate::api::log::{Payload, StepEntry};
+use crate::api::reply::Reply;
+use crate::api::socket::protocol::{Live, Write};
+use crate::sys::clock::Millis;
+use crate::sys::config::{Config, Guarded, Loaded, Problem};
+use crate::sys::text::format;
 
 #[derive(Default)]
 pub struct Core {

@@ -4,10 +4,10 @@ use axum::extract::connect_info::Connected;
 use axum::serve::IncomingStream;
 use tokio::net::UnixListener;
 
-use crate::log::Reader;
-use crate::paths::Paths;
-use crate::process::{self, ProcessId};
-use crate::transcript::registry;
+use crate::api::log::Reader;
+use crate::session::claude::registry;
+use crate::sys::paths::Paths;
+use crate::sys::process::{self, ProcessId};
 
 pub struct Guard {
     pub paths: Paths,

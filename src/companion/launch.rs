@@ -4,9 +4,9 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use crate::mods::Launch;
-use crate::process;
-use crate::transcript::registry;
+use super::mods::Launch;
+use crate::session::claude::registry;
+use crate::sys::process;
 
 const EFFORT_FLAG: &str = "--effort";
 const EFFORT_VARIABLE: &str = "CLAUDE_CODE_EFFORT_LEVEL";

@@ -2,10 +2,12 @@
 //!
 //! This file is its life and its event loop. `server` feeds that, `core` decides, and `runner` carries out.
 
+pub mod bridge;
 mod core;
 mod guard;
 mod kernel;
 mod launch;
+pub mod mods;
 mod runner;
 mod scribe;
 mod server;
@@ -19,18 +21,19 @@ use std::sync::Arc;
 use anyhow::Context;
 use tokio::sync::{mpsc, oneshot};
 
+use self::bridge::protocol::{Answer, Batch, CallResult, HostEvent, Push, Response, Ticket};
+use self::mods::World;
 use self::runner::Runner;
-use crate::bridge::protocol::{Answer, Batch, CallResult, HostEvent, Push, Response, Ticket};
-use crate::clock;
-use crate::control::protocol::{Reply, Write};
-use crate::control::socket;
-use crate::decision::{Decided, Unanswered};
-use crate::managed::Managed;
-use crate::mods::World;
-use crate::paths::Paths;
-use crate::process::{self, ProcessId};
+use crate::api::question::{Decided, Unanswered};
+use crate::api::reply::Reply;
+use crate::api::socket::place;
+use crate::api::socket::protocol::Write;
 use crate::rules::{Check, Outcome};
-use crate::watch::{Hint, Watch, sleep_or_never};
+use crate::session::claude::managed::Managed;
+use crate::sys::clock;
+use crate::sys::paths::Paths;
+use crate::sys::process::{self, ProcessId};
+use crate::sys::watch::{Hint, Watch, sleep_or_never};
 
 /// With any of these set, effort is sent for the whole request on every model.
 const CACHE_BREAKERS: [&str; 4] = [
@@ -54,7 +57,7 @@ enum Input {
     Ask(HostEvent, oneshot::Sender<Box<Answer>>),
     Timer(Ticket),
     Fetched(Ticket, Result<Decided, Unanswered>),
-    Sent(Ticket, crate::effort::Effort),
+    Sent(Ticket, crate::sys::level::Effort),
     PromptFound {
         stand_in: String,
         prompt_id: Option<String>,
@@ -63,7 +66,7 @@ enum Input {
     /// What a session had cost before this companion.
     Spent(String, f64),
     Checked(Ticket, Check, Outcome),
-    Kernel(Ticket, crate::mods::eval::Report),
+    Kernel(Ticket, crate::companion::mods::eval::Report),
     Changed(Hint),
     LogFailed(String),
     Warning(String),
@@ -77,7 +80,7 @@ pub async fn run(paths: Paths, bridge_build: &str, replaces: Option<u32>) -> any
     replaces.into_iter().for_each(|pid| end_predecessor(pid, &host));
     let mut stopping = std::pin::pin!(process::told_to_stop()?);
 
-    let socket = socket::prepare(&paths)?;
+    let socket = place::prepare(&paths)?;
     let listener =
         tokio::net::UnixListener::bind(&socket).with_context(|| format!("cannot listen on {}", socket.display()))?;
     let token = uuid::Uuid::new_v4().simple().to_string();
@@ -99,7 +102,7 @@ pub async fn run(paths: Paths, bridge_build: &str, replaces: Option<u32>) -> any
     let (socket_name, commands) = (socket.to_string_lossy().into_owned(), runner.core.commands());
     let _ = runner.stdout.send(Push::Ready { socket: socket_name, token, pid: std::process::id(), commands });
     runner.take(Input::Changed(Hint::Anything));
-    if bridge_build != crate::bridge::files::build_id() {
+    if bridge_build != crate::companion::bridge::files::build_id() {
         update_bridge(paths.clone(), inputs.clone());
     }
 
@@ -115,7 +118,7 @@ pub async fn run(paths: Paths, bridge_build: &str, replaces: Option<u32>) -> any
             && watch.set(runner.rule_folders.iter().cloned().chain([
                 paths.config.clone(),
                 paths.data.clone(),
-                socket::folder(&paths),
+                place::folder(&paths),
             ]))
         {
             let _ = inputs.send(Input::Changed(Hint::Anything));
@@ -146,7 +149,7 @@ fn is_a_commit(hint: &Hint) -> bool {
 /// The old bridge goes on meanwhile, and fails open on whatever this version does not understand.
 fn update_bridge(paths: Paths, inputs: Inputs) {
     std::thread::spawn(move || {
-        let outcome = match crate::bridge::setup::update(&paths) {
+        let outcome = match crate::companion::bridge::setup::update(&paths) {
             Ok(()) => "it is now updated for your next session".to_owned(),
             Err(error) => format!("run `claude-mods-tui install` ({error:#})"),
         };

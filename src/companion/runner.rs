@@ -8,21 +8,22 @@ use std::time::Duration;
 
 use tokio::sync::{oneshot, watch};
 
+use super::bridge::protocol::{Answer, Batch, CallResult, HostEvent, Push, Response, Ticket};
 use super::core::Core;
 use super::kernel::Kernel;
+use super::mods::eval::{Order, Report};
+use super::mods::{Effect, Event, World};
 use super::scribe::Scribe;
 use super::{Input, Inputs};
-use crate::bridge::protocol::{Answer, Batch, CallResult, HostEvent, Push, Response, Ticket};
-use crate::clock;
-use crate::config::Config;
-use crate::control::protocol::{Live, Reply};
+use crate::api::reply::Reply;
+use crate::api::socket::protocol::Live;
 use crate::decision::system_one;
-use crate::mods::eval::{Order, Report};
-use crate::mods::{Effect, Event, World};
-use crate::paths::Paths;
 use crate::rules::worker::Worker;
 use crate::rules::{self, Check, RuleSet};
-use crate::transcript::newest;
+use crate::session::claude::newest;
+use crate::sys::clock;
+use crate::sys::config::Config;
+use crate::sys::paths::Paths;
 
 /// An answer that comes this soon rides on the reply to its own request, which saves the hook a round trip.
 const SOON: Duration = Duration::from_millis(30);
@@ -72,7 +73,7 @@ impl Runner {
         self.scribe.finish().await;
     }
 
-    fn changed(&mut self, hint: &crate::watch::Hint) {
+    fn changed(&mut self, hint: &crate::sys::watch::Hint) {
         if hint.concerns(&self.paths.log()) {
             self.scribe.look();
             self.rewatch = true;
@@ -195,14 +196,14 @@ impl Runner {
                     )
                 }),
                 Effect::Save(ticket, switch, on) => {
-                    let failure = crate::config::set_switch(&self.paths.config_file(), switch, on).err();
+                    let failure = crate::sys::config::set_switch(&self.paths.config_file(), switch, on).err();
                     let result = failure.map_or(CallResult::Ok, |error| CallResult::failed(format!("{error:#}")));
                     self.core.configure(Config::load(&self.paths.config_file()));
                     let _ = self.inputs.send(Input::Done(ticket, result));
                 }
                 Effect::RecallSpend => {
                     let (mut log, World { session_id, now, .. }) =
-                        (crate::log::Reader::new(&self.paths.log()), &self.core.world);
+                        (crate::api::log::Reader::new(&self.paths.log()), &self.core.world);
                     let (session_id, now) = (session_id.clone(), *now);
                     self.in_background(move || {
                         Input::Spent(session_id.clone(), log.spent(&session_id, now).unwrap_or(0.0))
@@ -268,7 +269,8 @@ fn start_printer() -> std::sync::mpsc::Sender<Push> {
 
 fn save(files: &[(PathBuf, String)]) -> CallResult {
     let folder = files.first().and_then(|(path, _)| path.parent()).unwrap_or(Path::new(""));
-    let written = files.iter().try_for_each(|(path, content)| crate::paths::write_atomically(path, content.as_bytes()));
+    let written =
+        files.iter().try_for_each(|(path, content)| crate::sys::paths::write_atomically(path, content.as_bytes()));
     let Err(error) = written.and_then(|()| std::fs::File::open(folder)?.sync_all()) else { return CallResult::Ok };
     files.iter().for_each(|(path, _)| drop(std::fs::remove_file(path)));
     CallResult::failed(format!("cannot save to {}: {error}", folder.display()))

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use tokio::sync::oneshot;
 
+use super::mods::PROMPT_ROW;
 use super::{Input, Inputs};
-use crate::log::{self, Entry, NoticeEntry, Payload, Phase, Writer};
-use crate::mods::PROMPT_ROW;
-use crate::paths::Paths;
-use crate::text::format;
-use crate::transcript::newest;
+use crate::api::log::{self, Entry, NoticeEntry, Payload, Phase, Writer};
+use crate::session::claude::newest;
+use crate::sys::paths::Paths;
+use crate::sys::text::format;
 
 /// Entries that wait for a log that is failing. Past this, the oldest go.
 const BACKLOG: usize = 10_000;

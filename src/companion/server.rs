@@ -14,11 +14,14 @@ use axum::{Json, Router};
 use serde::de::DeserializeOwned;
 use tokio::sync::{Mutex, oneshot, watch};
 
+use super::bridge::protocol as bridge;
+use super::bridge::protocol::Ticket;
 use super::guard::{Guard, Peer};
 use super::{Input, Inputs};
-use crate::bridge::protocol::{self as bridge, Ticket};
-use crate::control::protocol::{self, Live, Refusal, Reply, Write};
-use crate::decision::{self, Decided};
+use crate::api::question::Decided;
+use crate::api::question::Query;
+use crate::api::reply::Reply;
+use crate::api::socket::protocol::{self, Live, Refusal, Write};
 
 const FROM_A_SESSION: &str = "refused: it comes from inside a Claude Code session, and only the person may steer";
 /// Claude Code ends a plugin's request after 30 s.
@@ -51,7 +54,7 @@ pub async fn serve(listener: tokio::net::UnixListener, guard: Arc<Guard>, inputs
         .route("/bridge/answers/{ticket}", post(collect))
         .route("/bridge/part", post(part).layer(DefaultBodyLimit::max(8 << 20)))
         .route(protocol::DECIDE, post(decide))
-        .route(protocol::STATE, crate::control::state::route(live))
+        .route(protocol::STATE, crate::api::socket::state::route(live))
         .route(protocol::WRITES, post(write))
         .fallback(async || Refused(StatusCode::NOT_FOUND, "no such route".to_owned()))
         .layer(DefaultBodyLimit::max(protocol::BODY_LIMIT))
@@ -79,7 +82,7 @@ async fn admit(
 /// Whatever the content type says, so that a plain `curl -d` works.
 fn parse<T: DeserializeOwned>(body: Body) -> Result<T, Refused> {
     let bytes = body.map_err(|rejection| Refused(rejection.status(), rejection.body_text()))?;
-    serde_json::from_str(&crate::text::repaired_json(&bytes))
+    serde_json::from_str(&crate::sys::text::repaired_json(&bytes))
         .map_err(|error| Refused(StatusCode::BAD_REQUEST, format!("bad request: {error}")))
 }
 
@@ -97,7 +100,7 @@ async fn part(State(shared): State<Shared>, body: Bytes) {
 }
 
 async fn decide(State(shared): State<Shared>, body: Body) -> Answered<Decided> {
-    let query: decision::Query = parse(body)?;
+    let query: Query = parse(body)?;
     let query = query.check().and_then(|()| serde_json::to_string(&query).map_err(|error| error.to_string()));
     let query = query.map_err(|cause| Refused(StatusCode::BAD_REQUEST, format!("bad request: {cause}")))?;
     let Json(answer) = shared.ask(ROUND, |respond| Input::Ask(bridge::HostEvent::Decide { query }, respond)).await?;

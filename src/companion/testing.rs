@@ -2,13 +2,14 @@
 
 use serde_json::{Value, json};
 
+use super::bridge::protocol::{Answer, HostCall, Push, Ticket};
 use super::core::Core;
-use crate::bridge::protocol::{Answer, HostCall, Push, Ticket};
-use crate::config::{self, Loaded};
-use crate::control::protocol::{Reply, Write};
-use crate::decision::{Decided, Query};
-use crate::log::Payload;
-use crate::mods::{Effect, Event, World};
+use super::mods::{Effect, Event, World};
+use crate::api::log::Payload;
+use crate::api::question::{Decided, Query};
+use crate::api::reply::Reply;
+use crate::api::socket::protocol::Write;
+use crate::sys::config::{self, Loaded};
 
 pub struct Bench {
     pub core: Core,

@@ -1,9 +1,9 @@
 use serde_json::json;
 
+use super::bridge::protocol::HostCall;
+use super::mods::{Effect, Event};
 use super::testing::Bench;
-use crate::bridge::protocol::HostCall;
-use crate::control::protocol::{Reply, Status};
-use crate::mods::{Effect, Event};
+use crate::api::reply::{Reply, Status};
 
 #[test]
 fn a_repeated_write_makes_one_call_and_gets_the_first_reply() {
@@ -83,7 +83,7 @@ fn an_effort_that_claude_code_lowers_unannounced_is_logged_and_shown_as_sent() {
         Effect::ReadSentEffort(ticket, _) => Some(*ticket),
         _ => None,
     });
-    bench.core.dispatch(&Event::Sent(ticket.unwrap(), &crate::effort::Effort::from_word("high")));
+    bench.core.dispatch(&Event::Sent(ticket.unwrap(), &crate::sys::level::Effort::from_word("high")));
     bench.settle();
     assert_eq!(bench.summaries("effort")[1], "high by pin: pinned for this turn; Claude Code sent high");
 }

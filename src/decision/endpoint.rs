@@ -1,6 +1,6 @@
 //! Which backend the config names, and for System One its address, model and key.
 
-use crate::config::{BackendChoice, Decision};
+use crate::sys::config::{BackendChoice, Decision};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Backend {

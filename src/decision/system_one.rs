@@ -7,10 +7,11 @@ use ureq::ProxyProtocol;
 use ureq::http::Uri;
 use ureq::tls::TlsConfig;
 
-use super::{Decided, Endpoint, Query, Unanswered, proxy, roots};
-use crate::clock;
-use crate::text::{excerpt, mask};
-use crate::usage::Usage;
+use super::{Endpoint, proxy, roots};
+use crate::api::question::{Decided, Query, Unanswered};
+use crate::sys::clock;
+use crate::sys::text::{excerpt, mask};
+use crate::sys::usage::Usage;
 
 const ATTEMPTS: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(200);

@@ -27,7 +27,7 @@ pub fn check(pattern: &str) -> Result<(), String> {
     }
     Err(format!(
         "`{}` is not one piece of Rust, TypeScript, JavaScript, Python or Go",
-        crate::text::excerpt(pattern, 60)
+        crate::sys::text::excerpt(pattern, 60)
     ))
 }
 

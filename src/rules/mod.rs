@@ -25,9 +25,9 @@ pub use self::rule::{Logic, Repeat, Rule};
 pub use self::scope::check_tool;
 use self::subject::Subject;
 use self::worker::Worker;
-pub use crate::log::RuleAction as Action;
-use crate::paths::{Paths, children};
-use crate::text::{self, mask};
+pub use crate::api::log::RuleAction as Action;
+use crate::sys::paths::{Paths, children};
+use crate::sys::text::{self, mask};
 
 pub const MOST_RULES: usize = 1_000;
 
@@ -65,7 +65,7 @@ pub struct Hit {
 
 /// The later wins.
 pub fn folders(paths: &Paths, project: &Path) -> [PathBuf; 4] {
-    let project = crate::paths::project_root(project);
+    let project = crate::sys::paths::project_root(project);
     let claude = paths.claude.first().cloned().unwrap_or_default();
     [paths.home.join(".omp/agent/rules"), project.join(".omp/rules"), claude.join("ttsr"), project.join(".claude/ttsr")]
 }
@@ -154,7 +154,7 @@ impl Check {
         outcome
     }
 
-    pub fn entry(&self, hit: &Hit, agent: &str) -> crate::log::RuleEntry {
+    pub fn entry(&self, hit: &Hit, agent: &str) -> crate::api::log::RuleEntry {
         let (rule, subject) = (&self.set.rules[hit.rule], &self.subjects[hit.subject]);
         let part = |range: std::ops::Range<usize>| subject.text.get(range).unwrap_or_default();
         let [before, matched, after] =
@@ -162,7 +162,7 @@ impl Check {
         let [before, matched, after] =
             text::mask_parts([text::tail(before, 400), text::head(matched, 400), text::head(after, 400)]);
         let action = rule.logic.as_ref().map_or(Action::Remind, |logic| logic.action_on(subject));
-        crate::log::RuleEntry {
+        crate::api::log::RuleEntry {
             rule: rule.name.clone(),
             file: rule.path.clone(),
             action,

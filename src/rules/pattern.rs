@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::outline::{self, Outline};
-use crate::text::excerpt;
+use crate::sys::text::excerpt;
 
 const LONGEST: usize = 8_000;
 const DEEPEST: usize = 64;

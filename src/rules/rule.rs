@@ -8,7 +8,7 @@ use super::front_matter::{self, Fault, Field};
 use super::scope::{self, Globs, Scope};
 use super::subject::{Source, Subject};
 use super::{Action, ast, pattern};
-use crate::text::{decode_file, excerpt, likely_spelling};
+use crate::sys::text::{decode_file, excerpt, likely_spelling};
 
 const LARGEST_FILE_KIB: u64 = 256;
 const TRIGGERS: [&str; 4] = ["condition", "ttsrtrigger", "astcondition", "question"];

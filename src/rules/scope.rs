@@ -4,7 +4,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use super::front_matter::end_of_item;
 use super::subject::{Source, Subject};
-use crate::text::{excerpt, likely_spelling};
+use crate::sys::text::{excerpt, likely_spelling};
 
 /// Claude Code's tools, by the names of `family`. MCP tools are known by their prefix.
 const TOOLS: &str = "agent askuserquestion bash croncreate crondelete cronlist edit enterplanmode enterworktree eval exitplanmode \

@@ -145,7 +145,7 @@ impl Worker {
 
 impl Process {
     fn start(set: &Arc<RuleSet>) -> io::Result<Self> {
-        let mut child = Command::new(crate::process::own_binary()?)
+        let mut child = Command::new(crate::sys::process::own_binary()?)
             .arg("matcher")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

@@ -1,0 +1,21 @@
+//! The decision log: one SQLite file in WAL mode, appended to by every companion and tailed by row id.
+
+mod entry;
+mod payload;
+mod reader;
+mod reasons;
+mod run;
+mod schema;
+mod sums;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+pub use self::entry::{Entry, Row};
+pub use self::payload::*;
+pub use self::reader::{Filter, Reader, SETTLE, may_have_changed};
+pub use self::reasons::*;
+pub use self::run::*;
+pub use self::schema::Error;
+pub use self::sums::TurnSpend;
+pub use self::writer::Writer;

@@ -1,0 +1,6 @@
+//! What other programs rely on. A field may be added here, never changed or removed.
+
+pub mod log;
+pub mod question;
+pub mod reply;
+pub mod socket;

@@ -1,0 +1,6 @@
+//! The control socket, HTTP and JSON on a Unix socket: its public types, a client, and the rules on who may use it.
+
+pub mod client;
+pub mod place;
+pub mod protocol;
+pub mod state;

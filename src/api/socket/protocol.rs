@@ -1,0 +1,265 @@
+//! What goes over the public routes. `docs/socket.md` is their manual; a field may be added, never changed.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::api::log::VerdictEntry;
+use crate::sys::clock::Millis;
+use crate::sys::config::Switch;
+use crate::sys::level::Level;
+
+pub const STATE: &str = "/v1/state";
+pub const WRITES: &str = "/v1/writes";
+pub const DECIDE: &str = "/v1/decide";
+/// The largest request on a public route, in bytes.
+pub const BODY_LIMIT: usize = 1 << 20;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Write {
+    /// Chosen by the sender. A second write with the same id gets the first one's reply.
+    pub id: String,
+    /// If given, the write fails once the process has gone on to another session.
+    pub session_id: Option<String>,
+    #[serde(flatten)]
+    pub action: Action,
+}
+
+impl Write {
+    pub fn new(session_id: &str, action: Action) -> Self {
+        Self { id: uuid::Uuid::new_v4().to_string(), session_id: Some(session_id.to_owned()), action }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+pub enum Action {
+    /// To a subagent, or else to the main conversation. `now` enters a running turn.
+    Send {
+        agent_id: Option<String>,
+        text: String,
+        #[serde(default)]
+        now: bool,
+    },
+    Stop {
+        agent_id: String,
+    },
+    /// With a prompt id, only that turn is interrupted, never the one after it.
+    Interrupt {
+        prompt_id: Option<String>,
+    },
+    /// Without a level, it removes the pin.
+    Pin {
+        scope: PinScope,
+        level: Option<Level>,
+    },
+    /// For agents that start from now on.
+    AgentModel {
+        model: Option<String>,
+    },
+    /// Rates a prompt without running it. The reply's note has the rating.
+    Rate {
+        text: String,
+    },
+    Switch {
+        name: Switch,
+        enabled: bool,
+    },
+    /// Has the supervisor check the last turn. One that would pass the budget needs `over_budget`.
+    Check {
+        #[serde(default)]
+        over_budget: bool,
+    },
+    /// Answers one permission prompt.
+    Permit {
+        request: u64,
+        allow: bool,
+        reason: Option<String>,
+    },
+    Compact {
+        method: crate::sys::config::Method,
+        focus: Option<String>,
+    },
+    /// Stops the running cell, if there is one, and empties the eval kernel.
+    ResetKernel,
+    ReloadRules,
+    /// For this session.
+    SwitchRule {
+        rule: String,
+        enabled: bool,
+    },
+    TakeStep {
+        offer: u64,
+        step: usize,
+    },
+    Dismiss {
+        offer: u64,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PinScope {
+    Next,
+    Session,
+    Agents,
+}
+
+impl Action {
+    /// Its name, and the words that go into the log with it.
+    pub fn describe(&self) -> (&'static str, String) {
+        match self {
+            Self::Send { text, .. } => ("send", text.clone()),
+            Self::Pin { scope, .. } => ("pin", ["next turn", "session", "agents"][*scope as usize].to_owned()),
+            Self::AgentModel { .. } => ("agent_model", String::new()),
+            Self::Rate { text } => ("rate", text.clone()),
+            Self::Switch { .. } => ("switch", String::new()),
+            Self::Permit { reason, .. } => ("permit", reason.clone().unwrap_or_default()),
+            Self::Compact { .. } => ("compact", String::new()),
+            Self::ResetKernel => ("reset_kernel", String::new()),
+            Self::ReloadRules => ("reload_rules", String::new()),
+            Self::SwitchRule { .. } => ("switch_rule", String::new()),
+            Self::Check { .. } => ("check", String::new()),
+            Self::TakeStep { step, .. } => ("take_step", format!("step {}", step.saturating_add(1))),
+            Self::Dismiss { .. } => ("dismiss", String::new()),
+            Self::Stop { .. } => ("stop", String::new()),
+            Self::Interrupt { .. } => ("interrupt", String::new()),
+        }
+    }
+
+    pub fn agent_id(&self) -> Option<&str> {
+        match self {
+            Self::Send { agent_id, .. } => agent_id.as_deref(),
+            Self::Stop { agent_id } => Some(agent_id),
+            _ => None,
+        }
+    }
+}
+
+/// What is true of a session now, and too passing for the log.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Live {
+    /// Rises with each change. `GET /v1/state?after=N` waits until it is no longer N.
+    pub revision: u64,
+    pub version: String,
+    pub claude_version: String,
+    pub session_id: String,
+    pub model: Option<String>,
+    pub working: bool,
+    pub prompt_id: Option<String>,
+    /// Whether this Claude Code lets a prompt enter a running turn.
+    pub can_send_now: bool,
+    pub gauges: Gauges,
+    pub pins: Pins,
+    /// Why a change of effort would lose the prompt cache, if it would.
+    pub cache_risk: Option<String>,
+    pub spent_usd: f64,
+    /// A call was refused because too little of the budget is left.
+    pub budget_reached: bool,
+    /// What a check would cost, if that is more than is left.
+    pub check_over_budget_usd: Option<f64>,
+    /// Managed settings keep permission prompts from the bridge.
+    pub managed: bool,
+    /// The supervisor's fork is running.
+    pub checking: bool,
+    pub offer: Option<Offer>,
+    pub rules: Arc<[RuleStatus]>,
+    pub permissions: Vec<Arc<Permission>>,
+    /// The eval kernel's newest cells, and its variables with a glimpse of each.
+    pub cells: Vec<Arc<Cell>>,
+    pub variables: Arc<[(String, String)]>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cell {
+    pub id: u64,
+    pub title: Option<String>,
+    pub code: String,
+    pub output: String,
+    pub failed: bool,
+    pub started: Millis,
+    pub ended: Option<Millis>,
+    pub calls: Vec<CellCallStatus>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CellCallStatus {
+    pub label: String,
+    pub started: Millis,
+    pub ended: Option<Millis>,
+    pub error: Option<String>,
+}
+
+/// A permission prompt that the panel may answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Permission {
+    pub id: u64,
+    pub agent_id: Option<String>,
+    pub tool: String,
+    /// The tool's own JSON.
+    pub input: serde_json::Value,
+    pub since: Millis,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RuleStatus {
+    pub name: String,
+    pub path: String,
+    pub description: Option<String>,
+    pub enabled: bool,
+    pub error: Option<String>,
+    /// In this session.
+    pub hits: u32,
+    pub last_hit: Option<Millis>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pins {
+    pub next: Option<Level>,
+    pub session: Option<Level>,
+    pub agents: Option<Level>,
+    pub agent_model: Option<String>,
+}
+
+/// The verdict in the band, with its next steps.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Offer {
+    pub id: u64,
+    pub prompt_id: Option<String>,
+    pub since: Millis,
+    pub verdict: VerdictEntry,
+}
+
+impl Offer {
+    /// For this long after it appears, a key or a click was meant for something else.
+    pub const GUARD: Millis = 600;
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[serde(default)]
+pub struct Gauges {
+    pub context_tokens: Option<u64>,
+    pub context_window: Option<u64>,
+    /// The size at which Claude Code compacts the context.
+    pub compacts_at: Option<u64>,
+    pub cost_usd: Option<f64>,
+    pub cache_expires: Option<Millis>,
+    pub quotas: Vec<Quota>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct Quota {
+    pub kind: String,
+    pub percent_used: f64,
+    pub resets_at: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Refusal {
+    pub error: String,
+}

@@ -1,0 +1,285 @@
+//! Two more ways to compact: shake, which moves old tool outputs to files, and handoff, which starts over from a
+//! document. The conversation is changed only after the files are safely on disk.
+
+mod shake;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::{Effect, Event, Mod, Out, World, split_word};
+use crate::api::log::{CompactEntry, Payload, SavedFile, StepEntry};
+use crate::api::reply::Reply;
+use crate::api::socket::protocol::Action;
+use crate::companion::bridge::protocol::{Answer, CallResult, HostCall, HostEvent, Message, Ticket};
+use crate::decision::as_text::fenced;
+use crate::session::HANDOFF;
+use crate::sys::clock::{MINUTE, Millis};
+use crate::sys::config::Method;
+use crate::sys::level::Level;
+use crate::sys::text::{self, format};
+
+const NAME: &str = "compact";
+const PATIENCE: Millis = 4 * MINUTE;
+const WORTH_SAVING: u64 = 4_000;
+
+#[derive(Default)]
+pub struct Compact {
+    /// By the ticket of what each waits for.
+    open: HashMap<Ticket, (Job, Stage)>,
+    started: Option<Ticket>,
+}
+
+struct Job {
+    ask: Ticket,
+    entry: CompactEntry,
+    folder: PathBuf,
+}
+
+enum Stage {
+    /// With the prompt for a plain completion, if a fork is being tried first.
+    Writing(Option<String>),
+    Saving(Box<Answer>),
+}
+
+impl Mod for Compact {
+    fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
+        match event {
+            Event::Host(HostEvent::Compact { automatic, instructions, messages }, Some(ask)) => {
+                self.begin(*automatic, instructions, messages, *ask, world, out)
+            }
+            Event::Host(HostEvent::ReadCheck { path }, Some(ask)) => {
+                let inside = Path::new(path).strip_prefix(world.saved.join(&world.session_id)).map(Path::components);
+                out.answer(*ask, |answer| {
+                    answer.allow =
+                        inside.is_ok_and(|mut parts| parts.all(|part| matches!(part, std::path::Component::Normal(_))))
+                });
+            }
+            Event::Done(ticket, CallResult::Failed { cause, .. }) if self.started == Some(*ticket) => {
+                out.warn(world, &format!("compaction: {cause}"))
+            }
+            Event::Done(ticket, result) => self.go_on(*ticket, result, world, out),
+            Event::Timer(ticket) => self.go_on(*ticket, &CallResult::failed("no answer in time"), world, out),
+            Event::Write(write) => {
+                let Action::Compact { method, focus } = &write.action else { return };
+                if world.running_turn().is_some() || !self.open.is_empty() {
+                    return out.reply(world, write, Reply::failed("the session is busy; compact it when it is idle"));
+                }
+                let word = if *method == Method::Native { "" } else { method.name() };
+                let args = format!("{word} {}", focus.as_deref().unwrap_or_default()).trim().to_owned();
+                // `$.session.compact` would pass our own hook by.
+                self.started = Some(out.call(Some(&write.id), HostCall::Command { name: NAME.to_owned(), args }));
+                out.reply(world, write, Reply::noted(format!("{} compaction started", method.name())));
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Compact {
+    fn begin(
+        &mut self,
+        automatic: bool,
+        instructions: &str,
+        messages: &[Message],
+        ask: Ticket,
+        world: &World,
+        out: &mut Out,
+    ) {
+        let (method, focus) = match split_word(instructions.trim()) {
+            ("shake", "") => (Method::Shake, ""),
+            ("handoff", focus) => (Method::Handoff, focus),
+            _ if automatic => (world.config.compact.auto_method, ""),
+            _ => (Method::Native, ""),
+        };
+        let tokens_before = messages.iter().map(shake::size).sum::<u64>().max(world.gauges.context_tokens.unwrap_or(0));
+        let entry =
+            CompactEntry { method, automatic, tokens_before, tokens_after: 0, files: Vec::new(), cost_usd: None };
+        let mut job = Job { ask, entry, folder: world.saved.join(&world.session_id).join(world.now.to_string()) };
+        out.hold(ask, 2 * PATIENCE + MINUTE);
+        match method {
+            Method::Native => out.release(ask),
+            Method::Shake => {
+                let moves = shake::plan(messages, if automatic { 16_000 } else { 4_000 }, &job.folder);
+                let saved: u64 =
+                    moves.iter().map(|it| it.file.tokens.saturating_sub(shake::tokens(&it.replacement.text))).sum();
+                if moves.is_empty() || (automatic && saved < WORTH_SAVING) {
+                    return give_up(job, &format!("it would save only {} tokens", format::tokens(saved)), world, out);
+                }
+                (job.entry.tokens_after, job.entry.files) =
+                    (tokens_before.saturating_sub(saved), moves.iter().map(|it| it.file.clone()).collect());
+                let (files, replacements) =
+                    moves.into_iter().map(|it| ((it.file.path, it.content), it.replacement)).unzip();
+                self.save(job, files, Answer { replacements, ..Answer::default() }, out);
+            }
+
+            Method::Handoff => {
+                let (order, effort) = (handoff_prompt(focus), world.cheap_fork().then_some(Level::Low));
+                let fallback = format!("{}\n\n{order}", fenced("conversation", &as_text(messages)));
+                self.write(job, HostCall::Fork { prompt: order, effort }, Some(fallback), world, out);
+            }
+        }
+    }
+
+    fn write(&mut self, job: Job, call: HostCall, fallback: Option<String>, world: &World, out: &mut Out) {
+        // One by hand takes the place of Claude Code's own, which would be paid for too.
+        let started = if job.entry.automatic {
+            out.spend(world, NAME, call)
+        } else {
+            Ok(out.spend_regardless(world, NAME, call))
+        };
+        let ticket = match started {
+            Ok(ticket) => ticket,
+            Err(cause) => return give_up(job, &cause, world, out),
+        };
+        out.effect(Effect::Timer(ticket, PATIENCE));
+        self.open.insert(ticket, (job, Stage::Writing(fallback)));
+    }
+
+    fn save(&mut self, job: Job, files: Vec<(PathBuf, String)>, answer: Answer, out: &mut Out) {
+        let ticket = out.ticket();
+        out.effect(Effect::SaveFiles(ticket, files));
+        self.open.insert(ticket, (job, Stage::Saving(Box::new(answer))));
+    }
+
+    fn go_on(&mut self, ticket: Ticket, result: &CallResult, world: &World, out: &mut Out) {
+        let Some((mut job, stage)) = self.open.remove(&ticket) else { return };
+        if let Some(cost) = out.take_cost() {
+            *job.entry.cost_usd.get_or_insert(0.0) += cost;
+        }
+        match (stage, result) {
+            (Stage::Saving(answer), CallResult::Ok) => {
+                let tokens = Some([job.entry.tokens_before, job.entry.tokens_after]);
+                out.answer(job.ask, |waiting| *waiting = Answer { tokens, ..*answer });
+                out.log(world, None, Payload::Compact(job.entry));
+                out.release(job.ask);
+            }
+            (Stage::Writing(_), CallResult::Text { text, .. }) if !text.trim().is_empty() => {
+                let file = SavedFile { path: job.folder.join("handoff.md"), tokens: shake::tokens(text) };
+                let context = format!("{HANDOFF}, kept at {}. Go on from it.\n\n{text}", file.path.display());
+                job.entry.tokens_after = shake::tokens(&context);
+                job.entry.files.push(file.clone());
+                self.save(
+                    job,
+                    vec![(file.path, text.clone())],
+                    Answer { text: Some(context), ..Answer::default() },
+                    out,
+                );
+            }
+            (Stage::Writing(Some(prompt)), _) => {
+                let call = HostCall::Complete {
+                    model: world.model.clone(),
+                    prompt,
+                    system: None,
+                    max_tokens: 8_000,
+                    within_ms: PATIENCE,
+                };
+                self.write(job, call, None, world, out);
+            }
+            (_, CallResult::Text { .. }) => give_up(job, "the document came back empty", world, out),
+            (_, failure) => give_up(job, failure.cause(), world, out),
+        }
+    }
+}
+
+/// A shake by hand was meant to cost nothing, so it never turns into the paid kind.
+fn give_up(job: Job, cause: &str, world: &World, out: &mut Out) {
+    let untouched = job.entry.method == Method::Shake && !job.entry.automatic;
+    let line = format!(
+        "no {}: {cause}; {}",
+        job.entry.method.name(),
+        if untouched { "the conversation is untouched" } else { "compacting the usual way" }
+    );
+    out.log(world, None, Payload::Failure(StepEntry { cost_usd: job.entry.cost_usd, ..StepEntry::new(NAME, &line) }));
+    if untouched {
+        out.answer(job.ask, |answer| answer.deny = Some(line));
+    } else {
+        out.tell(&line);
+    }
+    out.release(job.ask);
+}
+
+fn handoff_prompt(focus: &str) -> String {
+    let focus = if focus.is_empty() { String::new() } else { format!("\nThe user wants it to dwell on: {focus}") };
+    format!(
+        "Write a handoff document. Someone who has seen none of this conversation will go on with the work from it alone. \
+         Use no tools. In Markdown, give: the goal; the user's constraints, in their words; what is done and what is half done; \
+         decisions with their reasons; exact paths, names and commands; and the next steps.{focus}"
+    )
+}
+
+/// The beginning, which has the goal, and as much of the end as a request can take.
+fn as_text(messages: &[Message]) -> String {
+    let line = |message: &Message| {
+        let results: String =
+            message.results.iter().map(|result| format!("\n[result] {}", text::head(&result.text, 600))).collect();
+        format!("{}: {}{results}\n", message.role, message.text)
+    };
+    let whole: String = messages.iter().map(line).collect();
+    let (start, end) = (text::head(&whole, 40_000), text::tail(&whole, 360_000));
+    if start.len() + end.len() >= whole.len() { whole.clone() } else { format!("{start}\n[…]\n{end}") }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::companion::bridge::protocol::HostCall;
+    use crate::companion::mods::Effect;
+    use crate::companion::testing::Bench;
+
+    fn output(tokens: usize, has_image: bool) -> Value {
+        json!({"role": "user", "text": "", "calls": [], "has_image": has_image, "results": [{"id": "t", "text": "x".repeat(tokens * 4)}]})
+    }
+
+    fn saved(bench: &mut Bench, result: Value) {
+        let ticket = bench
+            .effects
+            .iter()
+            .find_map(|effect| if let Effect::SaveFiles(ticket, _) = effect { Some(*ticket) } else { None });
+        bench.event(json!({"type": "done", "ticket": ticket.unwrap(), "result": result}));
+    }
+
+    #[test]
+    fn a_shake_spares_small_outputs_images_and_the_tail_and_waits_for_the_disk() {
+        let messages = [
+            output(400, false),
+            output(399, false),
+            output(900, true),
+            output(5_000, false),
+            output(3_000, false),
+            output(500, false),
+        ];
+        for (result, moved) in
+            [(json!({"type": "ok"}), vec![0, 3]), (json!({"type": "failed", "cause": "disk full"}), vec![])]
+        {
+            let mut bench = Bench::new("2.1.358", "");
+            let ask = bench
+                .event(json!({"type": "compact", "automatic": false, "instructions": "shake", "messages": messages}));
+            assert_eq!(bench.answer(ask), None);
+            saved(&mut bench, result);
+            let answer = bench.answer(ask).unwrap();
+            assert_eq!(answer.replacements.iter().map(|it| it.message).collect::<Vec<_>>(), moved);
+            assert_eq!(answer.deny.is_some(), moved.is_empty());
+        }
+    }
+
+    #[test]
+    fn a_small_automatic_shake_and_a_failed_handoff_leave_it_to_native_compaction() {
+        let mut bench = Bench::new("2.1.358", "[compact]\nauto_method = 'shake'");
+        let messages = [output(3_000, false), output(20_000, false)];
+        let small =
+            bench.event(json!({"type": "compact", "automatic": true, "instructions": "", "messages": messages}));
+        let handoff = bench.event(
+            json!({"type": "compact", "automatic": false, "instructions": "handoff the API", "messages": messages}),
+        );
+        bench.finish(json!({"type": "failed", "cause": "nothing to fork"}));
+        assert!(
+            matches!(bench.calls()[1].1, HostCall::Complete { prompt, .. } if prompt.contains("dwell on: the API"))
+        );
+        bench.finish(
+            json!({"type": "text", "text": " ", "usage": {"input": 1, "output": 0, "cache_write": 0, "cache_read": 0}}),
+        );
+        assert_eq!([bench.answer(small), bench.answer(handoff)], [Some(&Default::default()); 2]);
+        assert!(bench.summaries("failure").iter().all(|line| line.ends_with("compacting the usual way")));
+    }
+}

@@ -1,0 +1,222 @@
+//! The effects that a mod can ask for, and the hooks that are waiting for an answer.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::purse::{Bill, Purse, Quote};
+use super::{Signal, World};
+use crate::api::log::{Entry, NoticeEntry, Payload, Source, SteerEntry};
+use crate::api::question::Query;
+use crate::api::reply::Reply;
+use crate::api::socket::protocol::Write;
+use crate::companion::bridge::protocol::{Answer, HostCall, Push, Ticket};
+use crate::decision::Endpoint;
+use crate::sys::clock::Millis;
+use crate::sys::config::Switch;
+use crate::sys::text;
+
+#[derive(Debug, PartialEq, strum::IntoStaticStr)]
+pub enum Effect {
+    Log(Box<Entry>),
+    Push(Push),
+    Reply {
+        write_id: String,
+        reply: Reply,
+    },
+    Answer(Ticket, Box<Answer>),
+    Timer(Ticket, Millis),
+    /// Asks a System One endpoint.
+    Fetch {
+        ticket: Ticket,
+        endpoint: Endpoint,
+        query: Box<Query>,
+        within: Millis,
+    },
+    /// Writes a switch to the config file.
+    Save(Ticket, Switch, bool),
+    /// Reads from the log what earlier companions spent on this session.
+    RecallSpend,
+    /// Looks in the transcript for the effort of the first response since this time.
+    ReadSentEffort(Ticket, Millis),
+    LoadRules,
+    /// All of them or none.
+    SaveFiles(Ticket, Vec<(std::path::PathBuf, String)>),
+    /// Starts the kernel under this ticket if none runs.
+    Kernel(Ticket, super::eval::Order),
+    StopKernel,
+    /// Runs rules' patterns.
+    Check(Ticket, crate::rules::Check),
+}
+
+#[derive(Default)]
+pub struct Out {
+    effects: Vec<Effect>,
+    last_ticket: Ticket,
+    asks: BTreeMap<Ticket, Ask>,
+    /// Prompts that mods have submitted, for the world to expect.
+    pub submitted: Vec<(String, Source)>,
+    pub signals: VecDeque<Signal>,
+    pub purse: Purse,
+    /// For the result that is being delivered. If no mod logs it, the core does.
+    pub bill: Option<Bill>,
+}
+
+#[derive(Default)]
+struct Ask {
+    answer: Answer,
+    holds: u32,
+    within: Millis,
+}
+
+impl Out {
+    /// A companion's tickets start from the clock, so that a late result for the one it replaced matches none.
+    pub fn starting_at(now: Millis) -> Self {
+        Self { last_ticket: now.unsigned_abs() * 1_000, ..Self::default() }
+    }
+
+    pub fn ticket(&mut self) -> Ticket {
+        self.last_ticket += 1;
+        self.last_ticket
+    }
+
+    pub fn effect(&mut self, effect: Effect) {
+        self.effects.push(effect);
+    }
+
+    pub fn signal(&mut self, signal: Signal) {
+        self.signals.push_back(signal);
+    }
+
+    /// `Signal::Decided` follows, at the latest after `within`.
+    pub fn decide(&mut self, query: Query, within: Millis) -> Ticket {
+        let ticket = self.ticket();
+        self.signal(Signal::Ask { ticket, query, within });
+        ticket
+    }
+
+    pub fn push(&mut self, push: Push) {
+        self.effects.push(Effect::Push(push));
+    }
+
+    /// Logs under the current turn.
+    pub fn log(&mut self, world: &World, agent_id: Option<&str>, payload: Payload) {
+        self.log_under(world, world.prompt_id(), agent_id, payload);
+    }
+
+    pub fn log_under(&mut self, world: &World, prompt_id: Option<String>, agent_id: Option<&str>, payload: Payload) {
+        let (session_id, agent_id) = (Some(world.session_id.clone()), agent_id.map(str::to_owned));
+        self.effects.push(Effect::Log(Box::new(Entry {
+            id: 0,
+            time: world.now,
+            session_id,
+            prompt_id,
+            agent_id,
+            payload,
+        })));
+    }
+
+    /// A line in Claude Code, for the person alone.
+    pub fn tell(&mut self, text: &str) {
+        self.push(Push::Notice { text: text::excerpt(text, 600) });
+    }
+
+    /// Something is wrong: says so in Claude Code and in the log.
+    pub fn warn(&mut self, world: &World, text: &str) {
+        self.tell(text);
+        self.log(world, None, Payload::Notice(NoticeEntry { text: text::mask(text) }));
+    }
+
+    pub fn call(&mut self, key: Option<&str>, call: HostCall) -> Ticket {
+        let ticket = self.ticket();
+        self.push(Push::Call { ticket, key: key.map(str::to_owned), call });
+        ticket
+    }
+
+    /// A call of a model, if the budget has room for it.
+    pub fn spend(&mut self, world: &World, by: &str, call: HostCall) -> Result<Ticket, String> {
+        self.afford(world, &self.purse.quote(by, &call, world))?;
+        Ok(self.spend_regardless(world, by, call))
+    }
+
+    /// For a call that the person wants, whatever the budget says.
+    pub fn spend_regardless(&mut self, world: &World, by: &str, call: HostCall) -> Ticket {
+        let quote = self.purse.quote(by, &call, world);
+        let ticket = self.call(None, call);
+        self.purse.reserve(ticket, quote);
+        ticket
+    }
+
+    /// The first refusal under a budget is also told to the person.
+    pub fn afford(&mut self, world: &World, quote: &Quote) -> Result<(), String> {
+        let Some(cause) = self.purse.shortfall(quote, world) else { return Ok(()) };
+        if self.purse.note_refusal(world) && world.over_budget().is_none() {
+            self.warn(
+                world,
+                &format!("a mod's call was skipped: {cause}; raise `budget_usd` under [spending] to go on"),
+            );
+        }
+        Err(cause)
+    }
+
+    /// What the result that is being delivered cost. Whoever takes it must log it.
+    pub fn take_cost(&mut self) -> Option<f64> {
+        self.bill.take().map(|bill| bill.dollars)
+    }
+
+    pub fn submit(&mut self, key: Option<&str>, text: &str, source: Source, now: bool) -> Ticket {
+        self.submitted.push((text.to_owned(), source));
+        self.call(key, HostCall::Submit { text: text.to_owned(), now })
+    }
+
+    /// Answers a write, and logs it with its outcome.
+    pub fn reply(&mut self, world: &World, write: &Write, reply: Reply) {
+        let (action, words) = write.action.describe();
+        let logged = Reply { note: reply.note.as_deref().map(text::loggable), ..reply };
+        let entry = SteerEntry {
+            write_id: write.id.clone(),
+            action: action.to_owned(),
+            excerpt: text::loggable(&words),
+            reply: logged,
+        };
+        self.log(world, write.action.agent_id(), Payload::Steer(entry));
+        self.effects.push(Effect::Reply { write_id: write.id.clone(), reply });
+    }
+
+    pub fn open_ask(&mut self) -> Ticket {
+        let ask = self.ticket();
+        self.asks.insert(ask, Ask::default());
+        ask
+    }
+
+    pub fn answer(&mut self, ask: Ticket, change: impl FnOnce(&mut Answer)) {
+        self.asks.get_mut(&ask).map(|ask| &mut ask.answer).map(change);
+    }
+
+    /// A command's output.
+    pub fn say(&mut self, ask: Ticket, text: &str) {
+        self.answer(ask, |answer| answer.text = Some(text::clean(text).into_owned()));
+    }
+
+    /// Keeps the hook waiting until `release`. The bridge itself gives up after `within`.
+    pub fn hold(&mut self, ask: Ticket, within: Millis) {
+        if let Some(ask) = self.asks.get_mut(&ask) {
+            (ask.holds, ask.within) = (ask.holds + 1, ask.within.max(within));
+        }
+    }
+
+    pub fn release(&mut self, ask: Ticket) {
+        if let Some(ask) = self.asks.get_mut(&ask) {
+            ask.holds = ask.holds.saturating_sub(1);
+        }
+    }
+
+    pub fn held_for(&self, ask: Ticket) -> Option<Millis> {
+        self.asks.get(&ask).map(|ask| ask.within)
+    }
+
+    /// The effects so far, then the answers that no mod holds any more.
+    pub fn take(&mut self) -> Vec<Effect> {
+        let free = self.asks.extract_if(.., |_, ask| ask.holds == 0);
+        self.effects.extend(free.map(|(ticket, ask)| Effect::Answer(ticket, Box::new(ask.answer))));
+        std::mem::take(&mut self.effects)
+    }
+}

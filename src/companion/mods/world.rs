@@ -1,0 +1,264 @@
+//! What every mod may know of the session. The companion keeps it up; mods only read it.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use crate::api::log::Source;
+use crate::api::socket::protocol::Gauges;
+use crate::companion::bridge::protocol::HostEvent;
+use crate::sys::clock::{MINUTE, Millis};
+use crate::sys::config::Config;
+use crate::sys::prices::{Prices, short_name};
+use crate::sys::process::ProcessId;
+use crate::sys::text::format;
+
+/// The first version seen to let a plugin's prompt enter a running turn, and a fork name its effort.
+const RECENT: [u32; 3] = [2, 1, 358];
+
+/// Begins a prompt id that is not known yet. The rest is the `uuid` of the prompt's record in the transcript.
+pub const PROMPT_ROW: &str = "row:";
+
+/// How Claude Code was started.
+#[derive(Debug, Default)]
+pub struct Launch {
+    /// By an editor or a program that has a person in front of it.
+    pub is_attended: bool,
+    /// The flag or variable with which the person set an effort of their own.
+    pub own_effort: Option<&'static str>,
+}
+
+#[derive(Debug, Default)]
+pub struct World {
+    pub now: Millis,
+    pub config: Config,
+    pub prices: Prices,
+    pub socket: PathBuf,
+    pub saved: PathBuf,
+    pub host: ProcessId,
+    pub session_id: String,
+    pub cwd: String,
+    pub interactive: bool,
+    pub launch: Launch,
+    /// Managed settings are in force, and no `classic.*` hook has been heard.
+    pub is_managed: bool,
+    /// Started by `auto claude`: a turn gets a level even where the decision model may not be asked.
+    pub is_auto: bool,
+    pub claude_version: String,
+    pub model: String,
+    pub gauges: Gauges,
+    /// The main conversation's running turn, or its last.
+    pub turn: Option<Turn>,
+    /// Dollars that the mods have spent in this session.
+    pub spent: f64,
+    /// The environment variable of a provider with which no model keeps its cache over a change of effort.
+    pub provider_flag: Option<&'static str>,
+    /// Models that were seen to lose it.
+    pub cache_losers: Vec<String>,
+    /// The last main response: its model, its time, and the tokens that it left cached.
+    cached: Option<(String, Millis, u64)>,
+    expected: VecDeque<Expected>,
+    next_prompt_id: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Turn {
+    pub id: String,
+    pub prompt_id: Option<String>,
+    pub source: Source,
+    pub text: String,
+    pub running: bool,
+}
+
+/// A text that was submitted and has not begun a turn.
+#[derive(Debug)]
+struct Expected {
+    text: String,
+    source: Source,
+    /// It may yet begin one.
+    waiting: bool,
+}
+
+impl World {
+    pub fn running_turn(&self) -> Option<&Turn> {
+        self.turn.as_ref().filter(|turn| turn.running)
+    }
+
+    pub fn prompt_id(&self) -> Option<String> {
+        self.turn.as_ref()?.prompt_id.clone()
+    }
+
+    pub fn is_at_least(&self, version: [u32; 3]) -> bool {
+        crate::sys::text::version_is_at_least(&self.claude_version, version)
+    }
+
+    pub fn is_recent(&self) -> bool {
+        self.is_at_least(RECENT)
+    }
+
+    pub fn can_send_now(&self) -> bool {
+        self.is_at_least(RECENT)
+    }
+
+    pub fn has_waiting_prompt(&self) -> bool {
+        self.expected.iter().any(|expected| expected.waiting && expected.source.is_persons())
+    }
+
+    pub fn is_attended(&self) -> bool {
+        self.interactive || self.launch.is_attended
+    }
+
+    /// Whether mods may call a model or start a turn of their own accord here.
+    pub fn may_run_unasked(&self) -> bool {
+        self.is_attended() || self.config.spending.headless
+    }
+
+    pub fn spend_in_words(&self) -> String {
+        format!(
+            "The mods have spent {} of {}",
+            format::dollars(self.spent),
+            format::dollars(self.config.spending.budget_usd)
+        )
+    }
+
+    pub fn over_budget(&self) -> Option<String> {
+        let budget = self.config.spending.budget_usd;
+        (self.spent >= budget)
+            .then(|| format!("the mods' budget of {} for this session is spent", format::dollars(budget)))
+    }
+
+    /// Why a mod may not put a question to the decision model of its own accord, if it may not.
+    pub fn decision_block(&self) -> Option<String> {
+        match () {
+            () if !self.may_run_unasked() => Some("the session is not interactive".to_owned()),
+            () if !self.config.decision.enabled => Some("the decision model is off".to_owned()),
+            () => self.over_budget(),
+        }
+    }
+
+    /// Why a change of effort would lose the prompt cache, if it would.
+    pub fn cache_risk(&self) -> Option<String> {
+        let model = short_name(&self.model);
+        match self.provider_flag {
+            Some(flag) => Some(format!("with {flag} a change of effort loses the prompt cache")),
+            None if self.cache_losers.iter().any(|loser| loser == model) => {
+                Some(format!("{model} lost its prompt cache after a change of effort"))
+            }
+            None if self.config.effort.cache_safe_models.iter().any(|safe| short_name(safe) == model) => None,
+            None => Some(format!("{model} would lose its prompt cache on a change of effort")),
+        }
+    }
+
+    /// Whether a fork can run at a low effort and still read the cache.
+    pub fn cheap_fork(&self) -> bool {
+        self.is_at_least(RECENT) && self.cache_risk().is_none()
+    }
+
+    pub fn cache_is_cold(&self) -> bool {
+        let estimated = self.cached.as_ref().map(|(_, time, _)| time + 5 * MINUTE);
+        estimated.max(self.gauges.cache_expires).is_some_and(|expires| expires <= self.now)
+    }
+
+    /// How much the next main request should find cached.
+    pub fn cached_tokens(&self) -> Option<u64> {
+        self.cached
+            .as_ref()
+            .filter(|(model, ..)| *model == self.model && !self.cache_is_cold())
+            .map(|(.., tokens)| *tokens)
+    }
+
+    pub fn enter_session(&mut self, session_id: &str) {
+        self.session_id = session_id.to_owned();
+        (self.turn, self.cached, self.gauges, self.spent) = Default::default();
+    }
+
+    pub fn expect(&mut self, text: &str, source: Source) {
+        self.expected.push_back(Expected {
+            text: crate::sys::text::head(text.trim(), 1_000).to_owned(),
+            source,
+            waiting: true,
+        });
+        // Some never begin a turn: they enter a running one, or are taken back.
+        if self.expected.len() > 16 {
+            self.expected.pop_front();
+        }
+    }
+
+    pub fn observe(&mut self, event: &HostEvent) {
+        match event {
+            HostEvent::Hello { cwd, interactive, version, model, turn_id, prompt_id, managed, .. } => {
+                self.is_managed |= managed;
+                (self.cwd, self.claude_version, self.model) = (cwd.clone(), version.clone(), model.clone());
+                self.interactive = *interactive;
+                let turn = |id| Turn {
+                    id,
+                    prompt_id: prompt_id.clone(),
+                    source: Source::Other,
+                    text: String::new(),
+                    running: true,
+                };
+                self.turn = turn_id.clone().map(turn);
+            }
+            HostEvent::Submitted { text, origin } => self.expect(
+                text,
+                match origin.as_str() {
+                    "composer" | "sdk" | "bridge" => Source::Typed,
+                    "task-notification" => Source::Notification,
+                    _ => Source::Other,
+                },
+            ),
+            HostEvent::Prompt { prompt_id, text } => {
+                self.is_managed = false;
+                self.next_prompt_id.clone_from(prompt_id);
+                self.find_expected(text).into_iter().for_each(|index| self.expected[index].waiting = false);
+            }
+            HostEvent::TurnStarted { turn_id, text, prompt_id, row_id } => {
+                let announced = self.next_prompt_id.take();
+                let prompt_id =
+                    prompt_id.clone().or(announced).or(row_id.as_ref().map(|row| format!("{PROMPT_ROW}{row}")));
+                let source = self
+                    .find_expected(text)
+                    .and_then(|index| self.expected.remove(index))
+                    .map_or(Source::Other, |it| it.source);
+                if source == Source::Typed {
+                    self.expected
+                        .iter_mut()
+                        .filter(|it| it.source == Source::Typed)
+                        .for_each(|taken_back| taken_back.waiting = false);
+                }
+                self.turn = Some(Turn { id: turn_id.clone(), prompt_id, source, text: text.clone(), running: true });
+            }
+            HostEvent::TurnEnded { turn_id, .. } => {
+                self.turn.iter_mut().filter(|turn| turn.id == *turn_id).for_each(|turn| turn.running = false);
+            }
+            HostEvent::Step { agent_id: None, model, .. } => self.model.clone_from(model),
+            HostEvent::StepDone { agent_id: None, usage: Some(usage), .. } => {
+                self.cached = Some((self.model.clone(), self.now, usage.prompt() - usage.input));
+            }
+            HostEvent::Measured { model, gauges, cwd } => {
+                self.model.clone_from(model);
+                self.gauges = gauges.clone();
+                if let Some(cwd) = cwd {
+                    self.cwd.clone_from(cwd);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The transcript has given the id that a stand-in stood for.
+    pub fn learn_prompt_id(&mut self, stand_in: &str, prompt_id: Option<String>) {
+        if let Some(turn) = &mut self.turn
+            && turn.prompt_id.as_deref() == Some(stand_in)
+        {
+            turn.prompt_id = prompt_id;
+        }
+    }
+
+    fn find_expected(&self, text: &str) -> Option<usize> {
+        let same = self.expected.iter().rposition(|expected| expected.text == text.trim());
+        // Claude Code, or another plugin, may have put something around it.
+        same.or_else(|| {
+            self.expected.iter().rposition(|expected| !expected.text.is_empty() && text.contains(&expected.text))
+        })
+    }
+}

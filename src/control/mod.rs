@@ -1,6 +1,0 @@
-//! The control socket, HTTP and JSON on a Unix socket: its public types, a client, and the rules on who may use it.
-
-pub mod client;
-pub mod protocol;
-pub mod socket;
-pub mod state;

@@ -1,0 +1,90 @@
+//! The followed session's part of the decision log.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use crate::api::log::{CompactEntry, EffortEntry, Entry, Payload, Phase, SessionEntry, TurnEntry, VerdictEntry};
+
+use crate::session::Turn;
+
+/// How many of a session's newest entries the panel holds.
+pub const KEPT: u32 = 5_000;
+
+#[derive(Debug, Default)]
+pub struct History {
+    pub entries: Vec<Entry>,
+    /// The newest session entry, however long ago.
+    pub companion: Option<SessionEntry>,
+    pub trouble: Option<String>,
+    pub loaded: bool,
+    compactions: Vec<(crate::sys::clock::Millis, CompactEntry)>,
+    /// By prompt id.
+    notes: HashMap<String, Notes>,
+}
+
+/// What the log adds to a turn.
+#[derive(Debug, Default)]
+pub struct Notes {
+    pub effort: Option<EffortEntry>,
+    /// With its entry's id.
+    pub verdict: Option<(i64, VerdictEntry)>,
+    /// An interrupt before the first response leaves no mark in the transcript.
+    pub interrupted: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct LogUpdate {
+    pub session_id: String,
+    /// The entries replace those held, rather than follow them.
+    pub anew: bool,
+    pub entries: Vec<Entry>,
+    pub companion: Option<SessionEntry>,
+    pub trouble: Option<String>,
+}
+
+impl History {
+    pub fn take(&mut self, update: LogUpdate) {
+        if update.anew {
+            self.entries.clear();
+        }
+        update.entries.iter().for_each(|entry| self.note(entry));
+        self.entries.extend(update.entries);
+        self.entries.drain(..self.entries.len().saturating_sub(KEPT as usize));
+        self.companion = update.companion.or(self.companion.take());
+        (self.trouble, self.loaded) = (update.trouble, true);
+    }
+
+    fn note(&mut self, entry: &Entry) {
+        if let Payload::Compact(compaction) = &entry.payload {
+            self.compactions.push((entry.time, compaction.clone()));
+        }
+        let Some(prompt_id) = entry.prompt_id.clone() else { return };
+        let notes = self.notes.entry(prompt_id).or_default();
+        match &entry.payload {
+            Payload::Effort(effort) => notes.effort = Some(effort.clone()),
+            Payload::Verdict(verdict) => notes.verdict = Some((entry.id, verdict.clone())),
+            Payload::Turn(TurnEntry::Ended { reason, .. }) => notes.interrupted = reason == "aborted",
+            _ => {}
+        }
+    }
+
+    /// What the log knows of a compaction's row. The transcript gives it no id, but writes it a moment after our entry.
+    pub fn compaction(&self, turn: &Turn) -> Option<&CompactEntry> {
+        let time = turn.compaction.as_ref().and(turn.work.started)?;
+        let just_before =
+            |logged: &crate::sys::clock::Millis| (0..3 * crate::sys::clock::SECOND).contains(&(time - logged));
+        self.compactions.iter().rev().find(|(logged, _)| just_before(logged)).map(|(_, entry)| entry)
+    }
+
+    pub fn notes(&self, turn: &Turn) -> &Notes {
+        static NONE: Notes = Notes { effort: None, verdict: None, interrupted: false };
+        turn.prompt_id.as_deref().and_then(|id| self.notes.get(id)).unwrap_or(&NONE)
+    }
+
+    pub fn socket(&self) -> Option<&Path> {
+        self.companion
+            .as_ref()
+            .filter(|session| session.event == Phase::Started)
+            .map(|session| session.socket.as_path())
+    }
+}

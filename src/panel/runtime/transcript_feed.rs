@@ -1,0 +1,187 @@
+//! The thread that follows a session on disk. It sleeps until a file changes.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
+
+use super::Messages;
+use crate::panel::app::{Followed, Msg};
+use crate::session::claude::follow::{Follower, Target};
+use crate::session::claude::registry;
+use crate::session::model::body::BodyReader;
+use crate::session::{SessionReader, Source};
+use crate::sys::paths::Paths;
+use crate::sys::prices::Prices;
+use crate::sys::watch::{Hint, Watch};
+
+/// A long read pauses this often, to show progress and serve requests.
+const SLICE: Duration = Duration::from_millis(12);
+/// A session that no registry lists counts as running for this long after its file has grown.
+const SIGN_OF_LIFE: Duration = Duration::from_secs(120);
+
+pub enum Request {
+    Changed(Hint),
+    Body(Option<Source>),
+    Follow(Target),
+    Stay(bool),
+    Prices(Arc<Prices>),
+}
+
+struct Feed {
+    paths: Paths,
+    prices: Arc<Prices>,
+    messages: Messages,
+    follower: Follower,
+    stay: bool,
+    open: Option<Open>,
+    body: Option<BodyReader>,
+    shown: Followed,
+}
+
+struct Open {
+    reader: SessionReader,
+    /// Stands in for the reader while that is still in the older part of the file.
+    preview: Option<SessionReader>,
+    /// Bytes read and bytes in all, during the first read.
+    progress: Option<(u64, u64)>,
+    had_host: bool,
+    grew: Option<Instant>,
+}
+
+pub fn start(paths: Paths, target: Target, prices: Arc<Prices>, messages: Messages) -> Sender<Request> {
+    let (sender, requests) = mpsc::channel();
+    let hints = sender.clone();
+    std::thread::spawn(move || {
+        let follower = Follower::new(target);
+        let mut feed =
+            Feed { paths, prices, messages, follower, stay: false, open: None, body: None, shown: Followed::default() };
+        feed.choose();
+        if feed.open.as_ref().is_some_and(|open| open.preview.is_some()) {
+            feed.publish(false);
+        }
+        feed.serve(Watch::new(move |hint| drop(hints.send(Request::Changed(hint)))), &requests);
+    });
+    sender
+}
+
+impl Feed {
+    fn serve(&mut self, mut watch: Watch, requests: &Receiver<Request>) {
+        let mut hint = Hint::Anything;
+        loop {
+            let only_grew =
+                self.open.as_ref().is_some_and(|open| open.reader.knows(&hint) && open.reader.path().exists());
+            if !only_grew {
+                self.choose();
+            }
+            let mut behind = self.read(&hint);
+            if !only_grew {
+                let own = self.open.iter().flat_map(|open| open.reader.folders());
+                behind |= watch.set(self.follower.folders(&self.paths).into_iter().chain(own));
+            }
+            self.publish(watch.has_failed());
+            self.read_body(false);
+
+            let fades = self.open.as_ref().and_then(Open::life_left);
+            let pause = [behind.then_some(Duration::ZERO), watch.poll_interval(), fades].into_iter().flatten().min();
+            let first = match requests.recv_timeout(pause.unwrap_or(Duration::MAX)) {
+                Err(RecvTimeoutError::Disconnected) => return,
+                request => request.unwrap_or(Request::Changed(Hint::Anything)),
+            };
+            hint = if behind { Hint::Anything } else { Hint::Paths(Vec::new()) };
+            for request in [first].into_iter().chain(requests.try_iter()) {
+                hint = hint.and(self.take(request));
+            }
+        }
+    }
+
+    fn take(&mut self, request: Request) -> Hint {
+        match request {
+            Request::Changed(hint) => return hint,
+            Request::Body(source) => {
+                let cwd = self.shown.session.as_ref().and_then(|session| session.about.cwd.clone());
+                self.body = source.map(|source| BodyReader::new(source, cwd));
+                self.read_body(true);
+                return Hint::Paths(Vec::new());
+            }
+            Request::Follow(target) => self.follower = Follower::new(target),
+            Request::Stay(stay) => self.stay = stay,
+            Request::Prices(prices) if prices != self.prices => (self.prices, self.open) = (prices, None),
+            Request::Prices(_) => {}
+        }
+        Hint::Anything
+    }
+
+    fn choose(&mut self) {
+        self.follower.update(&self.paths, &registry::hosts(&self.paths), self.stay);
+        let path = self.follower.current.as_ref().and_then(|found| found.path.as_deref());
+        if path != self.open.as_ref().map(|open| open.reader.path()) {
+            self.open = path.filter(|path| path.exists()).map(|path| Open::new(path, &self.prices));
+        }
+        if let Some(open) = &mut self.open {
+            open.had_host |= self.follower.host.is_some();
+        }
+    }
+
+    /// Reads for one slice of time. True when there is more.
+    fn read(&mut self, hint: &Hint) -> bool {
+        let Some(open) = &mut self.open else { return false };
+        let (began, mut gained, mut behind) = (Instant::now(), 0, false);
+        open.reader.read(hint, &mut |bytes| {
+            gained += bytes;
+            behind = began.elapsed() > SLICE && gained > 0;
+            if behind { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        match &mut open.progress {
+            Some((read, total)) if behind => {
+                *total = if *total == 0 { open.reader.size() } else { *total };
+                *read += gained;
+            }
+            Some(_) => open.progress = None,
+            None if gained > 0 => open.grew = Some(Instant::now()),
+            None => {}
+        }
+        open.preview.take_if(|_| !behind || open.reader.has_read_main());
+        open.preview.iter_mut().for_each(SessionReader::read_all);
+        behind
+    }
+
+    fn publish(&mut self, polling: bool) {
+        let host = self.follower.host.clone();
+        let session = self.open.as_ref().map(|open| {
+            let started = host.as_ref().map(|host| host.started).or(open.life_left().map(|_| 0));
+            let mut session = open.preview.as_ref().unwrap_or(&open.reader).session(started);
+            session.loading =
+                open.progress.map(|(read, total)| (read * 100).checked_div(total).unwrap_or(0).min(99) as u8);
+            Arc::new(session)
+        });
+        let id = self.follower.current.as_ref().map(|found| found.id.clone());
+        let followed = Followed { searched: true, id, session, host, polling };
+        if followed != self.shown {
+            self.shown = followed.clone();
+            let _ = self.messages.send(Msg::Followed(followed));
+        }
+    }
+
+    fn read_body(&mut self, is_new: bool) {
+        let Some(reader) = &mut self.body else { return };
+        let body = match reader.read() {
+            Ok(changed) if changed || is_new => Ok(reader.body.clone()),
+            Err(error) if is_new => Err(format!("cannot read the transcript: {error}")),
+            _ => return,
+        };
+        let _ = self.messages.send(Msg::Body(reader.source.clone(), body));
+    }
+}
+
+impl Open {
+    fn new(path: &Path, prices: &Arc<Prices>) -> Self {
+        let (reader, preview) = (SessionReader::new(path, prices.clone()), SessionReader::preview(path, prices));
+        Self { reader, preview, progress: Some((0, 0)), had_host: false, grew: None }
+    }
+
+    fn life_left(&self) -> Option<Duration> {
+        SIGN_OF_LIFE.checked_sub(self.grew.filter(|_| !self.had_host)?.elapsed())
+    }
+}

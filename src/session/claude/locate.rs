@@ -1,0 +1,174 @@
+//! Where transcripts lie, and which session a word on the command line means.
+
+use std::fs::File;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use super::prompt::Said;
+use super::registry::Host;
+use super::tail::{Line, Tail};
+use crate::sys::clock::{self, Millis};
+use crate::sys::paths::{Paths, children};
+use crate::sys::text::excerpt;
+
+/// A session, which may not have written its file yet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Found {
+    pub id: String,
+    pub path: Option<PathBuf>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unresolved {
+    #[error("no session matches `{0}`; give an id, a prefix of one, a name, `latest` or a transcript's path")]
+    Unknown(String),
+    #[error("there are no sessions in {}; start `claude` and send a prompt", .0.display())]
+    NoSessions(PathBuf),
+    #[error("`{0}` matches several sessions:\n{1}")]
+    Ambiguous(String, String),
+}
+
+impl Found {
+    pub fn at(path: PathBuf) -> Self {
+        Self { id: id_of(&path), path: Some(path) }
+    }
+
+    pub fn with_id(paths: &Paths, id: &str) -> Self {
+        let candidates = project_folders(paths).map(|folder| folder.join(format!("{id}.jsonl")));
+        Self { id: id.to_owned(), path: newest(candidates.filter(|path| path.is_file())) }
+    }
+}
+
+pub fn id_of(transcript: &Path) -> String {
+    transcript.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn agent_id_of(path: &Path) -> Option<&str> {
+    path.file_name()?.to_str()?.strip_prefix("agent-")?.strip_suffix(".jsonl")
+}
+
+/// The folders that hold, or will hold, a session's agent files.
+pub fn agent_folders(transcript: &Path) -> Vec<PathBuf> {
+    let subagents = transcript.with_extension("").join("subagents");
+    let workflows = subagents.join("workflows");
+    let runs: Vec<PathBuf> = children(&workflows).collect();
+    [subagents, workflows].into_iter().chain(runs).collect()
+}
+
+pub fn project_folders(paths: &Paths) -> impl Iterator<Item = PathBuf> + '_ {
+    paths.projects().flat_map(|projects| children(&projects))
+}
+
+pub fn transcripts_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    children(folder).filter(|path| path.extension().is_some_and(|end| end == "jsonl") && agent_id_of(path).is_none())
+}
+
+pub fn transcripts(paths: &Paths) -> impl Iterator<Item = PathBuf> + '_ {
+    project_folders(paths).flat_map(|folder| transcripts_in(&folder))
+}
+
+/// The folders for sessions started in `cwd`, whether or not they exist yet.
+pub fn folders_for(paths: &Paths, cwd: &Path) -> Vec<PathBuf> {
+    const LONGEST: usize = 200;
+    // Claude Code counts in UTF-16 units.
+    let units = cwd.to_string_lossy().encode_utf16().collect::<Vec<_>>();
+    let letter = |unit: &u16| u8::try_from(*unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
+    let name: String = units.iter().map(letter).collect();
+    if name.len() <= LONGEST {
+        return paths.projects().map(|projects| projects.join(&name)).collect();
+    }
+    // A hash follows the cut.
+    let is_cut =
+        |folder: &PathBuf| folder.file_name().is_some_and(|it| it.to_string_lossy().starts_with(&name[..LONGEST]));
+    project_folders(paths).filter(is_cut).collect()
+}
+
+pub fn modified(path: &Path) -> Millis {
+    path.metadata().and_then(|facts| facts.modified()).map_or(0, clock::from_system)
+}
+
+pub fn newest(transcripts: impl Iterator<Item = PathBuf>) -> Option<PathBuf> {
+    transcripts.max_by_key(|path| (path.metadata().is_ok_and(|facts| facts.len() > 0), modified(path)))
+}
+
+/// The session that a person in `cwd` most likely means: the newest running there, else the last one written.
+pub fn newest_here(paths: &Paths, hosts: &[Host], cwd: &Path) -> Option<Found> {
+    match hosts.iter().rev().find(|host| host.interactive && host.cwd.as_deref().map(Path::new) == Some(cwd)) {
+        Some(host) => Some(Found::with_id(paths, &host.session_id)),
+        None => newest(folders_for(paths, cwd).iter().flat_map(|folder| transcripts_in(folder))).map(Found::at),
+    }
+}
+
+pub fn is_path(query: &str) -> bool {
+    query.ends_with(".jsonl") || (query.contains('/') && Path::new(query).is_file())
+}
+
+pub fn resolve(paths: &Paths, hosts: &[Host], query: &str) -> Result<Found, Unresolved> {
+    if is_path(query) {
+        return Ok(Found::at(std::path::absolute(query).unwrap_or_else(|_| query.into())));
+    }
+    let files: Vec<PathBuf> = transcripts(paths).collect();
+    if query == "latest" {
+        let running = || hosts.last().map(|host| Found::with_id(paths, &host.session_id));
+        let none = || Unresolved::NoSessions(paths.projects().next().unwrap_or_default());
+        return newest(files.into_iter()).map(Found::at).or_else(running).ok_or_else(none);
+    }
+    let ids = || files.iter().map(|path| id_of(path)).chain(hosts.iter().map(|host| host.session_id.clone()));
+    let named = |name: Option<&str>| name.is_some_and(|name| name.eq_ignore_ascii_case(query));
+    // Titles come last: they take a look into every file.
+    let ways: [&dyn Fn() -> Vec<String>; 4] = [
+        &|| ids().filter(|id| id == query).collect(),
+        &|| hosts.iter().filter(|host| named(host.name.as_deref())).map(|host| host.session_id.clone()).collect(),
+        &|| ids().filter(|id| !query.is_empty() && id.starts_with(query)).collect(),
+        &|| files.iter().filter(|path| named(title_of(path).as_deref())).map(|path| id_of(path)).collect(),
+    ];
+    let mut matches = ways.iter().map(|way| way()).find(|ids| !ids.is_empty()).unwrap_or_default();
+    matches.sort();
+    matches.dedup();
+    match &matches[..] {
+        [] => Err(Unresolved::Unknown(excerpt(query, 80))),
+        [id] => Ok(Found::with_id(paths, id)),
+        several => {
+            let describe = |id: &String| {
+                let title = Found::with_id(paths, id).path.and_then(|path| title_of(&path));
+                format!("  {id}  {}", title.unwrap_or_default()).trim_end().to_owned()
+            };
+            Err(Unresolved::Ambiguous(
+                excerpt(query, 80),
+                several.iter().take(20).map(describe).collect::<Vec<_>>().join("\n"),
+            ))
+        }
+    }
+}
+
+/// A session's given or generated title, which Claude Code repeats near the end of the file, or else its first prompt.
+fn title_of(path: &Path) -> Option<String> {
+    const WINDOW: u64 = 1 << 18;
+    let file = File::open(path).ok()?;
+    let length = file.metadata().ok()?.len();
+    let (mut custom, mut generated, mut prompt) = (None, None, None);
+    let mut on_line = |line: Line<'_>| match line {
+        Line::Whole { bytes, .. } if memchr::memmem::find(bytes, b"Title\"").is_some() => {
+            super::line::parse(bytes, |record| {
+                custom = record.custom_title.owned().or(custom.take());
+                generated = record.ai_title.owned().or(generated.take());
+            });
+        }
+        Line::Whole { at, bytes } if prompt.is_none() && at < WINDOW => {
+            super::line::parse(bytes, |record| {
+                if let Some(Said::Prompt { origin: crate::session::Origin::Human, text, .. }) =
+                    super::prompt::said(&record)
+                {
+                    prompt = Some(excerpt(&text, 200));
+                }
+            });
+        }
+        _ => {}
+    };
+    Tail::at(0).read(&file, WINDOW, &mut on_line, |_| ControlFlow::Continue(())).ok()?;
+    if length > WINDOW {
+        let mut tail = Tail::after(&file, length - WINDOW).ok()?;
+        tail.read(&file, length, &mut on_line, |_| ControlFlow::Continue(())).ok()?;
+    }
+    custom.or(generated).or(prompt).map(|title| excerpt(&title, 200))
+}

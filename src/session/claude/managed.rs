@@ -1,0 +1,100 @@
+//! An organisation's managed settings for Claude Code: whether there are any, and what they switch off.
+//!
+//! This only reports. Nothing that a policy forbids is done another way.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::sys::paths::{Paths, children};
+
+const SYSTEM_FOLDER: &str =
+    if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
+
+/// With any managed settings, Claude Code skips a plugin's `classic.*` hooks.
+pub const NO_PERMISSION_ANSWERS: &str =
+    "managed settings are in force, so permission prompts cannot be answered from the panel";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Managed {
+    pub files: Vec<PathBuf>,
+    /// The setting that keeps the bridge from loading at all.
+    pub forbidding: Option<&'static str>,
+    pub effort_cap: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct File {
+    allow_managed_hooks_only: bool,
+    allow_managed_mods_only: bool,
+    max_effort_level: Option<String>,
+}
+
+impl Managed {
+    /// `None` where no file is in force. A policy from a device manager has none, and only a companion learns of it.
+    pub fn on_disk(paths: &Paths) -> Option<Self> {
+        Self::in_folders(Path::new(SYSTEM_FOLDER), paths.claude.first()?)
+    }
+
+    fn in_folders(system: &Path, claude: &Path) -> Option<Self> {
+        let mut additions: Vec<PathBuf> = children(&system.join("managed-settings.d")).collect();
+        additions.retain(|path| path.extension().is_some_and(|ending| ending == "json"));
+        additions.sort();
+        let mut files = vec![system.join("managed-settings.json")];
+        files.extend(additions);
+        // Claude Code keeps an empty object here for an account that has no policy.
+        let from_server = claude.join("remote-settings.json");
+        if std::fs::read_to_string(&from_server).is_ok_and(|text| text.contains(':')) {
+            files.push(from_server);
+        }
+
+        let mut managed = Self::default();
+        for path in files {
+            let Ok(bytes) = std::fs::read(&path) else { continue };
+            let file: File = serde_json::from_str(&crate::sys::text::decode_file(&bytes)).unwrap_or_default();
+            if file.allow_managed_hooks_only {
+                managed.forbidding = Some("allowManagedHooksOnly");
+            } else if file.allow_managed_mods_only {
+                managed.forbidding = Some("allowManagedModsOnly");
+            }
+            managed.effort_cap = file.max_effort_level.or(managed.effort_cap);
+            managed.files.push(path);
+        }
+        (!managed.files.is_empty()).then_some(managed)
+    }
+
+    pub fn in_words(&self) -> String {
+        match (self.forbidding, &self.effort_cap) {
+            (Some(setting), _) => {
+                format!("managed settings forbid the bridge ({setting}), so the mods and all steering are off")
+            }
+            (None, Some(cap)) => {
+                format!("{NO_PERMISSION_ANSWERS}, and effort is capped at {}", crate::sys::text::excerpt(cap, 12))
+            }
+            (None, None) => NO_PERMISSION_ANSWERS.to_owned(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_place_counts_and_an_accounts_empty_policy_does_not() {
+        let folder = tempfile::tempdir().unwrap();
+        let write = |name: &str, text: &str| {
+            crate::sys::paths::write_atomically(&folder.path().join(name), text.as_bytes()).unwrap()
+        };
+        let words = || Managed::in_folders(folder.path(), folder.path()).map(|managed| managed.in_words());
+        write("remote-settings.json", "{}");
+        assert_eq!(words(), None);
+        write("managed-settings.json", "not JSON");
+        assert_eq!(words().unwrap(), NO_PERMISSION_ANSWERS);
+        write("managed-settings.d/10-effort.json", "\u{feff}{\"maxEffortLevel\": \"high\"}\r\n");
+        assert!(words().unwrap().ends_with("capped at high"));
+        write("remote-settings.json", r#"{"allowManagedHooksOnly": true}"#);
+        assert!(words().unwrap().contains("forbid the bridge (allowManagedHooksOnly)"));
+    }
+}

@@ -1,0 +1,117 @@
+//! What a running session needs the person for.
+
+use serde::Serialize;
+
+use crate::api::log::{Entry, Payload, Solved, TurnEntry};
+use crate::session::claude::registry::{Host, Status};
+use crate::session::model::state::{self, Flag};
+use crate::session::{Outcome, Session};
+use crate::sys::clock::Millis;
+use crate::sys::prices::{Prices, share_of, short_name};
+use crate::sys::text::fingerprint;
+
+const NEARLY_FULL: f64 = 0.9;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Need {
+    /// The same for as long as it is the same event.
+    #[serde(skip)]
+    pub key: u64,
+    pub kind: Kind,
+    /// For an agent that has not been silent for long enough yet, this is still to come.
+    #[serde(serialize_with = "crate::sys::clock::serialize")]
+    pub since: Millis,
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Permission,
+    Question,
+    Verdict,
+    StuckAgent,
+    ApiError,
+    Context,
+}
+
+impl Kind {
+    pub fn words(self) -> &'static str {
+        ["permission", "question", "not solved", "stuck agent", "API error", "context"][self as usize]
+    }
+}
+
+/// `log` is the session's newest entries.
+pub fn needs(host: &Host, session: Option<&Session>, log: &[Entry], prices: &Prices, patience: Millis) -> Vec<Need> {
+    let need = |kind, event: u64, since: Option<Millis>, detail: &str| Need {
+        key: fingerprint((&host.session_id, kind, event)),
+        kind,
+        since: since.unwrap_or(host.started),
+        detail: detail.to_owned(),
+    };
+    let turn = session.and_then(Session::last_turn);
+    let mut needs = Vec::new();
+    if let Status::Waiting(what) = &host.status {
+        let call = turn.and_then(|turn| turn.work.activity.as_deref());
+        let asks = call.is_some_and(|call| call.starts_with("AskUserQuestion"))
+            || !(what.contains("permission") || what.contains("approve"));
+        let kind = if asks { Kind::Question } else { Kind::Permission };
+        let detail = call.unwrap_or(if what == "permission prompt" { "asked in Claude Code" } else { what });
+        needs.push(Need { kind, ..need(Kind::Permission, fingerprint(host.status_since), host.status_since, detail) });
+    }
+    needs.extend(open_verdict(log).map(|(entry, goal)| need(Kind::Verdict, entry.id as u64, Some(entry.time), goal)));
+    let Some(session) = session else { return needs };
+    if let Some(turn) = turn.filter(|turn| turn.work.outcome == Outcome::Error) {
+        needs.push(need(Kind::ApiError, turn.at, turn.work.last, turn.work.answer.as_deref().unwrap_or_default()));
+    }
+    // An agent that waits for a permission is silent for a reason that is listed already.
+    for agent in session.agents.iter().filter(|_| !matches!(host.status, Status::Waiting(_))) {
+        needs.extend(state::flag(session, agent, patience).map(|(flag, since)| match flag {
+            Flag::Quiet(last) => need(
+                Kind::StuckAgent,
+                fingerprint((agent.key, last)),
+                Some(since),
+                &format!("{} is quiet", agent.description),
+            ),
+            Flag::Repeating(_) => {
+                need(Kind::StuckAgent, agent.key, Some(since), &format!("{} repeats a failing call", agent.description))
+            }
+        }));
+    }
+    let used = session.latest.as_ref().map(|latest| latest.context);
+    let share = used.zip(compaction_point(session, log, prices)).map(|(used, point)| share_of(used, point));
+    if let Some(share) = share.filter(|share| *share >= NEARLY_FULL) {
+        let compactions = session.turns.iter().filter(|turn| turn.compaction.is_some()).count() as u64;
+        needs.push(need(
+            Kind::Context,
+            compactions,
+            turn.and_then(|turn| turn.work.started),
+            &format!("{:.0}% full; it is compacted soon", share * 100.0),
+        ));
+    }
+    needs
+}
+
+/// Claude Code's own figure where a companion has logged one for this model, and else the table's.
+pub fn compaction_point(session: &Session, log: &[Entry], prices: &Prices) -> Option<u64> {
+    let latest = session.latest.as_ref()?;
+    let logged = log.iter().rev().find_map(|entry| match &entry.payload {
+        Payload::Context(context) if short_name(&context.model) == short_name(&latest.model) => {
+            Some(context.compacts_at)
+        }
+        _ => None,
+    });
+    logged.or_else(|| prices.compaction_point(&latest.model, session.about.version.as_deref(), latest.context))
+}
+
+/// An unsolved verdict that neither a new turn nor a dismissal has followed.
+fn open_verdict(log: &[Entry]) -> Option<(&Entry, &str)> {
+    let settles = |entry: &&Entry| match &entry.payload {
+        Payload::Turn(TurnEntry::Started { .. }) | Payload::Verdict(_) => true,
+        Payload::Steer(steer) => steer.action == "dismiss",
+        _ => false,
+    };
+    let entry = log.iter().rev().find(settles)?;
+    let Payload::Verdict(verdict) = &entry.payload else { return None };
+    (verdict.solved != Solved::Yes && !verdict.stale).then_some((entry, &verdict.goal))
+}

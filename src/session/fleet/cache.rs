@@ -1,0 +1,114 @@
+//! What has been read of each session, so that only changed ones are read again.
+//!
+//! It is disposable: any fault in it is a miss, and a file that cannot be used is made anew.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use rusqlite::{Connection, ErrorCode, params};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Summary;
+use super::stats::Ledger;
+use crate::sys::text::fingerprint;
+
+const SCHEMA: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;
+    CREATE TABLE IF NOT EXISTS summaries (path TEXT PRIMARY KEY, stamp INTEGER NOT NULL, value BLOB NOT NULL);
+    CREATE TABLE IF NOT EXISTS ledgers (path TEXT PRIMARY KEY, stamp INTEGER NOT NULL, value BLOB NOT NULL);";
+
+pub struct Cache {
+    path: PathBuf,
+    connection: Option<Connection>,
+}
+
+/// With a checksum, since SQLite does not notice damage inside a value.
+fn pack(value: &impl Serialize) -> Vec<u8> {
+    let bytes = postcard::to_stdvec(value).unwrap_or_default();
+    [&fingerprint(&bytes[..]).to_le_bytes()[..], &bytes].concat()
+}
+
+fn unpack<T: DeserializeOwned>(packed: &[u8]) -> Option<T> {
+    let (sum, bytes) = packed.split_first_chunk()?;
+    postcard::from_bytes(bytes).ok().filter(|_| *sum == fingerprint(bytes).to_le_bytes())
+}
+
+impl Cache {
+    pub fn open(folder: &Path) -> Self {
+        let mut cache = Self { path: folder.join("index.db"), connection: None };
+        let _ = crate::sys::paths::create_private_dir(folder);
+        match cache.connect() {
+            Ok(connection) => cache.connection = Some(connection),
+            Err(error) => cache.mend(&error),
+        }
+        cache
+    }
+
+    fn connect(&self) -> rusqlite::Result<Connection> {
+        let _ = crate::sys::paths::create_private_file(&self.path);
+        let connection = Connection::open(&self.path)?;
+        connection.busy_timeout(std::time::Duration::from_millis(200))?;
+        connection.execute_batch(SCHEMA).map(|()| connection)
+    }
+
+    fn mend(&mut self, error: &rusqlite::Error) {
+        if !matches!(
+            error.sqlite_error_code(),
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked | ErrorCode::DiskFull)
+        ) {
+            self.connection = None;
+            ["db", "db-wal", "db-shm"]
+                .into_iter()
+                .for_each(|ending| drop(std::fs::remove_file(self.path.with_extension(ending))));
+            self.connection = self.connect().ok();
+        }
+    }
+
+    fn with<T: Default>(&mut self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> T {
+        self.connection
+            .as_ref()
+            .map_or_else(|| Ok(T::default()), work)
+            .map_err(|error| self.mend(&error))
+            .unwrap_or_default()
+    }
+
+    /// Each with the stamp of the files that it was read from.
+    pub fn summaries(&mut self) -> HashMap<PathBuf, (i64, Summary)> {
+        self.with(|connection| {
+            let read = |row: &rusqlite::Row<'_>| {
+                let (path, stamp): (String, i64) = (row.get(0)?, row.get(1)?);
+                Ok(unpack(row.get_ref(2)?.as_bytes()?).map(|summary| (path.into(), (stamp, summary))))
+            };
+            connection
+                .prepare("SELECT path, stamp, value FROM summaries")?
+                .query_map([], read)?
+                .filter_map(Result::transpose)
+                .collect()
+        })
+    }
+
+    pub fn ledger(&mut self, path: &Path, stamp: i64) -> Option<Ledger> {
+        self.with(|connection| {
+            let mut statement = connection.prepare_cached("SELECT value FROM ledgers WHERE path = ? AND stamp = ?")?;
+            let mut rows = statement.query(params![path.to_string_lossy(), stamp])?;
+            rows.next()?.map_or(Ok(None), |row| Ok(unpack(row.get_ref(0)?.as_bytes()?)))
+        })
+    }
+
+    pub fn store(&mut self, path: &Path, stamp: i64, summary: &Summary, ledger: &Ledger) {
+        self.with(|connection| {
+            let both = connection.unchecked_transaction()?;
+            for (table, value) in [("ledgers", pack(ledger)), ("summaries", pack(summary))] {
+                let mut replace = both.prepare_cached(&format!("REPLACE INTO {table} VALUES (?, ?, ?)"))?;
+                replace.execute(params![path.to_string_lossy(), stamp, value])?;
+            }
+            both.commit()
+        });
+    }
+
+    pub fn forget(&mut self, path: &Path) {
+        for table in ["summaries", "ledgers"] {
+            self.with(|it| it.execute(&format!("DELETE FROM {table} WHERE path = ?"), [path.to_string_lossy()]));
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Every session on disk: known at once by its file, and filled in from the cache or by reading it.
+
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
+
+use super::cache::Cache;
+use super::stats::Ledger;
+use super::{Card, Summary};
+use crate::api::log::Reader;
+use crate::session::SessionReader;
+use crate::session::claude::locate;
+use crate::sys::paths::{Paths, children};
+use crate::sys::prices::Prices;
+use crate::sys::text::fingerprint;
+
+/// Raised whenever what is cached, or how it is counted, changes.
+const FORMAT: u32 = 2;
+
+pub struct Catalog {
+    /// The most recently written first.
+    pub cards: Vec<Arc<Card>>,
+    /// How many cards are known to be exact.
+    pub done: usize,
+    stamps: Vec<i64>,
+    cache: Cache,
+    prices: Arc<Prices>,
+}
+
+/// Runs `work` on each item on a few threads, and gives `take` the results as they come, until it breaks.
+pub(super) fn in_parallel<T: Sync, R: Send>(
+    items: &[T],
+    work: impl Fn(&T) -> R + Sync,
+    mut take: impl FnMut(&T, R) -> ControlFlow<()>,
+) {
+    let (next, (sender, results)) = (AtomicUsize::new(0), mpsc::sync_channel(8));
+    std::thread::scope(|scope| {
+        for _ in 0..std::thread::available_parallelism().map_or(1, usize::from).min(4).min(items.len()) {
+            let (sender, next, work) = (sender.clone(), &next, &work);
+            scope.spawn(move || {
+                while items
+                    .get(next.fetch_add(1, Ordering::Relaxed))
+                    .is_some_and(|item| sender.send((item, work(item))).is_ok())
+                {}
+            });
+        }
+        drop(sender);
+        let _ = results.into_iter().try_for_each(|(item, result)| take(item, result));
+    });
+}
+
+fn read(path: &Path, prices: &Arc<Prices>, looks_beside: bool) -> (Summary, Ledger) {
+    let reader = SessionReader::whole(path, prices, looks_beside);
+    let session = reader.session(None);
+    (Summary::of(&session), Ledger::of(&session, reader.responses()))
+}
+
+impl Catalog {
+    /// Quick: it reads no transcript, and takes the cache's word.
+    pub fn list(paths: &Paths, prices: Arc<Prices>) -> Self {
+        let mut cache = Cache::open(&paths.cache);
+        let (mut known, verdicts) = (cache.summaries(), Reader::new(&paths.log()).last_verdicts().unwrap_or_default());
+        let card = |path: PathBuf| {
+            let (id, (stamp, summary)) = (locate::id_of(&path), known.remove(&path).unwrap_or_default());
+            let since = summary.last_active.or_else(|| Some(locate::modified(&path)));
+            (
+                stamp,
+                Arc::new(Card {
+                    verdict: verdicts.get(&id).copied(),
+                    id,
+                    path: Some(path),
+                    summary,
+                    since,
+                    ..Card::default()
+                }),
+            )
+        };
+        let mut cards: Vec<_> = locate::transcripts(paths).map(card).collect();
+        cards.sort_by_cached_key(|(_, card)| (card.rank(), card.path.clone()));
+        known.keys().filter(|path| !path.exists()).for_each(|path| cache.forget(path));
+        let (stamps, cards) = cards.into_iter().unzip();
+        Self { cards, done: 0, stamps, cache, prices }
+    }
+
+    /// Reads the sessions that have changed. `progress` is called after each, and may break.
+    pub fn fill(&mut self, mut progress: impl FnMut(&Self) -> ControlFlow<()>) {
+        let paths: Vec<PathBuf> = self.cards.iter().filter_map(|card| card.path.clone()).collect();
+        let salt = fingerprint((FORMAT, env!("CARGO_PKG_VERSION"), format!("{:?}", self.prices)));
+        let mut beside = HashMap::new();
+        let mut stale = Vec::new();
+        for (index, path) in paths.iter().enumerate() {
+            // In the 2.0 layout a session's agents lie among those of its neighbours.
+            let folder = path.parent().unwrap_or(path);
+            let old_layout = *beside
+                .entry(folder)
+                .or_insert_with(|| stamp_of(children(folder).filter(|it| locate::agent_id_of(it).is_some())));
+            let own =
+                locate::agent_folders(path).into_iter().flat_map(|folder| children(&folder)).chain([path.clone()]);
+            let stamp = fingerprint((salt, old_layout, stamp_of(own))) as i64;
+            if std::mem::replace(&mut self.stamps[index], stamp) != stamp {
+                stale.push((index, old_layout != 0));
+            }
+        }
+        self.done = paths.len() - stale.len();
+        let prices = self.prices.clone();
+        in_parallel(
+            &stale,
+            |&(index, has_agents_beside)| read(&paths[index], &prices, has_agents_beside),
+            |&(index, _), (summary, ledger)| {
+                self.cache.store(&paths[index], self.stamps[index], &summary, &ledger);
+                let card = Arc::make_mut(&mut self.cards[index]);
+                (card.since, card.summary) = (summary.last_active.or(card.since), summary);
+                self.done += 1;
+                progress(self)
+            },
+        );
+    }
+
+    /// Each session's responses, the oldest session first, so that history counts where it was made.
+    pub fn ledgers(&mut self, mut take: impl FnMut(&Card, &Ledger)) {
+        let mut order: Vec<usize> = (0..self.cards.len()).collect();
+        order.sort_by_key(|index| (self.cards[*index].since, &self.cards[*index].path));
+        for index in order {
+            let Some(path) = &self.cards[index].path else { continue };
+            let ledger = self.cache.ledger(path, self.stamps[index]).unwrap_or_else(|| {
+                let (summary, ledger) = read(path, &self.prices, true);
+                self.cache.store(path, self.stamps[index], &summary, &ledger);
+                ledger
+            });
+            take(&self.cards[index], &ledger);
+        }
+    }
+}
+
+fn stamp_of(files: impl Iterator<Item = PathBuf>) -> u64 {
+    let stamp =
+        |path: PathBuf| fingerprint((&path, path.metadata().ok().map(|facts| (facts.len(), facts.modified().ok()))));
+    files.map(stamp).fold(0, u64::wrapping_add)
+}

@@ -1,0 +1,121 @@
+//! All sessions at once: a card for each, what needs the person, search, and statistics.
+
+pub mod attention;
+mod cache;
+pub mod catalog;
+pub mod search;
+pub mod stats;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use self::attention::Need;
+use super::Session;
+use super::claude::registry::Host;
+use super::model::state::{self, State};
+use crate::api::log::Solved;
+use crate::sys::clock::Millis;
+use crate::sys::usage::Tally;
+
+/// What a list says of a session, as far as its files alone tell.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub title: Option<String>,
+    pub cwd: Option<String>,
+    pub branch: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub context: Option<u64>,
+    pub prompts: u32,
+    pub total: Tally,
+    pub last_active: Option<Millis>,
+    pub version: Option<String>,
+    pub continued_in: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Card {
+    pub id: String,
+    pub path: Option<PathBuf>,
+    pub summary: Summary,
+    pub state: State,
+    pub since: Option<Millis>,
+    pub host: Option<Host>,
+    pub running_agents: usize,
+    pub verdict: Option<Solved>,
+    pub needs: Vec<Need>,
+    /// Where a running session's context is compacted.
+    pub compacts_at: Option<u64>,
+}
+
+impl Summary {
+    pub fn of(session: &Session) -> Self {
+        let about = &session.about;
+        Self {
+            title: about.title().map(str::to_owned),
+            cwd: about.cwd.clone(),
+            branch: about.branch.clone(),
+            model: session.latest.as_ref().map(|latest| latest.model.to_string()),
+            effort: session.turns.iter().rev().find_map(|turn| Some(turn.work.effort.as_ref()?.name().to_owned())),
+            context: session.latest.as_ref().map(|latest| latest.context),
+            prompts: session.prompts,
+            version: about.version.clone(),
+            continued_in: about.continued_in.clone(),
+            total: session.total,
+            last_active: session.turns.iter().rev().find_map(|turn| turn.work.last),
+        }
+    }
+
+    pub fn project(&self) -> Option<&str> {
+        project_of(self.cwd.as_deref()?)
+    }
+}
+
+pub fn project_of(cwd: &str) -> Option<&str> {
+    cwd.rsplit(['/', '\\']).find(|part| !part.is_empty())
+}
+
+/// Puts cards in the list's order. A session that another has taken over is left out: they are one conversation.
+pub fn arrange(cards: &mut Vec<Arc<Card>>) {
+    let ids: HashSet<String> = cards.iter().map(|card| card.id.clone()).collect();
+    cards.retain(|card| card.host.is_some() || card.summary.continued_in.as_ref().is_none_or(|id| !ids.contains(id)));
+    cards.sort_by_key(|card| card.rank());
+}
+
+impl Card {
+    /// For a session that is running, and may not have written a file yet.
+    pub fn live(host: &Host, session: Option<&Session>) -> Self {
+        let mut summary = session.map(Summary::of).unwrap_or_default();
+        summary.cwd = summary.cwd.or(host.cwd.clone());
+        let (state, since) = state::of(session, Some(host));
+        let (path, running_agents) =
+            (session.map(|session| session.path.clone()), session.map_or(0, Session::running_agents));
+        Self {
+            id: host.session_id.clone(),
+            path,
+            summary,
+            state,
+            since,
+            host: Some(host.clone()),
+            running_agents,
+            ..Self::default()
+        }
+    }
+
+    /// Live ones first, and among those the waiting; then the most recent.
+    pub fn rank(&self) -> impl Ord + use<> {
+        let recency = self.host.as_ref().map_or(self.since, |host| Some(host.started));
+        (self.host.is_none(), !matches!(self.state, State::Waiting(_)), std::cmp::Reverse(recency))
+    }
+
+    pub fn resume_command(&self) -> String {
+        let quoted = |word: &str| shlex::try_quote(word).map(|word| word.into_owned()).unwrap_or_default();
+        let change = self.summary.cwd.as_deref().map(|cwd| format!("cd {} && ", quoted(cwd))).unwrap_or_default();
+        format!("{change}claude --resume {}", quoted(&self.id))
+    }
+}

@@ -1,0 +1,122 @@
+use std::ops::ControlFlow::Continue;
+
+use serde_json::json;
+
+use super::attention::{Kind, needs};
+use super::catalog::Catalog;
+use super::*;
+use crate::api::log::TurnSpend;
+use crate::session::claude::registry::Status;
+use crate::session::sample::{self, Sample};
+use crate::sys::paths::Paths;
+
+fn home() -> (tempfile::TempDir, Paths) {
+    let home = tempfile::tempdir().unwrap();
+    let paths = Paths::all_in(home.path());
+    let folder = home.path().join("claude/projects/-p");
+    let original = Sample::new("s1", 0)
+        .prompt("Fix the Übersicht")
+        .launch("high", "a1", "look")
+        .answer("high", "done")
+        .prompt("two")
+        .answer("low", "ok");
+    original.save(&folder);
+    Sample::new("a1", 3)
+        .prompt("look")
+        .call("low", "t", "Bash", json!({"command": "grep \"needle\" src/x.rs"}))
+        .save(&folder);
+    let mut fork = original;
+    fork.seconds += 86_400;
+    std::fs::write(folder.join("fork.jsonl"), fork.prompt("three").answer("low", "ok").text).unwrap();
+    (home, paths)
+}
+
+/// Also returns how many sessions had to be read.
+fn stats(paths: &Paths) -> (stats::Stats, usize) {
+    let (mut catalog, mut read) = (Catalog::list(paths, Default::default()), 0);
+    catalog.fill(|_| {
+        read += 1;
+        Continue(())
+    });
+    let spend = [("prompt-0".to_owned(), TurnSpend { solved: Some(Solved::Yes), cost_usd: 0.5 })].into();
+    (stats::gather(&mut catalog, &spend, &jiff::tz::TimeZone::UTC), read)
+}
+
+#[test]
+fn a_forks_history_counts_once() {
+    let (stats, _) = stats(&home().1);
+    let counts = |rows: &[stats::Named]| {
+        rows.iter().map(|row| format!("{} {}", row.name, row.sum.responses)).collect::<Vec<_>>()
+    };
+    assert_eq!((stats.sessions, stats.total.responses), (2, 5));
+    assert_eq!(
+        [counts(&stats.by_day), counts(&stats.by_agent)],
+        [["2026-03-02 4", "2026-03-03 1"], ["main 4", "subagent 1"]]
+    );
+    let rows: Vec<_> = stats.by_effort.iter().map(|row| row.cells().join(" ")).collect();
+    assert_eq!(rows, ["low 2 2s 4.9k $0.10 – $0.00", "high 1 6s 15k $0.29 100% of 1 $0.50"]);
+}
+
+#[test]
+fn the_cache_reads_only_what_changed_and_is_rebuilt_when_damaged() {
+    let (home, paths) = home();
+    let (cold, read) = stats(&paths);
+    assert_eq!((read, stats(&paths)), (2, (cold.clone(), 0)));
+    let index = paths.cache.join("index.db");
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&index.metadata().unwrap()) & 0o777, 0o600);
+    for keep in [0, 4096] {
+        let mut bytes = std::fs::read(&index).unwrap();
+        bytes[keep..].fill(0x55);
+        std::fs::write(&index, bytes).unwrap();
+        assert_eq!((stats(&paths), stats(&paths).1), ((cold.clone(), 2), 0));
+    }
+    Sample::new("a1", 3).prompt("look").save(&home.path().join("claude/projects/-p"));
+    let (changed, read) = stats(&paths);
+    assert_eq!((changed.total.responses, read), (4, 1));
+}
+
+#[test]
+fn search_finds_prompts_and_a_subagents_commands_with_their_turns() {
+    let (_home, paths) = home();
+    let find = |text: &str| {
+        let mut found = Vec::new();
+        search::search(&paths, text, |hits, _| {
+            found.extend(hits.iter().map(|hit| format!("{} {:?} {}", hit.session_id, hit.turn, hit.kind)));
+            Continue(())
+        });
+        found.sort();
+        found
+    };
+    assert_eq!(find("übersicht FIX"), ["fork Some(1) prompt", "s1 Some(1) prompt"]);
+    assert_eq!([find("\"needle\""), find("three")], [["s1 Some(1) Bash"], ["fork Some(3) prompt"]]);
+    assert!(find("assistant").is_empty());
+}
+
+#[test]
+fn errors_full_contexts_stuck_agents_and_questions_need_the_person() {
+    let folder = tempfile::tempdir().unwrap();
+    let full = json!({"type": "assistant", "message": {"id": "m", "model": "claude-opus-5-6", "usage": {"input_tokens": 950_000}}});
+    let error = json!({"type": "assistant", "isApiErrorMessage": true, "message": {"model": "<synthetic>", "content": "overloaded"}});
+    Sample::new("s1", 0).prompt("go").launch("low", "a1", "look").record(full).record(error).save(folder.path());
+    let (process, cwd, name, status_since) = Default::default();
+    let mut host = Host {
+        former: None,
+        process,
+        session_id: "s1".into(),
+        cwd,
+        name,
+        interactive: true,
+        started: 0,
+        status: Status::Idle,
+        status_since,
+    };
+    let kinds = |host: &Host| {
+        needs(host, Some(&sample::read(folder.path())), &[], &Default::default(), 1)
+            .iter()
+            .map(|it| it.kind)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(kinds(&host), [Kind::ApiError, Kind::StuckAgent, Kind::Context]);
+    host.status = Status::Waiting("input needed".into());
+    assert_eq!(kinds(&host), [Kind::Question, Kind::ApiError, Kind::Context]);
+}

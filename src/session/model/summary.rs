@@ -1,0 +1,291 @@
+//! A session as the rest of the program sees it: summaries, and where on disk the rest is.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::sys::clock::Millis;
+use crate::sys::level::Effort;
+use crate::sys::usage::{Tally, Usage};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Session {
+    pub id: String,
+    pub path: PathBuf,
+    pub about: About,
+    /// In the file's order, compactions among them.
+    pub turns: Vec<Arc<Turn>>,
+    /// In tree order: each agent follows its parent, and siblings keep the order in which they started.
+    pub agents: Vec<Agent>,
+    /// Subagents included, hidden ones too.
+    pub total: Tally,
+    pub prompts: u32,
+    pub skipped_lines: u32,
+    /// The part of `skipped_lines` that was past the line limit.
+    pub oversize_lines: u32,
+    pub unpriced_models: BTreeSet<Arc<str>>,
+    pub latest: Option<LatestResponse>,
+    /// The newest messages that a model was shown.
+    pub receipts: Vec<Receipt>,
+    /// How much has been read, in hundredths, while older turns and totals are still missing.
+    pub loading: Option<u8>,
+    /// Why the file cannot be read now. What was read before stays.
+    pub trouble: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct About {
+    pub custom_title: Option<String>,
+    pub ai_title: Option<String>,
+    pub first_prompt: Option<String>,
+    pub cwd: Option<String>,
+    pub branch: Option<String>,
+    pub version: Option<String>,
+    /// Claude Code's own total, written when it exits.
+    pub claude_cost: Option<f64>,
+    /// The session that has taken this conversation over, with a copy of its history.
+    pub continued_in: Option<String>,
+}
+
+impl About {
+    pub fn title(&self) -> Option<&str> {
+        self.custom_title.as_deref().or(self.ai_title.as_deref()).or(self.first_prompt.as_deref())
+    }
+}
+
+/// The last response of the main conversation.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LatestResponse {
+    pub model: Arc<str>,
+    pub context: u64,
+    pub cache_expires: Option<Millis>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Human,
+    Command,
+    Shell,
+    Notification,
+    Plugin,
+    Compaction,
+    /// Anything else, and work whose prompt is not in the file.
+    #[default]
+    Other,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Turn {
+    /// Where its first line starts. This identifies it, also before older turns are counted.
+    pub at: u64,
+    /// Where its prompt is, which is not always its first line.
+    pub prompt_at: Option<u64>,
+    /// Where the next turn starts.
+    pub until: Option<u64>,
+    /// From 1. Unknown while older turns are unread, and absent for a compaction.
+    pub number: Option<u32>,
+    pub prompt_id: Option<Arc<str>>,
+    pub origin: Origin,
+    pub prompt: Arc<str>,
+    /// Prompts that entered while it ran.
+    pub added_prompts: u32,
+    pub rewound: bool,
+    pub work: Work,
+    /// What the agents that it started used.
+    pub delegated: Tally,
+    pub compaction: Option<Compaction>,
+    /// Its first response wrote the context anew although the cache should have been warm.
+    pub cache_miss: bool,
+}
+
+impl Turn {
+    pub fn total(&self) -> Tally {
+        let mut total = self.work.tally;
+        total += self.delegated;
+        total
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Compaction {
+    pub trigger: Option<String>,
+    pub tokens_before: Option<u64>,
+    pub tokens_after: Option<u64>,
+}
+
+/// What a model has done, in a turn or as an agent.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Work {
+    pub started: Option<Millis>,
+    pub last: Option<Millis>,
+    pub outcome: Outcome,
+    pub model: Option<Arc<str>>,
+    pub effort: Option<Effort>,
+    pub tally: Tally,
+    pub tools: u32,
+    pub errors: u32,
+    /// The call that is running, such as `Bash cargo test`.
+    pub activity: Option<Arc<str>>,
+    pub answer: Option<Arc<str>>,
+    /// How many times running the same call has failed.
+    pub repeats: u32,
+}
+
+impl Work {
+    pub fn duration(&self) -> Option<Millis> {
+        Some(self.last? - self.started?)
+    }
+
+    /// For work that is over although nothing says so. Old versions often end a turn on its answer, with no mark at all.
+    pub fn close_unmarked(&mut self) {
+        if self.outcome == Outcome::Running {
+            let answered = self.activity.take().is_none() && self.answer.is_some();
+            self.outcome = if answered { Outcome::Done } else { Outcome::Unknown };
+        }
+    }
+
+    pub fn usage(&self) -> Option<Usage> {
+        self.tally.known_usage()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    #[default]
+    Running,
+    Done,
+    Interrupted,
+    Error,
+    /// Nothing reported an end, and the process is gone.
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Agent {
+    /// Stays the same from the call on, also when the id becomes known later.
+    pub key: u64,
+    pub id: Option<Arc<str>>,
+    pub parent_id: Option<Arc<str>>,
+    pub depth: usize,
+    pub description: Arc<str>,
+    pub kind: Option<Arc<str>>,
+    pub status: AgentStatus,
+    pub work: Work,
+    /// The `at` of the turn that it descends from.
+    pub turn: Option<u64>,
+    pub source: Option<Source>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AgentStatus {
+    Running,
+    Completed,
+    Failed,
+    Stopped,
+    Unknown,
+}
+
+impl AgentStatus {
+    pub fn ended_as(word: &str) -> Option<Self> {
+        match word {
+            "completed" => Some(Self::Completed),
+            "failed" | "error" => Some(Self::Failed),
+            "killed" | "stopped" | "cancelled" => Some(Self::Stopped),
+            _ => None,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Completed => "completed",
+            Self::Failed => "failed",
+            Self::Stopped => "stopped",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+/// The lines that hold a turn or an agent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Source {
+    pub path: Arc<Path>,
+    pub start: u64,
+    pub end: Option<u64>,
+    pub part: Part,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    MainThread,
+    WholeFile,
+    /// A subagent kept in its session's file: the chain of records that begins at `start`.
+    Inline,
+    /// The summary that follows a compaction.
+    Summary,
+    /// No transcript, but the folder in which a compaction saved its files.
+    SavedFiles,
+}
+
+impl Session {
+    pub fn source_of(&self, turn: &Turn) -> Source {
+        let part = if turn.compaction.is_some() { Part::Summary } else { Part::MainThread };
+        Source { path: self.path.as_path().into(), start: turn.at, end: turn.until, part }
+    }
+
+    pub fn last_turn(&self) -> Option<&Turn> {
+        self.turns.iter().rev().map(AsRef::as_ref).find(|turn| turn.compaction.is_none())
+    }
+
+    /// The turn that the line at this offset belongs to.
+    pub fn turn_at(&self, at: u64) -> Option<&Turn> {
+        self.turns.iter().rev().map(AsRef::as_ref).find(|turn| turn.at <= at && turn.compaction.is_none())
+    }
+
+    pub fn turn_of_prompt(&self, prompt_id: &str) -> Option<&Turn> {
+        self.turns.iter().rev().map(AsRef::as_ref).find(|turn| turn.prompt_id.as_deref() == Some(prompt_id))
+    }
+
+    pub fn agent(&self, id: &str) -> Option<&Agent> {
+        self.agents.iter().find(|agent| agent.id.as_deref() == Some(id))
+    }
+
+    pub fn running_agents(&self) -> usize {
+        self.agents.iter().filter(|agent| agent.status == AgentStatus::Running).count()
+    }
+}
+
+/// One response, for sums over many sessions.
+pub struct ResponseFacts<'a> {
+    /// The same in every file that holds a copy of it.
+    pub key: u64,
+    pub time: Option<Millis>,
+    /// Its short name.
+    pub model: &'a str,
+    pub agent_id: Option<&'a str>,
+    pub turn_at: u64,
+    pub tally: Tally,
+}
+
+/// A message from outside that has reached a model.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Receipt {
+    pub agent_id: Option<Arc<str>>,
+    pub time: Millis,
+    /// Its beginning, as one line.
+    pub text: Arc<str>,
+}
+
+impl Receipt {
+    pub const LENGTH: usize = 400;
+
+    /// Claude Code may put words around a message, so the text is looked for rather than compared.
+    pub fn holds(&self, sent: &str) -> bool {
+        self.text.contains(crate::sys::text::excerpt(sent, Self::LENGTH / 2).trim_end_matches('…'))
+    }
+}

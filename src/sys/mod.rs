@@ -1,0 +1,15 @@
+//! What every part needs: the config, paths, processes, the clock, text, and a few small types.
+
+pub mod clock;
+pub mod config;
+pub mod debug_log;
+pub mod group;
+pub mod level;
+pub mod mounts;
+pub mod paths;
+pub mod prices;
+pub mod process;
+pub mod provider;
+pub mod text;
+pub mod usage;
+pub mod watch;
