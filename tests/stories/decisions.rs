@@ -67,7 +67,7 @@ fn a_pin_wins_a_follow_up_keeps_its_level_and_the_switch_is_live_and_saved() {
 fn a_model_that_would_lose_its_cache_is_left_alone_and_a_seen_miss_teaches_the_guard() {
     let judge = Judge::start();
     let stage = judge.stage(EFFORT_ALONE);
-    let mut claude = stage.claude_with(&["--model", "claude-sonnet-4-6", "--effort", "high"]);
+    let mut claude = stage.claude_with(&["--model", "claude-sonnet-4-6"]);
     assert_eq!(effort_of(&stage, &mut claude, "zero rate:low").unwrap(), "high");
     stage.panel_for(&claude).see("sonnet-4-6 would lose its prompt cache").press("es").see("paid for again");
     assert_eq!(judge.asked("effort"), 0);

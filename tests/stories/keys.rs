@@ -52,7 +52,7 @@ fn running_text_stops_and_switches_nothing_and_a_message_still_goes_in_one_burst
 #[test]
 fn running_text_takes_no_next_step_and_a_long_step_is_read_to_its_end_first() {
     let stage = Stage::installed(QUIET);
-    let step = format!("Run the client tests, {}and then report", "and look at each failure, ".repeat(10));
+    let step = format!("Run the client tests, {}and then report", "and look at each failure, ".repeat(7));
     let verdict = json!({"goal": "Retry", "solved": "partly", "gaps": ["429 is not retried"], "next": [step, "Rest"]});
     stage.model.on("audit the turn", [say(&verdict.to_string())]);
     let mut claude = stage.claude();

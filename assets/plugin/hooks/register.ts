@@ -87,15 +87,17 @@ async function measure($: EngineInterface): Promise<void> {
   const [model, usage, cwd] = await Promise.all([$.session.model(), $.session.usage(), $.session.root()]);
   const isKnown = compaction?.model === model;
   link?.tell({ type: "measured", model, cwd, gauges: gaugesOf(usage, isKnown ? compaction?.at : undefined) });
-  // Before the first response Claude Code may not know the point itself.
-  if (!isKnown && usage.context.tokens) void findCompactionPoint($, model).catch(() => undefined);
+  // A context that has passed the point shows that it has moved.
+  const tokens = usage.context.tokens ?? 0;
+  if (tokens > 0 && (!isKnown || tokens > (compaction?.at ?? tokens))) void findCompactionPoint($, model);
 }
 
 async function findCompactionPoint($: EngineInterface, model: string): Promise<void> {
   compaction = { model };
-  const { breakdown } = (await $.session.usage({ breakdown: "summary" })).context;
-  compaction = { model, at: breakdown?.autoCompactThreshold ?? breakdown?.rawMaxTokens };
-  await measure($);
+  const usage = await $.session.usage({ breakdown: "summary" }).catch(() => undefined);
+  if (usage === undefined) return;
+  compaction = { model, at: usage.context.breakdown?.autoCompactThreshold ?? usage.context.breakdown?.rawMaxTokens };
+  link?.tell({ type: "measured", model, gauges: gaugesOf(usage, compaction.at) });
 }
 
 async function hello($: EngineInterface, interactive: boolean, successor: boolean): Promise<HostEvent> {
@@ -229,6 +231,7 @@ export function register(on: On): void {
       const { prompt_id, row_id } = entered;
       entered = {};
       running.turn_id = e.turnId;
+      if (compaction === undefined) void $.session.model().then((model) => findCompactionPoint($, model));
       running.prompt_id = prompt_id ?? (await promptIdOf($));
       const text = e.text.slice(0, TEXT_LIMIT);
       link?.tell({ type: "turn_started", turn_id: e.turnId, text, prompt_id: running.prompt_id, row_id });
