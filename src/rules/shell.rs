@@ -1,124 +1,127 @@
 //! Finds the files that a shell command plainly writes, and their text: redirections, here-documents and `tee`.
 //!
-//! It expands nothing and runs nothing. What another program would print is unknown, and counts as empty.
+//! It runs nothing. What another program would print is unknown, and counts as empty.
 
-use std::iter::Peekable;
-use std::str::Chars;
+use crate::sys::shell::{self, Command, Join, Kind, Redirection, Stream, unescape};
 
-/// How deep `sh -c` is followed, and how many files one command is held to.
+/// How deep `sh -c` is followed.
 const DEPTH: usize = 3;
+/// How many scripts of `sh -c` are read, and how many files one command is held to.
+const MOST_SCRIPTS: usize = 16;
 const MOST_FILES: usize = 64;
+const LONGEST_PATH: usize = 4_096;
+/// `printf` repeats its format, so one command line may print no more than this with it.
+const MOST_FORMATTED: usize = 1 << 24;
+/// Programs that run the rest of their words.
+const WRAPPERS: [&str; 5] = ["sudo", "env", "command", "builtin", "time"];
 
-#[derive(Debug, PartialEq)]
-enum Token {
-    Word(String),
-    /// The next word is a file that stdout goes to.
-    Into,
-    /// The next word is no argument.
-    Elsewhere,
-    /// The next word is stdin.
-    HereString,
-    HereDocument(String),
-    Pipe,
-    End,
-    Open,
-    Close,
-}
-
+/// Each file's path and text.
 pub fn writes(command: &str) -> Vec<(String, String)> {
     let mut shell = Shell::default();
-    shell.run(command, 0);
+    shell.run_script(command, 0);
     shell.files
 }
 
+/// Each `run` method returns what is printed.
 #[derive(Default)]
 struct Shell {
     files: Vec<(String, String)>,
     folder: String,
-}
-
-#[derive(Default)]
-struct Command {
-    words: Vec<String>,
-    targets: Vec<String>,
-    stdin: String,
-    /// What the group that it stands for printed.
-    printed: Option<String>,
+    scripts: usize,
+    formatted: usize,
 }
 
 impl Shell {
-    /// Returns what the script prints.
-    fn run(&mut self, script: &str, depth: usize) -> String {
-        let (mut command, mut printed, mut outer) = (Command::default(), String::new(), Vec::new());
-        let mut tokens = tokens(script).into_iter().chain([Token::End]).peekable();
-        while let Some(token) = tokens.next() {
-            let mut operand = || match tokens.next_if(|token| matches!(token, Token::Word(_))) {
-                Some(Token::Word(word)) => Some(word),
-                _ => None,
-            };
-            match token {
-                Token::Word(word) => command.words.push(word),
-                Token::Into => command.targets.extend(operand()),
-                Token::Elsewhere => drop(operand()),
-                Token::HereString => command.stdin = operand().unwrap_or_default() + "\n",
-                Token::HereDocument(text) => command.stdin = text,
-                Token::Pipe => command = Command { stdin: self.finish(command, depth), ..Command::default() },
-                Token::End => printed += &self.finish(std::mem::take(&mut command), depth),
-                Token::Open => outer.push(std::mem::take(&mut printed)),
-                Token::Close => {
-                    printed += &self.finish(command, depth);
-                    command = Command {
-                        printed: Some(std::mem::replace(&mut printed, outer.pop().unwrap_or_default())),
-                        ..Command::default()
-                    };
-                }
+    fn run_script(&mut self, script: &str, depth: usize) -> String {
+        self.scripts += 1;
+        match shell::parse(script) {
+            Ok(commands) => self.run_all(&commands, depth),
+            Err(error) => {
+                tracing::warn!("{error}, so the files that it writes meet no rule");
+                String::new()
+            }
+        }
+    }
+
+    fn run_all(&mut self, commands: &[Command], depth: usize) -> String {
+        let mut printed = String::new();
+        let mut piped = String::new();
+        for command in commands {
+            let output = self.run(command, std::mem::take(&mut piped), depth);
+            if command.after == Join::Pipe {
+                piped = output;
+            } else {
+                printed += &output;
             }
         }
         printed
     }
 
-    fn finish(&mut self, mut command: Command, depth: usize) -> String {
-        let is_prefix = |word: &&String| {
-            word.contains('=')
-                || ["sudo", "env", "command", "builtin", "then", "else", "do", "time"].contains(&word.as_str())
-        };
-        let words = &command.words[command.words.iter().take_while(is_prefix).count()..];
-        let (program, args) = words
-            .split_first()
-            .map_or(("", &[][..]), |(program, args)| (program.rsplit('/').next().unwrap_or(program), args));
-        let is_option = |word: &&String| word.starts_with('-');
-        let printed = match (program, args) {
-            ("echo", _) => {
-                let is_flag = |word: &&String| {
-                    word.strip_prefix('-').is_some_and(|flags| flags.chars().all(|c| "neE".contains(c)))
-                };
-                let (flags, words) = args.split_at(args.iter().take_while(is_flag).count());
-                let line = words.join(" ") + "\n";
-                if flags.iter().any(|flag| flag.contains('e')) { unescape(&line) } else { line }
+    fn run(&mut self, command: &Command, mut input: String, depth: usize) -> String {
+        let mut targets = Vec::new();
+        for redirection in &command.redirections {
+            match redirection {
+                Redirection::Here { text } => input = text.clone(),
+                Redirection::Write { from: Stream::Output | Stream::Both, path } => targets.push(path),
+                _ => {}
             }
-            ("printf", _) => printf(&args[usize::from(args.first().is_some_and(|word| word == "--"))..]),
-            ("cat", _) => command.stdin,
+        }
+        let inner = self.run_all(&command.inner, depth);
+        let printed = match command.kind {
+            Kind::Simple => self.run_program(&command.words, input, depth),
+            Kind::Substitution => String::new(),
+            _ => inner,
+        };
+        for target in &targets {
+            self.write(target, &printed);
+        }
+        if targets.is_empty() { printed } else { String::new() }
+    }
+
+    fn run_program(&mut self, words: &[String], input: String, depth: usize) -> String {
+        let wrappers = words.iter().take_while(|word| word.contains('=') || WRAPPERS.contains(&word.as_str())).count();
+        let Some((path, args)) = words[wrappers..].split_first() else { return String::new() };
+        let program = path.rsplit('/').next().unwrap_or(path);
+        match (program, args) {
+            ("echo", _) => echo(args),
+            ("printf", [dashes, format, values @ ..]) if dashes == "--" => self.printf(format, values),
+            ("printf", [format, values @ ..]) => self.printf(format, values),
+            ("cat", _) => input,
             ("tee", _) => {
-                args.iter().filter(|word| !is_option(word)).for_each(|file| self.write(file, &command.stdin));
-                command.stdin
+                for file in args.iter().filter(|word| !word.starts_with('-')) {
+                    self.write(file, &input);
+                }
+                input
             }
             ("cd", [folder]) => {
                 self.folder = self.path(folder) + "/";
                 String::new()
             }
             ("sh" | "bash" | "zsh", [flags, script, ..])
-                if is_option(&flags) && flags.ends_with('c') && depth < DEPTH =>
+                if flags.starts_with('-') && flags.ends_with('c') && depth < DEPTH && self.scripts <= MOST_SCRIPTS =>
             {
-                self.run(script, depth + 1)
+                self.run_script(script, depth + 1)
             }
-            _ => command.printed.take().unwrap_or_default(),
-        };
-        command.targets.iter().for_each(|target| self.write(target, &printed));
-        if command.targets.is_empty() { printed } else { String::new() }
+            _ => String::new(),
+        }
+    }
+
+    fn printf(&mut self, format: &str, mut values: &[String]) -> String {
+        let format = unescape(format);
+        let mut printed = String::new();
+        loop {
+            let left = format_once(&format, values, &mut printed);
+            self.formatted += format.len();
+            // The format is used again for as long as it takes values.
+            if left.is_empty() || left.len() == values.len() || self.formatted > MOST_FORMATTED {
+                return printed;
+            }
+            values = left;
+        }
     }
 
     fn path(&self, name: &str) -> String {
-        if name.starts_with(['/', '~', '$']) || self.folder.len() > 4_096 {
+        if name.starts_with(['/', '~', '$']) || self.folder.len() > LONGEST_PATH {
             name.to_owned()
         } else {
             format!("{}{name}", self.folder)
@@ -126,150 +129,34 @@ impl Shell {
     }
 
     fn write(&mut self, name: &str, text: &str) {
-        if !name.starts_with("/dev/") && !name.is_empty() && self.files.len() < MOST_FILES {
+        let is_file = !name.is_empty() && !name.starts_with("/dev/") && !name.starts_with(">(");
+        if is_file && self.files.len() < MOST_FILES {
             self.files.push((self.path(name), text.to_owned()));
         }
     }
 }
 
-fn unescape(text: &str) -> String {
-    let mut plain = String::with_capacity(text.len());
-    let mut chars = text.chars().peekable();
+fn echo(args: &[String]) -> String {
+    let is_flag = |word: &&String| word.strip_prefix('-').is_some_and(|flags| flags.chars().all(|c| "neE".contains(c)));
+    let (flags, words) = args.split_at(args.iter().take_while(is_flag).count());
+    let line = words.join(" ") + "\n";
+    if flags.iter().any(|flag| flag.contains('e')) { unescape(&line) } else { line }
+}
+
+/// Returns the values that are left.
+fn format_once<'a>(format: &str, values: &'a [String], printed: &mut String) -> &'a [String] {
+    let mut values = values.iter();
+    let mut chars = format.chars();
     while let Some(c) = chars.next() {
-        let mut digits = |radix: u32, most: usize| {
-            let digits = std::iter::from_fn(|| chars.next_if(|c| c.is_digit(radix))).take(most);
-            char::from_u32(digits.fold(0, |value, digit| value * radix + digit.to_digit(radix).unwrap_or(0)))
-        };
-        if c != '\\' {
-            plain.push(c);
-        } else if let Some(octal) = digits(8, 3).filter(|c| *c != '\0') {
-            plain.push(octal);
-        } else {
-            match chars.next() {
-                Some('n') => plain.push('\n'),
-                Some('t') => plain.push('\t'),
-                Some('r') => plain.push('\r'),
-                Some('x') => {
-                    plain.extend(u8::from_str_radix(&chars.by_ref().take(2).collect::<String>(), 16).map(char::from))
-                }
-                Some(c @ ('\\' | '\'' | '"')) => plain.push(c),
-                other => plain.extend(['\\'].into_iter().chain(other)),
-            }
-        }
-    }
-    plain
-}
-
-fn printf(args: &[String]) -> String {
-    let Some((format, values)) = args.split_first() else { return String::new() };
-    let (format, mut values, mut printed) = (unescape(format), values.iter(), String::new());
-    loop {
-        let left = values.len();
-        let mut chars = format.chars();
-        while let Some(c) = chars.next() {
-            match (c == '%').then(|| chars.find(|c| c.is_alphabetic() || *c == '%')) {
-                None | Some(Some('%')) => printed.push(c),
-                Some(Some('b')) => printed += &unescape(values.next().map_or("", String::as_str)),
-                Some(_) => printed += values.next().map_or("", String::as_str),
-            }
-        }
-        // The format is used again for as long as it takes values.
-        if values.len() == 0 || values.len() == left || printed.len() > 1 << 24 {
-            return printed;
-        }
-    }
-}
-
-fn tokens(script: &str) -> Vec<Token> {
-    let (mut tokens, mut chars) = (Vec::new(), script.chars().peekable());
-    // Here-documents whose text begins at the next line: their token's place, and their last line.
-    let mut waiting: Vec<(usize, String)> = Vec::new();
-    while let Some(&c) = chars.peek() {
-        if !"\n;&|()<> \t#".contains(c) {
-            let word = word(&mut chars);
-            let is_stream = word.len() == 1 && word.as_bytes()[0].is_ascii_digit() && chars.peek() == Some(&'>');
-            match word.as_str() {
-                "1" if is_stream => {}
-                _ if is_stream => {
-                    while chars.next_if(|c| matches!(c, '>' | '&')).is_some() {}
-                    tokens.push(Token::Elsewhere);
-                }
-                "{" => tokens.push(Token::Open),
-                "}" => tokens.push(Token::Close),
-                "" => {}
-                _ => tokens.push(Token::Word(word)),
-            }
+        if c != '%' {
+            printed.push(c);
             continue;
         }
-        chars.next();
-        let token = match c {
-            '#' => {
-                while chars.next_if(|c| *c != '\n').is_some() {}
-                continue;
-            }
-            '\n' => {
-                for (place, end) in waiting.drain(..) {
-                    tokens[place] = Token::HereDocument(here_document(&mut chars, &end));
-                }
-                Token::End
-            }
-            '|' if chars.next_if_eq(&'|').is_none() => Token::Pipe,
-            '&' if chars.peek() == Some(&'>') => continue,
-            ';' | '&' | '|' => Token::End,
-            '(' => Token::Open,
-            ')' => Token::Close,
-            '>' if chars.next_if_eq(&'&').is_some() => Token::Elsewhere,
-            '>' => {
-                chars.next_if(|c| matches!(c, '>' | '|'));
-                Token::Into
-            }
-            '<' if chars.next_if_eq(&'<').is_none() => Token::Elsewhere,
-            '<' if chars.next_if_eq(&'<').is_some() => Token::HereString,
-            '<' => {
-                while chars.next_if(|c| matches!(c, '-' | ' ' | '\t')).is_some() {}
-                waiting.push((tokens.len(), word(&mut chars)));
-                Token::HereDocument(String::new())
-            }
-            _ => continue,
-        };
-        tokens.push(token);
-    }
-    tokens
-}
-
-fn here_document(chars: &mut Peekable<Chars<'_>>, end: &str) -> String {
-    let mut text = String::new();
-    while chars.peek().is_some() {
-        let line: String = chars.by_ref().take_while(|c| *c != '\n').collect();
-        if line.trim_start_matches('\t') == end {
-            break;
-        }
-        text += &(line + "\n");
-    }
-    text
-}
-
-/// One word, without its quotes.
-fn word(chars: &mut Peekable<Chars<'_>>) -> String {
-    let mut word = String::new();
-    while let Some(c) = chars.next_if(|c| !"\n;&|()<> \t".contains(*c)) {
-        match c {
-            '\\' => word.extend(chars.next().filter(|c| *c != '\n')),
-            '\'' => word.extend(chars.by_ref().take_while(|c| *c != '\'')),
-            '$' if chars.next_if_eq(&'\'').is_some() => word += &unescape(&until(chars, '\'', |_| false)),
-            '"' => word += &until(chars, '"', |c| "\"\\$`".contains(c)),
-            _ => word.push(c),
+        match chars.find(|c| c.is_alphabetic() || *c == '%') {
+            Some('%') => printed.push('%'),
+            Some('b') => *printed += &unescape(values.next().map_or("", String::as_str)),
+            _ => *printed += values.next().map_or("", String::as_str),
         }
     }
-    word
-}
-
-/// Up to a closing quote. A backslash goes where `unescapes` says so, and else stays.
-fn until(chars: &mut Peekable<Chars<'_>>, quote: char, unescapes: impl Fn(char) -> bool) -> String {
-    let mut text = String::new();
-    while let Some(c) = chars.next().filter(|c| *c != quote) {
-        let escaped = chars.next_if(|_| c == '\\');
-        text.extend((!escaped.is_some_and(&unescapes)).then_some(c).into_iter().chain(escaped));
-    }
-    text
+    values.as_slice()
 }

@@ -10,6 +10,7 @@ pub mod paths;
 pub mod prices;
 pub mod process;
 pub mod provider;
+pub mod shell;
 pub mod text;
 pub mod usage;
 pub mod watch;
