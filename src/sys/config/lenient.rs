@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
-use crate::sys::text;
+use super::explain::explain;
 
 /// Past this many mistakes the file is probably not ours at all.
 const MOST_PROBLEMS: usize = 50;
@@ -43,7 +43,7 @@ pub fn parse<T: DeserializeOwned + Default>(file: &Path, source: &str) -> (T, Ve
             Err(error) => error,
         };
         let offset = error.span().map_or(0, |span| span.start).min(remaining.trim_end().len());
-        problems.push(Problem::at(file, source, offset, explain(error.message())));
+        problems.push(Problem::at(file, source, offset, explain::<T>(&remaining, offset, &error)));
         let faulty = faulty_part(&remaining, offset);
         if problems.len() >= MOST_PROBLEMS || remaining[faulty.clone()].trim().is_empty() {
             break T::default();
@@ -64,26 +64,6 @@ fn faulty_part(source: &str, offset: usize) -> Range<usize> {
     let first = lines.next().unwrap_or_default();
     let rest: usize = lines.take_while(|line| is_header(first) && !is_header(line)).map(str::len).sum();
     start..start + first.len() + rest
-}
-
-/// Turns serde's "unknown field `a`, expected one of `b`, `c`" into advice.
-fn explain(message: &str) -> String {
-    let noun = match message {
-        _ if message.starts_with("unknown field") => "key",
-        _ if message.starts_with("unknown variant") => "value",
-        // The parser takes a bare word such as `nord` or `flat` for a misspelt `nan` or `false`.
-        _ if message.starts_with("invalid float, expected `") || message.starts_with("invalid boolean") => {
-            return "expected a number, `true`, `false`, or text in quotes".to_owned();
-        }
-        _ => return text::excerpt(message, 200),
-    };
-    let mut quoted = message.split('`').skip(1).step_by(2);
-    let word = text::excerpt(quoted.next().unwrap_or_default(), 60);
-    let known: Vec<&str> = quoted.collect();
-    match text::likely_spelling(&word, known.iter().copied()) {
-        Some(spelling) => format!("unknown {noun} `{word}`; did you mean `{spelling}`?"),
-        None => format!("unknown {noun} `{word}`; use one of {}", known.join(", ")),
-    }
 }
 
 #[cfg(test)]
@@ -136,5 +116,21 @@ mod tests {
         assert!(!config.ui.mouse);
         assert_eq!(problems.len(), 1);
         assert!(problems[0].starts_with("config.toml:2: "), "{problems:?}");
+    }
+
+    #[test]
+    fn advice_knows_the_choices_at_any_depth() {
+        for (source, advice) in [
+            ("[ui]\nnotify = 'bel'", "unknown value `bel`; did you mean `bell`?"),
+            ("ui.notify = 'x`y'", "unknown value `x`y`; use one of off, bell, desktop"),
+            ("[prices]\nm = {input = 1, outptu = 2}", "unknown key `outptu`; did you mean `output`?"),
+            ("[models.claud]\nlow = 'm'", "unknown key `claud`; did you mean `claude`?"),
+            ("[ui]\ntheme = nord", "expected a number, `true`, `false`, or text in quotes"),
+            ("[ui]\ntheme = flat", "expected a number, `true`, `false`, or text in quotes"),
+            ("[keys]\nquit = ['q', n]", "expected a number, `true`, `false`, or text in quotes"),
+        ] {
+            let (_, problems) = parse::<Config>(Path::new("config.toml"), source);
+            assert_eq!(problems[0].message, advice, "{source}");
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! `config.toml`: its keys and their defaults. A bad line costs only itself; see `lenient`.
 
 mod edit;
+mod explain;
 mod lenient;
 mod mods;
 
