@@ -1,6 +1,7 @@
 //! The price and context window of each model, and the short name that a model id is known by.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use serde::Deserialize;
 
@@ -10,6 +11,13 @@ use super::usage::{Tally, Usage};
 const KEPT_FREE: u64 = 33_000;
 /// 2.1.288 uses the whole window of every model.
 const USES_LESS_FROM: [u32; 3] = [2, 1, 289];
+
+/// The window of a model whose id ends in `[1m]`.
+const LONG_WINDOW: u64 = 1_000_000;
+
+static BUNDLED: LazyLock<BTreeMap<String, Price>> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../assets/prices.toml")).expect("the bundled price table is tested")
+});
 
 /// Dollars a million tokens.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -62,8 +70,7 @@ pub struct Prices(BTreeMap<String, Price>);
 
 impl Prices {
     pub fn with_overrides(overrides: &BTreeMap<String, Price>) -> Self {
-        let mut table: BTreeMap<String, Price> =
-            toml::from_str(include_str!("../../assets/prices.toml")).expect("the bundled price table is tested");
+        let mut table = BUNDLED.clone();
         table.extend(overrides.iter().map(|(model, price)| (short_name(model).to_owned(), price.clone())));
         Self(table)
     }
@@ -74,11 +81,12 @@ impl Prices {
 
     /// The size at which this version of Claude Code compacts the model's context, unless a setting says otherwise.
     pub fn compaction_point(&self, model: &str, version: Option<&str>, used: u64) -> Option<u64> {
-        let price = self.of(model)?;
+        let price = self.of(model);
+        let window = if model.ends_with("[1m]") { LONG_WINDOW } else { price?.window? };
         let uses_less = version.is_none_or(|version| crate::sys::text::version_is_at_least(version, USES_LESS_FROM));
+        let used_window = if uses_less { price.and_then(|price| price.used_window) } else { None };
         // A context past one size shows that the session has the next.
-        let sizes =
-            [price.used_window.filter(|_| uses_less), Some(price.window?), used.checked_next_multiple_of(1_000_000)];
+        let sizes = [used_window, Some(window), used.checked_next_multiple_of(LONG_WINDOW)];
         let size = sizes.into_iter().flatten().find(|size| used <= *size).unwrap_or(used);
         Some(size.saturating_sub(KEPT_FREE).max(size / 2))
     }
@@ -124,15 +132,40 @@ impl Price {
     }
 }
 
-/// `us.anthropic.claude-opus-4-1-20250805-v1:0` and `claude-opus-4-1[1m]` are both `opus-4-1`.
+/// `us.anthropic.claude-opus-4-1-20250805-v1:0`, `anthropic/claude-4.1-opus` and `claude-opus-4-1[1m]` are all `opus-4-1`.
 pub fn short_name(model: &str) -> &str {
-    let name = model.split_once("claude-").map_or(model, |(_, name)| name);
-    let name = name.split(['[', '@']).next().unwrap_or(name);
-    let name = name.strip_suffix("-v1:0").unwrap_or(name);
+    let mut name = model.split(['[', '@']).next().unwrap_or(model);
+    name = name.strip_suffix("-v1:0").unwrap_or(name);
+    if let Some((_, claude)) = name.rsplit_once("claude-") {
+        // After a colon, a gateway names a revision or a variant.
+        name = claude.split(':').next().unwrap_or(claude);
+        name = without_last_part(name, |part| part == "latest" || part.strip_prefix('v').is_some_and(is_number));
+    }
+    name = without_last_part(name, |part| part.len() == 8 && is_number(part));
+    if BUNDLED.contains_key(name) {
+        return name;
+    }
+    bundled_spelling(name).unwrap_or(name)
+}
+
+fn is_number(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+fn without_last_part(name: &str, is_mark: impl Fn(&str) -> bool) -> &str {
     match name.rsplit_once('-') {
-        Some((stem, date)) if date.len() == 8 && date.bytes().all(|byte| byte.is_ascii_digit()) => stem,
+        Some((stem, last)) if is_mark(last) => stem,
         _ => name,
     }
+}
+
+/// The table's name for a model that is written with dots, with a `-0`, or with its family on the other side.
+fn bundled_spelling(name: &str) -> Option<&'static str> {
+    let (numbers, family): (Vec<&str>, Vec<&str>) = name.split(['-', '.']).partition(|part| is_number(part));
+    let version = numbers.strip_suffix(&["0"]).unwrap_or(&numbers).join("-");
+    let family = family.join("-");
+    let spellings = [format!("{family}-{version}"), format!("{version}-{family}")];
+    spellings.iter().find_map(|spelling| BUNDLED.get_key_value(spelling)).map(|(known, _)| known.as_str())
 }
 
 /// How near a context is to its compaction, from 0 to 1.
@@ -152,6 +185,13 @@ mod tests {
             ("us.anthropic.claude-sonnet-4-20250514-v1:0", "sonnet-4"),
             ("claude-3-5-haiku@20241022", "3-5-haiku"),
             ("gpt-6", "gpt-6"),
+            ("us.anthropic.claude-opus-4-6-v1", "opus-4-6"),
+            ("anthropic/claude-sonnet-4.5", "sonnet-4-5"),
+            ("anthropic/claude-4.1-opus-20250805", "opus-4-1"),
+            ("anthropic/claude-3.7-sonnet:thinking", "3-7-sonnet"),
+            ("claude-3-5-haiku-latest", "3-5-haiku"),
+            ("claude-sonnet-4-0", "sonnet-4"),
+            ("llama3.1:8b", "llama3.1:8b"),
         ] {
             assert_eq!(short_name(id), name);
         }
@@ -171,5 +211,21 @@ mod tests {
         let long = Billed { usage: Usage { input: 200_000, ..Usage::default() }, ..plain };
         assert_eq!(cost("claude-haiku-5-5", long), 100_000_000);
         assert_eq!(plain.tally(prices.of("gpt-6")).dollars(), None);
+    }
+
+    #[test]
+    fn fast_mode_mythos_and_the_long_window_follow_claude_code() {
+        let prices = Prices::default();
+        let fast = Billed { usage: Usage { input: 1_000_000, ..Usage::default() }, fast: true, ..Billed::default() };
+        for (model, dollars) in [("opus-4-8", 10.0), ("opus-4-7", 30.0), ("opus-4-6", 30.0), ("opus-4-5", 5.0)] {
+            assert_eq!(fast.tally(prices.of(model)).dollars(), Some(dollars), "{model}");
+        }
+        for version in ["5", "5-1", "5-2"] {
+            assert_eq!(prices.of(&format!("claude-mythos-{version}")), Some(&BUNDLED[&format!("fable-{version}")]));
+        }
+        let point = |model| prices.compaction_point(model, None, 50_000);
+        assert_eq!(point("claude-sonnet-4-6"), Some(167_000));
+        assert_eq!(point("claude-sonnet-4-6[1m]"), Some(967_000));
+        assert_eq!(point("unlisted[1m]"), Some(967_000));
     }
 }
