@@ -5,6 +5,8 @@ use std::fmt::Write;
 use std::iter::Peekable;
 use std::str::Chars;
 
+use super::emoji;
+
 /// Control characters, and the marks that reorder the text around them.
 fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
@@ -42,12 +44,13 @@ impl Visible<'_> {
     }
 }
 
-/// Text that is safe to print. Its only control character is the newline.
+/// Text that is safe to print. Its only control character is the newline, and its emoji are simple ones.
 pub fn clean(text: &str) -> Cow<'_, str> {
-    if !text.chars().any(|c| c != '\n' && is_unsafe(c)) {
+    if !text.chars().any(|c| (c != '\n' && is_unsafe(c)) || emoji::may_combine(c)) {
         return Cow::Borrowed(text);
     }
-    Cow::Owned(Visible(text.chars().peekable()).collect::<String>().replace('\t', "    "))
+    let visible = Visible(text.chars().peekable()).collect::<String>().replace('\t', "    ");
+    Cow::Owned(emoji::simplified(&visible))
 }
 
 /// For text that is being approved: what `clean` would drop is written as an escape, so that nothing can hide.

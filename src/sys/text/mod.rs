@@ -1,6 +1,7 @@
 //! Making other people's text safe and short enough to show or store.
 
 mod clean;
+mod emoji;
 pub mod format;
 mod json;
 mod secrets;
