@@ -1,6 +1,7 @@
-//! The command line: its grammar, and what becomes of output and errors.
+//! The command line: its grammar, and which code each command runs.
 
 mod auto;
+mod context;
 mod decide;
 mod demo;
 mod doctor;
@@ -10,6 +11,7 @@ mod install;
 mod launch;
 mod log;
 mod man;
+mod output;
 mod playback;
 mod prune;
 mod recommend;
@@ -19,22 +21,22 @@ mod run;
 mod send;
 
 use std::ffi::OsString;
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{anyhow, bail, ensure};
 use clap::{CommandFactory, Parser, Subcommand};
 
+pub use self::context::{block_on, check_panel, load_config, transcript_of};
+pub use self::output::{Failed, failed, print, print_json, warn};
 use crate::companion;
 use crate::panel::runtime;
 use crate::session::claude::follow::Target;
 use crate::session::claude::locate::{self, Found, Unresolved};
 use crate::session::claude::registry;
-use crate::sys::config::Config;
+use crate::sys::debug_log;
 use crate::sys::paths::Paths;
 use crate::sys::provider::Provider;
-use crate::sys::{debug_log, text};
 
 /// A terminal control panel that runs beside Claude Code.
 ///
@@ -163,15 +165,6 @@ enum Command {
     },
 }
 
-/// An action that failed or was refused, which is exit 2. Any other error is bad input, and exit 1.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Failed(String);
-
-fn failed(cause: impl std::fmt::Display) -> anyhow::Error {
-    Failed(format!("{cause:#}")).into()
-}
-
 pub fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
@@ -261,49 +254,4 @@ fn open_panel(paths: Paths, cli: Cli) -> anyhow::Result<()> {
             () = crate::sys::process::ended(crate::sys::process::ProcessId::of(pid)) => Ok(()),
         }
     })
-}
-
-fn check_panel(paths: &Paths, theme: Option<&str>) -> anyhow::Result<()> {
-    if let Some(name) = theme {
-        crate::panel::theme::Theme::load(name, &paths.themes()).map_err(|message| anyhow!(message))?;
-    }
-    ensure!(std::io::stdout().is_terminal(), "the panel needs a terminal; `report` and `log` serve scripts");
-    Ok(())
-}
-
-fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = runtime.block_on(work);
-    runtime.shutdown_background();
-    result
-}
-
-/// A session whose transcript exists.
-fn transcript_of(paths: &Paths, hosts: &[registry::Host], query: &str) -> anyhow::Result<PathBuf> {
-    let found = locate::resolve(paths, hosts, query)?;
-    match found.path {
-        Some(path) if path.is_file() => Ok(path),
-        Some(path) => bail!("there is no transcript at {}", path.display()),
-        None => bail!("session {} has written no transcript yet", found.id),
-    }
-}
-
-/// The config, after saying what is wrong with it.
-fn load_config(paths: &Paths) -> Config {
-    let loaded = Config::load(&paths.config_file());
-    loaded.problems.iter().for_each(|problem| warn(&problem.to_string()));
-    loaded.config
-}
-
-fn warn(message: &str) {
-    let _ = writeln!(std::io::stderr(), "claude-mods-tui: {}", text::clean(message));
-}
-
-/// Unlike `println!`, this survives a closed pipe, and lets no escape sequence through.
-fn print(line: impl AsRef<str>) -> std::io::Result<()> {
-    writeln!(std::io::stdout(), "{}", text::clean(line.as_ref()))
-}
-
-fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
-    Ok(writeln!(std::io::stdout(), "{}", text::json_for_terminal(&serde_json::to_string(value)?))?)
 }

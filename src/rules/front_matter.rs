@@ -18,17 +18,13 @@ pub type Fault = (usize, String);
 /// The fields and the body.
 pub fn parse(source: &str) -> Result<(Vec<Field>, String), Fault> {
     let lines: Vec<&str> = source.lines().collect();
-    let is_fence = |line: &&str| line.trim().len() >= 3 && line.trim().bytes().all(|byte| byte == b'-');
-    let start = lines.iter().position(|line| !line.trim().is_empty()).unwrap_or(0);
-    if !lines.get(start).is_some_and(is_fence) {
+    let start = first_filled(&lines);
+    if !lines.get(start).is_some_and(|line| is_fence(line)) {
         return Err((start + 1, "the file must begin with `---` and the front matter".to_owned()));
     }
-    let closes = |line: &&str| (is_fence(line) || line.trim_end() == "...") && indent(line) <= indent(lines[start]) + 1;
-    let length = lines[start + 1..]
-        .iter()
-        .position(closes)
-        .ok_or((start + 1, "the front matter has no closing `---`".to_owned()))?;
-    let (mut fields, mut at, end) = (Vec::new(), start + 1, start + 1 + length);
+    let end = closing_line(&lines, start).ok_or((start + 1, "the front matter has no closing `---`".to_owned()))?;
+    let mut fields = Vec::new();
+    let mut at = start + 1;
     while at < end {
         if is_idle(lines[at]) {
             at += 1;
@@ -46,6 +42,35 @@ pub fn parse(source: &str) -> Result<(Vec<Field>, String), Fault> {
         at += 1 + more;
     }
     Ok((fields, lines[end + 1..].join("\n").trim().to_owned()))
+}
+
+/// Whether front matter begins and never ends. A lone `---` above prose is only a ruler.
+pub fn is_cut_off(source: &str) -> bool {
+    let lines: Vec<&str> = source.lines().collect();
+    let start = first_filled(&lines);
+    if !lines.get(start).is_some_and(|line| is_fence(line)) || closing_line(&lines, start).is_some() {
+        return false;
+    }
+    let first = lines[start + 1..].iter().find(|line| !is_idle(line));
+    first
+        .is_none_or(|line| split_key(line).is_some() || KEYS.iter().any(|key| key.starts_with(&plain_key(line.trim()))))
+}
+
+fn first_filled(lines: &[&str]) -> usize {
+    lines.iter().position(|line| !line.trim().is_empty()).unwrap_or(0)
+}
+
+fn is_fence(line: &str) -> bool {
+    line.trim().len() >= 3 && line.trim().bytes().all(|byte| byte == b'-')
+}
+
+fn closing_line(lines: &[&str], start: usize) -> Option<usize> {
+    let closes = |line: &str| (is_fence(line) || line.trim_end() == "...") && indent(line) <= indent(lines[start]) + 1;
+    (start + 1..lines.len()).find(|at| closes(lines[*at]))
+}
+
+fn plain_key(key: &str) -> String {
+    key.to_lowercase().replace(['-', '_', ' '], "")
 }
 
 pub const KEYS: [&str; 13] = [
@@ -76,7 +101,7 @@ pub fn split_key(line: &str) -> Option<(String, &str)> {
     let (key, rest) = line.split_once([':', '：'])?;
     let key = key.trim().trim_matches(['"', '\'']);
     let is_name = key.starts_with(char::is_alphabetic) && key.chars().all(|c| c.is_alphanumeric() || "-_ ".contains(c));
-    is_name.then(|| (key.to_lowercase().replace(['-', '_', ' '], ""), rest.trim()))
+    is_name.then(|| (plain_key(key), rest.trim()))
 }
 
 fn item_of(line: &str) -> Option<&str> {

@@ -4,8 +4,6 @@
 
 use std::fmt::Write;
 
-use super::pattern::compile;
-
 /// One UTF-16 unit outside ASCII, as UTF-8. Half a surrogate pair is two bytes.
 const WIDE_UNIT: &str = r"[\x80-\xff]{2,3}";
 const SHORTEST_WORD: usize = 2;
@@ -27,6 +25,11 @@ struct Atom {
 struct Parser<'a> {
     rest: &'a str,
     flags: &'a str,
+}
+
+/// The exact engine, which an outline also consults for what a class holds.
+pub(super) fn compile(source: &str, flags: &str) -> Result<regress::Regex, regress::Error> {
+    regress::Regex::from_unicode(source.encode_utf16().map(u32::from), flags)
 }
 
 /// `source` must be a valid pattern.

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use super::outline::{self, Outline};
+use super::outline::{self, Outline, compile};
 use crate::sys::text::excerpt;
 
 const LONGEST: usize = 8_000;
@@ -43,10 +43,6 @@ impl<'a> Haystack<'a> {
 fn split_flags(written: &str) -> (&str, &str) {
     let leading = written.strip_prefix("(?").and_then(|rest| rest.split_once(')'));
     leading.filter(|(flags, _)| !flags.is_empty() && flags.chars().all(|c| "ims".contains(c))).unwrap_or(("", written))
-}
-
-pub(super) fn compile(source: &str, flags: &str) -> Result<regress::Regex, regress::Error> {
-    regress::Regex::from_unicode(source.encode_utf16().map(u32::from), flags)
 }
 
 fn compile_written(written: &str) -> Result<regress::Regex, String> {

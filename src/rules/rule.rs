@@ -86,11 +86,8 @@ impl Rule {
                 rule.body = body;
                 rule.take(&Fields(&fields)).transpose()?
             }
-            Err(fault) => {
-                let names_trigger =
-                    |line| front_matter::split_key(line).is_some_and(|(key, _)| TRIGGERS[..3].contains(&&*key));
-                source.lines().take(40).any(names_trigger).then_some(Err(fault))?
-            }
+            Err(fault) if is_meant_as_rule(source) => Err(fault),
+            Err(_) => return None,
         };
         rule.logic = logic.map_err(|(line, cause)| format!("{}:{line}: {cause}", path.display()));
         Some(rule)
@@ -158,6 +155,18 @@ impl Rule {
             }
         }
     }
+}
+
+/// Whether a file whose front matter cannot be read has to be reported, rather than taken for guidance.
+fn is_meant_as_rule(source: &str) -> bool {
+    // The trigger may be in the part that is missing.
+    if front_matter::is_cut_off(source) {
+        return true;
+    }
+    let has_front_matter = source.trim_start().starts_with("---");
+    // In plain prose, "Question:" is only a word.
+    let is_trigger = |key: &str| TRIGGERS.contains(&key) && (has_front_matter || key != "question");
+    source.lines().take(40).filter_map(front_matter::split_key).any(|(key, _)| is_trigger(&key))
 }
 
 /// `None` for a folder, a pipe or a device, which could block for ever.
@@ -259,7 +268,12 @@ impl Logic {
     }
 
     pub(super) fn covers(&self, subject: &Subject, forms: &[String]) -> bool {
-        let in_scope = self.scope.covers(subject, forms) && (self.has_patterns() || self.guards.is_none());
+        let is_named = match subject.source {
+            Source::Text => self.scope.has_text(),
+            Source::Thinking => self.scope.has_thinking(),
+            Source::Tool(_) | Source::Redirection => self.scope.has_call(&subject.family, forms),
+        };
+        let in_scope = is_named && (self.has_patterns() || self.guards.is_none());
         (in_scope || self.guards(subject, forms)) && self.globs.as_ref().is_none_or(|globs| globs.admit(forms))
     }
 

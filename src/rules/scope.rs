@@ -3,7 +3,7 @@
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use super::front_matter::end_of_item;
-use super::subject::{Source, Subject};
+
 use crate::sys::text::{excerpt, likely_spelling};
 
 /// Claude Code's tools, by the names of `family`. MCP tools are known by their prefix.
@@ -100,13 +100,17 @@ impl Scope {
         self.tools.iter().any(|(name, _)| name.as_deref().is_none_or(|name| name == "write" || is_edit(name)))
     }
 
-    pub fn covers(&self, subject: &Subject, forms: &[String]) -> bool {
-        let tool = match subject.source {
-            Source::Text => return self.text,
-            Source::Thinking => return self.thinking,
-            Source::Tool(_) | Source::Redirection => &subject.family,
-        };
-        self.globs_for(tool).any(|globs| globs.is_none_or(|it| it.admit(forms)))
+    pub fn has_text(&self) -> bool {
+        self.text
+    }
+
+    pub fn has_thinking(&self) -> bool {
+        self.thinking
+    }
+
+    /// Whether it takes in a call of this family of tools, given the spellings of the call's path.
+    pub fn has_call(&self, family: &str, forms: &[String]) -> bool {
+        self.globs_for(family).any(|globs| globs.is_none_or(|globs| globs.admit(forms)))
     }
 
     /// One item for each token that names this family of tools.

@@ -1,5 +1,6 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
@@ -7,7 +8,9 @@ use serde_json::json;
 
 use super::engine::{Engine, Job, Triggers};
 use super::subject::Subject;
+
 use super::*;
+use crate::sys::paths::{Paths, children};
 
 fn rule(front: &str) -> Option<Rule> {
     Rule::parse("r", Path::new("r.md"), &format!("---\n{front}\n---\nThe body."))
@@ -69,6 +72,18 @@ fn a_rule_that_cannot_fire_says_where_and_why_and_guidance_says_nothing() {
 }
 
 #[test]
+fn a_rule_that_is_cut_off_anywhere_in_its_front_matter_is_reported() {
+    let read = |source: &str| Rule::parse("r", Path::new("r.md"), source);
+    let whole = "---\ndescription: Keep prices out\nscope: tool:write(*.csv)\nquestion: Is there a price?\n--";
+    for end in 3..=whole.len() {
+        let error = read(&whole[..end]).unwrap().logic.unwrap_err();
+        assert_eq!(error, "r.md:1: the front matter has no closing `---`");
+    }
+    assert!(read("---\nstray words\nquestion: So?\n---").unwrap().logic.is_err());
+    assert!(read("---\nKeep it short.").is_none() && read("Question: why?").is_none());
+}
+
+#[test]
 fn scopes_globs_and_guards_choose_what_a_rule_sees() {
     let write = |path: &str| ("Write", json!({"file_path": path, "content": "x"}));
     let bash = |command: &str| ("Bash", json!({"command": command}));
@@ -109,6 +124,7 @@ fn shell_commands_give_their_files_and_texts() {
         ("echo hi | sudo tee -a x y >z", &[("x", "hi\n"), ("y", "hi\n"), ("z", "hi\n")]),
         ("{ echo a; echo b; } >| g # > not", &[("g", "a\nb\n")]),
         ("cd src && bash -c \"tee a <<< $'x\\ny'\"", &[("src/a", "x\ny\n")]),
+        ("F=a.rs; cat > $F <<E; for x in 1; do echo b; done > c\na\nE", &[("a.rs", "a\n"), ("c", "b\n")]),
         ("grep secret a &> out; echo 'a > b' >&2", &[("out", "")]),
     ] {
         let found = shell::writes(command);

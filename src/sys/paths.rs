@@ -104,6 +104,19 @@ pub fn project_root(folder: &Path) -> &Path {
     worktrees.and_then(|place| place.parent()?.parent()).unwrap_or(folder)
 }
 
+/// As `project_root`, for a folder that a transcript names, which may be one of Windows.
+pub fn project_folder(cwd: &str) -> &str {
+    if let Some((root, _)) = cwd.split_once(r"\.claude\worktrees\") {
+        return root;
+    }
+    project_root(Path::new(cwd)).to_str().unwrap_or(cwd)
+}
+
+/// What a folder's project is called.
+pub fn project_name(cwd: &str) -> Option<&str> {
+    project_folder(cwd).rsplit(['/', '\\']).find(|part| !part.is_empty())
+}
+
 /// The paths in a folder. One that is missing or unreadable is as good as empty to every caller.
 pub fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())

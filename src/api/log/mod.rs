@@ -1,6 +1,7 @@
 //! The decision log: one SQLite file in WAL mode, appended to by every companion and tailed by row id.
 
 mod entry;
+mod history;
 mod payload;
 mod reader;
 mod reasons;

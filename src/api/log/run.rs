@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Reader};
 use crate::sys::clock::Millis;
 use crate::sys::level::Level;
 use crate::sys::process::ProcessId;
@@ -113,32 +112,6 @@ impl RunEntry {
     }
 
     pub fn project(&self) -> &str {
-        self.cwd.rsplit('/').find(|part| !part.is_empty()).unwrap_or("/")
-    }
-}
-
-impl Reader {
-    /// The last state of the newest runs, newest first.
-    pub fn runs(&mut self, limit: u32) -> Result<Vec<RunEntry>, Error> {
-        let mut runs = self.stored_runs(limit)?;
-        let is_gone = |run: &&RunEntry| run.status == RunStatus::Running && !run.process.is_running();
-        let gone: Vec<String> = runs.iter().filter(is_gone).map(|run| run.run_id.clone()).collect();
-        if !gone.is_empty() {
-            // One may have ended properly between the read and the look at its process.
-            runs = self.stored_runs(limit)?;
-        }
-        for run in runs.iter_mut().filter(|run| run.status == RunStatus::Running && gone.contains(&run.run_id)) {
-            (run.status, run.reason) = (RunStatus::Crashed, Some("its process ended without a result".to_owned()));
-        }
-        Ok(runs)
-    }
-
-    fn stored_runs(&mut self, limit: u32) -> Result<Vec<RunEntry>, Error> {
-        let query = "SELECT payload FROM entries JOIN (
-                SELECT min(id) AS first, max(id) AS last FROM entries WHERE kind = 'run' AND json_valid(payload)
-                GROUP BY payload ->> 'run_id'
-            ) ON id = last ORDER BY first DESC LIMIT ?";
-        let payloads: Vec<String> = self.select(query, [limit], |row| row.get(0))?;
-        Ok(payloads.iter().filter_map(|payload| serde_json::from_str(payload).ok()).collect())
+        crate::sys::paths::project_name(&self.cwd).unwrap_or("/")
     }
 }

@@ -8,8 +8,9 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
+use super::adapter::{Adapter, Blocked, Progress, Turn};
+use super::task::Task;
 use super::wire::Wire;
-use super::{Adapter, Blocked, Progress, Task, Turn};
 use crate::sys::provider::{self, Model, Provider};
 use crate::sys::usage::Usage;
 

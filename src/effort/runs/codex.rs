@@ -8,8 +8,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
+use super::adapter::{Adapter, Blocked, Progress, Turn};
 use super::app_server::{AppServer, Complaint};
-use super::{Adapter, Blocked, Progress, Task, Turn};
+use super::task::Task;
 use crate::sys::provider::Model;
 use crate::sys::usage::Usage;
 

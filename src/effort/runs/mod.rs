@@ -1,5 +1,6 @@
 //! Managed runs: a provider does a task, the user's command judges it, and the effort rises only on evidence.
 
+mod adapter;
 pub mod app_server;
 mod check;
 mod claude;
@@ -7,52 +8,24 @@ mod codex;
 mod failure;
 pub mod ladder;
 pub mod probe;
+mod task;
 pub mod wire;
-
-use std::path::PathBuf;
-use std::time::Duration;
 
 use jiff::Timestamp;
 
+pub use self::adapter::Blocked;
+use self::adapter::{Adapter, Progress, Turn};
 use self::ladder::Action;
+pub use self::task::Task;
 use crate::api::log::{Attempt, CheckEntry, Outcome, RunEntry, RunStatus};
 use crate::sys::clock;
-use crate::sys::config::Models;
 use crate::sys::level::Level;
-use crate::sys::prices::Prices;
 use crate::sys::process::ProcessId;
 use crate::sys::provider::Provider;
 use crate::sys::text::{format, tail};
-use crate::sys::usage::Usage;
 
 /// How much of a failed check's output the model is shown.
 const SHOWN_OUTPUT: usize = 12_000;
-
-pub struct Task {
-    pub prompt: String,
-    pub provider: Provider,
-    pub cwd: PathBuf,
-    pub allow_write: bool,
-    /// A program and its arguments; empty for none.
-    pub check: Vec<String>,
-    pub max_attempts: u32,
-    pub timeout: Duration,
-    pub effort: Level,
-    pub reason: String,
-    pub max_effort: Level,
-    /// It wins over `models`.
-    pub model: Option<String>,
-    pub models: Models,
-    pub prices: Prices,
-    /// Our own cache folder.
-    pub cache: PathBuf,
-}
-
-impl Task {
-    pub fn model_at(&self, effort: Level) -> Option<&str> {
-        self.model.as_deref().or(self.models.of(self.provider, effort))
-    }
-}
 
 /// A run with the texts that are for its caller alone, and never for the log.
 #[derive(Debug, serde::Serialize)]
@@ -63,47 +36,6 @@ pub struct Report {
     pub answer: Option<String>,
     /// What the provider or the check said of a failure.
     pub detail: Option<String>,
-}
-
-/// Why a provider cannot go on.
-#[derive(Debug, thiserror::Error)]
-#[error("{reason}{}", .detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default())]
-pub struct Blocked {
-    /// In our own words, so it may be stored.
-    reason: String,
-    detail: Option<String>,
-}
-
-impl Blocked {
-    fn new(reason: impl Into<String>) -> Self {
-        Self { reason: reason.into(), detail: None }
-    }
-
-    fn with(self, detail: impl Into<String>) -> Self {
-        Self { detail: Some(detail.into()).filter(|detail| !detail.is_empty()), ..self }
-    }
-}
-
-/// What one attempt asks of a provider.
-struct Turn<'a> {
-    prompt: &'a str,
-    effort: Level,
-    model: Option<&'a str>,
-    conversation_id: Option<&'a str>,
-}
-
-/// What a provider tells on the way. It counts even if the attempt is cut short.
-enum Progress {
-    Conversation(String),
-    Model(String),
-    /// More tokens.
-    Used(Usage),
-}
-
-trait Adapter {
-    /// Returns the reply. The effort is sent as it is, or not at all.
-    async fn attempt(&mut self, turn: Turn<'_>, progress: &mut impl FnMut(Progress)) -> Result<String, Blocked>;
-    async fn finish(self);
 }
 
 /// Carries out a task until it ends, its time is up, or `cancelled` resolves. `changed` sees every state.
@@ -153,8 +85,12 @@ impl<F: FnMut(&RunEntry)> Driver<'_, F> {
         };
         adapter.finish().await;
         let run = &mut self.report.run;
-        (run.status, run.reason, run.duration_ms) = (status, Some(reason), Some(since(run.started)));
-        run.attempts.iter_mut().for_each(|attempt| _ = attempt.duration_ms.get_or_insert(since(attempt.started)));
+        run.status = status;
+        run.reason = Some(reason);
+        run.duration_ms = Some(since(run.started));
+        for attempt in &mut run.attempts {
+            attempt.duration_ms.get_or_insert(since(attempt.started));
+        }
         (self.changed)(run);
         self.report
     }
@@ -180,7 +116,9 @@ impl<F: FnMut(&RunEntry)> Driver<'_, F> {
 
     async fn attempts(&mut self, adapter: &mut impl Adapter) -> (RunStatus, String) {
         let task = self.task;
-        let (mut prompt, mut effort, mut reason) = (task.prompt.clone(), task.effort, task.reason.clone());
+        let mut prompt = task.prompt.clone();
+        let mut effort = task.effort;
+        let mut reason = task.reason.clone();
         loop {
             if let Err(blocked) = self.attempt(adapter, &prompt, effort, reason).await {
                 self.report.detail = blocked.detail;
@@ -195,10 +133,13 @@ impl<F: FnMut(&RunEntry)> Driver<'_, F> {
             let attempts = &mut self.report.run.attempts;
             let alike =
                 attempts.iter().filter_map(|it| it.check.as_ref()).filter(|it| it.fingerprint == check.fingerprint);
-            let (outcome, times_seen) = (check.outcome, 1 + alike.count() as u32);
-            attempts.iter_mut().last().into_iter().for_each(|attempt| attempt.check = Some(check.clone()));
+            let times_seen = 1 + alike.count() as u32;
+            let outcome = check.outcome;
+            if let Some(attempt) = attempts.last_mut() {
+                attempt.check = Some(check);
+            }
             let next = ladder::after(outcome, times_seen, effort, task.max_effort);
-            self.report.detail = output.clone().filter(|_| outcome != Outcome::Passed);
+            self.report.detail = if outcome == Outcome::Passed { None } else { output.clone() };
             match next.action {
                 Action::Stop if outcome == Outcome::Passed => return (RunStatus::Verified, next.reason),
                 Action::Stop if ladder::is_mendable(outcome) => return (RunStatus::Failed, next.reason),
@@ -209,7 +150,11 @@ impl<F: FnMut(&RunEntry)> Driver<'_, F> {
                         format!("still a {} after {}", outcome.words(), format::count(attempts.len(), "attempt")),
                     );
                 }
-                _ => (prompt, effort, reason) = (retry_prompt(&output.unwrap_or_default()), next.effort, next.reason),
+                _ => {
+                    prompt = retry_prompt(&output.unwrap_or_default());
+                    effort = next.effort;
+                    reason = next.reason;
+                }
             }
         }
     }
@@ -221,9 +166,11 @@ impl<F: FnMut(&RunEntry)> Driver<'_, F> {
         effort: Level,
         reason: String,
     ) -> Result<(), Blocked> {
-        let (task, run, changed) = (self.task, &mut self.report.run, &mut self.changed);
-        let (model, started, resumed) =
-            (task.model_at(effort), clock::timestamp(clock::now()), run.conversation_id.clone());
+        let task = self.task;
+        let run = &mut self.report.run;
+        let model = task.model_at(effort);
+        let started = clock::timestamp(clock::now());
+        let resumed = run.conversation_id.clone();
         run.attempts.push(Attempt {
             effort,
             reason,
@@ -234,7 +181,7 @@ impl<F: FnMut(&RunEntry)> Driver<'_, F> {
             cost_usd: None,
             check: None,
         });
-        changed(run);
+        (self.changed)(run);
         let mut progress = |progress| {
             let Some(attempt) = run.attempts.last_mut() else { return };
             match progress {
@@ -249,7 +196,9 @@ impl<F: FnMut(&RunEntry)> Driver<'_, F> {
         };
         let answer =
             adapter.attempt(Turn { prompt, effort, model, conversation_id: resumed.as_deref() }, &mut progress).await?;
-        run.attempts.iter_mut().last().into_iter().for_each(|attempt| attempt.duration_ms = Some(since(started)));
+        if let Some(attempt) = run.attempts.last_mut() {
+            attempt.duration_ms = Some(since(started));
+        }
         self.report.answer = Some(answer);
         Ok(())
     }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Summary;
-use super::stats::Ledger;
+use super::ledger::Ledger;
 use crate::sys::text::fingerprint;
 
 const SCHEMA: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;
@@ -57,19 +57,22 @@ impl Cache {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked | ErrorCode::DiskFull)
         ) {
             self.connection = None;
-            ["db", "db-wal", "db-shm"]
-                .into_iter()
-                .for_each(|ending| drop(std::fs::remove_file(self.path.with_extension(ending))));
+            for ending in ["db", "db-wal", "db-shm"] {
+                let _ = std::fs::remove_file(self.path.with_extension(ending));
+            }
             self.connection = self.connect().ok();
         }
     }
 
     fn with<T: Default>(&mut self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> T {
-        self.connection
-            .as_ref()
-            .map_or_else(|| Ok(T::default()), work)
-            .map_err(|error| self.mend(&error))
-            .unwrap_or_default()
+        let Some(connection) = &self.connection else { return T::default() };
+        match work(connection) {
+            Ok(value) => value,
+            Err(error) => {
+                self.mend(&error);
+                T::default()
+            }
+        }
     }
 
     /// Each with the stamp of the files that it was read from.

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 
 use super::cache::Cache;
-use super::stats::Ledger;
+use super::ledger::Ledger;
 use super::{Card, Summary};
 use crate::api::log::Reader;
 use crate::session::SessionReader;
@@ -17,7 +17,7 @@ use crate::sys::prices::Prices;
 use crate::sys::text::fingerprint;
 
 /// Raised whenever what is cached, or how it is counted, changes.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 pub struct Catalog {
     /// The most recently written first.
@@ -79,7 +79,9 @@ impl Catalog {
         };
         let mut cards: Vec<_> = locate::transcripts(paths).map(card).collect();
         cards.sort_by_cached_key(|(_, card)| (card.rank(), card.path.clone()));
-        known.keys().filter(|path| !path.exists()).for_each(|path| cache.forget(path));
+        for path in known.keys().filter(|path| !path.exists()) {
+            cache.forget(path);
+        }
         let (stamps, cards) = cards.into_iter().unzip();
         Self { cards, done: 0, stamps, cache, prices }
     }
@@ -111,7 +113,8 @@ impl Catalog {
             |&(index, _), (summary, ledger)| {
                 self.cache.store(&paths[index], self.stamps[index], &summary, &ledger);
                 let card = Arc::make_mut(&mut self.cards[index]);
-                (card.since, card.summary) = (summary.last_active.or(card.since), summary);
+                card.since = summary.last_active.or(card.since);
+                card.summary = summary;
                 self.done += 1;
                 progress(self)
             },

@@ -3,6 +3,7 @@
 pub mod attention;
 mod cache;
 pub mod catalog;
+mod ledger;
 pub mod search;
 pub mod stats;
 #[cfg(test)]
@@ -20,6 +21,7 @@ use super::claude::registry::Host;
 use super::model::state::{self, State};
 use crate::api::log::Solved;
 use crate::sys::clock::Millis;
+pub use crate::sys::paths::project_name as project_of;
 use crate::sys::usage::Tally;
 
 /// What a list says of a session, as far as its files alone tell.
@@ -76,15 +78,14 @@ impl Summary {
     }
 }
 
-pub fn project_of(cwd: &str) -> Option<&str> {
-    cwd.rsplit(['/', '\\']).find(|part| !part.is_empty())
-}
-
 /// Puts cards in the list's order. A session that another has taken over is left out: they are one conversation.
 pub fn arrange(cards: &mut Vec<Arc<Card>>) {
     let ids: HashSet<String> = cards.iter().map(|card| card.id.clone()).collect();
     cards.retain(|card| card.host.is_some() || card.summary.continued_in.as_ref().is_none_or(|id| !ids.contains(id)));
-    cards.sort_by_key(|card| card.rank());
+    cards.sort_by_key(|card| (card.rank(), std::cmp::Reverse(card.summary.prompts)));
+    // A session that entered a worktree has a file in two folders. The one that goes further stands for it.
+    let mut listed = HashSet::new();
+    cards.retain(|card| listed.insert(card.id.clone()) || card.host.is_some());
 }
 
 impl Card {

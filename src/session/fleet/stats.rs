@@ -1,76 +1,18 @@
 //! Tokens and cost over all sessions. A response that a resume or a fork copied into another file counts once.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use indexmap::IndexSet;
 use jiff::tz::TimeZone;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::catalog::Catalog;
+use super::ledger::{Ledger, Response, TurnFacts};
 use crate::api::log::{Solved, TurnSpend};
-use crate::session::{ResponseFacts, Session};
 use crate::sys::clock::{MINUTE, Millis};
 use crate::sys::level::Level;
+use crate::sys::paths::project_folder;
 use crate::sys::text::format;
 use crate::sys::usage::{Tally, Usage};
-
-/// One session's responses, as they are cached.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Ledger {
-    /// Models and agent types.
-    names: IndexSet<String, foldhash::fast::RandomState>,
-    turns: Vec<TurnFacts>,
-    responses: Vec<Response>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-struct TurnFacts {
-    prompt_id: Option<String>,
-    effort: Option<String>,
-    duration: Option<Millis>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-struct Response {
-    key: u64,
-    time: Option<Millis>,
-    model: usize,
-    agent: usize,
-    turn: Option<usize>,
-    tally: Tally,
-}
-
-impl Ledger {
-    pub fn of<'a>(session: &Session, responses: impl Iterator<Item = ResponseFacts<'a>>) -> Self {
-        let mut names = IndexSet::<String, _>::default();
-        let mut name = |name: &str| names.get_index_of(name).unwrap_or_else(|| names.insert_full(name.to_owned()).0);
-        let agents: HashMap<_, _> =
-            session.agents.iter().filter_map(|agent| Some((agent.id.as_deref()?, agent))).collect();
-        let response = |facts: ResponseFacts<'_>| {
-            let (agent, turn) = match facts.agent_id.map(|id| agents.get(id)) {
-                None => ("main", Some(facts.turn_at)),
-                Some(Some(agent)) => (agent.kind.as_deref().unwrap_or("subagent"), agent.turn),
-                Some(None) => ("internal", None),
-            };
-            let turn = turn.and_then(|at| session.turns.binary_search_by_key(&at, |turn| turn.at).ok());
-            Response {
-                key: facts.key,
-                time: facts.time,
-                model: name(facts.model),
-                agent: name(agent),
-                turn,
-                tally: facts.tally,
-            }
-        };
-        let responses = responses.map(response).collect();
-        let turns = session.turns.iter().map(|turn| TurnFacts {
-            prompt_id: turn.prompt_id.as_deref().map(str::to_owned),
-            effort: turn.work.effort.as_ref().map(|effort| effort.name().to_owned()),
-            duration: turn.work.duration(),
-        });
-        Self { names, turns: turns.collect(), responses }
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Stats {
@@ -183,69 +125,107 @@ fn median<T: Copy + Ord + Into<i128>>(mut values: Vec<T>) -> Option<f64> {
 
 /// `spend` is what the log knows of each prompt.
 pub fn gather(catalog: &mut Catalog, spend: &HashMap<String, TurnSpend>, zone: &TimeZone) -> Stats {
-    let mut counted = Counted::default();
-    let mut groups: [BTreeMap<String, Tally>; 3] = Default::default();
-    // Every zone's offset is a multiple of a quarter of an hour.
-    let (mut quarters, mut total) = (foldhash::HashMap::<Option<Millis>, Tally>::default(), Tally::default());
-    let mut samples: BTreeMap<(bool, Option<Level>, Option<String>), Sample> = BTreeMap::new();
+    let mut sums = Sums::default();
     catalog.ledgers(|card, ledger| {
-        let [mut models, mut agents, mut turns] =
-            [ledger.names.len(), ledger.names.len(), ledger.turns.len()].map(|count| vec![Tally::default(); count]);
+        let project = card.summary.cwd.as_deref().map_or("unknown", project_folder);
+        sums.add_session(project, ledger, spend);
+    });
+    let mut days = Group::new();
+    for (time, tally) in sums.quarters {
+        let day = time.map_or_else(|| "unknown".to_owned(), |time| format::local(time, zone, "%Y-%m-%d"));
+        *days.entry(day).or_default() += tally;
+    }
+    // A session that entered a worktree has a file in two folders.
+    let ids: HashSet<&str> = catalog.cards.iter().map(|card| card.id.as_str()).collect();
+    Stats {
+        sessions: ids.len(),
+        total: sums.total.into(),
+        mods_cost_usd: spend.values().fold(0.0, |sum, spend| sum + spend.cost_usd),
+        by_day: days.into_iter().map(named).collect(),
+        by_project: dearest_first(sums.projects),
+        by_model: dearest_first(sums.models),
+        by_agent: dearest_first(sums.agents),
+        by_effort: sums.efforts.into_iter().map(|(effort, sample)| sample.into_row(effort.name)).collect(),
+    }
+}
+
+type Group = BTreeMap<String, Tally>;
+
+/// Sorts the levels from low to high, and after them whatever is no level.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct EffortKey {
+    is_unknown: bool,
+    level: Option<Level>,
+    name: Option<String>,
+}
+
+#[derive(Default)]
+struct Sums {
+    counted: Counted,
+    total: Tally,
+    /// Every zone's offset is a multiple of a quarter of an hour.
+    quarters: foldhash::HashMap<Option<Millis>, Tally>,
+    projects: Group,
+    models: Group,
+    agents: Group,
+    efforts: BTreeMap<EffortKey, Sample>,
+}
+
+impl Sums {
+    fn add_session(&mut self, project: &str, ledger: &Ledger, spend: &HashMap<String, TurnSpend>) {
+        let mut models = vec![Tally::default(); ledger.names.len()];
+        let mut agents = models.clone();
+        let mut turns = vec![Tally::default(); ledger.turns.len()];
         let mut own = Tally::default();
         for response in &ledger.responses {
-            let Some(tally) = new_part(&mut counted, response) else { continue };
-            let sums = [
-                models.get_mut(response.model),
-                agents.get_mut(response.agent),
-                response.turn.and_then(|turn| turns.get_mut(turn)),
-            ];
-            let quarter = quarters.entry(response.time.map(|time| time - time.rem_euclid(15 * MINUTE))).or_default();
-            sums.into_iter().flatten().chain([quarter, &mut own]).for_each(|sum| *sum += tally);
-        }
-        total += own;
-        let project = (0, card.summary.cwd.as_deref().unwrap_or("unknown"), own);
-        let named = [(1, models), (2, agents)]
-            .into_iter()
-            .flat_map(|(group, sums)| ledger.names.iter().zip(sums).map(move |(name, sum)| (group, &**name, sum)));
-        for (group, name, sum) in named.chain([project]).filter(|(.., sum)| *sum != Tally::default()) {
-            *groups[group].entry(name.to_owned()).or_default() += sum;
-        }
-        for (turn, tally) in ledger.turns.iter().zip(turns).filter(|(_, tally)| tally.responses > 0) {
-            let level = turn.effort.as_deref().and_then(|word| word.parse().ok());
-            let sample = samples.entry((level.is_none(), level, turn.effort.clone())).or_default();
-            sample.durations.extend(turn.duration);
-            sample.tallies.push(tally);
-            if let Some(spend) = turn.prompt_id.as_ref().and_then(|id| spend.get(id)) {
-                sample.row.mods_cost_usd += spend.cost_usd;
-                sample.row.verdicts += usize::from(spend.solved.is_some());
-                sample.row.solved += usize::from(spend.solved == Some(Solved::Yes));
+            let Some(tally) = new_part(&mut self.counted, response) else { continue };
+            let quarter = response.time.map(|time| time - time.rem_euclid(15 * MINUTE));
+            *self.quarters.entry(quarter).or_default() += tally;
+            own += tally;
+            let turn = response.turn.and_then(|turn| turns.get_mut(turn));
+            for sum in [models.get_mut(response.model), agents.get_mut(response.agent), turn].into_iter().flatten() {
+                *sum += tally;
             }
         }
-    });
-    let mut days = BTreeMap::<String, Tally>::new();
-    for (time, tally) in quarters {
-        *days
-            .entry(time.map_or_else(|| "unknown".to_owned(), |time| format::local(time, zone, "%Y-%m-%d")))
-            .or_default() += tally;
+        self.total += own;
+        add_to(&mut self.projects, project, own);
+        for (index, name) in ledger.names.iter().enumerate() {
+            add_to(&mut self.models, name, models[index]);
+            add_to(&mut self.agents, name, agents[index]);
+        }
+        for (turn, tally) in ledger.turns.iter().zip(turns).filter(|(_, tally)| tally.responses > 0) {
+            self.add_turn(turn, tally, spend);
+        }
     }
-    let named = |(name, tally): (String, Tally)| Named { name, sum: tally.into() };
-    let [by_project, by_model, by_agent] = groups.map(|group| {
-        let mut sums: Vec<_> = group.into_iter().collect();
-        sums.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.nanodollars));
-        sums.into_iter().map(named).collect()
-    });
-    let by_effort = samples.into_iter().map(|((.., effort), sample)| sample.into_row(effort)).collect();
-    let (sessions, mods_cost_usd) = (catalog.cards.len(), spend.values().fold(0.0, |sum, spend| sum + spend.cost_usd));
-    Stats {
-        sessions,
-        total: total.into(),
-        mods_cost_usd,
-        by_day: days.into_iter().map(named).collect(),
-        by_project,
-        by_model,
-        by_agent,
-        by_effort,
+
+    fn add_turn(&mut self, turn: &TurnFacts, tally: Tally, spend: &HashMap<String, TurnSpend>) {
+        let level = turn.effort.as_deref().and_then(|word| word.parse().ok());
+        let key = EffortKey { is_unknown: level.is_none(), level, name: turn.effort.clone() };
+        let sample = self.efforts.entry(key).or_default();
+        sample.durations.extend(turn.duration);
+        sample.tallies.push(tally);
+        if let Some(spend) = turn.prompt_id.as_ref().and_then(|id| spend.get(id)) {
+            sample.row.mods_cost_usd += spend.cost_usd;
+            sample.row.verdicts += usize::from(spend.solved.is_some());
+            sample.row.solved += usize::from(spend.solved == Some(Solved::Yes));
+        }
     }
+}
+
+fn add_to(group: &mut Group, name: &str, tally: Tally) {
+    if tally != Tally::default() {
+        *group.entry(name.to_owned()).or_default() += tally;
+    }
+}
+
+fn named((name, tally): (String, Tally)) -> Named {
+    Named { name, sum: tally.into() }
+}
+
+fn dearest_first(group: Group) -> Vec<Named> {
+    let mut sums: Vec<_> = group.into_iter().collect();
+    sums.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.nanodollars));
+    sums.into_iter().map(named).collect()
 }
 
 /// The output and cost that each response has been counted with.
@@ -266,7 +246,9 @@ fn new_part(counted: &mut Counted, response: &Response) -> Option<Tally> {
 impl Sample {
     fn into_row(self, effort: Option<String>) -> EffortRow {
         let mut sum = Tally::default();
-        self.tallies.iter().for_each(|tally| sum += *tally);
+        for tally in &self.tallies {
+            sum += *tally;
+        }
         let costs = self.tallies.iter().filter(|tally| tally.unpriced == 0).map(|tally| tally.nanodollars);
         EffortRow {
             effort,

@@ -120,3 +120,34 @@ fn errors_full_contexts_stuck_agents_and_questions_need_the_person() {
     host.status = Status::Waiting("input needed".into());
     assert_eq!(kinds(&host), [Kind::Question, Kind::ApiError, Kind::Context]);
 }
+
+#[test]
+fn a_session_that_entered_a_worktree_is_one_session_of_one_project() {
+    let home = tempfile::tempdir().unwrap();
+    let paths = Paths::all_in(home.path());
+    let turn = |cwd: &str, minute: u32| {
+        let timestamp = format!("2026-03-02T09:0{minute}:00Z");
+        let prompt = json!({"type": "user", "cwd": cwd, "timestamp": timestamp, "message": {"content": "count"}});
+        let message = json!({"id": timestamp, "model": "claude-opus-5-6", "usage": {"input_tokens": 10}});
+        let answer = json!({"type": "assistant", "cwd": cwd, "timestamp": timestamp, "message": message});
+        format!("{prompt}\n{answer}\n")
+    };
+    let worktree = "/srv/pantry/.claude/worktrees/rack";
+    for (file, text) in [
+        ("-tree/moved.jsonl", turn("/srv/pantry", 1) + &turn(worktree, 2)),
+        ("-root/moved.jsonl", turn("/srv/pantry", 1)),
+        ("-tree/other.jsonl", turn(worktree, 3)),
+    ] {
+        crate::sys::paths::write_atomically(&home.path().join("claude/projects").join(file), text.as_bytes()).unwrap();
+    }
+    let (stats, _) = stats(&paths);
+    assert_eq!(stats.sessions, 2);
+    let projects: Vec<_> = stats.by_project.iter().map(|row| (row.name.as_str(), row.sum.responses)).collect();
+    assert_eq!(projects, [("/srv/pantry", 3)]);
+
+    let mut cards = Catalog::list(&paths, Default::default()).cards;
+    arrange(&mut cards);
+    let listed: Vec<_> = cards.iter().map(|card| (&*card.id, card.summary.prompts, card.summary.project())).collect();
+    assert_eq!(listed, [("other", 1, Some("pantry")), ("moved", 2, Some("pantry"))]);
+    assert_eq!(project_of(r"C:\src\pantry\.claude\worktrees\rack\src"), Some("pantry"));
+}
