@@ -81,7 +81,7 @@ fn pointers(paths: &Paths, folders: Vec<PathBuf>) -> BTreeMap<PathBuf, BTreeSet<
                 .for_each(|hit| _ = found.borrow_mut()[hit.pattern().as_usize()].insert(locate::id_of(&path)));
             false
         };
-        let _ = walk(&path, note, |_, _| {});
+        let _ = walk(&path, note, |_| {});
     }
     folders.into_iter().zip(found.into_inner()).collect()
 }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{failed, load_config, print, print_json, transcript_of};
+use super::{failed, load_config, print, print_json, transcript_of, warn};
 use crate::session::claude::registry;
 use crate::session::model::body;
-use crate::session::{AgentStatus, Compaction, Origin, Outcome, Session, SessionReader, Work};
+use crate::session::{AgentStatus, Compaction, LINE_LIMIT_MIB, Origin, Outcome, Session, SessionReader, Work};
 use crate::sys::clock::{self, Millis};
 use crate::sys::level::Effort;
 use crate::sys::paths::Paths;
@@ -107,7 +107,25 @@ pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
     if let Some(trouble) = &session.trouble {
         return Err(failed(format!("{}: {trouble}", path.display())));
     }
+    for notice in passed_over(&session) {
+        warn(&notice);
+    }
     if args.json { print_json(&report(&session, &File::open(&path)?)) } else { Ok(print(text(&session))?) }
+}
+
+/// What the figures leave out, a sentence for each cause.
+fn passed_over(session: &Session) -> Vec<String> {
+    let mut notices = Vec::new();
+    let lines = (session.skipped_lines as usize).saturating_sub(session.unreadable.len());
+    if lines > 0 {
+        let mut notice = format::count(lines, "line") + " skipped";
+        if session.oversize_lines > 0 {
+            notice += &format!(", {} of them over {LINE_LIMIT_MIB} MiB", session.oversize_lines);
+        }
+        notices.push(notice);
+    }
+    notices.extend(session.unreadable.iter().map(|file| format!("cannot read {file}")));
+    notices
 }
 
 fn report<'a>(session: &'a Session, file: &File) -> Report<'a> {
@@ -161,9 +179,7 @@ fn text(session: &Session) -> String {
         format!("{}  {}", session.id, session.about.title().unwrap_or_default()),
         format!("{prompts} · {} · {}", format::usage(&session.total.usage), format::cost(&session.total)),
     ];
-    lines.extend(
-        (session.skipped_lines > 0).then(|| format::count(session.skipped_lines as usize, "line") + " skipped"),
-    );
+    lines.extend(passed_over(session));
     lines.push("\nTurns".to_owned());
     lines.extend(session.turns.iter().map(|turn| {
         let number = turn.number.map(|number| number.to_string()).unwrap_or_default();
@@ -175,7 +191,9 @@ fn text(session: &Session) -> String {
         };
         format!("{number:>4} {}  {mark}{}", figures(&turn.work, &turn.total()), fit(&turn.prompt, 70))
     }));
-    lines.extend((!session.agents.is_empty()).then(|| "\nAgents".to_owned()));
+    if !session.agents.is_empty() {
+        lines.push("\nAgents".to_owned());
+    }
     lines.extend(session.agents.iter().map(|agent| {
         let (id, model) = (agent.id.as_deref().unwrap_or("-"), agent.work.model.as_deref().map_or("-", short_name));
         let name = "  ".repeat(agent.depth) + &fit(&agent.description, 50);

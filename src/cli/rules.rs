@@ -13,7 +13,8 @@ use crate::rules::subject::{Source, Subject};
 use crate::rules::worker::Worker;
 use crate::rules::{self, Repeat, RuleSet};
 use crate::session::claude::registry;
-use crate::session::claude::walk::{Utterance, walk};
+use crate::session::claude::walk::walk;
+use crate::session::event::Kind;
 use crate::session::{Part, SessionReader};
 use crate::sys::paths::Paths;
 use crate::sys::text::{excerpt, format, pad};
@@ -243,14 +244,17 @@ fn replay(paths: &Paths, cwd: &Path, query: &str) -> anyhow::Result<Vec<Finding>
         walk(
             file,
             |_| true,
-            |place, utterance| {
-                let subjects = match utterance {
-                    Utterance::Prompt(_) => return,
-                    Utterance::Text(text) => vec![Subject::new(Source::Text, None, text.to_owned())],
-                    Utterance::Thinking(text) => vec![Subject::new(Source::Thinking, None, text.to_owned())],
-                    Utterance::Call { tool, input } => {
-                        Subject::of_call(tool, &serde_json::from_str(&input.json()).unwrap_or_default())
+            |event| {
+                let place = event.place;
+                let subjects = match event.kind {
+                    Kind::Reply(text) => vec![Subject::new(Source::Text, None, text.to_owned())],
+                    Kind::Thinking(thinking) => {
+                        vec![Subject::new(Source::Thinking, None, thinking.text().into_owned())]
                     }
+                    Kind::CallStarted(call) => {
+                        Subject::of_typed_call(call.tool, &call.input.call(), || call.input.json())
+                    }
+                    _ => return,
                 };
                 let name = agent
                     .and_then(|agent| agent.kind.as_deref())

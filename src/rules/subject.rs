@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use serde_json::Value;
 
 use super::{scope, shell};
+use crate::session::call::ToolCall;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Source {
@@ -34,19 +35,20 @@ impl Subject {
     }
 
     pub fn of_call(tool: &str, input: &Value) -> Vec<Self> {
-        let field = |value: &Value, name: &str| value[name].as_str().map(str::to_owned);
-        let text = match scope::family(tool).as_str() {
-            "write" => field(input, "content"),
-            "edit" => field(input, "new_string"),
-            "notebookedit" => field(input, "new_source"),
-            "multiedit" => input["edits"]
-                .as_array()
-                .map(|edits| edits.iter().filter_map(|edit| field(edit, "new_string")).collect::<Vec<_>>().join("\n")),
-            "bash" | "powershell" => field(input, "command"),
-            _ => None,
+        Self::of_typed_call(tool, &ToolCall::from_input(tool, input), || input.to_string())
+    }
+
+    /// A command is matched as it is, an edit or a write by its new text, and any other call by its input as JSON.
+    pub fn of_typed_call(tool: &str, call: &ToolCall, json: impl FnOnce() -> String) -> Vec<Self> {
+        let text = match call {
+            ToolCall::Shell { command, .. } => command.clone(),
+            ToolCall::Write { content, .. } => content.clone(),
+            ToolCall::Edit { replacements, .. } => {
+                replacements.iter().map(|edit| edit.new.as_str()).collect::<Vec<_>>().join("\n")
+            }
+            _ => json(),
         };
-        let path = ["file_path", "notebook_path", "path"].into_iter().find_map(|name| field(input, name));
-        Self::new(Source::Tool(tool.to_owned()), path, text.unwrap_or_else(|| input.to_string())).with_redirections()
+        Self::new(Source::Tool(tool.to_owned()), call.path().map(str::to_owned), text).with_redirections()
     }
 
     /// The files come first, so that a rule that meets both is reported with its path.

@@ -1,17 +1,19 @@
 //! Keeps a fold up with a session's files: the transcript, and its subagents' in every layout.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::File;
 use std::io;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::bulk;
+use super::bulk::{self, Input};
 use super::claude::tail::{Line, Tail};
-use super::claude::{line, locate};
-use super::model::fold::{Fold, MAIN};
-use super::model::summary::{Part, Session, Source};
+use super::claude::{events, locate};
+use super::model::fold::Fold;
+use super::model::summary::{Part, ResponseFacts, Session, Source};
+use super::model::thread::MAIN;
+use super::skipped::Skipped;
 use crate::sys::clock::Millis;
 use crate::sys::paths::children;
 use crate::sys::prices::Prices;
@@ -24,11 +26,14 @@ pub struct SessionReader {
     path: PathBuf,
     prices: Arc<Prices>,
     fold: Fold,
+    skipped: Skipped,
     main: Tail,
     agents: BTreeMap<PathBuf, AgentFile>,
     /// Agent files beside the transcript that belong to other sessions.
     foreign: HashSet<PathBuf>,
     looks_beside: bool,
+    /// The transcript's namesakes in other projects' folders, under which agents' files lie too.
+    other_homes: BTreeSet<PathBuf>,
     folders: Vec<PathBuf>,
     /// A preview has only the end of the main file.
     is_preview: bool,
@@ -45,9 +50,12 @@ struct AgentFile {
 
 impl AgentFile {
     fn describe(&mut self, path: &Path, fold: &mut Fold) {
-        if !self.described {
-            let meta = std::fs::read(path.with_extension("meta.json"));
-            self.described = meta.is_ok_and(|bytes| fold.roster.describe(&self.id, &bytes));
+        if !self.described
+            && let Ok(bytes) = std::fs::read(path.with_extension("meta.json"))
+            && let Some(note) = events::agent_note(&bytes)
+        {
+            fold.roster.describe(&self.id, note);
+            self.described = true;
         }
     }
 }
@@ -72,6 +80,8 @@ impl SessionReader {
             agents: BTreeMap::new(),
             foreign: HashSet::new(),
             looks_beside: true,
+            skipped: Skipped::default(),
+            other_homes: BTreeSet::new(),
             folders: Vec::new(),
             is_preview: false,
             has_read_main: false,
@@ -89,11 +99,18 @@ impl SessionReader {
     /// A session that will not be followed, read on all cores.
     pub fn snapshot(path: &Path, prices: &Arc<Prices>, host_started: Option<Millis>) -> Session {
         let mut reader = Self::new(path, prices.clone());
-        reader.trouble = bulk::fold_files(&mut reader.fold, &[(MAIN, path)]).err().map(|error| trouble_of(&error));
+        let main = [Input { thread: MAIN, path }];
+        let failures = bulk::fold_files(&mut reader.fold, &mut reader.skipped, &main);
+        reader.trouble = failures.first().map(|failure| trouble_of(&failure.error));
+        reader.find_other_homes();
         reader.discover();
-        reader.agents.iter_mut().for_each(|(path, agent)| agent.describe(path, &mut reader.fold));
-        let files: Vec<_> = reader.agents.iter().map(|(path, agent)| (agent.thread, path.as_path())).collect();
-        let _ = bulk::fold_files(&mut reader.fold, &files);
+        for (path, agent) in &mut reader.agents {
+            agent.describe(path, &mut reader.fold);
+        }
+        let agents: Vec<_> = reader.agents.iter().map(|(path, agent)| Input { thread: agent.thread, path }).collect();
+        for failure in bulk::fold_files(&mut reader.fold, &mut reader.skipped, &agents) {
+            reader.skipped.note_attempt(failure.path, Err(failure.error));
+        }
         reader.session(host_started)
     }
 
@@ -154,7 +171,8 @@ impl SessionReader {
         if self.main.is_outdated(&file) {
             return Ok(false);
         }
-        self.main.read(&file, u64::MAX, |line| self.fold.line(MAIN, line), &mut pause)?;
+        self.main.read(&file, u64::MAX, |line| self.skipped.fold_line(&mut self.fold, MAIN, line), &mut pause)?;
+        self.skipped.note_end(MAIN, &self.main);
         if self.is_preview {
             return Ok(true);
         }
@@ -162,8 +180,9 @@ impl SessionReader {
         if !self.has_read_main {
             return Ok(true);
         }
+        let has_new_home = self.find_other_homes();
         let changed = match hint {
-            Hint::Paths(paths) if self.knows(hint) => Some(paths),
+            Hint::Paths(paths) if self.knows(hint) && !has_new_home => Some(paths),
             _ => None,
         };
         if changed.is_none() {
@@ -175,39 +194,87 @@ impl SessionReader {
                 break;
             }
             agent.describe(path, &mut self.fold);
-            // An agent's file that has gone or cannot be read must not hide the others.
-            let Ok(file) = File::open(path) else { continue };
-            if agent.tail.is_outdated(&file) {
-                return Ok(false);
-            }
-            let _ = agent.tail.read(&file, u64::MAX, |line| self.fold.line(agent.thread, line), &mut pause);
+            // An agent's file that cannot be read must not hide the others.
+            let attempt = match File::open(path) {
+                Ok(file) if agent.tail.is_outdated(&file) => return Ok(false),
+                Ok(file) => {
+                    let on_line = |line: Line<'_>| self.skipped.fold_line(&mut self.fold, agent.thread, line);
+                    agent.tail.read(&file, u64::MAX, on_line, &mut pause)
+                }
+                // What was read of a file that has gone still stands.
+                Err(error) if error.kind() == io::ErrorKind::NotFound && agent.tail.offset() > 0 => Ok(()),
+                Err(error) => Err(error),
+            };
+            self.skipped.note_end(agent.thread, &agent.tail);
+            self.skipped.note_attempt(path, attempt);
         }
         Ok(true)
     }
 
-    fn discover(&mut self) {
-        let session_id = locate::id_of(&self.path);
-        self.folders = locate::agent_folders(&self.path);
-        let mut found: Vec<PathBuf> = self.folders.iter().flat_map(|folder| children(folder)).collect();
-        for path in self.path.parent().filter(|_| self.looks_beside).into_iter().flat_map(children) {
-            if locate::agent_id_of(&path).is_some() && !self.agents.contains_key(&path) && !self.foreign.contains(&path)
-            {
-                match session_of_agent_file(&path) {
-                    Some(id) if id == session_id => found.push(path),
-                    Some(_) => drop(self.foreign.insert(path)),
-                    None => {}
-                }
-            }
+    /// True when there is a new one.
+    fn find_other_homes(&mut self) -> bool {
+        let known = self.other_homes.len();
+        self.other_homes.extend(self.fold.folders().filter_map(|cwd| locate::other_home(&self.path, cwd)));
+        self.other_homes.len() > known
+    }
+
+    /// For a caller that wants `files` without reading the transcript, which would name these folders.
+    pub fn look_also_in(&mut self, project_folder: &Path) {
+        let home = project_folder.join(self.path.file_name().unwrap_or_default());
+        if home != self.path {
+            self.other_homes.insert(home);
         }
+    }
+
+    fn discover(&mut self) {
+        let homes = [&self.path].into_iter().chain(&self.other_homes);
+        self.folders = homes.flat_map(|home| locate::agent_folders(home)).collect();
+        let mut found = self.agents_beside();
+        for folder in &self.folders {
+            let attempt = match std::fs::read_dir(folder) {
+                Ok(entries) => {
+                    found.extend(entries.flatten().map(|entry| entry.path()));
+                    Ok(())
+                }
+                Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(()),
+                Err(error) => Err(error),
+            };
+            self.skipped.note_attempt(folder, attempt);
+        }
+        found.retain(|path| !self.agents.contains_key(path));
         found.sort();
+        // A session that moves may leave a copy of an agent's file behind.
+        let mut known_ids: HashSet<String> = self.agents.values().map(|agent| agent.id.clone()).collect();
         for path in found {
-            if let Some(id) = locate::agent_id_of(&path).filter(|_| !self.agents.contains_key(&path)) {
+            if let Some(id) = locate::agent_id_of(&path)
+                && known_ids.insert(id.to_owned())
+            {
                 let source = Source { path: path.as_path().into(), start: 0, end: None, part: Part::WholeFile };
                 let thread = self.fold.add_thread(id, source);
                 let agent = AgentFile { id: id.to_owned(), thread, tail: Tail::at(0), described: false };
                 self.agents.insert(path, agent);
             }
         }
+    }
+
+    /// The session's new files of the 2.0 layout, which lie beside the transcript among those of other sessions.
+    fn agents_beside(&mut self) -> Vec<PathBuf> {
+        let mut found = Vec::new();
+        let (true, Some(folder)) = (self.looks_beside, self.path.parent()) else { return found };
+        let session_id = locate::id_of(&self.path);
+        for path in children(folder) {
+            if locate::agent_id_of(&path).is_none() || self.agents.contains_key(&path) || self.foreign.contains(&path) {
+                continue;
+            }
+            match locate::session_of_agent_file(&path) {
+                Some(id) if id == session_id => found.push(path),
+                Some(_) => {
+                    self.foreign.insert(path);
+                }
+                None => {}
+            }
+        }
+        found
     }
 
     /// The transcript and its agents' files.
@@ -220,7 +287,7 @@ impl SessionReader {
         self.files().iter().filter_map(|path| path.metadata().ok()).map(|facts| facts.len()).sum()
     }
 
-    pub fn responses(&self) -> impl Iterator<Item = super::ResponseFacts<'_>> {
+    pub fn responses(&self) -> impl Iterator<Item = ResponseFacts<'_>> {
         self.fold.responses()
     }
 
@@ -232,30 +299,14 @@ impl SessionReader {
     pub fn session(&self, host_started: Option<Millis>) -> Session {
         let mut session = self.fold.session(host_started);
         session.id = locate::id_of(&self.path);
+        self.skipped.tell(&mut session, host_started.is_some());
         session.trouble.clone_from(&self.trouble);
         if self.is_preview {
-            session.turns.iter_mut().for_each(|turn| Arc::make_mut(turn).number = None);
+            for turn in &mut session.turns {
+                Arc::make_mut(turn).number = None;
+            }
             session.about.first_prompt = None;
         }
         session
     }
-}
-
-/// The first session id in a file of the 2.0 layout, where agents of all sessions share a folder.
-pub(super) fn session_of_agent_file(path: &Path) -> Option<String> {
-    let file = File::open(path).ok()?;
-    let mut tail = Tail::at(0);
-    let mut session_id = None;
-    for end in [1 << 13, 1 << 17, 1 << 22, u64::MAX] {
-        let on_line = |found: Line<'_>| {
-            if let (Line::Whole { bytes, .. }, None) = (found, &session_id) {
-                line::parse(bytes, |record| session_id = record.session_id.owned());
-            }
-        };
-        tail.read(&file, end, on_line, |_| ControlFlow::Continue(())).ok()?;
-        if session_id.is_some() {
-            break;
-        }
-    }
-    session_id
 }

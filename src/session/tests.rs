@@ -341,6 +341,59 @@ fn a_file_of_many_pieces_reads_the_same_on_all_cores() {
     assert!(session.prompts == 300 && session == SessionReader::whole(&path, &prices, true).session(Some(0)));
 }
 
+#[test]
+fn a_line_without_an_end_is_skipped_once_nothing_can_end_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = main_file().prompt("one").prompt("two").text;
+    let mut reader = reader(folder.path());
+    std::fs::write(reader.path(), &text[..text.len() - 9]).unwrap();
+    reader.read_all();
+    assert_eq!((reader.session(Some(0)).skipped_lines, reader.session(None).skipped_lines), (0, 1));
+
+    std::fs::write(reader.path(), &text).unwrap();
+    reader.read_all();
+    assert_eq!(reader.session(None).skipped_lines, 0);
+
+    std::fs::create_dir_all(folder.path().join("s1/subagents/agent-a1.jsonl/in-the-way")).unwrap();
+    reader.read_all();
+    assert_eq!(reader.session(Some(0)).skipped_lines, 1);
+}
+
+#[test]
+fn a_long_window_is_kept_until_another_model_answers() {
+    let latest = |chosen: &str| {
+        let choice = json!({"type": "attachment", "attachment": {"type": "model", "identity": {"modelId": chosen}}});
+        session_of(main_file().prompt("go").record(choice).answer("low", "a").answer("low", "b").text).latest.unwrap()
+    };
+    assert_eq!(&*latest("claude-opus-5-6[1m]").model, "claude-opus-5-6[1m]");
+    assert_eq!(&*latest("claude-sonnet-4-6[1m]").model, "claude-opus-5-6");
+}
+
+#[test]
+fn a_web_search_costs_a_cent() {
+    let usage = json!({"server_tool_use": {"web_search_requests": 3}});
+    let line = json!({"type": "assistant", "message": {"id": "a", "model": "claude-opus-5-6", "usage": usage}});
+    let session = session_of(main_file().prompt("go").record(line.clone()).record(line).text);
+    assert_eq!(session.total.dollars(), Some(0.03));
+}
+
+#[test]
+fn a_body_shows_images_and_holds_typed_calls_that_are_safe_to_print() {
+    let folder = tempfile::tempdir().unwrap();
+    let content = json!([{"type": "text", "text": "What is this?"}, {"type": "image"}]);
+    main_file()
+        .record(json!({"type": "user", "message": {"content": content}}))
+        .call("low", "t", "ExitPlanMode", json!({"plan": "# \x1b[31mSort\n1. Empty it"}))
+        .save(folder.path());
+    let session = read(folder.path());
+    let mut reader = BodyReader::new(session.source_of(&session.turns[0]), None);
+    reader.read().unwrap();
+    assert_eq!(*reader.body.items[0], Item::Prompt { origin: Origin::Human, text: "What is this?\n[image]".into() });
+    let Item::Call(plan) = &*reader.body.items[1] else { panic!() };
+    assert_eq!((&*plan.id, &*plan.subject), ("t", "Sort"));
+    assert_eq!(plan.typed, call::ToolCall::Plan { text: "# Sort\n1. Empty it".into() });
+}
+
 fn any_transcript() -> impl Strategy<Value = String> {
     prop::collection::vec((0..8_u8, "\\PC{0,12}"), 1..25).prop_map(|steps| {
         let step = |mut sample: Sample, (n, (kind, text)): (usize, (u8, String))| match kind {

@@ -18,6 +18,7 @@ const LONG_WINDOW: u64 = 1_000_000;
 static BUNDLED: LazyLock<BTreeMap<String, Price>> = LazyLock::new(|| {
     toml::from_str(include_str!("../../assets/prices.toml")).expect("the bundled price table is tested")
 });
+const WEB_SEARCH_MICRODOLLARS: f64 = 10_000.0;
 
 /// Dollars a million tokens.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -61,6 +62,7 @@ pub struct Billed {
     pub usage: Usage,
     /// The part of `usage.cache_write` that lives for an hour.
     pub hour_writes: u64,
+    pub web_searches: u64,
     pub fast: bool,
     pub us_only: bool,
 }
@@ -128,6 +130,7 @@ impl Price {
         if let Some(long) = self.long_prompt.as_ref().filter(|long| usage.prompt() > long.above) {
             microdollars *= long.times.0;
         }
+        microdollars += billed.web_searches as f64 * WEB_SEARCH_MICRODOLLARS;
         (microdollars * 1e3).round() as u64
     }
 }

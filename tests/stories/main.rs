@@ -15,6 +15,7 @@ mod hosts;
 mod keys;
 mod link;
 mod network;
+mod reading;
 mod rules;
 mod runs;
 mod sessions;

@@ -4,9 +4,10 @@ use std::fs::File;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use super::prompt::Said;
+use super::events;
 use super::registry::Host;
 use super::tail::{Line, Tail};
+use crate::session::event::{Event, Kind, Origin};
 use crate::sys::clock::{self, Millis};
 use crate::sys::paths::{Paths, children};
 use crate::sys::text::excerpt;
@@ -55,6 +56,46 @@ pub fn agent_folders(transcript: &Path) -> Vec<PathBuf> {
     [subagents, workflows].into_iter().chain(runs).collect()
 }
 
+/// The run that a workflow's agent belongs to.
+pub fn workflow_run_of(agent_file: &Path) -> Option<&str> {
+    let run = agent_file.parent()?;
+    if run.parent()?.ends_with("workflows") { run.file_name()?.to_str() } else { None }
+}
+
+/// Where the transcript would lie had its session begun in `cwd`, if the session has files there. Claude Code puts an
+/// agent's file with the project of the moment, which changes when a worktree is entered.
+pub fn other_home(transcript: &Path, cwd: &str) -> Option<PathBuf> {
+    let projects = transcript.parent()?.parent()?;
+    let name = folder_name(cwd);
+    let folders: Vec<PathBuf> = if name.len() <= LONGEST_NAME {
+        vec![projects.join(name)]
+    } else {
+        children(projects).filter(|folder| is_cut_from(folder, &name)).collect()
+    };
+    let file_name = transcript.file_name()?;
+    let mut homes = folders.into_iter().map(|folder| folder.join(file_name));
+    homes.find(|home| home != transcript && home.with_extension("").is_dir())
+}
+
+/// The first session id in a file of the 2.0 layout, where agents of all sessions share a folder.
+pub fn session_of_agent_file(path: &Path) -> Option<String> {
+    let file = File::open(path).ok()?;
+    let mut tail = Tail::at(0);
+    let mut session_id = None;
+    for end in [1 << 13, 1 << 17, 1 << 22, u64::MAX] {
+        let on_line = |found: Line<'_>| {
+            if let (Line::Whole { bytes, .. }, None) = (found, &session_id) {
+                super::line::parse(bytes, |record| session_id = record.session_id.owned());
+            }
+        };
+        tail.read(&file, end, on_line, |_| ControlFlow::Continue(())).ok()?;
+        if session_id.is_some() {
+            break;
+        }
+    }
+    session_id
+}
+
 pub fn project_folders(paths: &Paths) -> impl Iterator<Item = PathBuf> + '_ {
     paths.projects().flat_map(|projects| children(&projects))
 }
@@ -69,18 +110,24 @@ pub fn transcripts(paths: &Paths) -> impl Iterator<Item = PathBuf> + '_ {
 
 /// The folders for sessions started in `cwd`, whether or not they exist yet.
 pub fn folders_for(paths: &Paths, cwd: &Path) -> Vec<PathBuf> {
-    const LONGEST: usize = 200;
-    // Claude Code counts in UTF-16 units.
-    let units = cwd.to_string_lossy().encode_utf16().collect::<Vec<_>>();
-    let letter = |unit: &u16| u8::try_from(*unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
-    let name: String = units.iter().map(letter).collect();
-    if name.len() <= LONGEST {
+    let name = folder_name(&cwd.to_string_lossy());
+    if name.len() <= LONGEST_NAME {
         return paths.projects().map(|projects| projects.join(&name)).collect();
     }
-    // A hash follows the cut.
-    let is_cut =
-        |folder: &PathBuf| folder.file_name().is_some_and(|it| it.to_string_lossy().starts_with(&name[..LONGEST]));
-    project_folders(paths).filter(is_cut).collect()
+    project_folders(paths).filter(|folder| is_cut_from(folder, &name)).collect()
+}
+
+/// Claude Code cuts a project folder's name here, and adds a hash.
+const LONGEST_NAME: usize = 200;
+
+fn folder_name(cwd: &str) -> String {
+    // Claude Code counts in UTF-16 units.
+    let letter = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
+    cwd.encode_utf16().map(letter).collect()
+}
+
+fn is_cut_from(folder: &Path, long_name: &str) -> bool {
+    folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&long_name[..LONGEST_NAME]))
 }
 
 pub fn modified(path: &Path) -> Millis {
@@ -146,29 +193,44 @@ fn title_of(path: &Path) -> Option<String> {
     const WINDOW: u64 = 1 << 18;
     let file = File::open(path).ok()?;
     let length = file.metadata().ok()?.len();
-    let (mut custom, mut generated, mut prompt) = (None, None, None);
-    let mut on_line = |line: Line<'_>| match line {
-        Line::Whole { bytes, .. } if memchr::memmem::find(bytes, b"Title\"").is_some() => {
-            super::line::parse(bytes, |record| {
-                custom = record.custom_title.owned().or(custom.take());
-                generated = record.ai_title.owned().or(generated.take());
-            });
+    let mut titles = Titles::default();
+    let mut on_line = |line: Line<'_>| {
+        let Line::Whole { at, bytes } = line else { return };
+        let wants_prompt = titles.prompt.is_none() && at < WINDOW;
+        if wants_prompt || memchr::memmem::find(bytes, b"Title\"").is_some() {
+            events::of_line(at, bytes, |event| titles.take(event));
         }
-        Line::Whole { at, bytes } if prompt.is_none() && at < WINDOW => {
-            super::line::parse(bytes, |record| {
-                if let Some(Said::Prompt { origin: crate::session::Origin::Human, text, .. }) =
-                    super::prompt::said(&record)
-                {
-                    prompt = Some(excerpt(&text, 200));
-                }
-            });
-        }
-        _ => {}
     };
     Tail::at(0).read(&file, WINDOW, &mut on_line, |_| ControlFlow::Continue(())).ok()?;
     if length > WINDOW {
         let mut tail = Tail::after(&file, length - WINDOW).ok()?;
         tail.read(&file, length, &mut on_line, |_| ControlFlow::Continue(())).ok()?;
     }
-    custom.or(generated).or(prompt).map(|title| excerpt(&title, 200))
+    titles.custom.or(titles.generated).or(titles.prompt).or(titles.answered_command)
+}
+
+#[derive(Default)]
+struct Titles {
+    custom: Option<String>,
+    generated: Option<String>,
+    prompt: Option<String>,
+    last_command: Option<String>,
+    answered_command: Option<String>,
+}
+
+impl Titles {
+    fn take(&mut self, event: Event<'_>) {
+        let short = |title: &str| Some(excerpt(title, 200));
+        match event.kind {
+            Kind::CustomTitle(title) => self.custom = short(title),
+            Kind::GeneratedTitle(title) => self.generated = short(title),
+            Kind::Prompt(prompt) => match prompt.origin {
+                Origin::Human if self.prompt.is_none() => self.prompt = short(prompt.title),
+                Origin::Command | Origin::Scheduled => self.last_command = short(prompt.title),
+                _ => {}
+            },
+            Kind::Response(_) if self.answered_command.is_none() => self.answered_command = self.last_command.take(),
+            _ => {}
+        }
+    }
 }

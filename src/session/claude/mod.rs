@@ -1,15 +1,20 @@
 //! Claude Code's files on disk: where they are, and what their lines say. Nothing here ever writes to one.
 
+mod calls;
+pub mod events;
 pub mod follow;
-pub mod line;
+pub(super) mod line;
 pub mod locate;
-pub mod loose;
+mod loose;
 pub mod managed;
 pub mod newest;
+mod outcomes;
 pub mod prompt;
-pub mod record;
+pub(super) mod record;
 pub mod registry;
-pub mod skim;
+mod skim;
 pub mod tail;
+#[cfg(test)]
+mod tests;
 pub mod tool;
 pub mod walk;

@@ -3,15 +3,17 @@
 use std::borrow::Cow;
 
 use super::record::{Block, Record, Sender};
-use crate::session::model::summary::{AgentStatus, Origin};
+use crate::session::call::AgentStatus;
+use crate::session::event::{Origin, TaskEnded};
 
 #[derive(Debug, PartialEq)]
-pub enum Said<'a> {
+pub(super) enum Said<'a> {
     /// `queued` marks one that entered a running turn.
     Prompt {
         origin: Origin,
         text: Cow<'a, str>,
         queued: bool,
+        images: usize,
     },
     /// A message to a subagent, from its parent or from a person.
     Message(Cow<'a, str>),
@@ -23,12 +25,17 @@ pub enum Said<'a> {
 
 /// How our own handoff begins. Claude Code stores it as it does a typed prompt.
 pub const HANDOFF: &str = "The conversation so far was replaced by this handoff";
+const IMAGE: &str = "[image]";
+const TEAMMATE_TAG: &str = "<teammate-message ";
 const CONTEXT_TAGS: [&str; 4] = ["<ide_opened_file>", "<ide_selection>", "<ide_diagnostics>", "<system-reminder>"];
 const OUTPUT_TAGS: [&str; 4] = ["local-command-stdout", "local-command-stderr", "bash-stdout", "bash-stderr"];
 
-pub fn said<'a>(record: &'a Record<'_>) -> Option<Said<'a>> {
+pub(super) fn said<'a>(record: &'a Record<'_>) -> Option<Said<'a>> {
     match record.kind.get()? {
         "user" if record.is_compact_summary.is_set() => words(record.blocks()).map(Said::Summary),
+        "user" if record.scheduled_task_id.get().is_some() && !has_result(record.blocks()) => {
+            Some(Said::Prompt { origin: Origin::Scheduled, text: words(record.blocks())?, queued: false, images: 0 })
+        }
         "user" => classify(record.blocks(), record.origin.0.as_ref(), record.is_meta.is_set(), false),
         "attachment" => {
             let queued = record.attachment.0.as_ref().filter(|found| found.kind.get() == Some("queued_command"))?;
@@ -40,11 +47,16 @@ pub fn said<'a>(record: &'a Record<'_>) -> Option<Said<'a>> {
 }
 
 fn classify<'a>(blocks: &'a [Block<'_>], sender: Option<&Sender<'_>>, meta: bool, queued: bool) -> Option<Said<'a>> {
-    if blocks.iter().any(|block| block.is("tool_result")) {
+    if let Some(task) = fork_task(blocks) {
+        return Some(Said::Prompt { origin: Origin::Human, text: task.into(), queued, images: 0 });
+    }
+    if has_result(blocks) {
         return None;
     }
     let text = words(blocks)?;
-    let prompt = |origin, text| Some(Said::Prompt { origin, text, queued });
+    let all_images = blocks.iter().filter(|block| block.is("image")).count();
+    let images = all_images.saturating_sub(usize::from(text == IMAGE));
+    let prompt = |origin, text| Some(Said::Prompt { origin, text, queued, images });
     let opens = |tag: &str| text.strip_prefix('<').is_some_and(|rest| rest.starts_with(tag));
     match sender.and_then(|sender| sender.kind.get()) {
         Some("coordinator") => Some(Said::Message(unframed(&text).map(str::to_owned).map_or(text, Cow::Owned))),
@@ -64,10 +76,46 @@ fn classify<'a>(blocks: &'a [Block<'_>], sender: Option<&Sender<'_>>, meta: bool
             let parts: Vec<&str> = OUTPUT_TAGS.iter().filter_map(|name| tag(&text, name)).collect();
             Some(Said::Output(parts.join("\n").trim().to_owned().into()))
         }
+        None if is_from_teammate(&text) => prompt(Origin::Other, text),
         _ if opens("teammate-message") => prompt(Origin::Other, text),
         None | Some("human" | "composer" | "sdk" | "bridge") => prompt(Origin::Human, without_paste_tags(text)),
         Some(_) => prompt(Origin::Other, text),
     }
+}
+
+fn has_result(blocks: &[Block<'_>]) -> bool {
+    blocks.iter().any(|block| block.is("tool_result"))
+}
+
+/// The task of an agent that was forked from its parent, without the instructions in front of it.
+pub(super) fn fork_task<'a>(blocks: &'a [Block<'_>]) -> Option<&'a str> {
+    let framed = blocks.iter().find_map(|block| block.text.get()?.strip_prefix("<fork-boilerplate>"))?;
+    let task = framed.split_once("</fork-boilerplate>").map_or(framed, |(_, task)| task).trim();
+    Some(task.strip_prefix("Your directive:").unwrap_or(task).trim())
+}
+
+/// Claude Code may put a line of its own in front of a teammate's message.
+fn is_from_teammate(text: &str) -> bool {
+    let mut opening = text.lines().filter(|line| !line.is_empty()).take(2);
+    opening.any(|line| line.starts_with(TEAMMATE_TAG)) && text.contains("</teammate-message>")
+}
+
+/// The teammates that say in this text that they are idle or have shut down, by name.
+pub(super) fn rested_teammates(text: &str) -> impl Iterator<Item = (&str, AgentStatus)> {
+    text.split(TEAMMATE_TAG).skip(1).filter_map(|message| {
+        let (_, rest) = message.split_once("teammate_id=\"")?;
+        let (name, rest) = rest.split_once('"')?;
+        let (opening, _) = rest.split_once("</teammate-message>")?;
+        let notice: serde_json::Value =
+            serde_json::from_str(&opening[opening.find(">\n").or(opening.find('>'))? + 1..]).ok()?;
+        let status = match (notice["type"].as_str()?, notice["idleReason"].as_str()) {
+            ("idle_notification", Some("failed")) => AgentStatus::Failed,
+            ("idle_notification", Some("interrupted")) => AgentStatus::Stopped,
+            ("idle_notification" | "shutdown_approved", _) => AgentStatus::Completed,
+            _ => return None,
+        };
+        Some((name, status))
+    })
 }
 
 /// A message that wakes an agent stands between two sentences for the model.
@@ -95,7 +143,7 @@ fn words<'a>(blocks: &'a [Block<'_>]) -> Option<Cow<'a, str>> {
         .filter(|text| !text.is_empty())
         .collect();
     match texts[..] {
-        [] => blocks.iter().any(|block| block.is("image")).then_some("[image]".into()),
+        [] => blocks.iter().any(|block| block.is("image")).then_some(IMAGE.into()),
         [text] => Some(text.into()),
         _ => Some(texts.join("\n").into()),
     }
@@ -110,26 +158,29 @@ fn without_context(mut text: &str) -> &str {
     }
 }
 
-pub fn tag<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+pub(super) fn tag<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     let (_, rest) = text.split_once(&format!("<{name}>"))?;
     Some(rest.split_once(&format!("</{name}>")).map_or(rest, |(inside, _)| inside).trim())
 }
 
-/// A background task's report of its end.
-pub struct Notification<'a> {
-    pub task: &'a str,
-    pub call: Option<&'a str>,
-    pub status: AgentStatus,
-}
-
-pub fn notifications(text: &str) -> impl Iterator<Item = Notification<'_>> {
-    text.split("<task-notification>").skip(1).filter_map(|part| {
+pub(super) fn notifications(text: &str, is_delivery: bool) -> impl Iterator<Item = TaskEnded<'_>> {
+    text.split("<task-notification>").skip(1).filter_map(move |part| {
         let status = AgentStatus::ended_as(tag(part, "status")?)?;
-        Some(Notification { task: tag(part, "task-id")?, call: tag(part, "tool-use-id"), status })
+        Some(TaskEnded { task_id: tag(part, "task-id")?, call_id: tag(part, "tool-use-id"), status, is_delivery })
     })
 }
 
+/// An approved plan often opens a new session, which is then named after the plan.
+pub(super) fn title(prompt: &str) -> &str {
+    prompt.strip_prefix("Implement the following plan:").and_then(heading).unwrap_or(prompt)
+}
+
+/// The first line of a Markdown text, without its marks.
+pub(super) fn heading(markdown: &str) -> Option<&str> {
+    markdown.lines().map(|line| line.trim_start_matches('#').trim()).find(|line| !line.is_empty())
+}
+
 /// What stands for a prompt in a list.
-pub fn headline(origin: Origin, text: &str) -> &str {
+pub(super) fn headline(origin: Origin, text: &str) -> &str {
     if origin == Origin::Notification { tag(text, "summary").unwrap_or("a background task reported") } else { text }
 }

@@ -17,6 +17,7 @@ object! {
         b"parentUuid" => pub parent_uuid: Text<'a>,
         b"sessionId" => pub session_id: Text<'a>,
         b"promptId" => pub prompt_id: Text<'a>,
+        b"scheduledTaskId" => pub scheduled_task_id: Text<'a>,
         b"requestId" => pub request_id: Text<'a>,
         b"agentId" => pub agent_id: Text<'a>,
         b"timestamp" => pub timestamp: Text<'a>,
@@ -88,6 +89,7 @@ object! {
         b"cache_creation_input_tokens" => cache_creation_input_tokens: Loose<f64>,
         b"cache_read_input_tokens" => cache_read_input_tokens: Loose<f64>,
         b"cache_creation" => cache_creation: Loose<Lifetimes>,
+        b"server_tool_use" => server_tool_use: Loose<ServerTools>,
         b"speed" => speed: Text<'a>,
         b"inference_geo" => inference_geo: Text<'a>,
         b"iterations" => pub iterations: Option<Raw<'a>>,
@@ -104,6 +106,7 @@ object! {
     pub struct Attachment<'a> {
         b"type" => pub kind: Text<'a>,
         b"prompt" => pub prompt: Loose<Content<'a>>,
+        b"identity" => pub identity: Loose<Identity<'a>>,
         b"commandMode" => pub command_mode: Text<'a>,
         b"origin" => pub origin: Loose<Sender<'a>>,
         b"isMeta" => pub is_meta: Loose<bool>,
@@ -119,10 +122,14 @@ object! {
 }
 
 object! {
-    /// What an Agent call's result says of its agent.
-    pub struct AgentResult<'a> {
-        b"agentId" => pub agent_id: Text<'a>,
-        b"status" => pub status: Text<'a>,
+    pub struct Identity<'a> {
+        b"modelId" => pub model_id: Text<'a>,
+    }
+}
+
+object! {
+    pub struct ServerTools {
+        b"web_search_requests" => web_searches: Loose<f64>,
     }
 }
 
@@ -210,6 +217,7 @@ impl Counts<'_> {
                 cache_read: count(&self.cache_read_input_tokens),
             },
             hour_writes: self.cache_creation.0.as_ref().map_or(0, |writes| count(&writes.hour)),
+            web_searches: self.server_tool_use.0.as_ref().map_or(0, |tools| count(&tools.web_searches)),
             fast: self.speed.get() == Some("fast"),
             us_only: self.inference_geo.get() == Some("us"),
         }

@@ -20,6 +20,14 @@ pub enum Line<'a> {
     TooLong,
 }
 
+/// A last line that has no end yet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unfinished {
+    Short,
+    /// It is past the limit already, however it goes on.
+    TooLong,
+}
+
 #[derive(Debug)]
 pub struct Tail {
     /// The start of the first line not yet given out.
@@ -44,6 +52,15 @@ impl Tail {
 
     pub fn offset(&self) -> u64 {
         self.offset
+    }
+
+    /// The line that the last `read` left on disk, if any.
+    pub fn unfinished(&self) -> Option<Unfinished> {
+        match self.searched - self.offset {
+            0 => None,
+            length if length > self.limit => Some(Unfinished::TooLong),
+            _ => Some(Unfinished::Short),
+        }
     }
 
     /// Whether what was read so far is no longer what the file holds.

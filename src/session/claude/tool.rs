@@ -1,6 +1,7 @@
-//! What a tool call was about, in a few words, and how to read what a call to an agent gave.
+//! What a tool call was about, in a few words. Totals want this of every call, so it skims rather than decodes.
 
 use super::loose::{self, Loose, Text, object};
+use super::prompt;
 use super::skim::Raw;
 use crate::sys::text;
 
@@ -17,10 +18,9 @@ object! {
         b"title" => title: Text<'a>,
         b"code" => code: Text<'a>,
         b"questions" => questions: Loose<Vec<Question<'a>>>,
-        b"description" => pub description: Text<'a>,
-        b"prompt" => pub prompt: Text<'a>,
-        b"subagent_type" => pub subagent_type: Text<'a>,
-        b"model" => pub model: Text<'a>,
+        b"description" => description: Text<'a>,
+        b"subject" => subject: Text<'a>,
+        b"plan" => plan: Text<'a>,
     }
 }
 
@@ -45,9 +45,24 @@ impl<'a> Input<'a> {
             return Some(format!("{pattern} in {}", local(path)));
         }
         let path = [&self.file_path, &self.notebook_path, &self.path].into_iter().find_map(Text::get);
-        let words = [&self.pattern, &self.url, &self.query, &self.skill, &self.title, &self.code, &self.description];
-        let question = self.questions.0.iter().flatten().map(|question| &question.text);
-        self.command.owned().or(path.map(local)).or_else(|| words.into_iter().chain(question).find_map(Text::owned))
+        if let Some(subject) = self.command.owned().or(path.map(local)) {
+            return Some(subject);
+        }
+        if let Some(plan) = self.plan.get() {
+            return prompt::heading(plan).map(str::to_owned);
+        }
+        let words = [
+            &self.pattern,
+            &self.url,
+            &self.query,
+            &self.skill,
+            &self.title,
+            &self.code,
+            &self.subject,
+            &self.description,
+        ];
+        let questions = self.questions.0.iter().flatten().map(|question| &question.text);
+        words.into_iter().chain(questions).find_map(Text::owned)
     }
 }
 
@@ -60,17 +75,6 @@ pub fn starts_agent(tool: &str) -> bool {
     matches!(tool, "Agent" | "Task")
 }
 
-/// The result of a call whose agent goes on in the background.
-pub fn is_launch(output: &str) -> bool {
-    output.starts_with("Async agent launched")
-}
-
-/// An agent's result comes with words for the model: a paragraph before the report, and its id behind it.
-pub fn report(output: &str) -> &str {
-    let output = output.split_once('\n').filter(|_| is_hand_back(output)).map_or(output, |(_, report)| report);
-    output.rsplit_once("\nagentId: ").map_or(output, |(report, _)| report)
-}
-
-pub fn is_hand_back(output: &str) -> bool {
-    output.starts_with("[Subagent hand-back]")
+pub(super) fn concerns_agents(tool: &str) -> bool {
+    starts_agent(tool) || matches!(tool, "Workflow" | "TaskOutput" | "AgentOutputTool" | "TaskStop")
 }

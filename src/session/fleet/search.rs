@@ -1,5 +1,6 @@
 //! Searches the prompts, answers, commands and paths of all sessions. It reads the files; there is no index of text.
 
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,11 +8,12 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::catalog::in_parallel;
-use crate::session::claude::walk::{Utterance, walk};
+use crate::session::claude::walk::walk;
 use crate::session::claude::{locate, tool};
+use crate::session::event::Kind;
 use crate::session::{Part, SessionReader};
 use crate::sys::clock::Millis;
-use crate::sys::paths::Paths;
+use crate::sys::paths::{Paths, children};
 use crate::sys::prices::Prices;
 use crate::sys::text::{excerpt, tail};
 
@@ -39,6 +41,25 @@ struct Query {
     /// Letters that any matching line holds as they are, whatever JSON escapes.
     sieve: Option<regex::bytes::Regex>,
     prices: Arc<Prices>,
+    /// By session id, the project folders that hold files of its agents.
+    homes: HashMap<String, Vec<PathBuf>>,
+}
+
+/// A text that matches.
+struct Match {
+    at: u64,
+    kind: String,
+    snippet: String,
+}
+
+fn homes(paths: &Paths) -> HashMap<String, Vec<PathBuf>> {
+    let mut homes: HashMap<String, Vec<PathBuf>> = HashMap::new();
+    for project in locate::project_folders(paths) {
+        for folder in children(&project).filter(|path| path.extension().is_none()) {
+            homes.entry(locate::id_of(&folder)).or_default().push(project.clone());
+        }
+    }
+    homes
 }
 
 /// Every word must be in one text, in any case. `take` gets each session's hits, newest first, and the share done.
@@ -53,11 +74,13 @@ pub fn search(paths: &Paths, text: &str, mut take: impl FnMut(Vec<Hit>, f64) -> 
         words: text.to_lowercase().split_whitespace().map(str::to_owned).collect(),
         sieve,
         prices: Arc::default(),
+        homes: homes(paths),
     };
     let mut files: Vec<PathBuf> = locate::transcripts(paths).collect();
     files.sort_by_cached_key(|path| std::cmp::Reverse(locate::modified(path)));
     let files: Vec<(usize, PathBuf)> = files.into_iter().enumerate().collect();
-    let (mut early, mut next) = (std::collections::HashMap::new(), 0);
+    let mut early = HashMap::new();
+    let mut next = 0;
     in_parallel(
         &files,
         |(_, path)| query.in_session(path),
@@ -85,26 +108,30 @@ impl Query {
         ))
     }
 
-    fn in_file(&self, path: &Path) -> Vec<(u64, String, String)> {
+    fn in_file(&self, path: &Path) -> Vec<Match> {
         let mut found = Vec::new();
         let is_wanted = |line: &[u8]| self.sieve.as_ref().is_none_or(|sieve| sieve.is_match(line));
         // A file that has gone since it was listed has no hits.
-        let _ = walk(path, is_wanted, |place, utterance| {
-            let (kind, snippet) = match utterance {
-                Utterance::Prompt(text) => ("prompt", self.snippet(text)),
-                Utterance::Text(text) => ("answer", self.snippet(text)),
-                Utterance::Call { tool, input } => {
-                    (tool, tool::Input::of(Some(input)).subject(None).and_then(|text| self.snippet(&text)))
-                }
-                Utterance::Thinking(_) => return,
+        let _ = walk(path, is_wanted, |event| {
+            let (kind, snippet) = match event.kind {
+                Kind::Prompt(prompt) => ("prompt", self.snippet(prompt.headline)),
+                Kind::Message(text) => ("prompt", self.snippet(text)),
+                Kind::Reply(text) | Kind::ApiError(text) => ("answer", self.snippet(text)),
+                Kind::CallStarted(call) => (call.tool, call.input.subject(None).and_then(|text| self.snippet(&text))),
+                _ => return,
             };
-            found.extend(snippet.map(|snippet| (place.at, tool::short_name(kind), snippet)));
+            if let Some(snippet) = snippet {
+                found.push(Match { at: event.place.at, kind: tool::short_name(kind), snippet });
+            }
         });
         found
     }
 
     fn in_session(&self, path: &Path) -> Vec<Hit> {
         let mut reader = SessionReader::new(path, self.prices.clone());
+        for project in self.homes.get(&locate::id_of(path)).into_iter().flatten() {
+            reader.look_also_in(project);
+        }
         let found: Vec<_> = reader
             .files()
             .into_iter()
@@ -122,7 +149,10 @@ impl Query {
                 .agents
                 .iter()
                 .find(|it| it.source.as_ref().is_some_and(|it| it.part == Part::WholeFile && *it.path == file));
-            for (at, kind, text) in found.into_iter().rev().filter(|_| agent.is_some() || file == path) {
+            if agent.is_none() && file != path {
+                continue;
+            }
+            for Match { at, kind, snippet: text } in found.into_iter().rev() {
                 let turn = agent.map_or(Some(at), |agent| agent.turn).and_then(|at| session.turn_at(at));
                 hits.push(Hit {
                     session_id: session.id.clone(),

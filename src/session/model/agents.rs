@@ -4,24 +4,27 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::fold::{MAIN, is_abandoned};
 use super::ledger::Owner;
-use super::summary::{Agent, AgentStatus, Outcome, Work};
-use super::thread::{EXCERPT, Thread};
-use crate::session::claude::loose::{self, Text, object};
-use crate::session::claude::record::{AgentResult, Block, Record};
-use crate::session::claude::skim::Raw;
-use crate::session::claude::{line, prompt, tool};
+use super::summary::{Agent, Outcome, Work};
+use super::thread::{EXCERPT, MAIN, Thread};
+use crate::session::call::{AgentStatus, Detail, ToolCall};
+use crate::session::claude::locate;
+use crate::session::event::{AgentNote, CallEnded, CallStarted, Place, TaskEnded};
 use crate::sys::clock::Millis;
 use crate::sys::text::{excerpt, fingerprint};
 
 #[derive(Default)]
 pub struct Roster {
     calls: Vec<Call>,
+    /// The calls whose results are worth decoding.
     call_ids: HashSet<u64>,
+    /// The calls that started workflows, by call.
+    workflow_calls: HashMap<u64, Launch>,
+    /// The calls that started or resumed each run of a workflow, by the run's id.
+    runs: HashMap<String, Vec<u64>>,
     /// By call.
     results: HashMap<u64, CallResult>,
-    /// By agent id.
+    /// By agent id, or by a teammate's name.
     ends: HashMap<String, End>,
     /// Notifications whose time of queueing is known. Their delivery, which can be much later, says nothing new.
     enqueued: HashSet<u64>,
@@ -39,8 +42,14 @@ struct Call {
     time: Option<Millis>,
 }
 
+struct Launch {
+    caller: Owner,
+    time: Option<Millis>,
+}
+
 struct CallResult {
     agent_id: Option<Arc<str>>,
+    teammate: Option<String>,
     /// Stands in for the last answer of an agent whose own file is missing.
     report: Option<Arc<str>>,
     /// Absent when the agent was only launched.
@@ -60,85 +69,113 @@ struct Meta {
     parent: Option<Arc<str>>,
 }
 
-fn short(text: &Text<'_>) -> Option<Arc<str>> {
-    text.get().map(|text| excerpt(text, EXCERPT).into())
+fn short(text: Option<String>) -> Option<Arc<str>> {
+    text.filter(|text| !text.is_empty()).map(|text| excerpt(&text, EXCERPT).into())
 }
 
 impl Roster {
-    pub fn called(&mut self, id: &str, input: &tool::Input<'_>, caller: Owner, time: Option<Millis>) {
-        self.call_ids.insert(fingerprint(id));
-        self.calls.push(Call {
-            id: fingerprint(id),
-            prompt: fingerprint(input.prompt.text().trim()),
-            description: short(&input.description),
-            kind: short(&input.subagent_type),
-            model: short(&input.model),
-            caller,
-            time,
-        });
+    pub fn called(&mut self, call: &CallStarted<'_>, caller: Owner, time: Option<Millis>) {
+        let id = fingerprint(call.id);
+        self.call_ids.insert(id);
+        match call.input.call() {
+            ToolCall::Agent(agent) => self.calls.push(Call {
+                id,
+                prompt: fingerprint(agent.prompt.trim()),
+                description: short(agent.description),
+                kind: short(agent.kind),
+                model: short(agent.model),
+                caller,
+                time,
+            }),
+            ToolCall::Workflow { .. } => {
+                self.workflow_calls.insert(id, Launch { caller, time });
+            }
+            _ => {}
+        }
     }
 
-    pub fn answered(&mut self, block: &Block<'_>, record: &Record<'_>, call_was_seen: bool) {
-        let id = fingerprint(block.tool_use_id.text());
-        if call_was_seen && !self.call_ids.contains(&id) {
+    /// A result whose call has not been seen may turn out to be an agent's.
+    pub fn answered(&mut self, ended: &CallEnded<'_>, place: &Place<'_>, call_was_seen: bool) {
+        let call = fingerprint(ended.id);
+        if call_was_seen && !self.call_ids.contains(&call) {
             return;
         }
-        let result: AgentResult<'_> = loose::part(record.tool_use_result).unwrap_or_default();
-        let output = block.output();
-        // A subagent's own file may hold only the text of a result.
-        let launched = result.status.text().ends_with("launched")
-            || result.status.get() == Some("teammate_spawned")
-            || tool::is_launch(&output);
-        let status = match block.is_error.is_set() {
-            true if output.contains("interrupted") || output.contains("doesn't want to proceed") => {
-                AgentStatus::Stopped
+        let time = place.time();
+        let outcome = ended.result.outcome();
+        let mut result = CallResult { agent_id: None, teammate: None, report: None, end: None };
+        let status = match outcome.detail {
+            Detail::Workflow { run_id, .. } => {
+                self.runs.entry(run_id).or_default().push(call);
+                return;
             }
-            true => AgentStatus::Failed,
-            false => AgentStatus::ended_as(result.status.text()).unwrap_or(AgentStatus::Completed),
+            Detail::Background { task_id, status } => {
+                if status != AgentStatus::Running {
+                    self.ended(&task_id, status, time);
+                }
+                return;
+            }
+            Detail::Agent { id, teammate, status } => {
+                result.agent_id = id.map(Arc::from);
+                result.teammate = teammate;
+                status
+            }
+            _ if outcome.interrupted => AgentStatus::Stopped,
+            _ if outcome.failed => AgentStatus::Failed,
+            _ => AgentStatus::Completed,
         };
-        let report = (!launched).then(|| excerpt(tool::report(&output), EXCERPT).into());
-        let end = (!launched).then_some(End { status, time: record.time() });
-        self.results.entry(id).or_insert(CallResult { agent_id: result.agent_id.get().map(Arc::from), report, end });
-    }
-
-    pub fn notified(&mut self, text: &str, time: Option<Millis>, is_enqueue: bool) {
-        for notification in prompt::notifications(text) {
-            let key = fingerprint((notification.task, notification.call, notification.status.name()));
-            if is_enqueue {
-                self.enqueued.insert(key);
-            } else if self.enqueued.contains(&key) {
-                continue;
-            }
-            self.ended(notification.task, notification.status, time);
+        if status != AgentStatus::Running {
+            result.report = Some(excerpt(&outcome.output, EXCERPT).into());
+            result.end = Some(End { status, time });
         }
+        self.results.entry(call).or_insert(result);
     }
 
-    fn ended(&mut self, agent_id: &str, status: AgentStatus, time: Option<Millis>) {
+    pub fn notified(&mut self, report: &TaskEnded<'_>, time: Option<Millis>) {
+        let key = fingerprint((report.task_id, report.call_id, report.status.name()));
+        if !report.is_delivery {
+            self.enqueued.insert(key);
+        } else if self.enqueued.contains(&key) {
+            return;
+        }
+        self.ended(report.task_id, report.status, time);
+    }
+
+    pub fn ended(&mut self, agent_id: &str, status: AgentStatus, time: Option<Millis>) {
         let end = self.ends.entry(agent_id.to_owned()).or_insert(End { status, time });
         if time >= end.time {
             *end = End { status, time };
         }
     }
 
-    /// Takes an agent's `.meta.json`. False when it is not whole yet.
-    pub fn describe(&mut self, agent_id: &str, bytes: &[u8]) -> bool {
-        object! {
-            struct File<'a> {
-                b"toolUseId" => tool_use_id: Text<'a>,
-                b"description" => description: Text<'a>,
-                b"agentType" => agent_type: Text<'a>,
-                b"parentAgentId" => parent_agent_id: Text<'a>,
-            }
-        }
-        let Some(file) = loose::part::<File<'_>>(Some(Raw(line::trimmed(bytes)))) else { return false };
+    pub fn describe(&mut self, agent_id: &str, note: AgentNote) {
         let meta = Meta {
-            call: file.tool_use_id.get().map(fingerprint),
-            description: short(&file.description),
-            kind: short(&file.agent_type),
-            parent: short(&file.parent_agent_id),
+            call: note.call_id.as_deref().map(fingerprint),
+            description: short(note.description),
+            kind: short(note.kind),
+            parent: short(note.parent_id),
         };
         self.metas.insert(agent_id.into(), meta);
-        true
+    }
+
+    /// Who started the workflow that a thread belongs to. A run can be resumed, so the last start before it counts.
+    fn workflow_caller(&self, thread: &Thread, started: Option<Millis>) -> Option<Owner> {
+        let calls = self.runs.get(locate::workflow_run_of(&thread.source.as_ref()?.path)?)?;
+        let mut launches = calls.iter().filter_map(|call| self.workflow_calls.get(call));
+        let last_before = launches.clone().rfind(|launch| launch.time <= started);
+        last_before.or(launches.next()).map(|launch| launch.caller)
+    }
+
+    /// The newest report of an agent's end, unless the agent has been given more to do since.
+    fn end_of(&self, id: Option<&str>, call: Option<&Call>, thread: Option<&Thread>) -> Option<End> {
+        let result = call.and_then(|call| self.results.get(&call.id));
+        let by_id = id.and_then(|id| self.ends.get(id));
+        // An earlier teammate may have had the same name.
+        let by_name = result.and_then(|result| self.ends.get(result.teammate.as_ref()?));
+        let by_name = by_name.filter(|end| end.time >= call.and_then(|call| call.time));
+        let reports = [result.and_then(|result| result.end.as_ref()), by_id, by_name];
+        let end = reports.into_iter().flatten().max_by_key(|end| end.time)?;
+        let woke = thread.and_then(|thread| thread.woke);
+        if end.time.is_none() || end.time >= woke { Some(*end) } else { None }
     }
 
     pub fn agents(&self, threads: &[Thread], host_started: Option<Millis>) -> Vec<Agent> {
@@ -168,7 +205,9 @@ impl Roster {
         for (index, call) in self.calls.iter().enumerate().rev() {
             by_id.insert(call.id, index);
             match self.results.get(&call.id).and_then(|result| result.agent_id.clone()) {
-                Some(agent_id) => drop(by_agent.insert(agent_id, index)),
+                Some(agent_id) => {
+                    by_agent.insert(agent_id, index);
+                }
                 None => by_prompt.entry(call.prompt).or_default().push(index),
             }
         }
@@ -197,33 +236,32 @@ impl Roster {
         work.answer = work.answer.or(result.and_then(|result| result.report.clone()));
         work.model = work.model.or(call.and_then(|call| call.model.clone()));
 
-        let reports = [result.and_then(|result| result.end), id.as_deref().and_then(|id| self.ends.get(id).copied())];
-        let woke = thread.and_then(|thread| thread.woke);
-        let end = reports.into_iter().flatten().max_by_key(|end| end.time);
-        let end = end.filter(|end| end.time.is_none() || end.time >= woke);
+        let end = self.end_of(id.as_deref(), call, thread);
         work.last = work.last.or(end.and_then(|end| end.time)).or(work.started);
         let status = end.map(|end| end.status).unwrap_or(match work.outcome {
             Outcome::Done => AgentStatus::Completed,
             Outcome::Interrupted => AgentStatus::Stopped,
             Outcome::Error => AgentStatus::Failed,
-            Outcome::Running if !is_abandoned(&work, host) => AgentStatus::Running,
+            Outcome::Running if !work.is_abandoned(host) => AgentStatus::Running,
             Outcome::Running | Outcome::Unknown => AgentStatus::Unknown,
         });
         if status != AgentStatus::Running {
             work.activity = None;
         }
 
-        let caller = call.map(|call| (call.caller.thread as usize, call.caller.turn as usize));
+        let caller = call.map(|call| call.caller).or_else(|| self.workflow_caller(thread?, work.started));
+        let main_caller = caller.filter(|caller| caller.thread as usize == MAIN);
         let described =
             call.and_then(|call| call.description.clone()).or(meta.and_then(|meta| meta.description.clone()));
         let prompt = turn.map(|turn| turn.prompt.clone()).filter(|prompt| !prompt.is_empty());
         Agent {
             key: call.map(|call| call.id).or(meta.and_then(|meta| meta.call)).unwrap_or_else(|| fingerprint(&id)),
-            parent_id: caller.map_or_else(|| meta?.parent.clone(), |(thread, _)| all[thread].agent_id.clone()),
+            parent_id: caller
+                .map_or_else(|| meta?.parent.clone(), |caller| all[caller.thread as usize].agent_id.clone()),
             depth: 0,
             description: described.or(prompt).or(id.clone()).unwrap_or_else(|| "agent".into()),
             kind: meta.and_then(|meta| meta.kind.clone()).or(call.and_then(|call| call.kind.clone())),
-            turn: caller.filter(|(thread, _)| *thread == MAIN).map(|(_, turn)| all[MAIN].turns[turn].at),
+            turn: main_caller.map(|caller| all[MAIN].turns[caller.turn as usize].at),
             source: thread.and_then(|thread| thread.source.clone()),
             id,
             status,
@@ -247,7 +285,9 @@ fn in_tree_order(agents: Vec<Agent>) -> Vec<Agent> {
         agents.iter().map(|agent| places.get(agent.parent_id.as_ref()?).copied()).collect();
     let mut children = vec![Vec::new(); agents.len()];
     for (index, parent) in parents.iter().enumerate().rev() {
-        parent.iter().for_each(|parent| children[*parent].push(index));
+        if let Some(parent) = parent {
+            children[*parent].push(index);
+        }
     }
     let mut waiting: Vec<Option<Agent>> = agents.into_iter().map(Some).collect();
     let mut ordered = Vec::with_capacity(waiting.len());

@@ -6,12 +6,11 @@ use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::summary::{Origin, Part, Source};
-use crate::session::claude::loose::{self, Loose, Text, object};
-use crate::session::claude::prompt::{self, Said};
-use crate::session::claude::record::{Block, Record};
+use super::summary::{Part, Source};
+use crate::session::call::{TaskStatus, TaskUpdate, ToolCall};
 use crate::session::claude::tail::{Line, Tail};
-use crate::session::claude::{line, tool};
+use crate::session::claude::{events, tool};
+use crate::session::event::{CallEnded, CallStarted, Event, Kind, Origin, Place, Prompt, TurnEnd};
 use crate::sys::clock::Millis;
 use crate::sys::text;
 use crate::sys::text::fingerprint;
@@ -54,6 +53,7 @@ impl Body {
 
 /// All its text is safe to print.
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "most items are calls, and each is behind an `Arc`")]
 pub enum Item {
     Prompt { origin: Origin, text: String },
     Answer(String),
@@ -66,6 +66,9 @@ pub enum Item {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Call {
+    pub id: String,
+    /// What was asked for, with its texts cleaned and cut.
+    pub typed: ToolCall,
     pub tool: String,
     pub subject: String,
     pub started: Option<Millis>,
@@ -98,21 +101,23 @@ pub struct BodyReader {
     early_results: HashMap<u64, CallResult>,
     /// The uuids of an inline agent's records so far.
     chain: HashSet<u64>,
+    /// Whether the record whose events are coming in is part of this body.
+    is_wanted: bool,
     /// A compaction writes kept messages again with their old times, which are not later than this.
     compacted_at: Option<Millis>,
 }
 
 impl BodyReader {
     pub fn new(source: Source, cwd: Option<String>) -> Self {
-        let (calls, early_results, chain) = Default::default();
         Self {
             tail: Tail::at(source.start),
             source,
             body: Body::default(),
             cwd,
-            calls,
-            early_results,
-            chain,
+            calls: HashMap::new(),
+            early_results: HashMap::new(),
+            chain: HashSet::new(),
+            is_wanted: false,
             compacted_at: None,
         }
     }
@@ -127,12 +132,13 @@ impl BodyReader {
             *self = Self::new(self.source.clone(), self.cwd.take());
         }
         let mut tail = std::mem::replace(&mut self.tail, Tail::at(0));
-        let (before, end) = (tail.offset(), self.source.end.unwrap_or(u64::MAX));
+        let before = tail.offset();
+        let end = self.source.end.unwrap_or(u64::MAX);
         let wants_one = self.source.part == Part::Summary;
         let done = std::cell::Cell::new(wants_one && !self.body.items.is_empty());
         let on_line = |found: Line<'_>| {
-            if let (Line::Whole { bytes, .. }, false) = (found, done.get()) {
-                line::parse(bytes, |record| self.record(&record));
+            if let (Line::Whole { at, bytes }, false) = (found, done.get()) {
+                events::of_line(at, bytes, |event| self.take(event));
                 done.set(wants_one && !self.body.items.is_empty());
             }
         };
@@ -163,90 +169,96 @@ impl BodyReader {
         Ok(true)
     }
 
-    fn belongs(&mut self, record: &Record<'_>) -> bool {
+    fn belongs(&mut self, place: &Place<'_>) -> bool {
         match self.source.part {
             Part::WholeFile | Part::SavedFiles => true,
-            Part::MainThread | Part::Summary => !record.is_sidechain.is_set(),
+            Part::MainThread | Part::Summary => !place.in_subagent,
             Part::Inline => {
-                let follows = self.chain.is_empty() || self.chain.contains(&fingerprint(record.parent_uuid.text()));
-                follows && record.is_sidechain.is_set() && self.chain.insert(fingerprint(record.uuid.text()))
+                let parent = fingerprint(place.parent_id.unwrap_or_default());
+                let follows = self.chain.is_empty() || self.chain.contains(&parent);
+                follows && place.in_subagent && self.chain.insert(fingerprint(place.id.unwrap_or_default()))
             }
         }
     }
 
-    fn record(&mut self, record: &Record<'_>) {
-        if !self.belongs(record) {
+    fn take(&mut self, event: Event<'_>) {
+        let Event { place, kind } = event;
+        if let Kind::Record(_) = kind {
+            let is_copy = self.compacted_at.is_some() && place.time() < self.compacted_at;
+            self.is_wanted = self.belongs(place) && !is_copy;
+        }
+        if !self.is_wanted {
             return;
         }
         let prose = |text: &str| kept(text, PROSE_KEPT);
-        let is_copy = self.compacted_at.is_some() && record.time() < self.compacted_at;
-        match (prompt::said(record), self.source.part) {
-            (Some(Said::Summary(text)), Part::Summary) => self.push(Item::Answer(prose(&text))),
-            (Some(Said::Summary(_)), _) | (_, Part::Summary) => {}
-            _ if is_copy => {}
-            (Some(Said::Prompt { origin: Origin::Notification, text, .. }), _) => {
-                let headline = prompt::headline(Origin::Notification, &text);
-                let text = format!("{headline}\n{}", prompt::tag(&text, "result").unwrap_or_default());
-                self.push(Item::Prompt { origin: Origin::Notification, text: prose(&text) });
+        if self.source.part == Part::Summary {
+            if let Kind::Summary(text) = kind {
+                self.push(Item::Answer(prose(text)));
             }
-            (Some(Said::Prompt { origin, text, .. }), _) => self.push(Item::Prompt { origin, text: prose(&text) }),
-            (Some(Said::Message(text)), _) => self.push(Item::Prompt { origin: Origin::Plugin, text: prose(&text) }),
-            (Some(Said::Output(text)), _) => self.push(Item::Output(kept(&text, OUTPUT_KEPT))),
-            (Some(Said::Interrupt), _) => self.push(Item::Notice("interrupted".to_owned())),
-            (None, _) if record.subtype.get() == Some("compact_boundary") => {
-                self.compacted_at = self.body.items.back().and(record.time());
-                self.push(Item::Notice("context compacted".to_owned()));
-            }
-            (None, _) => record.blocks().iter().for_each(|block| self.block(record, block)),
+            return;
         }
-    }
-
-    fn block(&mut self, record: &Record<'_>, block: &Block<'_>) {
-        match (record.kind.text(), block.kind.text()) {
-            ("assistant", "text") if !block.text.text().trim().is_empty() => {
-                let text = kept(block.text.text(), PROSE_KEPT);
-                self.push(if record.is_api_error_message.is_set() { Item::Error(text) } else { Item::Answer(text) });
-            }
-            ("assistant", "thinking") => {
-                if let Some(text) = loose::part::<std::borrow::Cow<'_, str>>(block.thinking).filter(|it| !it.is_empty())
-                {
+        match kind {
+            Kind::Prompt(prompt) => self.push(Item::Prompt { origin: prompt.origin, text: prompt_text(&prompt) }),
+            Kind::Message(text) => self.push(Item::Prompt { origin: Origin::Plugin, text: prose(text) }),
+            Kind::Output(text) => self.push(Item::Output(kept(text, OUTPUT_KEPT))),
+            Kind::Reply(text) if !text.trim().is_empty() => self.push(Item::Answer(prose(text))),
+            Kind::ApiError(text) if !text.trim().is_empty() => self.push(Item::Error(prose(text))),
+            Kind::Thinking(thinking) => {
+                let text = thinking.text();
+                if !text.is_empty() {
                     self.push(Item::Thinking(kept(&text, OUTPUT_KEPT)));
                 }
             }
-            ("assistant", "tool_use") if !self.calls.contains_key(&fingerprint(block.id.text())) => {
-                let id = fingerprint(block.id.text());
-                let json = || block.input.map(|raw| raw.json().into_owned()).filter(|json| json != "{}");
-                let subject = tool::Input::of(block.input).subject(self.cwd.as_deref()).or_else(json);
-                self.calls.insert(id, self.body.dropped + self.body.items.len());
-                let call = Call {
-                    tool: tool::short_name(block.name.text()),
-                    subject: kept(&subject.unwrap_or_default(), OUTPUT_KEPT),
-                    started: record.time(),
-                    diff: diff_of_input(block.input),
-                    result: self.early_results.remove(&id),
-                };
-                self.push(Item::Call(call));
-            }
-            ("user", "tool_result") => {
-                let output = match block.output() {
-                    // The rest tells the model how to treat the agent, at length.
-                    output if tool::is_launch(&output) => "started in the background".to_owned(),
-                    output if tool::is_hand_back(&output) => tool::report(&output).to_owned(),
-                    output => output.replace("<tool_use_error>", "").replace("</tool_use_error>", ""),
-                };
-                let result = CallResult {
-                    time: record.time(),
-                    failed: block.is_error.is_set(),
-                    output: kept(&output, OUTPUT_KEPT),
-                };
-                let id = fingerprint(block.tool_use_id.text());
-                let Some(place) = self.calls.get(&id) else { return drop(self.early_results.insert(id, result)) };
-                let item = place.checked_sub(self.body.dropped).and_then(|index| self.body.items.get_mut(index));
-                if let Some(Item::Call(call)) = item.map(Arc::make_mut) {
-                    call.result.get_or_insert(result);
-                }
+            Kind::CallStarted(call) => self.call_started(place, &call),
+            Kind::CallEnded(ended) => self.call_ended(place, &ended),
+            Kind::TurnEnded(TurnEnd::Interrupted) => self.push(Item::Notice("interrupted".to_owned())),
+            Kind::Compacted(_) => {
+                self.compacted_at = self.body.items.back().and(place.time());
+                self.push(Item::Notice("context compacted".to_owned()));
             }
             _ => {}
+        }
+    }
+
+    fn call_started(&mut self, place: &Place<'_>, call: &CallStarted<'_>) {
+        let id = fingerprint(call.id);
+        if self.calls.contains_key(&id) {
+            return;
+        }
+        self.calls.insert(id, self.body.dropped + self.body.items.len());
+        let mut typed = call.input.call();
+        let subject = call.input.subject(self.cwd.as_deref()).unwrap_or_else(|| stand_in_subject(&typed, call));
+        let limit = match typed {
+            ToolCall::Plan { .. } => PROSE_KEPT,
+            ToolCall::Edit { .. } | ToolCall::Write { .. } => 4 * OUTPUT_KEPT,
+            _ => OUTPUT_KEPT,
+        };
+        for text in typed.texts_mut() {
+            *text = kept(text, limit);
+        }
+        let result = self.early_results.remove(&id);
+        self.push(Item::Call(Call {
+            id: text::excerpt(call.id, 200),
+            tool: tool::short_name(call.tool),
+            subject: kept(&subject, OUTPUT_KEPT),
+            started: place.time(),
+            diff: diff_of_call(&typed),
+            typed,
+            result,
+        }));
+    }
+
+    fn call_ended(&mut self, place: &Place<'_>, ended: &CallEnded<'_>) {
+        let output = kept(&ended.result.output(), OUTPUT_KEPT);
+        let result = CallResult { time: place.time(), failed: ended.failed, output };
+        let id = fingerprint(ended.id);
+        let Some(position) = self.calls.get(&id) else {
+            self.early_results.insert(id, result);
+            return;
+        };
+        let item = position.checked_sub(self.body.dropped).and_then(|index| self.body.items.get_mut(index));
+        if let Some(Item::Call(call)) = item.map(Arc::make_mut) {
+            call.result.get_or_insert(result);
         }
     }
 
@@ -254,7 +266,9 @@ impl BodyReader {
         let is_prompt = |item: &Item| matches!(item, Item::Prompt { .. });
         // A quick first response can reach the file before its prompt.
         if is_prompt(&item) && self.body.items.front().is_some_and(|first| !is_prompt(first)) {
-            self.calls.values_mut().for_each(|place| *place += 1);
+            for position in self.calls.values_mut() {
+                *position += 1;
+            }
             return self.body.items.push_front(Arc::new(item));
         }
         self.body.items.push_back(Arc::new(item));
@@ -271,13 +285,16 @@ pub fn prompt_at(file: &File, at: u64) -> Option<String> {
     let mut tail = Tail::at(at);
     let mut text = None;
     for size in [1 << 12, 1 << 16, u64::MAX - at] {
-        let on_line = |found: Line<'_>| match found {
-            Line::Whole { at: start, bytes } if start == at => drop(line::parse(bytes, |record| {
-                if let Some(Said::Prompt { origin, text: words, .. }) = prompt::said(&record) {
-                    text = Some(prompt::headline(origin, &words).to_owned());
-                }
-            })),
-            _ => {}
+        let on_line = |found: Line<'_>| {
+            if let Line::Whole { at: start, bytes } = found
+                && start == at
+            {
+                events::of_line(at, bytes, |event| {
+                    if let Kind::Prompt(prompt) = event.kind {
+                        text = Some(prompt.headline.to_owned());
+                    }
+                });
+            }
         };
         tail.read(file, at + size, on_line, |_| ControlFlow::Break(())).ok()?;
         if tail.offset() > at {
@@ -297,34 +314,44 @@ fn kept(raw: &str, limit: usize) -> String {
     shown
 }
 
-object! {
-    struct Edit<'a> {
-        b"old_string" => old_string: Text<'a>,
-        b"new_string" => new_string: Text<'a>,
-        b"new_source" => new_source: Text<'a>,
-        b"content" => content: Text<'a>,
-        b"edits" => edits: Loose<Vec<Edit<'a>>>,
+fn prompt_text(prompt: &Prompt<'_>) -> String {
+    let text = match prompt.result {
+        Some(result) => kept(&format!("{}\n{result}", prompt.headline), PROSE_KEPT),
+        None => kept(prompt.headline, PROSE_KEPT),
+    };
+    text + &"\n[image]".repeat(prompt.images)
+}
+
+/// For a call that names no command, path or the like.
+fn stand_in_subject(typed: &ToolCall, call: &CallStarted<'_>) -> String {
+    match typed {
+        ToolCall::Tasks(TaskUpdate::List(todos)) => {
+            let done = todos.iter().filter(|todo| todo.status == TaskStatus::Completed).count();
+            format!("{done} of {} done", todos.len())
+        }
+        ToolCall::Other { fields, .. } if fields.is_empty() => String::new(),
+        _ => call.input.json(),
     }
 }
 
-/// What an Edit, MultiEdit, NotebookEdit or Write changes.
-fn diff_of_input(input: Option<crate::session::claude::skim::Raw<'_>>) -> Vec<DiffLine> {
-    let input: Edit<'_> = loose::part(input).unwrap_or_default();
-    let mut lines = Vec::new();
-    for edit in input.edits.0.iter().flatten().chain([&input]) {
-        let new = [&edit.new_string, &edit.new_source, &edit.content].into_iter().find_map(Text::get);
-        let [old, new] = [edit.old_string.text(), new.unwrap_or_default()].map(|side| kept(side, 4 * OUTPUT_KEPT));
-        let part = diff(&old, &new, 2);
-        lines.extend((!lines.is_empty() && !part.is_empty()).then_some(DiffLine::Gap).into_iter().chain(part));
-    }
-    lines
+/// What an edit or a write changes.
+fn diff_of_call(call: &ToolCall) -> Vec<DiffLine> {
+    let parts = match call {
+        ToolCall::Write { content, .. } => vec![diff("", content, 2)],
+        ToolCall::Edit { replacements, .. } => replacements.iter().map(|edit| diff(&edit.old, &edit.new, 2)).collect(),
+        _ => Vec::new(),
+    };
+    let changed: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+    changed.join(&DiffLine::Gap)
 }
 
 pub fn diff(old: &str, new: &str, context: usize) -> Vec<DiffLine> {
     let [old, new] = [old, new].map(|side| side.lines().collect::<Vec<_>>());
     let mut lines = Vec::new();
     for group in similar::group_diff_ops(similar::capture_diff_slices(similar::Algorithm::Myers, &old, &new), context) {
-        lines.extend((!lines.is_empty()).then_some(DiffLine::Gap));
+        if !lines.is_empty() {
+            lines.push(DiffLine::Gap);
+        }
         lines.extend(group.iter().flat_map(|op| op.iter_changes(&old, &new)).map(|change| match change.tag() {
             similar::ChangeTag::Equal => DiffLine::Same(change.value().to_owned()),
             similar::ChangeTag::Delete => DiffLine::Removed(change.value().to_owned()),

@@ -1,19 +1,16 @@
 //! Counts each response once. Its lines repeat its usage, are not always adjacent, and the first has too little.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
-use memchr::memmem::Finder;
 
-use crate::session::claude::loose;
-use crate::session::claude::record::{Counts, Record};
+use super::thread::MAIN;
+use crate::session::event::{self, Place};
 use crate::sys::clock::Millis;
 use crate::sys::prices::{Billed, Price, Prices, short_name};
 use crate::sys::text::fingerprint;
 use crate::sys::usage::Tally;
-
-static ADVISOR: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(b"advisor_message"));
 
 /// The thread, and the turn in it, that a response belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +21,8 @@ pub struct Owner {
 
 struct Response {
     billed: Billed,
+    /// The size of its last prompt, where `billed` adds up several.
+    context: Option<u64>,
     owner: Owner,
     /// How many inputs its thread had been given when it began.
     inputs: u32,
@@ -44,6 +43,24 @@ pub struct Change {
     pub before: Tally,
     pub after: Tally,
     pub billed: Billed,
+    pub context: u64,
+}
+
+impl Change {
+    pub fn is_new(&self) -> bool {
+        self.before.responses == 0
+    }
+}
+
+/// One response, as it was counted.
+pub struct Entry<'a> {
+    /// The same in every file that holds a copy of it.
+    pub key: u64,
+    pub time: Option<Millis>,
+    /// Its short name.
+    pub model: &'a str,
+    pub owner: Owner,
+    pub tally: Tally,
 }
 
 pub struct Ledger {
@@ -51,57 +68,71 @@ pub struct Ledger {
     /// Unlike a `HashMap`, it keeps no empty room the size of a response.
     responses: IndexMap<u64, Response, foldhash::fast::RandomState>,
     models: IndexMap<String, Model, foldhash::fast::RandomState>,
+    /// The id and prompt size of each response of the main conversation.
+    of_main: foldhash::HashSet<u64>,
     pub unpriced_models: BTreeSet<Arc<str>>,
 }
 
 impl Ledger {
     pub fn new(prices: Arc<Prices>) -> Self {
-        Self { prices, responses: IndexMap::default(), models: Default::default(), unpriced_models: BTreeSet::new() }
+        Self {
+            prices,
+            responses: IndexMap::default(),
+            models: Default::default(),
+            of_main: Default::default(),
+            unpriced_models: BTreeSet::new(),
+        }
+    }
+
+    /// A side question's file replays the main conversation under new request ids. The replay was not billed.
+    pub fn is_replay(&self, thread: usize, response: &event::Response<'_>) -> bool {
+        thread != MAIN && likeness(response).is_some_and(|likeness| self.of_main.contains(&likeness))
     }
 
     /// The response's own change first, then one for each advisor that it consulted.
     pub fn enter(
         &mut self,
-        record: &Record<'_>,
-        at: u64,
-        time: Option<Millis>,
+        response: &event::Response<'_>,
+        place: &Place<'_>,
         owner: Owner,
         inputs: u32,
     ) -> Vec<Change> {
-        let Some(message) = &record.message.0 else { return Vec::new() };
-        let Some(counts) = message.usage.0.as_ref().filter(|_| message.model.get() != Some("<synthetic>")) else {
-            return Vec::new();
+        let Some(billed) = response.billed else { return Vec::new() };
+        let key = match response.id.or(place.id) {
+            Some(id) => fingerprint((id, response.request_id)),
+            None => fingerprint((owner.thread, place.at)),
         };
-        let key = match message.id.get().or(record.uuid.get()) {
-            Some(id) => fingerprint((id, record.request_id.get())),
-            None => fingerprint((owner.thread, at)),
-        };
-        let response = |counts: &Counts<'_>| Response { billed: counts.billed(), owner, inputs, time, model: 0 };
-        let mut changes = vec![self.merge(key, message.model.text(), response(counts))];
-        let iterations = counts.iterations.filter(|raw| ADVISOR.find(raw.0).is_some());
-        for (index, step) in loose::part::<Vec<Counts<'_>>>(iterations).unwrap_or_default().iter().enumerate() {
-            if step.kind.get() == Some("advisor_message") {
-                changes.push(self.merge(fingerprint((key, index)), step.model.text(), response(step)));
-            }
+        if owner.thread as usize == MAIN {
+            self.of_main.extend(likeness(response));
+        }
+        let line = |billed, context| Response { billed, context, owner, inputs, time: place.time(), model: 0 };
+        let mut changes = vec![self.merge(key, response.model.unwrap_or_default(), line(billed, response.context))];
+        for (index, advisor) in response.advisors.iter().enumerate() {
+            changes.push(self.merge(fingerprint((key, index)), &advisor.model, line(advisor.billed, None)));
         }
         changes
     }
 
-    /// Each response's key across files, time, model's short name, owner and sum.
-    pub fn responses(&self) -> impl Iterator<Item = (u64, Option<Millis>, &str, Owner, Tally)> {
-        self.responses.iter().map(|(key, response @ Response { billed, owner, time, model, .. })| {
-            let short_name = &self.models[*model as usize].short_name;
+    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+        self.responses.iter().map(|(key, response)| Entry {
             // A gateway that repeats its ids does so across sessions too.
-            (fingerprint((key, billed.usage.prompt())), *time, &**short_name, *owner, self.tally(response))
+            key: fingerprint((key, response.billed.usage.prompt())),
+            time: response.time,
+            model: &self.models[response.model as usize].short_name,
+            owner: response.owner,
+            tally: self.tally(response),
         })
     }
 
     fn place_of(&mut self, model: &str) -> u32 {
-        self.models.get_index_of(model).unwrap_or_else(|| {
-            let facts = Model { short_name: short_name(model).to_owned(), price: self.prices.of(model).cloned() };
-            self.unpriced_models.extend(facts.price.is_none().then(|| model.into()));
-            self.models.insert_full(model.to_owned(), facts).0
-        }) as u32
+        if let Some(place) = self.models.get_index_of(model) {
+            return place as u32;
+        }
+        let facts = Model { short_name: short_name(model).to_owned(), price: self.prices.of(model).cloned() };
+        if facts.price.is_none() {
+            self.unpriced_models.insert(model.into());
+        }
+        self.models.insert_full(model.to_owned(), facts).0 as u32
     }
 
     fn tally(&self, response: &Response) -> Tally {
@@ -109,29 +140,44 @@ impl Ledger {
     }
 
     fn merge(&mut self, key: u64, model: &str, mut line: Response) -> Change {
-        let (mut before, mut known_model) = (Tally::default(), None);
+        let mut before = Tally::default();
+        let mut known_model = None;
         if let Some(known) = self.responses.get(&key).filter(|known| !is_another_response(known, &line)) {
-            (before, known_model) = (self.tally(known), Some(known.model));
+            before = self.tally(known);
+            known_model = Some(known.model);
             line.billed = Billed {
                 usage: line.billed.usage.combine(known.billed.usage, u64::max),
                 hour_writes: line.billed.hour_writes.max(known.billed.hour_writes),
+                web_searches: line.billed.web_searches.max(known.billed.web_searches),
                 fast: line.billed.fast || known.billed.fast,
                 us_only: line.billed.us_only || known.billed.us_only,
             };
-            (line.owner, line.inputs) = (known.owner, known.inputs);
+            line.context = line.context.or(known.context);
+            line.owner = known.owner;
+            line.inputs = known.inputs;
             line.time = known.time;
         } else if let Some(earlier) = self.responses.swap_remove(&key) {
             self.responses.insert(fingerprint((key, earlier.time, earlier.inputs)), earlier);
         }
-        line.model = known_model.filter(|_| model.is_empty()).unwrap_or_else(|| self.place_of(model));
-        let change = Change { owner: line.owner, before, after: self.tally(&line), billed: line.billed };
+        line.model = match known_model {
+            Some(known) if model.is_empty() => known,
+            _ => self.place_of(model),
+        };
+        let context = line.context.unwrap_or(line.billed.usage.prompt());
+        let change = Change { owner: line.owner, before, after: self.tally(&line), billed: line.billed, context };
         self.responses.insert(key, line);
         change
     }
 }
 
+/// What a response shares with a replay of it. The id alone is not enough, since a gateway may repeat that.
+fn likeness(response: &event::Response<'_>) -> Option<u64> {
+    Some(fingerprint((response.id?, response.billed?.usage.prompt())))
+}
+
 /// A gateway may give every response one id. A real second one follows new input, and was shown another prompt.
 fn is_another_response(known: &Response, line: &Response) -> bool {
-    let (old, new) = (known.billed.usage.prompt(), line.billed.usage.prompt());
+    let old = known.billed.usage.prompt();
+    let new = line.billed.usage.prompt();
     (known.owner.thread, known.inputs) != (line.owner.thread, line.inputs) && old > 0 && new > 0 && old != new
 }

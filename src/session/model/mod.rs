@@ -1,7 +1,9 @@
 //! What is computed from a session: its turns, agents and usage, and the text of one turn.
 
+mod about;
 pub mod agents;
 pub mod body;
+mod context;
 pub mod fold;
 pub mod ledger;
 pub mod state;

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::session::call::AgentStatus;
+use crate::session::event::{Compaction, Origin};
 use crate::sys::clock::Millis;
 use crate::sys::level::Effort;
 use crate::sys::usage::{Tally, Usage};
@@ -25,6 +27,8 @@ pub struct Session {
     pub skipped_lines: u32,
     /// The part of `skipped_lines` that was past the line limit.
     pub oversize_lines: u32,
+    /// Agents' files that cannot be read, each with the cause. Each is one of `skipped_lines`.
+    pub unreadable: Vec<String>,
     pub unpriced_models: BTreeSet<Arc<str>>,
     pub latest: Option<LatestResponse>,
     /// The newest messages that a model was shown.
@@ -58,23 +62,10 @@ impl About {
 /// The last response of the main conversation.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LatestResponse {
+    /// With the options that it was chosen with, such as `[1m]`.
     pub model: Arc<str>,
     pub context: u64,
     pub cache_expires: Option<Millis>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Origin {
-    Human,
-    Command,
-    Shell,
-    Notification,
-    Plugin,
-    Compaction,
-    /// Anything else, and work whose prompt is not in the file.
-    #[default]
-    Other,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -109,13 +100,6 @@ impl Turn {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Compaction {
-    pub trigger: Option<String>,
-    pub tokens_before: Option<u64>,
-    pub tokens_after: Option<u64>,
-}
-
 /// What a model has done, in a turn or as an agent.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Work {
@@ -145,6 +129,12 @@ impl Work {
             let answered = self.activity.take().is_none() && self.answer.is_some();
             self.outcome = if answered { Outcome::Done } else { Outcome::Unknown };
         }
+    }
+
+    /// Work without an end cannot be going on if no process runs it, or if it is older than the one that does.
+    pub fn is_abandoned(&self, host_started: Option<Millis>) -> bool {
+        self.outcome == Outcome::Running
+            && host_started.is_none_or(|started| self.last.is_some_and(|last| last < started))
     }
 
     pub fn usage(&self) -> Option<Usage> {
@@ -178,37 +168,6 @@ pub struct Agent {
     /// The `at` of the turn that it descends from.
     pub turn: Option<u64>,
     pub source: Option<Source>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum AgentStatus {
-    Running,
-    Completed,
-    Failed,
-    Stopped,
-    Unknown,
-}
-
-impl AgentStatus {
-    pub fn ended_as(word: &str) -> Option<Self> {
-        match word {
-            "completed" => Some(Self::Completed),
-            "failed" | "error" => Some(Self::Failed),
-            "killed" | "stopped" | "cancelled" => Some(Self::Stopped),
-            _ => None,
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Completed => "completed",
-            Self::Failed => "failed",
-            Self::Stopped => "stopped",
-            Self::Unknown => "unknown",
-        }
-    }
 }
 
 /// The lines that hold a turn or an agent.

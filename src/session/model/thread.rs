@@ -4,12 +4,14 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::summary::{Outcome, Source, Turn, Work};
-use crate::session::claude::record::{Block, Record};
 use crate::session::claude::tool;
+use crate::session::event::{CallEnded, CallStarted, Response};
 use crate::sys::clock::Millis;
 use crate::sys::text;
 use crate::sys::text::fingerprint;
 
+/// The main conversation's place among a session's threads.
+pub const MAIN: usize = 0;
 pub const EXCERPT: usize = 200;
 
 /// A subagent's thread has a single turn, however often it is woken.
@@ -70,56 +72,75 @@ impl Thread {
         }
     }
 
-    pub fn respond(&mut self, record: &Record<'_>) {
-        let Some((message, work)) = record.message.0.as_ref().zip(self.work()) else { return };
-        let answer = record.blocks().iter().rev().find_map(|block| block.text.get());
-        if let Some(answer) = answer.map(|answer| text::excerpt(answer, EXCERPT)).filter(|answer| !answer.is_empty()) {
-            work.answer = Some(if answer.contains('*') { answer.replace("**", "") } else { answer }.into());
-        }
-        if let Some(model) = message.model.get().filter(|model| *model != "<synthetic>") {
+    pub fn respond(&mut self, response: &Response<'_>) {
+        let Some(work) = self.work() else { return };
+        if let Some(model) = response.model {
             if work.model.as_deref() != Some(model) {
                 work.model = Some(model.into());
             }
             work.outcome = Outcome::Running;
         }
-        if let Some(effort) = record.sent_effort() {
+        if let Some(effort) = response.effort {
             work.effort = Some(effort.clone());
-        }
-        // Each line of a response may carry the stop reason, the thinking that precedes the answer too.
-        let only_thinks = !record.blocks().is_empty() && record.blocks().iter().all(|block| block.is("thinking"));
-        if record.is_api_error_message.is_set() {
-            self.end(Outcome::Error);
-        } else if matches!(message.stop_reason.get(), Some("end_turn" | "stop_sequence" | "refusal")) && !only_thinks {
-            self.end(Outcome::Done);
         }
     }
 
-    pub fn call(&mut self, block: &Block<'_>, subject: Option<String>) {
-        let id = fingerprint(block.id.text());
+    pub fn reply(&mut self, reply: &str) {
+        let mut answer = text::excerpt(reply, EXCERPT);
+        if answer.contains('*') {
+            answer = answer.replace("**", "");
+        }
+        if let Some(work) = self.work()
+            && !answer.is_empty()
+        {
+            work.answer = Some(answer.into());
+        }
+    }
+
+    /// Gives a subagent something to do.
+    pub fn wake(&mut self, task: &str, time: Option<Millis>) {
+        self.touch(time);
+        self.woke = self.woke.max(time);
+        self.first_prompt.get_or_insert_with(|| fingerprint(task));
+        if let Some(turn) = self.turn() {
+            turn.work.outcome = Outcome::Running;
+            if turn.prompt.is_empty() {
+                turn.prompt = text::excerpt(task, EXCERPT).into();
+            }
+        }
+    }
+
+    pub fn call(&mut self, call: &CallStarted<'_>, cwd: Option<&str>) {
+        let id = fingerprint(call.id);
         if !self.early_results.remove(&id) {
-            let label =
-                format!("{} {}", tool::short_name(block.name.text()), text::head(&subject.unwrap_or_default(), 400));
-            let request = fingerprint((block.name.text(), block.input.map(|input| input.0)));
+            let subject = call.input.subject(cwd).unwrap_or_default();
+            let label = format!("{} {}", tool::short_name(call.tool), text::head(&subject, 400));
+            let request = call.input.fingerprint();
             self.open_calls.push(OpenCall { id, request, label: text::excerpt(&label, 120).into() });
         }
         self.update_work(|work| work.tools += 1);
     }
 
     /// False when the call is not open: the result is early, or a copy.
-    pub fn result(&mut self, block: &Block<'_>, call_was_seen: bool) -> bool {
-        let id = fingerprint(block.tool_use_id.text());
+    pub fn result(&mut self, result: &CallEnded<'_>, call_was_seen: bool) -> bool {
+        let id = fingerprint(result.id);
         let Some(index) = self.open_calls.iter().position(|call| call.id == id) else {
             if !call_was_seen {
                 self.early_results.insert(id);
             }
             return false;
         };
-        let failure = block.is_error.is_set().then_some(self.open_calls.remove(index).request);
-        let again = std::mem::replace(&mut self.last_failure, failure) == failure;
-        self.update_work(|work| {
-            work.errors += u32::from(failure.is_some());
-            work.repeats = failure.map_or(0, |_| if again { work.repeats + 1 } else { 1 });
-        });
+        let request = self.open_calls.remove(index).request;
+        if result.failed {
+            let is_repeat = self.last_failure.replace(request) == Some(request);
+            self.update_work(|work| {
+                work.errors += 1;
+                work.repeats = if is_repeat { work.repeats + 1 } else { 1 };
+            });
+        } else {
+            self.last_failure = None;
+            self.update_work(|work| work.repeats = 0);
+        }
         true
     }
 

@@ -1,0 +1,212 @@
+//! What happens in a session, as one stream of typed events. Everything that is computed from a transcript is a fold
+//! over it.
+//!
+//! `claude::events` makes the stream. Events borrow from the line that they come from. A call's input, its outcome and
+//! thinking are most of the bytes, so they are decoded only for a fold that asks.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
+use serde::{Deserialize, Serialize};
+
+use super::call::{AgentStatus, CallOutcome, ToolCall};
+use crate::sys::clock::{self, Millis};
+use crate::sys::level::Effort;
+use crate::sys::prices::Billed;
+
+pub struct Event<'a> {
+    pub place: &'a Place<'a>,
+    pub kind: Kind<'a>,
+}
+
+/// Where and when. The events of one record share it.
+pub struct Place<'a> {
+    /// The offset of its line in the file.
+    pub at: u64,
+    pub id: Option<&'a str>,
+    pub parent_id: Option<&'a str>,
+    pub prompt_id: Option<&'a str>,
+    pub agent_id: Option<&'a str>,
+    pub in_subagent: bool,
+    /// The time as it was written. A copy of a record has the same one.
+    pub stamp: Option<&'a str>,
+    pub(super) time: OnceCell<Option<Millis>>,
+}
+
+impl Place<'_> {
+    pub fn time(&self) -> Option<Millis> {
+        *self.time.get_or_init(|| clock::parse(self.stamp?))
+    }
+}
+
+pub enum Kind<'a> {
+    /// The first event of every record.
+    Record(Setting<'a>),
+
+    Prompt(Prompt<'a>),
+    /// A message to a subagent, from its parent or from a person.
+    Message(&'a str),
+    /// What a slash command or a shell escape printed.
+    Output(&'a str),
+
+    /// Comes before the thinking, text and calls that it holds. One response may be written in several parts.
+    Response(Response<'a>),
+    Thinking(&'a dyn LazyText),
+    Reply(&'a str),
+    /// What stands in place of a reply when the request failed.
+    ApiError(&'a str),
+    CallStarted(CallStarted<'a>),
+    CallEnded(CallEnded<'a>),
+    TurnEnded(TurnEnd),
+
+    TaskEnded(TaskEnded<'a>),
+    /// A teammate has nothing more to do.
+    TeammateRested {
+        name: &'a str,
+        status: AgentStatus,
+    },
+
+    Compacted(Compaction),
+    /// What replaces the conversation after a compaction.
+    Summary(&'a str),
+
+    CustomTitle(&'a str),
+    GeneratedTitle(&'a str),
+    /// The session has another folder from now on.
+    Moved(&'a str),
+    /// The session with this id has taken the conversation over.
+    ContinuedIn(&'a str),
+    /// The model's id with its options, such as `[1m]`, which a response does not repeat.
+    ModelChosen(&'a str),
+    /// Claude Code's own total in dollars, written when it exits.
+    CostStated(f64),
+}
+
+pub struct Setting<'a> {
+    /// Absent for a record that is no part of the conversation.
+    pub side: Option<Side>,
+    pub cwd: Option<&'a str>,
+    pub branch: Option<&'a str>,
+    pub version: Option<&'a str>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    ToModel,
+    FromModel,
+}
+
+pub struct Prompt<'a> {
+    pub origin: Origin,
+    pub text: &'a str,
+    /// What stands for it in a list.
+    pub headline: &'a str,
+    /// What it would name a session.
+    pub title: &'a str,
+    /// What a background task gave, if this is its report.
+    pub result: Option<&'a str>,
+    /// Images that `text` does not mention.
+    pub images: usize,
+    /// It entered a running turn.
+    pub queued: bool,
+}
+
+pub struct Response<'a> {
+    pub id: Option<&'a str>,
+    pub request_id: Option<&'a str>,
+    /// Absent where no model answered.
+    pub model: Option<&'a str>,
+    pub effort: Option<&'a Effort>,
+    pub billed: Option<Billed>,
+    /// The size of the last prompt, where `billed` adds up several passes over it.
+    pub context: Option<u64>,
+    pub advisors: Vec<Advisor>,
+}
+
+/// Another model that a response consulted, at its own price.
+pub struct Advisor {
+    pub model: String,
+    pub billed: Billed,
+}
+
+pub struct CallStarted<'a> {
+    pub id: &'a str,
+    pub tool: &'a str,
+    /// It starts agents, asks after one or stops one.
+    pub concerns_agents: bool,
+    pub input: &'a dyn LazyInput,
+}
+
+pub struct CallEnded<'a> {
+    pub id: &'a str,
+    pub failed: bool,
+    /// The person interrupted the turn while it ran.
+    pub ends_turn: bool,
+    pub result: &'a dyn LazyResult,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TurnEnd {
+    Done,
+    Interrupted,
+    Error,
+}
+
+/// A background task's report of its end. It is written when it is queued, when the model is shown it, or both.
+pub struct TaskEnded<'a> {
+    pub task_id: &'a str,
+    pub call_id: Option<&'a str>,
+    pub status: AgentStatus,
+    pub is_delivery: bool,
+}
+
+pub trait LazyText {
+    fn text(&self) -> Cow<'_, str>;
+}
+
+pub trait LazyInput {
+    fn call(&self) -> ToolCall;
+    /// The command, path or pattern, whole. A path inside `cwd` is given from there. It costs far less than `call`.
+    fn subject(&self, cwd: Option<&str>) -> Option<String>;
+    /// The input as compact JSON, for showing and matching.
+    fn json(&self) -> String;
+    /// The same for calls of one tool with one input.
+    fn fingerprint(&self) -> u64;
+}
+
+pub trait LazyResult {
+    fn outcome(&self) -> CallOutcome;
+    /// The outcome's `output` alone, which costs less.
+    fn output(&self) -> String;
+}
+
+/// What Claude Code notes beside an agent's file.
+pub struct AgentNote {
+    pub call_id: Option<String>,
+    pub description: Option<String>,
+    pub kind: Option<String>,
+    pub parent_id: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Human,
+    Command,
+    Shell,
+    Notification,
+    Plugin,
+    /// A run of a scheduled task.
+    Scheduled,
+    Compaction,
+    /// Anything else, and work whose prompt is not in the file.
+    #[default]
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Compaction {
+    pub trigger: Option<String>,
+    pub tokens_before: Option<u64>,
+    pub tokens_after: Option<u64>,
+}
