@@ -29,8 +29,11 @@ pub fn feed(input: &[u8]) {
         b'M' => {
             drop(as_text::read(&text, &serde_json::from_str::<Query>(QUERY).expect("a fixed query")));
             drop(crate::companion::mods::read_verdict(&text));
-            let lines =
-                crate::panel::ui::render_markdown(&text, &crate::panel::theme::Theme::default(), bytes.len() % 40);
+            let lines = crate::panel::widgets::markdown::render(
+                &text,
+                &crate::panel::widgets::theme::Theme::default(),
+                bytes.len() % 40,
+            );
             assert!(
                 !lines.iter().any(|line| line.to_string().contains(char::is_control)),
                 "a control character gets through"

@@ -31,7 +31,7 @@ pub fn transcript_of(paths: &Paths, hosts: &[registry::Host], query: &str) -> an
 
 pub fn check_panel(paths: &Paths, theme: Option<&str>) -> anyhow::Result<()> {
     if let Some(name) = theme {
-        crate::panel::theme::Theme::load(name, &paths.themes()).map_err(|message| anyhow!(message))?;
+        crate::panel::widgets::theme::Theme::load(name, &paths.themes()).map_err(|message| anyhow!(message))?;
     }
     ensure!(std::io::stdout().is_terminal(), "the panel needs a terminal; `report` and `log` serve scripts");
     Ok(())

@@ -7,7 +7,7 @@ use crate::companion::bridge::claude;
 use crate::companion::bridge::files::Plugin;
 use crate::companion::mods::eval::NO_BUN;
 use crate::decision::Backend;
-use crate::panel::app::Settings;
+use crate::panel::state::settings::Settings;
 use crate::session::claude::managed::{Managed, NO_PERMISSION_ANSWERS};
 use crate::session::claude::{locate, registry};
 use crate::sys::config::{Config, Switch};

@@ -3,20 +3,16 @@
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
-use super::keys::{self, Verb};
+use super::App;
+use super::root::Mode;
 use super::typing::Sense;
-use super::{App, Mode, Spot};
+use crate::panel::pane::Place;
+use crate::panel::widgets::canvas::Spot;
+use crate::panel::widgets::key_table::Verb;
+use crate::panel::widgets::keys::{self, character, is_plain};
+use crate::panel::widgets::scroll::distance;
 
 const WHEEL_LINES: isize = 3;
-
-pub(super) fn is_plain(key: KeyEvent) -> bool {
-    (key.modifiers - KeyModifiers::SHIFT).is_empty()
-}
-
-/// What the key would add to a text.
-pub(super) fn character(key: KeyEvent) -> Option<char> {
-    key.code.as_char().filter(|_| is_plain(key))
-}
 
 fn is_text(event: &Event) -> bool {
     matches!(event, Event::Key(key) if character(*key).is_some())
@@ -34,29 +30,32 @@ impl App {
                     let composing = matches!(self.mode, Mode::Compose);
                     pasting |= composing && key.code == KeyCode::Enter && last_text > Some(index);
                     match key.code {
-                        KeyCode::Enter if pasting && composing => self.composer.paste("\n"),
-                        KeyCode::Tab if pasting && composing => self.composer.paste("\t"),
+                        KeyCode::Enter if pasting && composing => self.send_box.composer.paste("\n"),
+                        KeyCode::Tab if pasting && composing => self.send_box.composer.paste("\t"),
                         _ => self.guarded(self.sense_of_key(*key), character(*key), |app| app.key(*key)),
                     }
                 }
                 Event::Paste(text) => self.guarded(self.sense_of_paste(), None, |app| app.paste(text)),
                 Event::Mouse(mouse) => self.mouse_event(*mouse),
-                Event::Resize(columns, rows) => self.size = (*columns, *rows),
+                Event::Resize(columns, rows) => self.shared.size = (*columns, *rows),
                 Event::FocusGained | Event::FocusLost => {}
             }
-            self.aim_detail();
+            self.deck.aim_detail(&self.shared);
         }
     }
 
     fn key(&mut self, key: KeyEvent) {
         self.toast = None;
         match self.mode {
-            Mode::Compose => self.compose_key(key),
+            Mode::Compose => match keys::lookup(&self.shared.settings.keymap.compose, key) {
+                Some(verb) => self.act(verb),
+                None => self.send_box.edit(key),
+            },
             Mode::Filter => self.filter_key(key),
-            Mode::Dialog(_) => self.dialog_key(key),
+            Mode::Question(_) => self.question_key(key),
             Mode::Review(_) => self.review_key(key),
-            Mode::Browse | Mode::Help(_) | Mode::Stats(_) => {
-                if let Some(verb) = keys::lookup(&self.settings.keymap.browse, key) {
+            Mode::Browse | Mode::Help(_) | Mode::Page(_) => {
+                if let Some(verb) = keys::lookup(&self.shared.settings.keymap.browse, key) {
                     self.act(verb);
                 }
             }
@@ -68,34 +67,78 @@ impl App {
             self.act(Verb::Send);
         }
         match self.mode {
-            Mode::Compose => self.composer.paste(text),
-            Mode::Filter => self.edit_filter(|filter| *filter += &crate::sys::text::excerpt(text, 200)),
+            Mode::Compose => self.send_box.composer.paste(text),
+            Mode::Filter => {
+                self.deck.edit_filter(&self.shared, |filter| *filter += &crate::sys::text::excerpt(text, 200))
+            }
             _ => {}
         }
     }
 
     fn filter_key(&mut self, key: KeyEvent) {
         match key.code {
-            KeyCode::Char(c) if is_plain(key) => self.edit_filter(|filter| filter.push(c)),
-            KeyCode::Char('u') => self.edit_filter(String::clear),
-            KeyCode::Backspace => self.edit_filter(|filter| _ = filter.pop()),
-            KeyCode::Up => self.sections.focused().step(-1),
-            KeyCode::Down => self.sections.focused().step(1),
+            KeyCode::Char(c) if is_plain(key) => self.deck.edit_filter(&self.shared, |filter| filter.push(c)),
+            KeyCode::Char('u') => self.deck.edit_filter(&self.shared, String::clear),
+            KeyCode::Backspace => self.deck.edit_filter(&self.shared, |filter| _ = filter.pop()),
+            KeyCode::Up => self.deck.cursor().step(-1),
+            KeyCode::Down => self.deck.cursor().step(1),
             KeyCode::Enter => {
                 self.mode = Mode::Browse;
-                self.start_search();
+                let focus = self.deck.focus;
+                if let Some(slot) = self.deck.slot_mut(focus) {
+                    slot.pane.filter_entered(&slot.cursor.filter);
+                }
+                self.deck.refresh(&self.shared);
             }
             KeyCode::Esc | KeyCode::Char('c') => {
-                self.edit_filter(String::clear);
+                self.deck.edit_filter(&self.shared, String::clear);
                 self.mode = Mode::Browse;
             }
             _ => {}
         }
     }
 
-    pub(super) fn edit_filter(&mut self, edit: impl FnOnce(&mut String)) {
-        edit(&mut self.sections.focused().filter);
-        self.refresh(self.sections.focus);
+    fn question_key(&mut self, key: KeyEvent) {
+        let Mode::Question(question) = &mut self.mode else { return };
+        let selected = question.selected;
+        if let Some(index) = question.choice_on(key) {
+            return self.choose(index);
+        }
+        let verb = keys::lookup(&self.shared.settings.keymap.browse, key);
+        let height = self.drawn.dialog_text.map_or(0, |pager| pager.height);
+        if let Some(by) = verb.and_then(|verb| distance(verb, height)) {
+            question.step(by, &self.drawn);
+        } else if matches!(verb, Some(Verb::Back | Verb::Quit)) {
+            self.mode = Mode::Browse;
+        } else if key.code == KeyCode::Enter {
+            self.choose(selected);
+        }
+    }
+
+    fn choose(&mut self, index: usize) {
+        if let Mode::Question(question) = &self.mode
+            && let Err(cause) = question.may_choose(index, &self.drawn)
+        {
+            return self.complain(&cause);
+        }
+        if let Mode::Question(question) = std::mem::take(&mut self.mode) {
+            self.carry_out(Ok(question.into_choice(index)));
+        }
+    }
+
+    fn review_key(&mut self, key: KeyEvent) {
+        match (character(key), keys::lookup(&self.shared.settings.keymap.browse, key)) {
+            (Some(answer @ ('y' | 'n')), _) => self.answer_review(answer == 'y'),
+            (_, Some(Verb::Back | Verb::Quit)) => self.mode = Mode::Browse,
+            (_, Some(verb)) if distance(verb, 0).is_some() => self.act(verb),
+            _ => {}
+        }
+    }
+
+    fn answer_review(&mut self, allow: bool) {
+        if let Mode::Review(review) = &self.mode {
+            self.conclude(review.answer(allow, self.drawn.pager, self.shared.now));
+        }
     }
 
     fn mouse_event(&mut self, mouse: MouseEvent) {
@@ -114,20 +157,20 @@ impl App {
         match (spot, &self.mode) {
             (Spot::Choice(index), _) => self.choose(index),
             (Spot::Permit(allow), _) => self.answer_review(allow),
-            (_, Mode::Dialog(_))
+            (_, Mode::Question(_))
             | (Spot::Button(Verb::Send), Mode::Compose)
-            | (Spot::Detail, Mode::Help(_) | Mode::Stats(_) | Mode::Review(_)) => {}
+            | (Spot::Detail, Mode::Help(_) | Mode::Page(_) | Mode::Review(_)) => {}
             (Spot::Button(verb), _) => self.act(verb),
             (Spot::Detail, _) => {
-                (self.mode, self.detail.reading) =
-                    (Mode::Browse, self.selection().is_some() && !self.sections.focus.spans_sessions())
+                let slot = self.deck.focused();
+                self.deck.detail.reading = slot.cursor.selected().is_some() && slot.about.place != Place::Fleet;
+                self.mode = Mode::Browse;
             }
-            (Spot::Section(section), _) => self.focus(section),
-            (Spot::Row(section, key), _) => {
-                let again = self.sections.focus == section
-                    && self.sections[section].selected().is_some_and(|row| row.key == key);
-                self.focus(section);
-                self.sections[section].select_key(key);
+            (Spot::Pane(pane), _) => self.focus(pane),
+            (Spot::Row(pane, key), _) => {
+                let again = self.deck.focus == pane && self.deck.cursor().selected().is_some_and(|row| row.key == key);
+                self.focus(pane);
+                self.deck.cursor().select_key(key);
                 if again {
                     self.act(Verb::Open);
                 }
@@ -136,13 +179,15 @@ impl App {
     }
 
     fn wheel(&mut self, spot: Spot, by: isize) {
-        if self.dialog_scrolls() {
-            return self.scroll_dialog(by * WHEEL_LINES);
+        if let Mode::Question(question) = &mut self.mode {
+            return question.step(by, &self.drawn);
         }
         match (spot, self.mode.scroll()) {
             (_, Some(scroll)) => scroll.step(by * WHEEL_LINES, self.drawn.pager),
-            (Spot::Detail, _) => self.detail.scroll.step(by * WHEEL_LINES, self.drawn.pager),
-            (Spot::Section(section) | Spot::Row(section, _), _) => self.sections[section].step(by),
+            (Spot::Detail, _) => self.deck.detail.scroll.step(by * WHEEL_LINES, self.drawn.pager),
+            (Spot::Pane(pane) | Spot::Row(pane, _), _) if let Some(slot) = self.deck.slot_mut(pane) => {
+                slot.cursor.step(by)
+            }
             _ => {}
         }
     }

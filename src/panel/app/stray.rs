@@ -2,33 +2,22 @@
 
 use crossterm::event::{KeyCode, KeyEvent};
 
-use super::composer::{Composer, Errand};
-use super::input::character;
-use super::keys::{self, Verb};
-use super::sections::Section;
+use super::App;
+use super::root::{Mode, Snapshot};
 use super::typing::{Holder, Sense, Stroke};
-use super::{App, Mode};
-
-/// What the first keys of a text can change before it is known for one.
-pub(super) struct View {
-    focus: Section,
-    selected: Option<u64>,
-    paused: bool,
-    zoomed: bool,
-    reading: bool,
-    expanded: bool,
-    pub composer: Composer,
-}
+use crate::panel::state::composer::{Composer, Errand};
+use crate::panel::widgets::key_table::Verb;
+use crate::panel::widgets::keys::{self, character};
 
 impl App {
     /// The one way by which a key, a paste or a click acts.
     pub(super) fn guarded(&mut self, sense: Sense, character: Option<char>, act: impl FnOnce(&mut Self)) {
         let stroke = Stroke { sense, character, holder: self.holder() };
-        self.typing.notice_pause(stroke, self.now);
+        self.typing.notice_pause(stroke, self.shared.now);
         if self.typing.is_fresh() && sense != Sense::Letter {
-            self.before_run = Some(self.view());
+            self.before_run = Some(self.snapshot());
         }
-        self.typing.hear(stroke, self.now);
+        self.typing.hear(stroke, self.shared.now);
         if !self.typing.is_text() {
             let earlier = self.effects.len();
             act(self);
@@ -43,10 +32,10 @@ impl App {
 
     fn holder(&self) -> Holder {
         match self.mode {
-            Mode::Compose if matches!(self.composer.recipient.errand, Some(Errand::Deny(_))) => Holder::Reason,
+            Mode::Compose if matches!(self.send_box.composer.recipient.errand, Some(Errand::Deny(_))) => Holder::Reason,
             Mode::Compose => Holder::Box,
-            Mode::Dialog(_) | Mode::Review(_) => Holder::Question,
-            Mode::Browse | Mode::Filter | Mode::Help(_) | Mode::Stats(_) => Holder::Lists,
+            Mode::Question(_) | Mode::Review(_) => Holder::Question,
+            Mode::Browse | Mode::Filter | Mode::Help(_) | Mode::Page(_) => Holder::Lists,
         }
     }
 
@@ -55,7 +44,7 @@ impl App {
     }
 
     pub(super) fn sense_of_key(&self, key: KeyEvent) -> Sense {
-        let verb = keys::lookup(&self.settings.keymap.browse, key);
+        let verb = keys::lookup(&self.shared.settings.keymap.browse, key);
         let typed = character(key);
         let is_leaving = typed.is_none() && matches!(verb, Some(Verb::Quit | Verb::Suspend));
         match &self.mode {
@@ -65,40 +54,45 @@ impl App {
             Mode::Compose if typed.is_some() || key.code == KeyCode::Backspace => Sense::Letter,
             Mode::Compose => Sense::Control,
             _ if typed.is_none() && verb.is_some() => Sense::Control,
-            Mode::Dialog(dialog) if dialog.choice_on(key).is_some() => Sense::Answer,
+            Mode::Question(dialog) if dialog.choice_on(key).is_some() => Sense::Answer,
             Mode::Review(_) if matches!(typed, Some('y' | 'n')) => Sense::Answer,
-            Mode::Dialog(_) => sense_in_question(verb, self.dialog_scrolls()),
+            Mode::Question(question) => sense_in_question(verb, question.scrolls(&self.drawn)),
             Mode::Review(_) => sense_in_question(verb, true),
-            Mode::Browse | Mode::Help(_) | Mode::Stats(_) => verb.map_or(Sense::Stray, sense_in_lists),
+            Mode::Browse | Mode::Help(_) | Mode::Page(_) => match verb {
+                Some(verb) if self.deck.slot(verb).is_some() && verb != Verb::Search => Sense::Move,
+                Some(verb) => sense_in_lists(verb),
+                None => Sense::Stray,
+            },
         }
     }
 
-    fn view(&self) -> View {
-        let list = &self.sections[self.sections.focus];
-        View {
-            focus: self.sections.focus,
+    fn snapshot(&self) -> Snapshot {
+        let list = &self.deck.focused().cursor;
+        Snapshot {
+            focus: self.deck.focus,
             selected: list.selected().map(|row| row.key),
             paused: list.paused,
-            zoomed: self.sections.zoomed,
-            reading: self.detail.reading,
-            expanded: self.detail.expanded,
-            composer: self.composer.clone(),
+            zoomed: self.deck.zoomed,
+            reading: self.deck.detail.reading,
+            expanded: self.deck.detail.expanded,
+            composer: self.send_box.composer.clone(),
         }
     }
 
     fn turn_text_away(&mut self) {
         // A question that stayed open would take a later Enter for its answer.
         self.mode = Mode::Browse;
-        if let Some(view) = self.before_run.take() {
-            self.sections.zoomed = view.zoomed;
-            self.focus(view.focus);
-            if let Some(key) = view.selected {
-                self.sections.focused().select_key(key);
+        self.deck.page = None;
+        if let Some(snapshot) = self.before_run.take() {
+            self.deck.zoomed = snapshot.zoomed;
+            self.focus(snapshot.focus);
+            if let Some(key) = snapshot.selected {
+                self.deck.cursor().select_key(key);
             }
-            self.sections.focused().paused = view.paused;
-            self.detail.reading = view.reading;
-            self.detail.expanded = view.expanded;
-            self.composer = view.composer;
+            self.deck.cursor().paused = snapshot.paused;
+            self.deck.detail.reading = snapshot.reading;
+            self.deck.detail.expanded = snapshot.expanded;
+            self.send_box.composer = snapshot.composer;
         }
         self.complain("your typing went to the panel, not to Claude Code, and was ignored. Pause before a command");
     }
@@ -115,9 +109,9 @@ fn sense_in_question(verb: Option<Verb>, scrolls: bool) -> Sense {
 
 /// A verb that is not named here gets the strictest sense. Paging is no move, because its key stands between words.
 fn sense_in_lists(verb: Verb) -> Sense {
-    use Verb::*;
+    use crate::panel::widgets::key_table::Verb::*;
     match verb {
-        Turns | Agents | Decisions | Rules | Runs | Sessions | Attention | Kernel | Stats | Help | Zoom => Sense::Move,
+        Help | Zoom => Sense::Move,
         Up | Down | Top | Bottom | PreviousRow | NextRow | NextSection | PreviousSection | Back => Sense::Move,
         Send | Stop | Open | Verdict | Permission | EditRule | ReloadRules => Sense::Aimed,
         Copy | CopyAll | Pane | NextNeed | Quit => Sense::Aimed,

@@ -1,15 +1,27 @@
 //! A panel with a session in it, for tests of the state and of the screens.
 
+use std::sync::Arc;
+
 use crossterm::event::{Event, KeyEvent};
+use jiff::tz::TimeZone;
 use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
 use serde_json::json;
 
-use super::history::LogUpdate;
-use super::*;
+use super::root::App;
+use super::typing;
 use crate::api::log::{Entry, Row};
-use crate::session::claude::registry::Status;
+use crate::api::socket::protocol::Live;
+use crate::panel::state::effect::{Effect, Msg};
+use crate::panel::state::history::LogUpdate;
+use crate::panel::state::settings::Settings;
+use crate::panel::state::shared::{Followed, Link, Shared};
+use crate::panel::widgets::body::Cache;
+use crate::panel::widgets::key_table::Verb;
+use crate::session::claude::registry::{Host, Status};
 use crate::session::model::body::BodyReader;
 use crate::session::sample::{self, START, Sample};
+use crate::sys::clock::{Millis, SECOND};
 
 pub const NOW: Millis = START + 200 * SECOND;
 
@@ -17,7 +29,7 @@ pub struct Rig {
     pub app: App,
     pub folder: tempfile::TempDir,
     pub main: Sample,
-    cache: crate::panel::ui::Cache,
+    cache: Cache,
 }
 
 fn main_file() -> Sample {
@@ -60,7 +72,7 @@ pub fn entry(id: i64, kind: &str, prompt_id: &str, payload: serde_json::Value) -
 
 impl Rig {
     pub fn empty(columns: u16, rows: u16) -> Self {
-        let app = App::new(Settings::default(), false, TimeZone::UTC, (columns, rows));
+        let app = App::new(Shared::new(Settings::default(), TimeZone::UTC, (columns, rows)));
         Self { app, folder: tempfile::tempdir().unwrap(), main: main_file(), cache: Default::default() }
     }
 
@@ -130,7 +142,7 @@ impl Rig {
     }
 
     pub fn send(&mut self, message: Msg) -> Vec<Effect> {
-        self.app.update(message, self.app.now.max(NOW))
+        self.app.update(message, self.app.shared.now.max(NOW))
     }
 
     /// Key names as the config spells them, with spaces between. They come at one instant, and a pause follows if an
@@ -152,13 +164,19 @@ impl Rig {
 
     /// Lets time pass, with the ticks that the panel asks for.
     pub fn wait(&mut self, time: Millis) -> Vec<Effect> {
-        let end = self.app.now + time;
+        let end = self.app.shared.now + time;
         let mut effects = Vec::new();
         while let Some(tick) = self.app.next_tick().filter(|tick| *tick <= end) {
             effects.extend(self.app.update(Msg::Tick, tick));
         }
-        self.app.now = end;
+        self.app.shared.now = end;
         effects
+    }
+
+    /// Gives a pane news as if from the job that it wants now.
+    pub fn report(&mut self, pane: Verb, news: impl std::any::Any + Send) {
+        let (_, job) = self.app.jobs().into_iter().find(|(owner, _)| *owner == pane).unwrap();
+        self.send(Msg::News(pane, job.key, Box::new(news)));
     }
 
     pub fn paste(&mut self, text: &str) -> Vec<Effect> {
@@ -171,8 +189,8 @@ impl Rig {
             reader.read().unwrap();
             self.send(Msg::Body(source, Ok(reader.body)));
         }
-        let mut buffer = Buffer::empty(Rect::new(0, 0, self.app.size.0, self.app.size.1));
-        self.app.drawn = crate::panel::ui::draw(&self.app, &mut self.cache, &mut buffer);
+        let mut buffer = Buffer::empty(Rect::new(0, 0, self.app.shared.size.0, self.app.shared.size.1));
+        self.app.drawn = super::draw(&self.app, &mut self.cache, &mut buffer);
         let line = |cells: &[ratatui::buffer::Cell]| {
             let mut line = String::new();
             for (column, cell) in cells.iter().enumerate() {

@@ -1,10 +1,17 @@
+use std::sync::Arc;
+
 use crossterm::event::{Event, KeyCode};
 use serde_json::json;
 
-use super::outbox::Stage;
+use super::root::App;
 use super::testing::{NOW, Rig};
-use super::*;
-use crate::api::socket::protocol::Action;
+use crate::api::reply::Reply;
+use crate::api::socket::client::Failure;
+use crate::api::socket::protocol::{Action, Write};
+use crate::panel::state::effect::{Effect, Msg};
+use crate::panel::state::outbox::Stage;
+use crate::panel::state::shared::Followed;
+use crate::sys::clock::SECOND;
 
 fn only_write(effects: Vec<Effect>) -> Write {
     match <[Effect; 1]>::try_from(effects) {
@@ -22,9 +29,9 @@ fn each_recipient_keeps_its_draft_and_history_comes_back() {
         Action::Send { agent_id: Some("a3".into()), text: "kid".into(), now: false }
     );
     rig.press("1 s");
-    assert_eq!(rig.app.composer.text(), "main");
+    assert_eq!(rig.app.send_box.composer.text(), "main");
     rig.press("ctrl-p");
-    assert_eq!(rig.app.composer.text(), "kid");
+    assert_eq!(rig.app.send_box.composer.text(), "kid");
     rig.press("ctrl-n ctrl-j 2 tab");
     assert_eq!(
         only_write(rig.press("enter")).action,
@@ -49,7 +56,7 @@ fn a_paste_never_submits_and_never_acts_as_keys() {
     rig.wait(SECOND);
     let unbracketed = [KeyCode::Char('a'), KeyCode::Enter, KeyCode::Char('b'), KeyCode::Enter];
     assert_eq!(rig.send(Msg::Input(unbracketed.map(|code| Event::Key(code.into())).into())), []);
-    assert_eq!(rig.app.composer.text(), "q\nx\ty\na\nb\n");
+    assert_eq!(rig.app.send_box.composer.text(), "q\nx\ty\na\nb\n");
 }
 
 #[test]
@@ -70,7 +77,7 @@ fn one_receipt_confirms_one_of_two_identical_messages() {
     rig.main.seconds = 201;
     rig.append(|main| main.record(json!({"type": "user", "origin": {"kind": "plugin"}, "message": {"content": "go"}})));
     rig.append(|main| main.answer("low", "ok"));
-    let stages: Vec<_> = rig.app.outbox.messages.iter().map(|message| message.stage.clone()).collect();
+    let stages: Vec<_> = rig.app.send_box.outbox.messages.iter().map(|message| message.stage.clone()).collect();
     assert_eq!(stages, [Stage::Read(NOW + SECOND), Stage::Sending]);
 }
 
@@ -109,7 +116,7 @@ fn there_is_no_timer_when_nothing_moves() {
     rig.send(Msg::Followed(Followed {
         session: Some(Arc::new(reader.session(None))),
         host: None,
-        ..rig.app.followed.clone()
+        ..rig.app.shared.followed.clone()
     }));
     assert_eq!(rig.app.next_tick(), None);
 }

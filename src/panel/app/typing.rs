@@ -6,7 +6,7 @@
 //! The first letter of a word looks like a command, so what a letter does outside the panel waits for the pause that
 //! ends its run. Every effect of a key passes `gate`, which holds whatever it does not know to be harmless.
 
-use super::Effect;
+use crate::panel::state::effect::Effect;
 use crate::sys::clock::Millis;
 
 /// Longer than the gap between two keys of a slow typist, and short enough to wait for.

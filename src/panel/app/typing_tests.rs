@@ -4,11 +4,13 @@ use crossterm::event::{Event, KeyCode};
 use proptest::prelude::*;
 use serde_json::json;
 
+use super::root::App;
 use super::testing::{Rig, entry};
 use super::typing::{PAUSE, PAUSE_IN_SENTENCE};
-use super::*;
 use crate::api::socket::protocol::Action;
+use crate::panel::state::effect::{Effect, Msg};
 use crate::session::claude::registry::Status;
+use crate::sys::clock::{Millis, SECOND};
 
 /// Milliseconds between keys. At 0 they come in one read.
 const SPEEDS: [Millis; 4] = [0, 60, 150, 300];
@@ -29,8 +31,8 @@ const STATES: [&str; 13] = ["", "2", "2 enter", "4", "4 z", "K", "S", "?", "x", 
 /// A session with running agents, a verdict, a rule hit and a permission prompt, after `keys` and a pause.
 fn rig(keys: &str, step: &str, size: (u16, u16)) -> Rig {
     let mut rig = Rig::new(size.0, size.1);
-    rig.app.settings.config.permissions.answer_from_panel = true;
-    rig.app.followed.host.as_mut().unwrap().status = Status::Waiting("permission".into());
+    rig.app.shared.settings.config.permissions.answer_from_panel = true;
+    rig.app.shared.followed.host.as_mut().unwrap().status = Status::Waiting("permission".into());
     let hit = json!({"rule": "r", "file": "/r.md", "action": "deny", "agent": "main", "tool": "Bash", "before": "", "matched": "m", "after": "", "told": ""});
     rig.log(vec![entry(10, "rule", "prompt-12", hit)]);
     let verdict = json!({
@@ -111,10 +113,10 @@ fn text_leaves_the_screen_and_the_drafts_as_they_were_and_is_told_of() {
     let mut rig = busy("");
     for text in TEXTS.split('|').filter(|text| text.len() > 1) {
         rig.press("s d r a f t esc");
-        let before = (rig.app.sections.focus, rig.app.sections.focused().paused, rig.app.detail.expanded);
+        let before = (rig.app.deck.focus, rig.app.deck.cursor().paused, rig.app.deck.detail.expanded);
         assert_eq!(type_and_wait(&mut rig, &format!("{text}\r"), 100), [], "{text}");
         assert!(rig.screen().contains(NOTICE), "{text}:\n{}", rig.screen());
-        assert_eq!((rig.app.sections.focus, rig.app.sections.focused().paused, rig.app.detail.expanded), before);
+        assert_eq!((rig.app.deck.focus, rig.app.deck.cursor().paused, rig.app.deck.detail.expanded), before);
         let sent = actions(type_text(&mut rig, "s!\r", 0));
         assert_eq!(sent, [Action::Send { agent_id: None, text: "draft!".into(), now: false }], "{text}");
     }
@@ -176,7 +178,7 @@ fn a_pause_for_thought_does_not_end_a_sentence_but_esc_does() {
 fn a_panel_that_stalls_inside_a_word_still_takes_it_for_one() {
     let mut rig = busy("");
     type_text(&mut rig, "n", 0);
-    rig.app.now += 2 * SECOND;
+    rig.app.shared.now += 2 * SECOND;
     assert_eq!(type_and_wait(&mut rig, "o", 0), []);
 }
 

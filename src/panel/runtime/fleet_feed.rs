@@ -5,10 +5,9 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-use super::Messages;
 use crate::api::log::{self, Payload, Reader};
-use crate::panel::app::fleet::FleetUpdate;
-use crate::panel::app::{Msg, Settings};
+use crate::panel::state::effect::{Messages, Msg};
+use crate::panel::state::settings::Settings;
 use crate::session::SessionReader;
 use crate::session::claude::locate::{self, Found};
 use crate::session::claude::registry::{self, Host};
@@ -60,7 +59,7 @@ impl Feed {
             let again = self.read(&hint, &mut watch);
             let now = (self.hosts.clone().iter().map(|host| self.card(host)).collect::<Vec<_>>(), watch.has_failed());
             if shown.replace(now.clone()).as_ref() != Some(&now) {
-                let _ = messages.send(Msg::Fleet(FleetUpdate::Running { cards: now.0, polling: now.1 }));
+                let _ = messages.send(Msg::Running { cards: now.0, polling: now.1 });
             }
             let first = match requests.recv_timeout(if again {
                 Duration::ZERO

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Messages;
 use crate::api::socket::client::{self, Failure};
 use crate::api::socket::protocol::Write;
-use crate::panel::app::{Link, Msg};
+use crate::panel::state::effect::{Messages, Msg};
+use crate::panel::state::shared::Link;
 
 /// Keeps the live state up until the companion goes. Its successor is found through the log.
 pub async fn watch(socket: PathBuf, messages: Messages) {

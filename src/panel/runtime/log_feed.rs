@@ -3,19 +3,19 @@
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-use super::Messages;
 use crate::api::log::{self, Filter, Payload, Reader};
-use crate::panel::app::history::{KEPT, LogUpdate};
-use crate::panel::app::{Msg, Settings};
+use crate::panel::state::effect::{Messages, Msg};
+use crate::panel::state::history::{KEPT, LogUpdate};
+use crate::panel::state::settings::Settings;
 use crate::sys::paths::Paths;
 use crate::sys::watch::{Hint, Watch};
 
-const MOST_RUNS: u32 = 500;
-
 pub enum Request {
     Follow(Option<String>),
-    /// Whether to read managed runs too.
-    Runs(bool),
+    /// Whether to tell of every change to the log.
+    TellOfChanges(bool),
+    /// A run whose process has gone reads differently, though the log is the same.
+    ProcessEnded,
     Changed(Hint),
 }
 
@@ -24,52 +24,76 @@ pub fn start(paths: Paths, theme_flag: Option<String>, messages: Messages) -> Se
     let hints = sender.clone();
     std::thread::spawn(move || {
         let watch = Watch::new(move |hint| drop(hints.send(Request::Changed(hint))));
-        serve(&paths, theme_flag.as_deref(), watch, &requests, &messages);
+        let tail = Tail { reader: Reader::new(&paths.log()), session_id: None, last: None, trouble: None };
+        Feed { paths, theme_flag, messages, tail, tells_of_changes: false, settling: &[], settings_changed: false }
+            .serve(watch, &requests);
     });
     sender
 }
 
-fn serve(paths: &Paths, theme_flag: Option<&str>, mut watch: Watch, requests: &Receiver<Request>, messages: &Messages) {
-    let mut tail = Tail { reader: Reader::new(&paths.log()), session_id: None, last: None, trouble: None };
-    let mut runs_reader = Reader::new(&paths.log());
-    let (mut settling, mut wants_runs, mut runs) = ([].iter(), false, None);
-    loop {
-        let mut settings_changed = watch.set([paths.data.clone(), paths.config.clone(), paths.themes()]);
-        if settings_changed {
-            settling = log::SETTLE.iter();
-        }
-        let pause = settling.next().copied().or(watch.poll_interval());
-        let first = match requests.recv_timeout(pause.unwrap_or(Duration::MAX)) {
-            Err(RecvTimeoutError::Disconnected) => return,
-            Err(RecvTimeoutError::Timeout) => {
-                watch.poll_interval().filter(|it| Some(*it) == pause).map(|_| Request::Changed(Hint::Anything))
+struct Feed {
+    paths: Paths,
+    theme_flag: Option<String>,
+    messages: Messages,
+    tail: Tail,
+    tells_of_changes: bool,
+    /// The pauses that are left, after each of which the last commit is looked for again.
+    settling: &'static [Duration],
+    settings_changed: bool,
+}
+
+impl Feed {
+    fn serve(&mut self, mut watch: Watch, requests: &Receiver<Request>) {
+        loop {
+            let folders = [self.paths.data.clone(), self.paths.config.clone(), self.paths.themes()];
+            if watch.set(folders) {
+                self.take(Request::Changed(Hint::Anything));
             }
-            Ok(request) => Some(request),
-        };
-        for request in first.into_iter().chain(requests.try_iter()) {
-            match request {
-                Request::Follow(session_id) => (tail.session_id, tail.last) = (session_id, None),
-                Request::Runs(wanted) => wants_runs = wanted,
-                Request::Changed(hint) => {
-                    settings_changed |= hint.concerns(&paths.config_file()) || hint.concerns(&paths.themes());
-                    if log::may_have_changed(&hint) {
-                        settling = log::SETTLE.iter();
-                    }
+            let settle = self.settling.split_off_first().copied();
+            match requests.recv_timeout(settle.or(watch.poll_interval()).unwrap_or(Duration::MAX)) {
+                Ok(request) => self.take(request),
+                Err(RecvTimeoutError::Timeout) if settle.is_some() => self.tell_of_change(),
+                Err(RecvTimeoutError::Timeout) => self.take(Request::Changed(Hint::Anything)),
+                Err(RecvTimeoutError::Disconnected) => return,
+            }
+            for request in requests.try_iter() {
+                self.take(request);
+            }
+            self.publish();
+        }
+    }
+
+    fn take(&mut self, request: Request) {
+        match request {
+            Request::Follow(session_id) => {
+                self.tail.session_id = session_id;
+                self.tail.last = None;
+            }
+            Request::TellOfChanges(wanted) => self.tells_of_changes = wanted,
+            Request::ProcessEnded => self.tell_of_change(),
+            Request::Changed(hint) => {
+                self.settings_changed |=
+                    hint.concerns(&self.paths.config_file()) || hint.concerns(&self.paths.themes());
+                if log::may_have_changed(&hint) {
+                    self.settling = &log::SETTLE;
                 }
             }
         }
-        if settings_changed {
-            let _ = messages.send(Msg::Settings(Box::new(Settings::load(paths, theme_flag))));
+    }
+
+    fn tell_of_change(&self) {
+        if self.tells_of_changes {
+            let _ = self.messages.send(Msg::LogChanged);
         }
-        if let Some(update) = tail.read() {
-            let _ = messages.send(Msg::Log(update));
+    }
+
+    fn publish(&mut self) {
+        if std::mem::take(&mut self.settings_changed) {
+            let settings = Settings::load(&self.paths, self.theme_flag.as_deref());
+            let _ = self.messages.send(Msg::Settings(Box::new(settings)));
         }
-        if wants_runs {
-            runs_reader.was_replaced();
-            let read = runs_reader.runs(MOST_RUNS).map_err(|error| error.to_string());
-            if runs.replace(read.clone()) != runs {
-                let _ = messages.send(Msg::Runs(read));
-            }
+        if let Some(update) = self.tail.read() {
+            let _ = self.messages.send(Msg::Log(update));
         }
     }
 }
@@ -86,13 +110,10 @@ impl Tail {
     fn read(&mut self) -> Option<LogUpdate> {
         let session_id = self.session_id.clone()?;
         let anew = self.reader.was_replaced() || self.last.is_none();
-        let after = self.last.filter(|_| !anew).unwrap_or(0);
+        let after = if anew { 0 } else { self.last.unwrap_or(0) };
         let mut update = LogUpdate { session_id, anew, ..LogUpdate::default() };
-        update.trouble = self
-            .fill(&mut update, after)
-            .and_then(|()| self.reader.check_writable())
-            .err()
-            .map(|error| error.to_string());
+        let outcome = self.fill(&mut update, after).and_then(|()| self.reader.check_writable());
+        update.trouble = outcome.err().map(|error| error.to_string());
         self.last = Some(update.entries.last().map_or(after, |entry| entry.id));
         let news = anew || !update.entries.is_empty() || update.trouble != self.trouble;
         self.trouble.clone_from(&update.trouble);

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use super::Messages;
-use crate::panel::app::{Followed, Msg};
+use crate::panel::state::effect::{Messages, Msg};
+use crate::panel::state::shared::Followed;
 use crate::session::claude::follow::{Follower, Target};
 use crate::session::claude::registry;
 use crate::session::model::body::BodyReader;

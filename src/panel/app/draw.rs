@@ -1,0 +1,143 @@
+//! Lays the screen out. Drawing only reads; what it measures comes back as `Drawn`.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::Line;
+
+use super::deck::Slot;
+use super::lists;
+use super::root::{App, Mode};
+use crate::panel::pane::{Hint, View, hints};
+use crate::panel::parts::{footer, header, help, permission, verdict};
+use crate::panel::widgets::body::{Cache, Pen};
+use crate::panel::widgets::canvas::{Canvas, Drawn, inner_columns, pager, take_bottom};
+use crate::panel::widgets::facts::Facts;
+use crate::panel::widgets::key_table::Verb;
+use crate::panel::widgets::wrap::{self, Margin};
+
+pub fn draw(app: &App, cache: &mut Cache, buffer: &mut Buffer) -> Drawn {
+    let App { shared, deck, .. } = app;
+    let keymap = &shared.settings.keymap;
+    let theme = &shared.settings.theme;
+    let mut area = buffer.area;
+    buffer.set_style(area, theme.text);
+    let drawn = Drawn { windows: app.drawn.windows.clone(), ..Drawn::default() };
+    let canvas = &mut Canvas { theme, buffer, cache, drawn };
+
+    last_line(canvas, &mut area, app);
+    let above_footer = area;
+    let page = deck.page.and_then(|key| deck.slot(key));
+    header::draw(canvas, &mut area, shared, page.unwrap_or(deck.focused()).about.place);
+    match (&app.mode, page) {
+        (Mode::Help(scroll), _) => help::help(canvas, area, *scroll, keymap),
+        (Mode::Page(scroll), Some(slot)) => {
+            let columns = inner_columns(area);
+            let facts = slot.pane.detail(0, View { columns, ..deck.view(slot, shared) });
+            pager(canvas, area, &facts.title, &[&facts.lines(theme, columns)], *scroll, true);
+        }
+        (Mode::Review(review), _) => permission::review(canvas, area, review, shared),
+        _ if has_nothing_to_show(app) && deck.focused().pane.is_loading() => {}
+        _ if has_nothing_to_show(app) => help::welcome(canvas, area),
+        _ => session(canvas, area, app),
+    }
+    if let Mode::Question(question) = &app.mode {
+        question.draw(canvas, above_footer, keymap);
+    }
+    std::mem::take(&mut canvas.drawn)
+}
+
+fn has_nothing_to_show(app: &App) -> bool {
+    let Slot { about, cursor, .. } = app.deck.focused();
+    let lists_no_session = about.key == Verb::Sessions && cursor.rows.is_empty() && cursor.filter.is_empty();
+    app.shared.followed.searched && app.shared.followed.id.is_none() && (lists_no_session || about.is_on_overview())
+}
+
+fn session(canvas: &mut Canvas<'_>, mut area: Rect, app: &App) {
+    let App { shared, deck, .. } = app;
+    let reading = deck.detail.reading;
+    if deck.is_on_overview() {
+        if !shared.followed.searched {
+            return;
+        }
+        send_box(canvas, &mut area, app);
+        permission::band(canvas, &mut area, shared);
+        // In a small pane it would leave no room for what is being read.
+        if !reading || shared.is_wide() || area.height >= 30 {
+            verdict::band(canvas, &mut area, shared);
+        }
+    }
+    if reading && (deck.zoomed || !shared.is_wide()) {
+        detail(canvas, area, app);
+    } else if shared.is_wide() {
+        let [left, right] = Layout::horizontal([Constraint::Percentage(48), Constraint::Fill(1)]).areas(area);
+        lists::draw(canvas, left, deck, shared);
+        detail(canvas, right, app);
+    } else {
+        lists::draw(canvas, area, deck, shared);
+    }
+}
+
+fn send_box(canvas: &mut Canvas<'_>, area: &mut Rect, App { shared, deck, send_box, mode, .. }: &App) {
+    let is_tall = area.height >= 18;
+    if matches!(mode, Mode::Compose) {
+        send_box.draw_open(canvas, area, shared);
+    } else if is_tall && !deck.detail.reading && !deck.zoomed {
+        send_box.draw_closed(canvas, area, shared, &deck.aim(shared).recipient(shared));
+    }
+    send_box.draw_messages(canvas, area, shared, is_tall);
+}
+
+fn detail(canvas: &mut Canvas<'_>, area: Rect, App { shared, deck, .. }: &App) {
+    let theme = canvas.theme;
+    let columns = inner_columns(area);
+    let slot = deck.focused();
+    let facts = match slot.cursor.selected() {
+        Some(row) => slot.pane.detail(row.index, View { columns, ..deck.view(slot, shared) }),
+        None => Facts::titled("Nothing is selected"),
+    };
+    let mut head = facts.lines(theme, columns);
+    let mut body = Vec::new();
+    match deck.body(shared) {
+        Some(Ok(read)) => body = canvas.cache.lines(read, &Pen { theme, columns, expanded: deck.detail.expanded }),
+        Some(Err(cause)) => head.extend(wrap::text(cause, theme.bad, &Margin::default(), columns)),
+        None => {}
+    }
+    let parts: Vec<&[Line<'static>]> = [&head[..]].into_iter().chain(body.iter().map(|lines| &lines[..])).collect();
+    pager(canvas, area, &facts.title, &parts, deck.detail.scroll, deck.detail.reading);
+}
+
+fn last_line(canvas: &mut Canvas<'_>, area: &mut Rect, app: &App) {
+    if let Some(toast) = &app.toast {
+        return toast.draw(canvas, area);
+    }
+    let row = take_bottom(area, 1);
+    if let Some(effect) = app.typing.held().first() {
+        footer::held(canvas, row, effect);
+    } else if matches!(app.mode, Mode::Filter) {
+        footer::filter(canvas, row, &app.deck.focused().cursor.filter);
+    } else {
+        footer::keys(canvas, row, &footer_hints(app), &app.shared.settings.keymap);
+    }
+}
+
+fn footer_hints(App { shared, deck, send_box, mode, .. }: &App) -> Vec<Hint> {
+    let mut shown = match mode {
+        Mode::Compose => send_box.hints(),
+        Mode::Question(_) | Mode::Help(_) | Mode::Page(_) | Mode::Review(_) => hints(&[Verb::Back]),
+        _ if !deck.is_on_overview() => deck.focused().pane.hints(),
+        _ if shared.followed.id.is_none() => hints(&[Verb::Quit, Verb::Help]),
+        _ if deck.detail.reading => {
+            hints(&[Verb::Back, Verb::Send, Verb::Expand, Verb::Copy, Verb::Stop, Verb::Jump, Verb::Help])
+        }
+        _ => deck.focused().pane.hints(),
+    };
+    shown.retain(|hint| match hint.verb {
+        Verb::Send | Verb::Stop | Verb::Effort | Verb::Rate | Verb::Mods | Verb::EditRule | Verb::ReloadRules => {
+            !shared.read_only
+        }
+        Verb::NextNeed => shared.needs_elsewhere() > 0,
+        Verb::Jump => deck.focus != Verb::Turns,
+        _ => true,
+    });
+    shown
+}

@@ -1,0 +1,309 @@
+//! The panel's whole state, and how a message changes it.
+//!
+//! Standing needs, such as which body to read, are not effects: the runtime reads them from `wants` and `jobs`.
+
+use std::path::PathBuf;
+
+use super::deck::{Deck, Slot};
+use super::typing::Typing;
+use crate::api::socket::protocol::Offer;
+use crate::panel::pane::Place;
+use crate::panel::parts::footer::Toast;
+use crate::panel::parts::permission::Review;
+use crate::panel::parts::question::Question;
+use crate::panel::parts::send_box::SendBox;
+use crate::panel::state::composer::Composer;
+use crate::panel::state::effect::{Effect, Msg, Wants};
+use crate::panel::state::fleet::Waiting;
+use crate::panel::state::history::{History, LogUpdate};
+use crate::panel::state::job::{Job, News};
+use crate::panel::state::request::Request;
+use crate::panel::state::shared::{Followed, Link, Shared};
+use crate::panel::widgets::canvas::Drawn;
+use crate::panel::widgets::key_table::Verb;
+use crate::panel::widgets::scroll::Scroll;
+use crate::sys::clock::{MINUTE, Millis, SECOND};
+use crate::sys::config::Notify;
+use crate::sys::text::{format, loggable};
+
+pub struct App {
+    pub shared: Shared,
+    pub(super) deck: Deck,
+    pub(super) send_box: SendBox,
+    pub(super) mode: Mode,
+    pub(super) toast: Option<Toast>,
+    pub(super) typing: Typing,
+    /// To go back to, if the keys since then turn out to be text.
+    pub(super) before_run: Option<Snapshot>,
+    /// The session and the turn to select, once that has been read.
+    pub(super) landing: Option<(String, u64)>,
+    pub(super) mouse: bool,
+    pub drawn: Drawn,
+    pub(super) effects: Vec<Effect>,
+}
+
+/// What has the keyboard.
+#[derive(Debug, Default)]
+pub enum Mode {
+    #[default]
+    Browse,
+    Compose,
+    Filter,
+    Help(Scroll),
+    Page(Scroll),
+    Review(Review),
+    Question(Question),
+}
+
+impl Mode {
+    /// Where it is in a text of its own, if it shows one.
+    pub fn scroll(&mut self) -> Option<&mut Scroll> {
+        match self {
+            Self::Help(scroll) | Self::Page(scroll) | Self::Review(Review { scroll, .. }) => Some(scroll),
+            _ => None,
+        }
+    }
+}
+
+/// What the first keys of a text can change before it is known for one.
+pub struct Snapshot {
+    pub focus: Verb,
+    pub selected: Option<u64>,
+    pub paused: bool,
+    pub zoomed: bool,
+    pub reading: bool,
+    pub expanded: bool,
+    pub composer: Composer,
+}
+
+impl App {
+    pub fn new(shared: Shared) -> Self {
+        Self {
+            mouse: shared.settings.config.ui.mouse,
+            shared,
+            deck: Deck::default(),
+            send_box: SendBox::default(),
+            mode: Mode::default(),
+            toast: None,
+            typing: Typing::default(),
+            before_run: None,
+            landing: None,
+            drawn: Drawn::default(),
+            effects: Vec::new(),
+        }
+    }
+
+    pub fn update(&mut self, message: Msg, now: Millis) -> Vec<Effect> {
+        self.shared.now = now;
+        self.toast.take_if(|toast| toast.until <= now);
+        if let Msg::Input(events) = &message {
+            self.input(events);
+        } else {
+            // Only now, because a key that was already waiting must have its say first.
+            self.effects.extend(self.typing.release(now));
+            self.take(message);
+            self.survey();
+            self.deck.refresh(&self.shared);
+        }
+        self.land();
+        self.close_stale_review();
+        std::mem::take(&mut self.effects)
+    }
+
+    fn take(&mut self, message: Msg) {
+        match message {
+            Msg::Followed(followed) => self.follow(followed),
+            Msg::Running { cards, polling } => {
+                self.shared.fleet.take_others(cards, self.shared.now);
+                self.shared.fleet.polling = polling;
+            }
+            Msg::Body(source, body) => self.deck.detail.body = Some((source, body)),
+            Msg::Log(update) if Some(&update.session_id) == self.shared.followed.id.as_ref() => self.logged(update),
+            Msg::LogChanged => self.shared.log_changes += 1,
+            Msg::Link(socket, link) if Some(socket.as_path()) == self.shared.history.socket() => self.linked(link),
+            Msg::News(pane, key, news) => self.deliver(pane, key, news),
+            Msg::Replied(write_id, reply) => {
+                let outcome = self.send_box.replied(&write_id, reply);
+                self.keep_drafts();
+                self.carry_out(outcome);
+            }
+            Msg::Settings(settings) => {
+                if settings.config.ui.mouse != self.shared.settings.config.ui.mouse {
+                    self.mouse = settings.config.ui.mouse;
+                }
+                self.shared.settings = *settings;
+            }
+            Msg::Done(outcome) => self.carry_out(outcome.map(Request::Say)),
+            Msg::Input(_) | Msg::Tick | Msg::Log(_) | Msg::Link(..) => {}
+        }
+    }
+
+    /// News from a job that has been replaced is dropped.
+    fn deliver(&mut self, pane: Verb, key: u64, news: News) {
+        let is_wanted = self.jobs().iter().any(|(owner, job)| *owner == pane && job.key == key);
+        if is_wanted && let Some(slot) = self.deck.slot_mut(pane) {
+            slot.pane.take_news(news);
+        }
+    }
+
+    /// Undoing stray keys must not lose the text of a message that has failed since.
+    fn keep_drafts(&mut self) {
+        if let Some(snapshot) = &mut self.before_run
+            && !matches!(self.mode, Mode::Compose)
+        {
+            snapshot.composer = self.send_box.composer.clone();
+        }
+    }
+
+    fn follow(&mut self, followed: Followed) {
+        let before = std::mem::replace(&mut self.shared.followed, followed);
+        let id = self.shared.followed.id.clone();
+        if before.id.is_some() && before.id != id {
+            self.leave_session();
+        }
+        // With no session in this folder the list stands in, until one starts.
+        if !before.searched && id.is_none() && self.deck.is_on_overview() {
+            self.focus(Verb::Sessions);
+        } else if before.searched
+            && before.id.is_none()
+            && id.is_some()
+            && self.deck.focused().about.place != Place::Screen(Verb::Runs)
+        {
+            self.focus(Verb::Turns);
+        }
+        if let Some(session) = self.shared.session() {
+            self.send_box.outbox.take_receipts(session);
+        }
+        // After `/clear`, a message being written to the main conversation goes to the new one.
+        let recipient = &mut self.send_box.composer.recipient;
+        if before.id != id && matches!(self.mode, Mode::Compose) && recipient.agent_id.is_none() {
+            recipient.session_id = id.unwrap_or_default();
+        }
+    }
+
+    fn leave_session(&mut self) {
+        self.shared.history = History::default();
+        self.shared.link = Link::default();
+        self.deck.leave_session();
+        self.before_run = None;
+        // What is being typed stays in the box, but a question about the old session is void.
+        if matches!(self.mode, Mode::Question(_)) {
+            self.mode = Mode::Browse;
+        }
+    }
+
+    fn logged(&mut self, update: LogUpdate) {
+        for entry in &update.entries {
+            self.send_box.logged(entry);
+        }
+        self.keep_drafts();
+        let history = &mut self.shared.history;
+        let socket = history.socket().map(PathBuf::from);
+        history.take(update);
+        if history.socket() != socket.as_deref() {
+            self.shared.link = Link::Connecting;
+        }
+    }
+
+    fn linked(&mut self, link: Link) {
+        let shared = &mut self.shared;
+        let before = shared.offer().map(|offer| offer.id);
+        shared.link = link;
+        if shared.offer().map(|offer| offer.id) != before {
+            shared.offered_at = shared.now;
+        }
+    }
+
+    fn survey(&mut self) {
+        let shared = &mut self.shared;
+        let own_card = shared.own_card();
+        let way = shared.settings.config.ui.notify;
+        for Waiting { card, need } in shared.fleet.survey(shared.followed.id.as_ref(), own_card, shared.now) {
+            let text =
+                format!("{}: {} {}", card.summary.project().unwrap_or("Claude Code"), need.kind.words(), need.detail);
+            if way != Notify::Off {
+                self.effects.push(Effect::Notify(way, loggable(&text)));
+            }
+        }
+    }
+
+    fn land(&mut self) {
+        let read = self.shared.session().filter(|session| session.loading.is_none());
+        if let Some((_, row)) = self.landing.take_if(|(id, _)| read.is_some_and(|session| session.id == *id)) {
+            self.carry_out(Ok(Request::Show { pane: Verb::Turns, row, opened: false }));
+        }
+    }
+
+    fn close_stale_review(&mut self) {
+        let Mode::Review(review) = &self.mode else { return };
+        if self.shared.permission().is_none_or(|open| open.id != review.request.id) {
+            self.mode = Mode::Browse;
+            self.say("it was answered in Claude Code");
+        }
+    }
+
+    pub fn wants(&self) -> Wants {
+        let shared = &self.shared;
+        let hosts = shared.followed.host.iter().chain(shared.fleet.hosts());
+        let shows_detail = self.deck.detail.reading || shared.is_wide();
+        let mut wants = Wants {
+            log_of: shared.followed.id.clone(),
+            body: if shows_detail { self.deck.aim(shared).body } else { None },
+            socket: shared.history.socket().map(PathBuf::from),
+            hosts: hosts.map(|host| host.process.clone()).collect(),
+            log_changes: false,
+            stay: matches!(self.mode, Mode::Compose | Mode::Question(_) | Mode::Review(_)),
+            mouse: self.mouse,
+        };
+        for slot in self.deck.company() {
+            slot.pane.wants(&mut wants);
+        }
+        wants
+    }
+
+    /// Each with the pane that wants it.
+    pub fn jobs(&self) -> Vec<(Verb, Job)> {
+        let job = |slot: &Slot| Some((slot.about.key, slot.pane.job(self.deck.view(slot, &self.shared))?));
+        self.deck.slots().iter().filter_map(job).collect()
+    }
+
+    /// When the screen will next be out of date by the clock alone. `None` while nothing moves.
+    pub fn next_tick(&self) -> Option<Millis> {
+        let shared = &self.shared;
+        let next = |unit: Millis| shared.now - shared.now % unit + unit;
+        let mut times = vec![shared.fleet.due, self.typing.due(), self.toast.as_ref().map(|toast| toast.until)];
+        if shared.is_moving() || self.deck.company().any(|slot| slot.pane.is_moving()) {
+            times.push(Some(next(SECOND)));
+        }
+        if !self.deck.is_on_overview() {
+            times.push(Some(next(MINUTE)));
+        }
+        let mut ends =
+            vec![shared.cache_expires(), self.send_box.outbox.receipt_ends(), Some(shared.offered_at + Offer::GUARD)];
+        if let Mode::Review(review) = &self.mode {
+            ends.push(Some(review.armed_at));
+        }
+        times.extend(ends.into_iter().filter(|end| *end > Some(shared.now)));
+        times.into_iter().flatten().min()
+    }
+
+    /// `launch` starts the mods without `install`, which would have said this.
+    pub fn disclose_spending(&mut self, now: Millis) {
+        let settings = &self.shared.settings;
+        let budget = format::dollars(settings.config.spending.budget_usd);
+        let text = format!(
+            "the mods call models, on a budget of {budget} a session; `{}` switches them",
+            settings.keymap.label(Verb::Mods)
+        );
+        // It stays longer than usual, while Claude Code starts.
+        self.toast = Some(Toast::new(&text, false, now + 5 * SECOND));
+    }
+
+    pub(super) fn say(&mut self, text: &str) {
+        self.toast = Some(Toast::new(text, false, self.shared.now));
+    }
+
+    pub(super) fn complain(&mut self, cause: &str) {
+        self.toast = Some(Toast::new(cause, true, self.shared.now));
+    }
+}

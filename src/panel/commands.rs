@@ -1,0 +1,252 @@
+//! What the keys do that act on the followed session. Each is a pure function, which gives a request or says why not.
+
+use std::collections::HashSet;
+
+use super::state::composer::{Errand, Recipient};
+use super::state::effect::Effect;
+use super::state::request::{Attempt, Choice, Dialog, Request};
+use super::state::shared::Shared;
+use super::widgets::key_table::Verb;
+use crate::api::socket::protocol::{Action, Live, PinScope};
+use crate::session::claude::locate::Found;
+use crate::session::fleet::{Card, Summary};
+use crate::session::{Agent, AgentStatus, Session, Source, Turn};
+use crate::sys::config::{Method, Switch};
+use crate::sys::level::Level;
+use crate::sys::text::format;
+
+const LEVEL_KEYS: [char; 5] = ['l', 'm', 'h', 'x', 'M'];
+/// An agent is listed as soon as it is called for, and a permission request can hold it there.
+const NO_ID: &str = "this agent has not started yet";
+
+/// What a pane's selection stands for.
+#[derive(Clone, Default)]
+pub struct Aim<'a> {
+    pub turn: Option<&'a Turn>,
+    pub agent: Option<&'a Agent>,
+    /// The text that its detail shows.
+    pub body: Option<Source>,
+    pub is_growing: bool,
+}
+
+impl Aim<'_> {
+    pub fn recipient(&self, shared: &Shared) -> Recipient {
+        let agent_id = self.agent.and_then(|agent| agent.id.as_deref()).map(str::to_owned);
+        Recipient { agent_id, ..shared.main_conversation() }
+    }
+}
+
+/// `None` for a verb that is no command. `steps_shown` says whether the verdict's next steps are on screen, whole.
+pub fn run(verb: Verb, aim: &Aim<'_>, shared: &Shared, steps_shown: bool) -> Option<Attempt> {
+    Some(match verb {
+        Verb::Send => send(aim, shared),
+        Verb::Stop => stop(aim, shared),
+        Verb::Effort => effort_menu(shared),
+        Verb::Compact => compact_menu(shared),
+        Verb::Mods => mods_menu(shared),
+        Verb::Rate => Ok(Request::errand(Errand::Rate)),
+        Verb::ReloadRules => Ok(Request::Write(Action::ReloadRules)),
+        Verb::EditRule => Err("select a rule or a hit first".to_owned()),
+        Verb::Permission => review(shared),
+        Verb::FirstStep => take_step(0, shared, steps_shown),
+        Verb::SecondStep => take_step(1, shared, steps_shown),
+        Verb::EditFirstStep => edit_step(0, shared),
+        Verb::EditSecondStep => edit_step(1, shared),
+        Verb::Dismiss => Ok(dismiss(shared)),
+        Verb::Verdict => open_verdict(aim, shared),
+        Verb::Jump => jump(aim),
+        Verb::Copy | Verb::CopyAll => copy(aim, verb == Verb::CopyAll),
+        Verb::NextNeed => Ok(next_need(shared)),
+        Verb::Pane => Ok(own_pane(shared)),
+        _ => return None,
+    })
+}
+
+fn send(aim: &Aim<'_>, shared: &Shared) -> Attempt {
+    if aim.agent.is_some_and(|agent| agent.id.is_none()) {
+        return Err(NO_ID.to_owned());
+    }
+    shared.may_write()?;
+    Ok(Request::Compose(aim.recipient(shared), String::new()))
+}
+
+fn stop(aim: &Aim<'_>, shared: &Shared) -> Attempt {
+    shared.may_write()?;
+    if let Some(agent) = aim.agent {
+        if agent.status != AgentStatus::Running {
+            return Err("this agent is not running".to_owned());
+        }
+        let action = Action::Stop { agent_id: agent.id.as_deref().ok_or(NO_ID)?.to_owned() };
+        return Ok(Request::Ask(Dialog::confirm("Stop this agent?", &agent.description, "Stop it", action)));
+    }
+    let live = shared.live().filter(|live| live.working).ok_or("no turn is running")?;
+    let turn = live.prompt_id.as_deref().and_then(|id| shared.session()?.turn_of_prompt(id));
+    let action = Action::Interrupt { prompt_id: live.prompt_id.clone() };
+    Ok(Request::Ask(Dialog::confirm(
+        "Interrupt the turn?",
+        turn.map_or("", |turn| &turn.prompt),
+        "Interrupt it",
+        action,
+    )))
+}
+
+fn effort_menu(shared: &Shared) -> Attempt {
+    shared.may_write()?;
+    let live = shared.live().ok_or("not connected yet")?;
+    let scope = |key, words: &str, scope, pin: Option<Level>| {
+        let label = pin.map_or_else(|| words.to_owned(), |level| format!("{words} (now {level})"));
+        Choice::new(key, label, Request::Ask(levels(words, scope, live)))
+    };
+    let model = live.pins.agent_model.as_ref().map(|model| format!(" (now {model})")).unwrap_or_default();
+    let choices = vec![
+        scope('n', "The next turn", PinScope::Next, live.pins.next),
+        scope('s', "The session", PinScope::Session, live.pins.session),
+        scope('a', "Agents from now on", PinScope::Agents, live.pins.agents),
+        Choice::new('m', format!("The model of those agents{model}"), Request::errand(Errand::AgentModel)),
+    ];
+    Ok(Request::Ask(Dialog::new("Pin the effort of", "", choices)))
+}
+
+fn levels(title: &str, scope: PinScope, live: &Live) -> Dialog {
+    // A new agent has no cache to lose.
+    let warning = live.cache_risk.as_ref().filter(|_| scope != PinScope::Agents);
+    let warning = warning.map(|risk| format!("! {risk}. The whole context is then paid for again."));
+    let pin = |key, label: &str, level| Choice::new(key, label, Request::Write(Action::Pin { scope, level }));
+    let choices = Level::ALL.into_iter().zip(LEVEL_KEYS).map(|(level, key)| pin(key, level.name(), Some(level)));
+    Dialog::new(title, warning.unwrap_or_default(), choices.chain([pin('a', "auto: no pin", None)]).collect())
+}
+
+fn compact_menu(shared: &Shared) -> Attempt {
+    shared.may_write()?;
+    if shared.live().is_some_and(|live| live.working) {
+        return Err("the session is busy; compact it when it is idle".to_owned());
+    }
+    let choice = |key, label, method| Choice::new(key, label, Request::Write(Action::Compact { method, focus: None }));
+    let choices = vec![
+        choice('s', "Shake: move old outputs to files; free", Method::Shake),
+        choice('h', "Handoff: go on from a document", Method::Handoff),
+        choice('n', "Native: Claude Code's own summary", Method::Native),
+    ];
+    Ok(Request::Ask(Dialog::new("Compact", "", choices)))
+}
+
+fn mods_menu(shared: &Shared) -> Attempt {
+    shared.may_write()?;
+    let choice = |(name, key): (Switch, char)| {
+        let on = name.is_on(&shared.settings.config);
+        let label = format!("{}  {}", if on { "● on " } else { "○ off" }, name.about().title);
+        Choice::new(key, label, Request::Write(Action::Switch { name, enabled: !on }))
+    };
+    let choices = Switch::ALL.into_iter().zip('1'..='9').map(choice).collect();
+    Ok(Request::Ask(Dialog::new("Mods", "A change holds for all sessions, and is saved.", choices)))
+}
+
+fn review(shared: &Shared) -> Attempt {
+    let request = shared.permission();
+    if request.is_none()
+        && let Some(policy) = shared.policy()
+    {
+        return Err(policy);
+    }
+    if !shared.settings.config.permissions.answer_from_panel {
+        return Err("set `answer_from_panel = true` under [permissions] first".to_owned());
+    }
+    shared.may_write()?;
+    Ok(Request::Review(request.ok_or("no permission prompt is open")?.clone()))
+}
+
+/// The offer's id and the step's text.
+fn step(index: usize, shared: &Shared) -> Result<(u64, String), String> {
+    let found = shared.offer().and_then(|offer| Some((offer.id, offer.verdict.next.get(index)?.clone())));
+    let found = found.ok_or("there is no such next step")?;
+    shared.may_write()?;
+    Ok(found)
+}
+
+fn take_step(index: usize, shared: &Shared, is_shown: bool) -> Attempt {
+    let (offer, text) = step(index, shared)?;
+    let action = Action::TakeStep { offer, step: index };
+    if !shared.offer_is_armed() {
+        return Ok(Request::Nothing);
+    }
+    if is_shown {
+        return Ok(Request::Write(action));
+    }
+    // It goes out as the person's own prompt, so they must have been able to read all of it.
+    Ok(Request::Ask(Dialog { must_be_read: true, ..Dialog::confirm("Send this next step?", &text, "Send it", action) }))
+}
+
+fn edit_step(index: usize, shared: &Shared) -> Attempt {
+    let (_, text) = step(index, shared)?;
+    Ok(if shared.offer_is_armed() { Request::Compose(shared.main_conversation(), text) } else { Request::Nothing })
+}
+
+fn dismiss(shared: &Shared) -> Request {
+    match shared.offer() {
+        Some(offer) if shared.offer_is_armed() => Request::Write(Action::Dismiss { offer: offer.id }),
+        _ => Request::Nothing,
+    }
+}
+
+fn open_verdict(aim: &Aim<'_>, shared: &Shared) -> Attempt {
+    const NONE: &str = "this turn has no verdict";
+    let last = shared.session().and_then(|session| session.last_turn());
+    let turn = aim.turn.or(last).ok_or(NONE)?;
+    if let Some((entry_id, _)) = &shared.history.notes(turn).verdict {
+        return Ok(Request::Show { pane: Verb::Decisions, row: *entry_id as u64, opened: true });
+    }
+    if Some(turn) != last {
+        return Err(NONE.to_owned());
+    }
+    let excess = shared.live().and_then(|live| live.check_over_budget_usd).map(format::dollars);
+    let text = match &excess {
+        Some(cost) => format!("A check would cost about {cost}, and take the mods past their budget."),
+        None => "It has no verdict. A check costs one call of the session's model.".to_owned(),
+    };
+    Ok(Request::Ask(Dialog::confirm(
+        "Check this turn?",
+        &text,
+        "Check it",
+        Action::Check { over_budget: excess.is_some() },
+    )))
+}
+
+fn jump(aim: &Aim<'_>) -> Attempt {
+    let turn = aim.turn.ok_or("this belongs to no turn in the transcript")?;
+    Ok(Request::Show { pane: Verb::Turns, row: turn.at, opened: false })
+}
+
+fn copy(aim: &Aim<'_>, whole: bool) -> Attempt {
+    let source = aim.body.clone().ok_or("there is nothing to copy")?;
+    Ok(Request::Effect(Effect::CopyBody { source, whole }))
+}
+
+pub fn follow(card: &Card) -> Request {
+    Request::GoTo(Found { id: card.id.clone(), path: card.path.clone() }, None)
+}
+
+/// Goes round the sessions in the queue's order.
+fn next_need(shared: &Shared) -> Request {
+    let mut seen = HashSet::new();
+    let cards = shared.fleet.queue.iter().map(|waiting| &*waiting.card);
+    let sessions: Vec<&Card> = cards.filter(|card| seen.insert(&card.id)).collect();
+    let own_place = sessions.iter().position(|card| Some(&card.id) == shared.followed.id.as_ref());
+    match sessions.get(own_place.map_or(0, |place| place + 1)).or(sessions.first()) {
+        Some(card) => follow(card),
+        None => Request::Say("no session needs you".to_owned()),
+    }
+}
+
+fn own_pane(shared: &Shared) -> Request {
+    let ended = |session: &Session| Card { id: session.id.clone(), summary: Summary::of(session), ..Card::default() };
+    shared.own_card().or(shared.session().map(ended)).map_or(Request::Nothing, |card| go_to_pane(&card))
+}
+
+pub fn go_to_pane(card: &Card) -> Request {
+    if let Some(host) = &card.host {
+        return Request::Effect(Effect::ShowPane(host.terminal().pid));
+    }
+    let command = card.resume_command();
+    let copy = Choice::new('y', "Copy it", Request::copy(&command));
+    Request::Ask(Dialog::new("It has ended. To resume it", command, vec![copy]))
+}

@@ -1,0 +1,172 @@
+//! The hub: the tree of subagents, and the facts at the head of an agent's detail.
+
+use ratatui::style::Style;
+use ratatui::text::Line;
+
+use super::work::{badge, tokens, words_of, work_facts};
+use crate::panel::commands::Aim;
+use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints};
+use crate::panel::state::shared::Shared;
+use crate::panel::widgets::cells::{Cells, dotted, span};
+use crate::panel::widgets::facts::Facts;
+use crate::panel::widgets::key_table::Verb;
+use crate::panel::widgets::list::Row;
+use crate::panel::widgets::theme::Theme;
+use crate::session::model::state::Flag;
+use crate::session::{Agent, AgentStatus};
+use crate::sys::prices::short_name;
+use crate::sys::text::{fit, format};
+use crate::sys::usage::Tally;
+
+pub struct Agents;
+
+impl Pane for Agents {
+    fn about(&self) -> About {
+        About { name: "Agents", key: Verb::Agents, place: Place::Overview { weight: 3 } }
+    }
+
+    fn rows(&mut self, view: View<'_>) -> Vec<Row> {
+        let words = |agent: &Agent| {
+            let [id, kind] = [&agent.id, &agent.kind].map(|word| word.as_deref().unwrap_or_default());
+            format!("{} {} {id} {kind} {}", agent.description, agent.status.name(), words_of(&agent.work))
+        };
+        view.cursor.rows_of(agents(view.shared), |agent| agent.key, words)
+    }
+
+    fn heading(&self, view: View<'_>) -> Heading {
+        let View { shared, theme, .. } = view;
+        let agents = agents(shared);
+        let running = shared.session().map_or(0, |session| session.running_agents());
+        let flagged = agents.iter().filter(|agent| shared.flag(agent).is_some()).count();
+        let summary = [
+            (agents.is_empty(), "none".to_owned(), theme.muted),
+            (running > 0, format!("{running} running "), theme.good),
+            (flagged > 0, format!("({flagged} ⚑) "), theme.warn),
+            (agents.len() > running, format!("{} ended", agents.len() - running), theme.muted),
+        ];
+        let pins =
+            shared.live().map(|live| [live.pins.agent_model.as_deref(), live.pins.agents.map(|level| level.name())]);
+        let pinned = pins
+            .filter(|pins| *pins != [None, None])
+            .map(|pins| format!("new: {}", pins.into_iter().flatten().collect::<Vec<_>>().join(" ")));
+        let mut total = Tally::default();
+        agents.iter().for_each(|agent| total += agent.work.tally);
+        let summary = summary.into_iter().filter(|part| part.0).map(|(_, text, style)| span(text, style)).collect();
+        Heading { summary, aside: dotted([pinned, Some(format::cost(&total))]), advice: None }
+    }
+
+    fn row(&self, index: usize, view: View<'_>) -> Vec<Line<'static>> {
+        row(&agents(view.shared)[index], view)
+    }
+
+    fn detail(&self, index: usize, view: View<'_>) -> Facts {
+        facts(&agents(view.shared)[index], view.shared, view.theme)
+    }
+
+    fn hints(&self) -> Vec<Hint> {
+        hints(&[
+            Verb::NextNeed,
+            Verb::Send,
+            Verb::Stop,
+            Verb::Effort,
+            Verb::Open,
+            Verb::Sessions,
+            Verb::Filter,
+            Verb::Zoom,
+            Verb::Mods,
+            Verb::Copy,
+            Verb::Quit,
+            Verb::Help,
+        ])
+    }
+
+    fn aim<'a>(&self, index: usize, View { shared, .. }: View<'a>) -> Aim<'a> {
+        let agent = &agents(shared)[index];
+        let turn = agent.turn.and_then(|at| shared.session()?.turn_at(at));
+        Aim { turn, agent: Some(agent), body: agent.source.clone(), is_growing: agent.status == AgentStatus::Running }
+    }
+
+    /// A new agent must never slip under a key that was meant for the selected one.
+    fn holds_selection(&self, view: View<'_>) -> bool {
+        view.is_focused
+    }
+
+    /// The one that started last among those that run, wherever it stands in the tree.
+    fn newest(&self, view: View<'_>) -> Option<usize> {
+        let rank = |position: &usize| {
+            let agent = &agents(view.shared)[view.cursor.rows[*position].index];
+            (agent.status == AgentStatus::Running, agent.work.started)
+        };
+        (0..view.cursor.rows.len()).max_by_key(rank)
+    }
+}
+
+fn warning(flag: &Flag, shared: &Shared) -> String {
+    match flag {
+        Flag::Quiet(since) => format!("quiet {}", format::duration(shared.now - since)),
+        Flag::Repeating(times) => format!("same call failed {times}×"),
+    }
+}
+
+fn row(agent: &Agent, View { shared, theme, columns, roomy, .. }: View<'_>) -> Vec<Line<'static>> {
+    let (work, flag, running) = (&agent.work, shared.flag(agent), agent.status == AgentStatus::Running);
+    let (mark, mark_style) = match agent.status {
+        _ if flag.is_some() => ("⚑", theme.warn),
+        AgentStatus::Running => ("●", theme.good),
+        AgentStatus::Completed => ("✓", theme.muted),
+        AgentStatus::Failed => ("✗", theme.bad),
+        AgentStatus::Stopped => ("■", theme.warn),
+        AgentStatus::Unknown => ("?", theme.muted),
+    };
+    let depth = agent.depth.min(4);
+    let branch = if depth > 0 { format!("{}└ ", "  ".repeat(depth - 1)) } else { String::new() };
+    let model = work.model.as_deref().map(short_name).unwrap_or_default();
+    let model = if columns >= 72 { model } else { model.split('-').find(|part| part.len() > 1).unwrap_or(model) };
+    let (effort, effort_style) = badge(work, theme);
+    let steps = work.usage().map(|_| format::count(work.tally.responses as usize, "step")).unwrap_or_default();
+    let first = Cells::new()
+        .left(format!(" {branch}"), theme.border)
+        .left(format!("{mark} "), mark_style)
+        .left(&agent.description, Style::new())
+        .column(columns >= 46, model, if columns >= 72 { 10 } else { 6 }, theme.muted)
+        .right(format!(" {:<6}", fit(&effort, 6)), effort_style)
+        .column(columns >= 72, &steps, 9, theme.muted)
+        .column(columns >= 54, tokens(&work.tally), 4, theme.muted)
+        .column(true, format::cost(&work.tally), 6, Style::new());
+    if !running && !roomy {
+        return vec![first.line(columns)];
+    }
+    let (doing, style) = match (&work.activity, &work.answer) {
+        (Some(activity), _) => (format!("▸ {activity}"), theme.accent),
+        _ if running => ("▸ thinking".to_owned(), theme.accent),
+        (_, Some(answer)) if agent.status == AgentStatus::Completed => (answer.to_string(), theme.muted),
+        _ => (dotted([Some(agent.status.name().to_owned()), work.answer.as_deref().map(str::to_owned)]), theme.muted),
+    };
+    let second = Cells::new()
+        .left(" ".repeat(3 + 2 * depth), theme.muted)
+        .spans(flag.map(|flag| span(warning(&flag, shared) + " ", theme.warn)))
+        .left(doing, style)
+        .right(if columns < 72 { format!(" {steps}") } else { String::new() }, theme.muted);
+    vec![first.line(columns), second.line(columns)]
+}
+
+fn facts(agent: &Agent, shared: &Shared, theme: &Theme) -> Facts {
+    let mut facts = Facts::titled(&*agent.description);
+    let elapsed = match agent.work.started {
+        Some(started) if agent.status == AgentStatus::Running => Some(format::stopwatch(shared.now - started)),
+        _ => agent.work.duration().map(format::duration),
+    };
+    facts.add("status", dotted([Some(agent.status.name().to_owned()), elapsed]), theme.text);
+    facts.add("flag", shared.flag(agent).map(|flag| warning(&flag, shared)).unwrap_or_default(), theme.warn);
+    work_facts(&mut facts, &agent.work, theme);
+    facts.add("agent", dotted([&agent.kind, &agent.id].map(|word| word.as_deref().map(str::to_owned))), theme.muted);
+    if agent.source.is_none() {
+        facts.add("report", agent.work.answer.as_deref().unwrap_or_default(), theme.text);
+        facts.add("note", "its own transcript is not on disk", theme.muted);
+    }
+    facts
+}
+
+fn agents(shared: &Shared) -> &[Agent] {
+    shared.session().map_or(&[], |session| &session.agents)
+}

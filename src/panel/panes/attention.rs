@@ -1,0 +1,58 @@
+//! The queue of what all sessions need the person for, longest waiting first.
+
+use ratatui::style::Style;
+use ratatui::text::Line;
+
+use super::cards::{self, age, card_facts, title};
+use crate::panel::pane::{About, Heading, Hint, Pane, Place, View};
+use crate::panel::state::fleet::Waiting;
+use crate::panel::state::request::Attempt;
+use crate::panel::widgets::cells::{Cells, span};
+use crate::panel::widgets::facts::Facts;
+use crate::panel::widgets::key_table::Verb;
+use crate::panel::widgets::list::Row;
+use crate::session::fleet::Card;
+use crate::session::fleet::attention::Need;
+
+pub struct Attention;
+
+impl Pane for Attention {
+    fn about(&self) -> About {
+        About { name: "Attention", key: Verb::Attention, place: Place::Fleet }
+    }
+
+    fn rows(&mut self, view: View<'_>) -> Vec<Row> {
+        let words = |Waiting { need, .. }: &Waiting| format!("{} {}", need.kind.words(), need.detail);
+        view.cursor.rows_of(&view.shared.fleet.queue, |waiting| waiting.need.key, words)
+    }
+
+    fn heading(&self, view: View<'_>) -> Heading {
+        let summary = vec![span(view.shared.fleet.queue.len().to_string(), view.theme.muted)];
+        Heading { summary, advice: Some("No session needs you.".to_owned()), ..Heading::default() }
+    }
+
+    fn row(&self, index: usize, view: View<'_>) -> Vec<Line<'static>> {
+        let Waiting { card, need } = &view.shared.fleet.queue[index];
+        need_row(card, need, view)
+    }
+
+    fn detail(&self, index: usize, view: View<'_>) -> Facts {
+        card_facts(&view.shared.fleet.queue[index].card, view.shared, view.theme)
+    }
+
+    fn hints(&self) -> Vec<Hint> {
+        cards::hints()
+    }
+
+    fn act(&self, verb: Verb, view: View<'_>) -> Option<Attempt> {
+        cards::act(verb, &view.shared.fleet.queue[view.selected()?].card)
+    }
+}
+
+fn need_row(card: &Card, need: &Need, View { shared, theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {
+    let first = Cells::new().left(format!("◆ {} ", need.kind.words()), theme.warn).left(&need.detail, Style::new());
+    let second = Cells::new()
+        .left(format!("  {} ", card.summary.project().unwrap_or_default()), theme.accent)
+        .left(title(card), theme.muted);
+    vec![first.right(format!(" {}", age(shared, Some(need.since))), theme.warn).line(columns), second.line(columns)]
+}

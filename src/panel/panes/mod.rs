@@ -1,0 +1,40 @@
+//! The panes. To add one: write its file, name it in `all`, and give it a row in the key table.
+
+// A pane that is not in the list is dead code.
+#![deny(dead_code)]
+
+mod agents;
+mod attention;
+mod cards;
+mod decisions;
+mod entries;
+mod kernel;
+mod providers;
+mod rules;
+mod runs;
+mod search;
+mod sessions;
+mod stats;
+mod turns;
+mod work;
+
+#[cfg(test)]
+pub use self::sessions::OnDisk;
+use super::pane::Pane;
+
+/// Panes that share a screen stand there in this order.
+pub fn all() -> Vec<Box<dyn Pane>> {
+    vec![
+        Box::new(turns::Turns),
+        Box::new(agents::Agents),
+        Box::new(decisions::Decisions),
+        Box::new(rules::Rules),
+        Box::new(kernel::Kernel),
+        Box::<runs::Runs>::default(),
+        Box::<providers::Providers>::default(),
+        Box::<sessions::Sessions>::default(),
+        Box::new(attention::Attention),
+        Box::<search::Search>::default(),
+        Box::<stats::Statistics>::default(),
+    ]
+}

@@ -1,0 +1,42 @@
+//! What turns and agents show alike.
+
+use ratatui::style::Style;
+
+use crate::panel::widgets::cells::dotted;
+use crate::panel::widgets::facts::Facts;
+use crate::panel::widgets::theme::Theme;
+use crate::session::Work;
+use crate::sys::level::Effort;
+use crate::sys::prices::short_name;
+use crate::sys::text::{fit, format};
+use crate::sys::usage::Tally;
+
+pub fn badge(work: &Work, theme: &Theme) -> (String, Style) {
+    let name = work.effort.as_ref().map_or("–", Effort::name);
+    (fit(name, 6).into_owned(), theme.effort(work.effort.as_ref().and_then(Effort::level)))
+}
+
+pub fn tokens(tally: &Tally) -> String {
+    tally.known_usage().map(|usage| format::tokens(usage.fresh())).unwrap_or_default()
+}
+
+pub fn work_facts(facts: &mut Facts, work: &Work, theme: &Theme) {
+    let effort = work.effort.as_ref().map(|effort| format!("{} effort", effort.name()));
+    facts.add("model", dotted([work.model.as_deref().map(|model| short_name(model).to_owned()), effort]), theme.text);
+    let Some(usage) = work.usage() else { return };
+    let counts = [(work.tally.responses, "step"), (work.tools, "call"), (work.errors, "error")];
+    let counts = counts.map(|(number, noun)| (number > 0).then(|| format::count(number as usize, noun)));
+    facts.add("work", dotted(counts.into_iter().chain([Some(format::cost(&work.tally))])), theme.text);
+    facts.add("tokens", format::usage(&usage), theme.text);
+}
+
+/// For the filter.
+pub fn words_of(work: &Work) -> String {
+    let words = [
+        work.effort.as_ref().map(|effort| effort.name()),
+        work.model.as_deref(),
+        work.activity.as_deref(),
+        work.answer.as_deref(),
+    ];
+    words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,9 @@
+//! What stands around and over the panes.
+
+pub mod footer;
+pub mod header;
+pub mod help;
+pub mod permission;
+pub mod question;
+pub mod send_box;
+pub mod verdict;

@@ -1,0 +1,227 @@
+//! The send box, and how far the messages sent from it have got.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::Line;
+use ratatui::widgets::Widget;
+
+use crate::api::log::{AgentEntry, Entry, Payload};
+use crate::api::reply::{Reply, Status};
+use crate::api::socket::client::Failure;
+use crate::api::socket::protocol::{Action, Write};
+use crate::panel::pane::{Hint, hints};
+use crate::panel::state::composer::{Composer, Errand, Recipient};
+use crate::panel::state::effect::Effect;
+use crate::panel::state::outbox::{Message, Outbox, Stage};
+use crate::panel::state::request::{Attempt, Request};
+use crate::panel::state::shared::Shared;
+use crate::panel::widgets::canvas::{Canvas, Spot, frame, inner_columns, take_bottom};
+use crate::panel::widgets::cells::{Cells, span};
+use crate::panel::widgets::key_table::Verb;
+use crate::panel::widgets::theme::Theme;
+use crate::panel::widgets::wrap::{self, Margin};
+use crate::session::AgentStatus;
+use crate::sys::text::{excerpt, format};
+
+const MESSAGES_SHOWN: usize = 3;
+
+#[derive(Default)]
+pub struct SendBox {
+    pub composer: Composer,
+    pub outbox: Outbox,
+}
+
+impl SendBox {
+    /// A key that is bound to no action.
+    pub fn edit(&mut self, key: KeyEvent) {
+        let editor = &mut self.composer.editor;
+        // The editor would take this for undo.
+        if key.code == KeyCode::Char('u') && key.modifiers == KeyModifiers::CONTROL {
+            editor.delete_line_by_head();
+            return;
+        }
+        let before = editor.cursor();
+        editor.input(key);
+        let has_moved = editor.cursor() != before;
+        match key.code {
+            KeyCode::Up if !has_moved => self.composer.recall(-1),
+            KeyCode::Down if !has_moved => self.composer.recall(1),
+            _ => {}
+        }
+    }
+
+    /// A failed message whose text has been deleted is given up.
+    pub fn close(&mut self) {
+        if self.composer.text().is_empty() {
+            let recipient = &self.composer.recipient;
+            self.outbox
+                .messages
+                .retain(|message| message.recipient != *recipient || !matches!(message.stage, Stage::Failed { .. }));
+        }
+    }
+
+    /// `Request::Nothing` leaves the box open.
+    pub fn submit(&mut self, shared: &Shared) -> Attempt {
+        shared.may_write()?;
+        let socket = shared.history.socket().ok_or("not connected yet")?;
+        let recipient = self.composer.recipient.clone();
+        if let Some(errand) = recipient.errand {
+            let text = self.composer.take();
+            return Ok(Request::Write(match errand {
+                Errand::Deny(request) => Action::Permit { request, allow: false, reason: Some(text) },
+                Errand::Rate => Action::Rate { text },
+                Errand::AgentModel => Action::AgentModel { model: Some(text) },
+            }));
+        }
+        if self.composer.text().trim().is_empty() {
+            return Ok(Request::Nothing);
+        }
+        let text = self.composer.take();
+        let now = std::mem::take(&mut self.composer.now) && recipient.agent_id.is_none();
+        let action = Action::Send { agent_id: recipient.agent_id.clone(), text: text.clone(), now };
+        let mut write = Write::new(&recipient.session_id, action);
+        let message = Message { write_id: write.id, recipient, text, sent: shared.now, now, stage: Stage::Sending };
+        write.id = self.outbox.add(message, shared.session());
+        Ok(Request::Effect(Effect::Write(socket.into(), write)))
+    }
+
+    /// Takes a write's outcome. For one that was no message, it returns what to tell the person.
+    pub fn replied(&mut self, write_id: &str, reply: Result<Reply, Failure>) -> Attempt {
+        let Some(message) = self.outbox.find(write_id) else {
+            let Reply { status, note } = reply.map_err(|failure| failure.to_string())?;
+            return if status == Status::Failed {
+                Err(note.unwrap_or_default())
+            } else {
+                Ok(note.map_or(Request::Nothing, Request::Say))
+            };
+        };
+        // The receipt can overtake the reply, and the log can repeat it.
+        if matches!(message.stage, Stage::Read(_) | Stage::Failed { uncertain: false, .. }) {
+            return Ok(Request::Nothing);
+        }
+        let stage = stage_after(reply, message.now);
+        let has_just_failed = matches!(stage, Stage::Failed { .. }) && !matches!(message.stage, Stage::Failed { .. });
+        if has_just_failed {
+            self.composer.restore(&message.recipient, &message.text);
+        }
+        message.stage = stage;
+        Ok(Request::Nothing)
+    }
+
+    /// The log has the outcomes that come too late for a reply.
+    pub fn logged(&mut self, entry: &Entry) {
+        let (write_ids, reply) = match &entry.payload {
+            Payload::Steer(steer) => (vec![steer.write_id.clone()], steer.reply.clone()),
+            Payload::Agent(AgentEntry::Ended { reason, .. }) if reason == "aborted" => (
+                self.outbox.unread_by(entry.agent_id.as_deref(), entry.time),
+                Reply::failed("the agent was stopped before it read this"),
+            ),
+            _ => return,
+        };
+        for write_id in write_ids {
+            // Another panel's writes are not ours to tell of.
+            let _ = self.replied(&write_id, Ok(reply.clone()));
+        }
+    }
+
+    pub fn hints(&self) -> Vec<Hint> {
+        match &self.composer.recipient {
+            Recipient { errand: Some(_), .. } => hints(&[Verb::Submit, Verb::Close]),
+            Recipient { agent_id: None, .. } => hints(&[Verb::Submit, Verb::Timing, Verb::Newline, Verb::Close]),
+            _ => hints(&[Verb::Submit, Verb::Newline, Verb::Close]),
+        }
+    }
+
+    pub fn draw_open(&self, canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared) {
+        let theme = canvas.theme;
+        let recipient = &self.composer.recipient;
+        let needed =
+            wrap::text(&(self.composer.text() + "_"), Style::new(), &Margin::default(), inner_columns(*area)).len();
+        let place = take_bottom(area, 2 + needed.clamp(1, usize::from(area.height / 3).max(1)));
+        let (title, foot) = match recipient.errand {
+            Some(Errand::Deny(_)) => ("deny, because".to_owned(), "the model reads this"),
+            Some(Errand::Rate) => ("rate a prompt".to_owned(), "it will not be run"),
+            Some(Errand::AgentModel) => ("model for new agents".to_owned(), "any id; empty unpins"),
+            None => (format!("to: {}", shared.name_of(recipient)), delivery(shared, &self.composer)),
+        };
+        let inner = frame(canvas, place, &title, Line::from(span(format!(" {foot} "), theme.muted)), theme.accent);
+        self.composer.editor.render(inner, canvas.buffer);
+    }
+
+    pub fn draw_closed(&self, canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared, recipient: &Recipient) {
+        let theme = canvas.theme;
+        let draft = excerpt(&self.composer.draft(recipient), 300);
+        let hint = match shared.may_write() {
+            Err(cause) => cause,
+            Ok(()) if shared.live().is_none() => "connecting…".to_owned(),
+            Ok(()) if draft.is_empty() => format!("{} to write", shared.settings.keymap.label(Verb::Send)),
+            Ok(()) => format!("draft: {draft}"),
+        };
+        let lines = wrap::text(&hint, theme.muted, &Margin::default(), inner_columns(*area));
+        let place = take_bottom(area, 2 + lines.len().min(2));
+        let inner = frame(canvas, place, &format!("to: {}", shared.name_of(recipient)), Line::default(), theme.border);
+        canvas.lines(inner, &lines);
+        canvas.spot(place, Spot::Button(Verb::Send));
+    }
+
+    /// The messages that are still on their way, and the newest for a while after it was read.
+    pub fn draw_messages(&self, canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared, is_tall: bool) {
+        let ours = self
+            .outbox
+            .messages
+            .iter()
+            .filter(|message| Some(&message.recipient.session_id) == shared.followed.id.as_ref());
+        let is_fresh = self.outbox.receipt_ends() > Some(shared.now);
+        let open = ours
+            .rev()
+            .enumerate()
+            .filter(|(age, message)| (*age == 0 && is_fresh) || !matches!(message.stage, Stage::Read(_)));
+        for (_, message) in open.take(if is_tall { MESSAGES_SHOWN } else { 1 }) {
+            let lines = status(message, shared, canvas.theme, area.width.into());
+            canvas.lines(take_bottom(area, lines.len().min(3)), &lines);
+        }
+    }
+}
+
+fn stage_after(reply: Result<Reply, Failure>, is_now: bool) -> Stage {
+    match reply {
+        Ok(Reply { status: Status::Failed, note }) => {
+            Stage::Failed { cause: note.unwrap_or_default(), uncertain: false }
+        }
+        Ok(Reply { status: Status::Queued, note: None }) if is_now => {
+            Stage::Accepted(Some("enters at the next step".to_owned()))
+        }
+        Ok(Reply { status: Status::Queued, note: None }) => Stage::Accepted(Some("waits for its turn".to_owned())),
+        Ok(reply) => Stage::Accepted(reply.note),
+        Err(failure) => Stage::Failed { cause: failure.to_string(), uncertain: failure == Failure::Unanswered },
+    }
+}
+
+/// When the message will reach its recipient.
+fn delivery(shared: &Shared, composer: &Composer) -> &'static str {
+    let agent = composer.recipient.agent_id.as_deref().map(|id| shared.session().and_then(|session| session.agent(id)));
+    match (agent, shared.live().filter(|live| live.working)) {
+        (Some(Some(agent)), _) if agent.status != AgentStatus::Running => "wakes it",
+        (Some(_), _) => "at its next step",
+        (None, None) => "starts a turn",
+        (None, Some(live)) if composer.now && live.can_send_now => "now, into this turn",
+        (None, Some(_)) if composer.now => "after the turn: no \"now\" in this version",
+        (None, Some(_)) => "after the turn",
+    }
+}
+
+fn status(message: &Message, shared: &Shared, theme: &Theme, columns: usize) -> Vec<Line<'static>> {
+    let (stage, style, note) = match &message.stage {
+        Stage::Sending => ("… sending".to_owned(), theme.muted, None),
+        Stage::Accepted(note) => ("· accepted".to_owned(), theme.accent, note.as_ref()),
+        Stage::Read(time) => (format::local(*time, &shared.zone, "✓ read %H:%M:%S"), theme.good, None),
+        Stage::Failed { cause, .. } => ("✗ failed".to_owned(), theme.bad, Some(cause)),
+    };
+    let name = shared.name_of(&message.recipient);
+    let first = Cells::new()
+        .left(format!(" {stage} "), style)
+        .left(format!("{}: {}", crate::sys::text::fit(&name, columns / 3), excerpt(&message.text, 200)), theme.muted);
+    let note = note.map(|note| wrap::text(note, style, &Margin::each("   ", style), columns));
+    [first.line(columns)].into_iter().chain(note.unwrap_or_default()).collect()
+}

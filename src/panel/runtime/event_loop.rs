@@ -1,0 +1,200 @@
+//! Runs the panel: feeds messages to the state, carries out its effects, and draws once for each burst of change.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+
+use super::fleet_feed::{self, Request};
+use super::jobs::Jobs;
+use super::terminal::{self, Terminal};
+use super::{link, log_feed, programs, transcript_feed};
+use crate::panel::app::{App, draw};
+use crate::panel::state::effect::{Effect, Messages, Msg, Wants};
+use crate::panel::state::settings::Settings;
+use crate::panel::state::shared::Shared;
+use crate::panel::widgets::body::Cache;
+use crate::session::Source;
+use crate::session::claude::follow::Target;
+use crate::session::model::body::BodyReader;
+use crate::sys::paths::Paths;
+use crate::sys::watch::{Hint, sleep_or_never};
+use crate::sys::{clock, process};
+
+pub struct Options {
+    pub target: Target,
+    pub read_only: bool,
+    pub theme: Option<String>,
+    pub is_demo: bool,
+}
+
+struct Panel {
+    app: App,
+    terminal: Terminal,
+    messages: Messages,
+    transcripts: std::sync::mpsc::Sender<transcript_feed::Request>,
+    log: std::sync::mpsc::Sender<log_feed::Request>,
+    /// Started once it is known which session is followed, so that it never reads that one too.
+    fleet: Option<std::sync::mpsc::Sender<fleet_feed::Request>>,
+    paths: Paths,
+    served: Wants,
+    /// Dropping one of these ends its task.
+    link: JoinSet<()>,
+    host_watch: JoinSet<()>,
+    jobs: Jobs,
+}
+
+pub async fn run(paths: Paths, options: Options) -> anyhow::Result<()> {
+    let (messages, mut inbox) = mpsc::unbounded_channel();
+    let settings = Settings::load(&paths, options.theme.as_deref());
+    let is_launched = matches!(options.target, Target::Beside(_)) && !options.is_demo;
+    let transcripts = transcript_feed::start(paths.clone(), options.target, settings.prices.clone(), messages.clone());
+    let log = log_feed::start(paths.clone(), options.theme, messages.clone());
+    let mut stopping = std::pin::pin!(process::told_to_stop()?);
+    let mut suspended = signal(SignalKind::from_raw(rustix::process::Signal::TSTP.as_raw()))?;
+    let terminal = Terminal::enter().context("cannot take over the terminal")?;
+    let shared = Shared::new(settings, jiff::tz::TimeZone::system(), crossterm::terminal::size()?);
+    let mut app = App::new(Shared { read_only: options.read_only, is_demo: options.is_demo, ..shared });
+    if is_launched && app.shared.settings.config.spending.budget_usd > 0.0 {
+        app.disclose_spending(clock::now());
+    }
+    let mut panel = Panel {
+        app,
+        terminal,
+        messages,
+        transcripts,
+        log,
+        fleet: None,
+        paths,
+        served: Wants::default(),
+        link: JoinSet::new(),
+        host_watch: JoinSet::new(),
+        jobs: Jobs::default(),
+    };
+    let mut cache = Cache::default();
+    loop {
+        let pause = panel.app.next_tick().map(|time| Duration::from_millis((time - clock::now()).max(0) as u64 + 1));
+        let first = tokio::select! {
+            biased;
+            () = &mut stopping => return Ok(()),
+            _ = suspended.recv() => {
+                panel.terminal.suspend()?;
+                Msg::Tick
+            }
+            events = panel.terminal.input() => Msg::Input(events?),
+            Some(message) = inbox.recv() => message,
+            () = sleep_or_never(pause) => Msg::Tick,
+        };
+        for message in [first].into_iter().chain(std::iter::from_fn(|| inbox.try_recv().ok())) {
+            tracing::debug!(update = <&str>::from(&message));
+            if let Msg::Settings(settings) = &message {
+                let _ = panel.transcripts.send(transcript_feed::Request::Prices(settings.prices.clone()));
+                panel.tell_fleet(fleet_feed::Request::Settings(settings.clone()));
+            }
+            for effect in panel.app.update(message, clock::now()) {
+                tracing::debug!(effect = <&str>::from(&effect));
+                if effect == Effect::Quit {
+                    return Ok(());
+                }
+                panel.carry_out(effect)?;
+            }
+        }
+        panel.serve_wants()?;
+        panel.app.drawn = panel.terminal.draw(|buffer| draw(&panel.app, &mut cache, buffer))?;
+    }
+}
+
+impl Panel {
+    fn carry_out(&mut self, effect: Effect) -> std::io::Result<()> {
+        let messages = self.messages.clone();
+        match effect {
+            Effect::Write(socket, write) => drop(tokio::spawn(link::write(socket, write, messages))),
+            Effect::Copy(text) => drop(messages.send(copied(Ok(text)))),
+            Effect::CopyBody { source, whole } => drop(messages.send(copied(body_text(source, whole)))),
+            Effect::Edit(file) => {
+                if let Err(cause) = self.terminal.lend(|| programs::edit(&file))? {
+                    let _ = messages.send(Msg::Done(Err(cause)));
+                }
+            }
+            Effect::Follow(found) => {
+                drop(self.transcripts.send(transcript_feed::Request::Follow(Target::Session(found))))
+            }
+            Effect::ShowPane(pid) => {
+                drop(std::thread::spawn(move || messages.send(Msg::Done(programs::show_pane(pid))).is_ok()))
+            }
+            Effect::Notify(way, text) => terminal::notify(way, &text)?,
+            Effect::Redraw => self.terminal.clear()?,
+            Effect::Suspend => self.terminal.suspend()?,
+            Effect::Quit => {}
+        }
+        Ok(())
+    }
+
+    fn tell_fleet(&self, request: fleet_feed::Request) {
+        let _ = self.fleet.as_ref().map(|fleet| fleet.send(request));
+    }
+
+    fn serve_wants(&mut self) -> std::io::Result<()> {
+        let wants = self.app.wants();
+        let served = std::mem::replace(&mut self.served, wants.clone());
+        if wants.log_of != served.log_of {
+            tracing::info!(session = wants.log_of, "following");
+            let _ = self.log.send(log_feed::Request::Follow(wants.log_of.clone()));
+            self.tell_fleet(fleet_feed::Request::Followed(wants.log_of.clone()));
+        }
+        if self.fleet.is_none() && self.app.shared.followed.searched {
+            self.fleet = Some(fleet_feed::start(
+                self.paths.clone(),
+                self.app.shared.settings.clone(),
+                wants.log_of.clone(),
+                self.messages.clone(),
+            ));
+        }
+        self.jobs.serve(self.app.jobs(), &self.paths, &self.messages);
+        if wants.log_changes != served.log_changes {
+            let _ = self.log.send(log_feed::Request::TellOfChanges(wants.log_changes));
+        }
+        if wants.body != served.body {
+            let _ = self.transcripts.send(transcript_feed::Request::Body(wants.body));
+        }
+        if wants.stay != served.stay {
+            let _ = self.transcripts.send(transcript_feed::Request::Stay(wants.stay));
+        }
+        if (&wants.socket, &wants.log_of) != (&served.socket, &served.log_of) {
+            self.link = wants.socket.map(|socket| link::watch(socket, self.messages.clone())).into_iter().collect();
+        }
+        if wants.hosts != served.hosts {
+            // A crash leaves no trace on disk.
+            let watch = |host| {
+                let (transcripts, log, fleet) = (self.transcripts.clone(), self.log.clone(), self.fleet.clone());
+                async move {
+                    process::ended(host).await;
+                    let _ = log.send(log_feed::Request::ProcessEnded);
+                    let _ = transcripts.send(transcript_feed::Request::Changed(Hint::Anything));
+                    let _ = fleet.map(|fleet| fleet.send(fleet_feed::Request::Changed(Hint::Anything)));
+                }
+            };
+            self.host_watch = wants.hosts.into_iter().map(watch).collect();
+        }
+        self.terminal.set_mouse(wants.mouse)
+    }
+}
+
+fn body_text(source: Source, whole: bool) -> Result<String, String> {
+    let mut reader = BodyReader::new(source, None);
+    reader.read().map_err(|error| format!("cannot read the transcript: {error}"))?;
+    if whole {
+        Ok(reader.body.plain())
+    } else {
+        reader.body.answer().map(str::to_owned).ok_or("there is no answer yet".to_owned())
+    }
+}
+
+fn copied(text: Result<String, String>) -> Msg {
+    Msg::Done(text.and_then(|text| {
+        terminal::copy(&text).map_err(|error| format!("cannot copy: {error}"))?;
+        Ok(format!("copied {}", crate::sys::text::format::count(text.chars().count(), "character")))
+    }))
+}

@@ -1,0 +1,70 @@
+//! What passes between the panel's state and its runtime: messages in, effects and standing wants out.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::history::LogUpdate;
+use super::job::News;
+use super::settings::Settings;
+use super::shared::{Followed, Link};
+use crate::api::reply::Reply;
+use crate::api::socket::client::Failure;
+use crate::api::socket::protocol::Write;
+use crate::panel::widgets::key_table::Verb;
+use crate::session::Source;
+use crate::session::fleet::Card;
+use crate::session::model::body::Body;
+use crate::sys::process::ProcessId;
+
+#[derive(strum::IntoStaticStr)]
+pub enum Msg {
+    /// Everything that the terminal had ready at once.
+    Input(Vec<crossterm::event::Event>),
+    Tick,
+    Followed(Followed),
+    Body(Source, Result<Body, String>),
+    Log(LogUpdate),
+    /// The other running sessions.
+    Running {
+        cards: Vec<Arc<Card>>,
+        polling: bool,
+    },
+    /// Something was appended to the log, for any session.
+    LogChanged,
+    /// From the job of this pane, with this key.
+    News(Verb, u64, News),
+    Link(PathBuf, Link),
+    Replied(String, Result<Reply, Failure>),
+    Settings(Box<Settings>),
+    Done(Result<String, String>),
+}
+
+#[derive(Debug, PartialEq, strum::IntoStaticStr)]
+pub enum Effect {
+    Write(PathBuf, Write),
+    Copy(String),
+    CopyBody { source: Source, whole: bool },
+    Edit(PathBuf),
+    Follow(crate::session::claude::locate::Found),
+    ShowPane(u32),
+    Notify(crate::sys::config::Notify, String),
+    Redraw,
+    Suspend,
+    Quit,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Wants {
+    pub log_of: Option<String>,
+    pub body: Option<Source>,
+    pub socket: Option<PathBuf>,
+    /// The processes whose end changes the screen.
+    pub hosts: Vec<ProcessId>,
+    /// To hear of every change to the log.
+    pub log_changes: bool,
+    /// The person is in the middle of something, so a new session must wait.
+    pub stay: bool,
+    pub mouse: bool,
+}
+
+pub type Messages = tokio::sync::mpsc::UnboundedSender<Msg>;

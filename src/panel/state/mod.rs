@@ -1,0 +1,11 @@
+//! What all panes share, what comes in, and what can be asked for.
+
+pub mod composer;
+pub mod effect;
+pub mod fleet;
+pub mod history;
+pub mod job;
+pub mod outbox;
+pub mod request;
+pub mod settings;
+pub mod shared;

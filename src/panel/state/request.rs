@@ -1,0 +1,78 @@
+//! What a key comes to. Panes and commands return requests, and the app carries them out.
+
+use std::sync::Arc;
+
+use super::composer::{Errand, Recipient};
+use super::effect::Effect;
+use crate::api::socket::protocol::{Action, Permission};
+use crate::panel::widgets::key_table::Verb;
+use crate::session::claude::locate::Found;
+
+/// A request, or why the key can do nothing now.
+pub type Attempt = Result<Request, String>;
+
+#[derive(Debug)]
+pub enum Request {
+    Nothing,
+    Effect(Effect),
+    /// To the followed session's companion.
+    Write(Action),
+    Say(String),
+    Ask(Dialog),
+    /// Opens the send box, with this text in front of the draft.
+    Compose(Recipient, String),
+    Review(Arc<Permission>),
+    /// Selects a row of a pane, and perhaps opens it.
+    Show {
+        pane: Verb,
+        row: u64,
+        opened: bool,
+    },
+    /// Follows a session, and selects the turn at this offset.
+    GoTo(Found, Option<u64>),
+}
+
+/// A question with a few answers, each on a key.
+#[derive(Debug)]
+pub struct Dialog {
+    pub title: String,
+    pub text: String,
+    pub choices: Vec<Choice>,
+    /// The text is shown whole, and nothing is written until its end has been on screen.
+    pub must_be_read: bool,
+}
+
+#[derive(Debug)]
+pub struct Choice {
+    pub key: char,
+    pub label: String,
+    pub then: Request,
+}
+
+impl Request {
+    pub fn errand(errand: Errand) -> Self {
+        Self::Compose(Recipient { errand: Some(errand), ..Recipient::default() }, String::new())
+    }
+
+    pub fn copy(text: impl Into<String>) -> Self {
+        Self::Effect(Effect::Copy(text.into()))
+    }
+}
+
+impl Choice {
+    pub fn new(key: char, label: impl Into<String>, then: Request) -> Self {
+        Self { key, label: label.into(), then }
+    }
+}
+
+impl Dialog {
+    pub fn new(title: impl Into<String>, text: impl Into<String>, choices: Vec<Choice>) -> Self {
+        Self { title: title.into(), text: text.into(), choices, must_be_read: false }
+    }
+
+    pub fn confirm(title: &str, text: &str, yes: &str, action: Action) -> Self {
+        let choices =
+            vec![Choice::new('y', yes, Request::Write(action)), Choice::new('n', "Leave it", Request::Nothing)];
+        Self::new(title, text, choices)
+    }
+}

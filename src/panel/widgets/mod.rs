@@ -1,0 +1,13 @@
+//! What screens are made of. Nothing here knows which session is shown.
+
+pub mod body;
+pub mod canvas;
+pub mod cells;
+pub mod facts;
+pub mod key_table;
+pub mod keys;
+pub mod list;
+pub mod markdown;
+pub mod scroll;
+pub mod theme;
+pub mod wrap;
