@@ -5,7 +5,7 @@ use crate::panel::pane::{About, Pane, Place, View};
 use crate::panel::panes;
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::key_table::Verb;
-use crate::panel::widgets::list::{Cursor, Row};
+use crate::panel::widgets::list::Cursor;
 use crate::panel::widgets::scroll::Scroll;
 use crate::session::Source;
 use crate::session::model::body::Body;

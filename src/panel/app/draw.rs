@@ -131,6 +131,10 @@ fn footer_hints(App { shared, deck, send_box, mode, .. }: &App) -> Vec<Hint> {
         }
         _ => deck.focused().pane.hints(),
     };
+    let own = deck.focused().pane.hints();
+    for hint in &mut shown {
+        hint.word = own.iter().find(|it| it.verb == hint.verb).and_then(|it| it.word);
+    }
     shown.retain(|hint| match hint.verb {
         Verb::Send | Verb::Stop | Verb::Effort | Verb::Rate | Verb::Mods | Verb::EditRule | Verb::ReloadRules => {
             !shared.read_only

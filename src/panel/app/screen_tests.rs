@@ -36,6 +36,31 @@ fn a_turn_and_an_agent_opened() {
 }
 
 #[test]
+fn plans_tasks_questions_and_unknown_tools_are_never_raw_json() {
+    let mut rig = Rig::new(60, 60);
+    let todos =
+        json!([{"content": "Empty it", "status": "completed"}, {"content": "Fill it", "status": "in_progress"}]);
+    let questions =
+        json!([{"question": "Which shelf?", "options": [{"label": "Top", "description": "near the light"}]}]);
+    rig.append(|main| {
+        main.prompt("plan")
+            .call("low", "c1", "ExitPlanMode", json!({"plan": "# Sort\n\n- **jars**"}))
+            .call("low", "c2", "TodoWrite", json!({"todos": todos}))
+            .call("low", "c3", "TaskUpdate", json!({"taskId": "2", "status": "completed"}))
+            .call("low", "c4", "AskUserQuestion", json!({"questions": questions}))
+            .call("low", "c5", "mcp__shop__order", json!({"item": "salt"}))
+    });
+    rig.press("enter");
+    let screen = rig.screen();
+    for words in
+        ["│ • jars", "✓ Empty it", "▸ Fill it", "✓ task 2 done", "? Which shelf?", "○ Top  near the light", "item salt"]
+    {
+        assert!(screen.contains(words), "{words}:\n{screen}");
+    }
+    assert!(!screen.contains('{'), "{screen}");
+}
+
+#[test]
 fn writing_after_a_failure() {
     snapshot("send", |rig| {
         rig.press("2 k s");

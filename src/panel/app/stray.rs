@@ -5,7 +5,7 @@ use crossterm::event::{KeyCode, KeyEvent};
 use super::App;
 use super::root::{Mode, Snapshot};
 use super::typing::{Holder, Sense, Stroke};
-use crate::panel::state::composer::{Composer, Errand};
+use crate::panel::state::composer::Errand;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::keys::{self, character};
 

@@ -3,7 +3,6 @@ use std::sync::Arc;
 use crossterm::event::{Event, KeyCode};
 use serde_json::json;
 
-use super::root::App;
 use super::testing::{NOW, Rig};
 use crate::api::reply::Reply;
 use crate::api::socket::client::Failure;

@@ -4,7 +4,6 @@ use crossterm::event::{Event, KeyCode};
 use proptest::prelude::*;
 use serde_json::json;
 
-use super::root::App;
 use super::testing::{Rig, entry};
 use super::typing::{PAUSE, PAUSE_IN_SENTENCE};
 use crate::api::socket::protocol::Action;

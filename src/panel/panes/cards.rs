@@ -2,25 +2,19 @@
 
 use std::any::Any;
 
-use ratatui::style::Style;
-use ratatui::text::Line;
-
 use crate::panel::commands;
 use crate::panel::pane::{self, Hint};
 use crate::panel::state::job::Worker;
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::shared::Shared;
-use crate::panel::widgets::cells::{Cells, dotted, span};
+use crate::panel::widgets::cells::dotted;
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::theme::Theme;
 use crate::session::fleet::Card;
-use crate::session::fleet::attention::Need;
 use crate::session::fleet::catalog::Catalog;
-use crate::session::fleet::search::Hit;
-use crate::session::model::state::State;
 use crate::sys::clock::{DAY, Millis};
-use crate::sys::prices::{share_of, short_name};
+use crate::sys::prices::share_of;
 use crate::sys::text::{format, head};
 
 /// To the minute, so that a list of resting sessions needs no faster clock.

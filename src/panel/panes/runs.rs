@@ -3,7 +3,6 @@
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use crate::panel::widgets::list::Row;
 use crate::api::log::{self, Attempt, Outcome, RunEntry, RunStatus};
 use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints};
 use crate::panel::state::effect::Wants;
@@ -13,9 +12,9 @@ use crate::panel::state::shared::Shared;
 use crate::panel::widgets::cells::{Cells, dotted, span};
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
+use crate::panel::widgets::list::Row;
 use crate::panel::widgets::theme::Theme;
 use crate::sys::clock::DAY;
-use crate::sys::provider::Capabilities;
 use crate::sys::text::{fingerprint, format};
 
 const MOST_RUNS: u32 = 500;

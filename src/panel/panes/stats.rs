@@ -1,6 +1,5 @@
 //! The statistics screen: the table of effort levels, and bars by day, project, model and agent.
 
-use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::cards;

@@ -16,12 +16,9 @@ use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::theme::Theme;
 use crate::session::model::state::State;
-use crate::session::{Compaction, Origin, Outcome, Part, Source, Turn, Work};
+use crate::session::{Compaction, Origin, Outcome, Part, Source, Turn};
 use crate::sys::config::Rater;
-use crate::sys::level::Effort;
-use crate::sys::prices::short_name;
 use crate::sys::text::{fit, format};
-use crate::sys::usage::Tally;
 
 pub struct Turns;
 

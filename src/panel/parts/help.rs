@@ -2,15 +2,13 @@
 
 use ratatui::layout::{Constraint, Rect};
 use ratatui::text::Line;
-use ratatui::widgets::{Clear, Widget};
 
 use crate::panel::widgets::canvas::{Canvas, inner_columns, pager};
-use crate::panel::widgets::cells::{Cells, span};
+use crate::panel::widgets::cells::span;
 use crate::panel::widgets::keys::{Binding, Key, Keymap};
 use crate::panel::widgets::markdown;
 use crate::panel::widgets::scroll::Scroll;
 use crate::panel::widgets::wrap::{self, Margin};
-use crate::sys::text::format;
 
 const WELCOME: &str = "**No sessions in this folder yet.**
 

@@ -7,10 +7,9 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use super::fleet_feed::{self, Request};
 use super::jobs::Jobs;
 use super::terminal::{self, Terminal};
-use super::{link, log_feed, programs, transcript_feed};
+use super::{fleet_feed, link, log_feed, programs, transcript_feed};
 use crate::panel::app::{App, draw};
 use crate::panel::state::effect::{Effect, Messages, Msg, Wants};
 use crate::panel::state::settings::Settings;

@@ -5,15 +5,16 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use ratatui::style::Style;
-use ratatui::text::Line;
+use ratatui::text::{Line, Span};
 
-use super::cells::span;
+use super::cells::{dotted, span};
 use super::markdown;
 use super::theme::Theme;
 use super::wrap::{self, Margin};
 use crate::session::Origin;
+use crate::session::call::{Field, Question, TaskStatus, TaskUpdate, ToolCall};
 use crate::session::model::body::{Body, Call, DiffLine, Item};
-use crate::sys::text::format;
+use crate::sys::text::{excerpt, format};
 
 type Lines = Rc<[Line<'static>]>;
 
@@ -88,17 +89,73 @@ impl Pen<'_> {
             call.result.as_ref().and_then(|result| Some(format!(" {}", format::latency(result.time? - call.started?))));
         let head = [
             span(format!("{} ", call.tool), theme.heading),
-            ratatui::text::Span::raw(&call.subject),
+            Span::raw(if is_drawn_below(&call.typed) { "" } else { &call.subject }),
             span(took.unwrap_or_default(), theme.muted),
         ];
         let mut lines = self.shorten(wrap::spans(&head, &Margin::hanging(mark, style), self.columns), 6);
         lines.extend(self.diff(&call.diff));
-        // An edit's result only says that the edit was made.
-        if let Some(result) =
-            call.result.as_ref().filter(|it| !it.output.is_empty() && (it.failed || call.diff.is_empty()))
-        {
+        lines.extend(self.input(&call.typed));
+        // These results only say that the call was made.
+        let is_silent = !call.diff.is_empty() || matches!(call.typed, ToolCall::Tasks(_));
+
+        if let Some(result) = call.result.as_ref().filter(|it| !it.output.is_empty() && (it.failed || !is_silent)) {
             let (style, most) = if result.failed { (theme.bad, 8) } else { (theme.muted, 3) };
             lines.extend(self.text(&result.output, style, &Margin::each("  │ ", theme.border), most));
+        }
+        lines
+    }
+
+    /// The inputs that a line beside the tool's name cannot hold.
+    fn input(&self, call: &ToolCall) -> Vec<Line<'static>> {
+        let theme = self.theme;
+        match call {
+            ToolCall::Plan { text } => {
+                let mut lines = markdown::render(text, theme, self.columns.saturating_sub(4));
+                for line in &mut lines {
+                    line.spans.insert(0, span("  │ ", theme.border));
+                }
+                self.shorten(lines, 24)
+            }
+            ToolCall::Tasks(TaskUpdate::List(todos)) => {
+                todos.iter().flat_map(|todo| self.task(&todo.text, todo.status)).collect()
+            }
+            ToolCall::Tasks(TaskUpdate::Create { subject, .. }) => self.task(subject, TaskStatus::Pending),
+            ToolCall::Tasks(TaskUpdate::Change { id, subject, status }) => {
+                let state = status.map_or("changed", |status| task_look(status, theme).2);
+                let words = dotted([Some(format!("task {id} {state}")), subject.clone()]);
+                self.task(&words, status.unwrap_or(TaskStatus::Pending))
+            }
+            ToolCall::Questions(questions) => questions.iter().flat_map(|question| self.question(question)).collect(),
+            ToolCall::Other { subject: None, fields, .. } => {
+                let field = |field: &Field| {
+                    self.text(
+                        &field.value,
+                        theme.text,
+                        &Margin::hanging(format!("  {} ", excerpt(&field.name, 16)), theme.muted),
+                        3,
+                    )
+                };
+                self.shorten(fields.iter().flat_map(field).collect(), 8)
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn task(&self, text: &str, status: TaskStatus) -> Vec<Line<'static>> {
+        let (mark, style, _) = task_look(status, self.theme);
+        wrap::text(text, style, &Margin::hanging(format!("  {mark} "), style), self.columns)
+    }
+
+    fn question(&self, question: &Question) -> Vec<Line<'static>> {
+        let theme = self.theme;
+        let mut lines = wrap::text(&question.text, theme.text, &Margin::hanging("  ? ", theme.accent), self.columns);
+        let bullet = if question.multi_select { "    □ " } else { "    ○ " };
+        for option in &question.options {
+            let words = [
+                span(format!("{}  ", option.label), theme.text),
+                span(option.description.as_deref().unwrap_or_default(), theme.muted),
+            ];
+            lines.extend(wrap::spans(&words, &Margin::hanging(bullet, theme.muted), self.columns));
         }
         lines
     }
@@ -128,5 +185,25 @@ impl Pen<'_> {
             lines.push(Line::styled(format!("  … {more} more lines"), self.theme.muted));
         }
         lines
+    }
+}
+
+fn is_drawn_below(call: &ToolCall) -> bool {
+    matches!(
+        call,
+        ToolCall::Plan { .. }
+            | ToolCall::Questions(_)
+            | ToolCall::Other { subject: None, .. }
+            | ToolCall::Tasks(TaskUpdate::Create { .. } | TaskUpdate::Change { .. })
+    )
+}
+
+/// A mark, a style and a word.
+fn task_look(status: TaskStatus, theme: &Theme) -> (&'static str, Style, &'static str) {
+    match status {
+        TaskStatus::Pending => ("○", theme.text, "to do"),
+        TaskStatus::InProgress => ("▸", theme.accent, "begun"),
+        TaskStatus::Completed => ("✓", theme.muted, "done"),
+        TaskStatus::Deleted => ("–", theme.muted, "dropped"),
     }
 }

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use crokey::KeyCombination;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use serde::{Deserialize, Serialize};
 
 use super::key_table::{BROWSE, COMPOSE, Usual, Verb};
 use crate::sys::config::{Loaded, Problem};

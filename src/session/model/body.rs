@@ -162,6 +162,7 @@ impl BodyReader {
                     tool,
                     subject: format!("{} bytes", text::format::tokens(text.len() as u64)),
                     result,
+                    typed: ToolCall::Read { path: kept(&path.to_string_lossy(), 400) },
                     ..Call::default()
                 })
             });
