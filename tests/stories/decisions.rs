@@ -5,6 +5,9 @@ use crate::support::model::{Request, agent, call, say, shell};
 use crate::support::stage::{Claude, Stage};
 use crate::support::{signal, until};
 
+/// A key that is no character ends a run of keys, so what follows it is taken as typed for the box.
+const END: &str = "\x1b[F";
+
 const EFFORT_ALONE: &str = "[resume]\nenabled = false\n[supervisor]\nenabled = false\n";
 
 /// Types a prompt, and returns the effort of its turn's first request.
@@ -51,7 +54,7 @@ fn a_pin_wins_a_follow_up_keeps_its_level_and_the_switch_is_live_and_saved() {
     stage.wait_for_turns(2);
     assert_eq!(effort_of(&stage, &mut claude, "try again").unwrap(), "high");
 
-    crate::keys::pause(panel.press("r").see("rate a prompt")).enter("not run rate:xhigh").see("✓ rated xhigh 0.93");
+    panel.press("r").see("rate a prompt").press(END).enter("not run rate:xhigh").see("✓ rated xhigh 0.93");
     claude.pty.enter("/effort-rate not run rate:low").see("rated low 0.93");
     panel.press(",2").see("Auto effort is off").see("next: session");
     assert_eq!(effort_of(&stage, &mut claude, "three rate:low").unwrap(), "medium");
@@ -152,7 +155,7 @@ fn a_subagents_requests_carry_the_model_and_effort_asked_for() {
 
     let mut panel = stage.panel_for(&claude);
     panel.press("eah").see("new: high").press("em").see("model for new agents");
-    crate::keys::pause(&mut panel).enter("claude-sonnet-5-5").see("new: claude-sonnet-5-5 high").see("○ idle");
+    panel.press(END).enter("claude-sonnet-5-5").see("new: claude-sonnet-5-5 high").see("○ idle");
     signal(claude.companion(), rustix::process::Signal::KILL);
     stage.wait_for_log("session", 2);
     claude.pty.enter("once more");

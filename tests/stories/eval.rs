@@ -61,7 +61,8 @@ fn a_completion_and_two_agents_overlap_and_only_the_cell_gets_the_reports() {
         const all = await Promise.allSettled([completion('ASK'), agent('JOB one', {schema}), agent('JOB two', {schema}), judge('s', 'So?')]);
         all.map((it) => JSON.stringify(it.value) ?? it.reason.message.slice(0, 34)).join('|')";
     stage.model.on("fan out", [cell(code), say("Gathered.")]);
-    stage.model.on("ASK", [say("completed").after(&gate).also_without_tools()]);
+    // Longer than a hook's own time.
+    stage.model.on("ASK", [say("completed").after(&gate).taking(12_000, 0, 50).also_without_tools()]);
     stage.model.on("JOB one", [say(r#"{"n": 1}"#).after(&gate)]);
     stage.model.on("JOB two", [say(r#"{"n": "private words"}"#).after(&gate)]);
     stage.model.on("You label material", [say(r#"{"answer": true}"#)]);
@@ -69,12 +70,11 @@ fn a_completion_and_two_agents_overlap_and_only_the_cell_gets_the_reports() {
     let mut panel = stage.panel_for(&claude);
     claude.pty.enter("fan out");
     stage.model.wait(|request| request.is_side_call() && request.has("ASK"));
-    ["JOB one", "JOB two"]
-        .iter()
-        .for_each(|job| drop(stage.model.wait(|request| request.agent_id.is_some() && request.has(job))));
+    for job in ["JOB one", "JOB two"] {
+        stage.model.wait(|request| request.agent_id.is_some() && request.has(job));
+    }
     panel.see("2 running");
-    // Longer than a hook's own time.
-    std::thread::sleep(std::time::Duration::from_secs(12));
+
     gate.open();
     stage.model.wait(|request| {
         request.is_main() && request.has(r#""completed"|{"n":1}|the reply does not meet the schema|1"#)
@@ -93,11 +93,10 @@ fn a_cell_needs_permission_and_its_calls_meet_prompts_deny_rules_and_ttsr() {
     let mut claude = stage.claude_with(&["--disallowedTools", "Bash(touch denied)"]);
     claude.pty.enter("try it").see("Do you want to proceed?");
     assert!(!stage.project.join("own.txt").exists());
-    std::thread::sleep(std::time::Duration::from_millis(500));
-    claude.pty.press("\r").see("touch asked").see("Do you want to proceed?");
+    claude.pty.press_until("\r", "the cell to start", |_| stage.project.join("own.txt").exists());
+    claude.pty.see("touch asked").see("Do you want to proceed?");
     assert!(stage.project.join("own.txt").exists() && !stage.project.join("asked").exists());
-    std::thread::sleep(std::time::Duration::from_millis(500));
-    claude.pty.press("\r");
+    claude.pty.press_until("\r", "the command to run", |_| stage.project.join("asked").exists());
     stage.model.wait(|request| request.has("Words of no-ruled."));
     assert_eq!(["asked", "denied", "ruled"].map(|name| stage.project.join(name).exists()), [true, false, false]);
 }

@@ -102,10 +102,12 @@ fn a_file_is_waited_for_and_followed_as_it_grows_moves_shrinks_and_vanishes() {
     assert!(!panel.output().contains("owned"));
 
     let mut file = std::fs::OpenOptions::new().append(true).open(&path).unwrap();
-    for piece in prompt_line("日本語 in pieces").as_bytes().chunks(7) {
-        file.write_all(piece).unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(5));
-    }
+    // The panel shows the whole line, so it has read the cut one behind it, which ends inside a character.
+    let lines = prompt_line("a whole line") + &prompt_line("日本語 in pieces");
+    let (first, second) = lines.as_bytes().split_at(lines.find('本').unwrap() + 1);
+    file.write_all(first).unwrap();
+    panel.see("a whole line");
+    file.write_all(second).unwrap();
     panel.see("日本語 in pieces").see("1 line skipped");
 
     let moved = stage.write(&format!(".claude/projects/-b/{id}.tmp"), "").with_extension("jsonl");

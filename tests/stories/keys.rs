@@ -9,20 +9,13 @@ use crate::support::stage::Stage;
 
 const NOTICE: &str = "your typing went to the panel";
 
-/// Keeps the hands still, as a person does who reads what a key has opened.
-pub fn pause(panel: &mut Pty) -> &mut Pty {
-    std::thread::sleep(Duration::from_millis(800));
-    panel
-}
-
 /// Types a line at one key every `gap` milliseconds, sees it turned away, and clears the notice.
 fn mistype(panel: &mut Pty, line: &str, gap: u64) {
     for character in line.chars() {
         panel.press(&character.to_string());
         std::thread::sleep(Duration::from_millis(gap));
     }
-    panel.see(NOTICE);
-    pause(panel).press("\x1b").see_no(NOTICE);
+    panel.see(NOTICE).press("\x1b").see_no(NOTICE);
 }
 
 #[test]
@@ -60,7 +53,7 @@ fn running_text_takes_no_next_step_and_a_long_step_is_read_to_its_end_first() {
     claude.pty.enter("just chat");
     stage.wait_for_turns(1);
     claude.pty.enter("/supervisor now");
-    pause(panel.see("[n] Run the client tests"));
+    panel.see("[n] Run the client tests").see_armed("[n]");
     let writes_before = stage.log("steer").len();
     for (line, gap) in [("no\r", 250), ("make it so\r", 100), ("Make it so\r", 0), ("done", 60), ("next\r", 0)] {
         mistype(&mut panel, line, gap);

@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use serde_json::json;
 
 use crate::QUIET;
@@ -35,8 +33,7 @@ fn three_sessions_wait_for_permission_and_each_is_answered_its_own_way() {
     assert!(queue.find("do alpha").unwrap() < queue.find("do beta").unwrap());
 
     panel.press("a").see("◆ Bash touch alpha.txt").press("p").see("Allow Bash for main?");
-    std::thread::sleep(Duration::from_millis(900));
-    panel.press("y");
+    panel.see_armed("[y]").press("y");
     sessions[0].pty.see("Went on.");
 
     panel.see("○ idle").press("a").see("◆ Bash touch beta.txt").press("pn").enter("not that file");

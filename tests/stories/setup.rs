@@ -67,13 +67,12 @@ fn launch(stage: &Stage) {
         45,
     );
     stage.model.wait(|request| request.is_main() && request.has("a prompt; with an end;"));
-    tmux.see("s to write").see_line(&["medium", "a prompt"]).press("\x02o");
-    std::thread::sleep(std::time::Duration::from_millis(300));
+    tmux.see("s to write").see_line(&["medium", "a prompt"]);
+    change_pane(&mut tmux);
     tmux.press("s").see("starts a turn").enter("from the pane").see("✓ read");
     stage.model.wait(|request| request.has("from the pane"));
     assert_eq!(stage.log("session").len(), 1, "one companion");
-    tmux.press("\x02o");
-    std::thread::sleep(std::time::Duration::from_millis(300));
+    change_pane(&mut tmux);
     tmux.enter("/exit");
     assert_eq!(tmux.exit_code(), 0);
 }
@@ -187,4 +186,12 @@ fn the_man_page_has_each_command_with_its_flags() {
         "{page}"
     );
     assert!(!page.contains(".SS companion"));
+}
+
+/// Has tmux move the keyboard to the other of two panes, and waits for the cursor to follow.
+fn change_pane(tmux: &mut Pty) {
+    let is_right = |tmux: &Pty| tmux.inspect(|screen| screen.cursor_position().1 > screen.size().1.get() / 2);
+    let was_right = is_right(tmux);
+    tmux.press("\x02o");
+    crate::support::until(|| "the other pane".to_owned(), || (is_right(tmux) != was_right).then_some(()));
 }

@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use serde_json::json;
 
 use crate::support::judge::Judge;
@@ -14,11 +12,6 @@ fn write(name: &str) -> Step {
 
 fn unsolved() -> Step {
     say(&json!({"goal": "Retry the refresh", "solved": "partly", "gaps": ["429 is not retried"], "next": ["Run the client tests", "Honour Retry-After"]}).to_string())
-}
-
-/// A verdict that has only just appeared ignores keys.
-fn read_it() {
-    std::thread::sleep(Duration::from_millis(900));
 }
 
 #[test]
@@ -55,8 +48,7 @@ fn a_working_turn_gets_one_verdict_a_chat_turn_none_and_n_makes_the_next_request
     assert_eq!(forks.len(), 1);
     assert!(!npm::is_pinned_claude() || forks[0].effort() == Some("low"));
 
-    read_it();
-    panel.press("n").see_no("[n]").see_line(&["add retry", "◐"]);
+    panel.see_armed("[n]").press("n").see_no("[n]").see_line(&["add retry", "◐"]);
     claude.pty.see_no("429 is not retried");
     let next = stage.model.wait(|request| request.is_main() && request.has("Run the client tests"));
     assert_eq!(next.effort(), Some("xhigh"));
@@ -75,8 +67,8 @@ fn a_verdict_is_taken_edited_or_dismissed_in_either_place() {
 
     claude.pty.enter("/supervisor now").see("429 is not retried");
     panel.see("[d] Hide");
-    read_it();
     panel
+        .see_armed("[n]")
         .press("M")
         .see("starts a turn")
         .see_line(&["│ Honour Retry-After"])
@@ -86,13 +78,18 @@ fn a_verdict_is_taken_edited_or_dismissed_in_either_place() {
     claude.pty.see_no("429 is not retried");
 
     claude.pty.enter("/supervisor now").see("429 is not retried");
-    panel.see("[n]");
-    read_it();
+    panel.see_armed("[n]");
     // Ctrl-X Tab gives the band the keyboard.
-    for keys in ["\x18", "\t", "\t", "\r"] {
+    for keys in ["\x18\t", "\t"] {
+        let focused = claude.pty.text_where(vt100::Cell::inverse);
         claude.pty.press(keys);
-        std::thread::sleep(Duration::from_millis(400));
+        let has_moved = || {
+            let now = claude.pty.text_where(vt100::Cell::inverse);
+            (now != focused && !now.trim().is_empty()).then_some(())
+        };
+        crate::support::until(|| "the focus to move".to_owned(), has_moved);
     }
+    claude.pty.press("\r");
     panel.see_no("[n]");
     assert!(stage.wait_for_log("steer", 2)[1]["payload"]["write_id"].as_str().unwrap().starts_with("band-"));
 }

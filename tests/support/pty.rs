@@ -3,6 +3,7 @@
 use std::io::{Read, Write};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
@@ -89,13 +90,53 @@ impl Pty {
         })
     }
 
+    /// Waits until the hint for a key is bold. While it is dim, the panel ignores the key.
+    #[track_caller]
+    pub fn see_armed(&mut self, hint: &str) -> &mut Self {
+        let is_armed = || self.text_where(vt100::Cell::bold).contains(hint).then_some(());
+        until(|| format!("`{hint}` in bold on this screen:\n{}", self.screen()), is_armed);
+        self
+    }
+
+    /// The characters of the cells that are drawn in some way, run together.
+    pub fn text_where(&self, is_wanted: impl Fn(&vt100::Cell) -> bool) -> String {
+        self.inspect(|screen| {
+            let (rows, columns) = screen.size();
+            let places = (0..rows.get()).flat_map(|row| (0..columns.get()).map(move |column| (row, column)));
+            let cells = places.filter_map(|(row, column)| screen.cell(row, column));
+            cells.filter(|cell| is_wanted(cell)).map(vt100::Cell::contents).collect()
+        })
+    }
+
+    /// For a program that ignores keys for a while and does not show it: presses them again until their effect is seen.
+    #[track_caller]
+    pub fn press_until(&mut self, keys: &str, what: &str, holds: impl Fn(&Self) -> bool) -> &mut Self {
+        const RETRY: Duration = Duration::from_secs(1);
+        self.press(keys);
+        let mut pressed = Instant::now();
+        until(
+            || what.to_owned(),
+            || {
+                if holds(self) {
+                    return Some(());
+                }
+                if pressed.elapsed() > RETRY {
+                    self.press(keys);
+                    pressed = Instant::now();
+                }
+                None
+            },
+        );
+        self
+    }
+
     /// Types a line, and presses Enter once it shows: Claude Code takes both together for a paste.
     #[track_caller]
     pub fn enter(&mut self, text: &str) -> &mut Self {
         let end = &text[text.floor_char_boundary(text.len().saturating_sub(12))..];
         let before = self.screen().matches(end).count();
         self.press(text).wait_until(&format!("`{end}` typed"), |screen| screen.matches(end).count() > before);
-        std::thread::sleep(std::time::Duration::from_millis(150));
+
         self.press("\r")
     }
 
