@@ -7,9 +7,10 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use crate::data;
+use crate::probe::binary;
 use crate::probe::{median, millis, on_path, peak_memory, row};
 use crate::support::model::{Step, call};
-use crate::support::stage::{BINARY, Stage, text};
+use crate::support::stage::{Stage, text};
 
 const ROUNDS: usize = 21;
 
@@ -68,7 +69,7 @@ fn alone(regexes: &[String]) {
     stage.run(&["auto", "claude", "--version"]);
     let settings = std::fs::read_to_string(stage.home.join("mods/marketplace/mods-tui/hooks/installed.ts")).unwrap();
     let build = settings.rsplit('"').nth(1).unwrap();
-    let mut child = stage.command(BINARY, &["companion", "--bridge", build]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut child = stage.command(binary(), &["companion", "--bridge", build]).stdout(Stdio::piped()).spawn().unwrap();
     let mut pushes = BufReader::new(child.stdout.take().unwrap()).lines();
     let ready: Value = serde_json::from_str(&pushes.next().unwrap().unwrap()).unwrap();
     std::thread::spawn(|| pushes.count());

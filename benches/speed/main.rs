@@ -5,6 +5,7 @@
 
 mod companion;
 mod data;
+mod plain;
 mod probe;
 #[allow(dead_code, reason = "the stories use the rest")]
 #[path = "../../tests/support/mod.rs"]
@@ -15,12 +16,15 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-use probe::{Screen, median, on_path, row, run};
-use support::stage::{BINARY, Stage};
+use probe::{Screen, binary, median, on_path, row, run};
+use support::stage::Stage;
 
 const CCUSAGE: [&str; 4] = ["claude", "session", "--offline", "--json"];
 
 fn main() {
+    if let Some(folder) = std::env::var_os(plain::FOLDER) {
+        return plain::parse_all(Path::new(&folder));
+    }
     let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     let wants = |name: &str| wanted.is_empty() || wanted.iter().any(|word| word == name);
     if wants("session") {
@@ -41,7 +45,7 @@ fn session(title: &str, megabytes: usize, with_requests: bool) {
     println!("\n{title}");
     let stage = Stage::bare();
     let path = data::session(&stage.home, 0, megabytes << 20, 145, with_requests);
-    let ours = || stage.command(BINARY, &["--follow", data::id(0).as_str()]);
+    let ours = || stage.command(binary(), &["--follow", data::id(0).as_str()]);
     let esp = on_path("claude-esp-rs").map(|program| move |stage: &Stage| stage.command(&program, &[]));
     let first_screen = |command: &Command, text: &str| median(9, || Screen::open(command).time_until(text));
     row(
@@ -54,9 +58,13 @@ fn session(title: &str, megabytes: usize, with_requests: bool) {
     let (ccusage, mut theirs) = (on_path("ccusage"), Vec::new());
     let time = median(11, || {
         theirs.extend(ccusage.iter().map(|program| run(1, || stage.command(program, &CCUSAGE)).0));
-        run(1, || stage.command(BINARY, &["report", &data::id(0), "--json"])).0
+        run(1, || stage.command(binary(), &["report", &data::id(0), "--json"])).0
     });
     row("exact totals, ms", time, ccusage.map(|_| ("ccusage", median(11, || theirs.remove(0)))));
+
+    if megabytes == 100 {
+        hand_made_parts(&stage, time);
+    }
 
     let mut screen = Screen::open(&ours());
     screen.time_until("145 ended");
@@ -87,6 +95,25 @@ fn session(title: &str, megabytes: usize, with_requests: bool) {
     row("peak memory with them, MiB", probe::peak_memory(screen.pid), None);
 }
 
+/// Whether reading on several threads pays, and whether skimming lines does.
+fn hand_made_parts(stage: &Stage, on_all_cores: f64) {
+    let Some(taskset) = on_path("taskset") else { return };
+    let core = probe::first_core();
+    let on_one_core = |program: &Path, args: &[&str]| {
+        let mut command = stage.command(&taskset, &["--cpu-list", &core]);
+        command.arg(program).args(args);
+        command
+    };
+    let (ours, _) = run(11, || on_one_core(&binary(), &["report", &data::id(0), "--json"]));
+    let (serde, _) = run(11, || {
+        let mut command = on_one_core(&std::env::current_exe().unwrap(), &[]);
+        command.env(plain::FOLDER, stage.home.join(".claude/projects"));
+        command
+    });
+    row("exact totals on all cores, ms", on_all_cores, Some(("one core", ours)));
+    row("exact totals on one core, ms", ours, Some(("serde_json, parsing only", serde)));
+}
+
 fn key_to_frame(screen: &mut Screen) -> f64 {
     let mut keys = ["k", "j"].into_iter().cycle();
     median(40, || screen.time_to_frame(keys.next().unwrap()))
@@ -113,7 +140,7 @@ fn fleet(count: usize) {
     });
     let cold = |args: &[&str]| {
         let _ = std::fs::remove_dir_all(stage.home.join("mods/cache"));
-        stage.command(BINARY, args)
+        stage.command(binary(), args)
     };
     let listed = format!("running of {count}");
     row("list usable, cold, ms", median(5, || Screen::open(&cold(&[])).time_until(&listed)), None);
@@ -122,18 +149,18 @@ fn fleet(count: usize) {
     row("exact totals, cold, ms", time, peer.map(|peer| ("ccusage", peer.0)));
     row(
         "exact totals, warm, ms",
-        run(5, || stage.command(BINARY, &["stats", "--json"])).0,
+        run(5, || stage.command(binary(), &["stats", "--json"])).0,
         peer.map(|peer| ("ccusage", peer.0)),
     );
     row("peak memory, MiB", memory, peer.map(|peer| ("ccusage", peer.1)));
-    row("list usable, warm, ms", median(5, || Screen::open(&stage.command(BINARY, &[])).time_until(&listed)), None);
+    row("list usable, warm, ms", median(5, || Screen::open(&stage.command(binary(), &[])).time_until(&listed)), None);
 
     let mut hosts: Vec<_> = (0..10).map(|_| Command::new("sleep").arg("600").spawn().unwrap()).collect();
     for (number, host) in hosts.iter().enumerate() {
         let entry = serde_json::json!({"pid": host.id(), "sessionId": data::id(number), "status": "idle"});
         stage.write(&format!(".claude/sessions/{}.json", host.id()), &entry.to_string());
     }
-    let mut screen = Screen::open(&stage.command(BINARY, &["--follow", &data::id(0)]));
+    let mut screen = Screen::open(&stage.command(binary(), &["--follow", &data::id(0)]));
     screen.time_until("idle");
     row("idle wake-ups in 3 s, ten live sessions", screen.wakeups(), None);
     hosts.iter_mut().for_each(|host| drop((host.kill(), host.wait())));

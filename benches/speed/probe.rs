@@ -8,6 +8,12 @@ use std::time::{Duration, Instant};
 
 use portable_pty::{Child, MasterPty};
 
+/// The program that is measured: the one that `BENCH_BINARY` names, or else this build.
+pub fn binary() -> PathBuf {
+    let named = std::env::var_os("BENCH_BINARY").unwrap_or_else(|| crate::support::stage::BINARY.into());
+    std::path::absolute(named).unwrap()
+}
+
 pub fn median(runs: usize, mut measure: impl FnMut() -> f64) -> f64 {
     let mut figures: Vec<f64> = (0..runs).map(|_| measure()).collect();
     figures.sort_by(f64::total_cmp);
@@ -33,6 +39,13 @@ pub fn on_path(program: &str) -> Option<PathBuf> {
         println!("  ({program} is not on the PATH)");
         None
     })
+}
+
+/// A core that this process may run on.
+pub fn first_core() -> String {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let allowed = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:")).unwrap();
+    allowed.trim().chars().take_while(char::is_ascii_digit).collect()
 }
 
 fn status_field(path: impl AsRef<std::path::Path>, name: &str) -> f64 {
