@@ -69,10 +69,10 @@ impl Follower {
         if let Some(host) = host.filter(|host| self.current.as_ref().is_none_or(|found| found.id != host.session_id)) {
             self.current = Some(Found::with_id(paths, &host.session_id));
         }
-        if let Some(current) = &mut self.current {
-            if current.path.as_ref().is_none_or(|path| !path.exists()) {
-                current.path = Found::with_id(paths, &current.id).path.or(current.path.take());
-            }
+        if let Some(current) = &mut self.current
+            && current.path.as_ref().is_none_or(|path| !path.exists())
+        {
+            current.path = Found::with_id(paths, &current.id).path.or(current.path.take());
         }
         self.host = host.cloned();
     }
