@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::bridge::protocol::{Batch, Command, HostEvent, Push, Surfaces, Ticket};
+use super::bridge::hold::Waiting;
+use super::bridge::hook::Hook;
+use super::bridge::protocol::{Batch, Command, Heard, HostEvent, Numbered, Push, Surfaces, Ticket};
 use super::mods::{self, Effect, Event, Memory, Mod, Out, Signal, World};
 use crate::api::log::{Payload, StepEntry};
 use crate::api::reply::Reply;
@@ -16,6 +18,7 @@ pub struct Core {
     pub world: World,
     mods: Vec<Box<dyn Mod>>,
     out: Out,
+    waiting: Waiting,
     last_heard: u64,
     /// Each write by its id, with its reply once there is one.
     writes: HashMap<String, Option<Reply>>,
@@ -101,11 +104,22 @@ impl Core {
         self.world.spent = self.out.purse.spent();
     }
 
-    /// Puts an event to the mods as if a hook waited for it.
+    /// Puts a request to the mods as if a hook waited for it.
     pub fn ask(&mut self, event: &HostEvent) -> Ticket {
-        let ask = self.out.open_ask();
-        self.dispatch(&Event::Host(event, Some(ask)));
-        ask
+        let ticket = self.out.ticket();
+        if let Some(hook) = self.open_hook(Some(event), ticket) {
+            self.dispatch(&Event::Asked(&hook));
+        }
+        ticket
+    }
+
+    /// Every ticket gets an answer, in the shape that the sender of its event expects.
+    fn open_hook<'a>(&mut self, event: Option<&'a HostEvent>, ticket: Ticket) -> Option<Hook<'a>> {
+        let hook = event.and_then(|event| Hook::open(event, ticket, &mut self.waiting));
+        if hook.is_none() {
+            self.waiting.open::<Heard>(ticket);
+        }
+        hook
     }
 
     pub fn warn(&mut self, text: &str) {
@@ -122,41 +136,57 @@ impl Core {
 
     /// Returns the ticket under which the batch is answered.
     pub fn batch(&mut self, batch: Batch) -> Ticket {
-        let ask = self.out.open_ask();
-        // A hook that has given up went on unchanged, and no mod may think otherwise.
-        let asked = batch.events.last().map(|last| last.number).filter(|_| batch.asked_until >= Some(self.world.now));
+        let ticket = self.out.ticket();
+        let hook = self.open_hook(batch.events.last().map(|last| &last.event), ticket);
+        let mut last_is_news = false;
         for numbered in &batch.events {
-            let is_hello = matches!(numbered.event, HostEvent::Hello { .. });
-            if numbered.number <= self.last_heard && !(is_hello && self.world.session_id.is_empty()) {
-                continue;
-            }
-            self.last_heard = self.last_heard.max(numbered.number);
-            let is_new_session = numbered.session_id != self.world.session_id;
-            if is_new_session {
-                self.end(self.world.now);
-                self.world.enter_session(&numbered.session_id);
-            }
-            tracing::debug!(number = numbered.number, event = <&str>::from(&numbered.event), "from the bridge");
-            let folder = self.world.cwd.clone();
-            self.world.observe(&numbered.event);
-            if is_new_session {
-                self.start_session(&numbered.event);
-            } else if folder != self.world.cwd {
-                self.dispatch(&Event::Moved);
-            }
-            match &numbered.event {
-                HostEvent::Done { ticket, result } => self.dispatch(&Event::Done(*ticket, result)),
-                HostEvent::Lost { count, cause } => {
-                    self.warn(&format!("the log has a gap of {}: {cause}", format::count(*count, "event")));
-                }
-                event => self.dispatch(&Event::Host(event, (asked == Some(numbered.number)).then_some(ask))),
+            last_is_news = self.is_news(numbered);
+            if last_is_news {
+                self.hear(numbered);
             }
         }
-        ask
+        // A hook that has given up went on unchanged, and no mod may think otherwise.
+        let still_waits = batch.asked_until >= Some(self.world.now);
+        if let Some(hook) = hook
+            && last_is_news
+            && still_waits
+        {
+            self.dispatch(&Event::Asked(&hook));
+        }
+        ticket
+    }
+
+    fn is_news(&self, numbered: &Numbered) -> bool {
+        let is_first_hello = matches!(numbered.event, HostEvent::Hello { .. }) && self.world.session_id.is_empty();
+        is_first_hello || numbered.number > self.last_heard
+    }
+
+    fn hear(&mut self, numbered: &Numbered) {
+        self.last_heard = self.last_heard.max(numbered.number);
+        let is_new_session = numbered.session_id != self.world.session_id;
+        if is_new_session {
+            self.end(self.world.now);
+            self.world.enter_session(&numbered.session_id);
+        }
+        tracing::debug!(number = numbered.number, event = <&str>::from(&numbered.event), "from the bridge");
+        let folder = self.world.cwd.clone();
+        self.world.observe(&numbered.event);
+        if is_new_session {
+            self.start_session(&numbered.event);
+        } else if folder != self.world.cwd {
+            self.dispatch(&Event::Moved);
+        }
+        match &numbered.event {
+            HostEvent::Done { ticket, result } => self.dispatch(&Event::Done(*ticket, result)),
+            HostEvent::Lost { count, cause } => {
+                self.warn(&format!("the log has a gap of {}: {cause}", format::count(*count, "event")));
+            }
+            event => self.dispatch(&Event::Host(event)),
+        }
     }
 
     pub fn held_for(&self, ask: Ticket) -> Option<Millis> {
-        self.out.held_for(ask)
+        self.waiting.held_for(ask)
     }
 
     /// Returns the reply at once if this write has been answered before.
@@ -232,30 +262,50 @@ impl Core {
         }
     }
 
+    /// The effects so far, then the answers that no mod holds any more.
     pub fn effects(&mut self) -> Vec<Effect> {
+        self.redraw();
+        self.remember();
+        let mut effects = self.out.take();
+        for effect in &effects {
+            if let Effect::Reply { write_id, reply } = effect
+                && let Some(known) = self.writes.get_mut(write_id)
+            {
+                *known = Some(reply.clone());
+            }
+        }
+        effects.extend(self.waiting.take_free().map(|(ticket, answer)| Effect::Answer(ticket, answer)));
+        effects
+    }
+
+    fn redraw(&mut self) {
         let mut surfaces = Surfaces::default();
-        self.mods.iter().for_each(|it| it.draw(&self.world, &mut surfaces));
+        for it in &self.mods {
+            it.draw(&self.world, &mut surfaces);
+        }
         if surfaces != self.drawn {
             self.drawn = surfaces.clone();
             self.out.push(Push::Draw { surfaces });
+        }
+    }
+
+    /// A session's first memory is sent even if empty: a successor must not take the file's word on what is guarded.
+    fn remember(&mut self) {
+        if self.world.session_id.is_empty() {
+            return;
         }
         let mut memory = Memory::default();
         memory.session_id = self.world.session_id.clone();
         memory.purse = self.out.purse.clone();
         memory.guarded = self.guarded.clone();
         memory.cache_losers = self.world.cache_losers.clone();
-        self.mods.iter().for_each(|it| it.remember(&mut memory));
-        // A session's first memory is sent even if empty: a successor must not take the file's word on what is guarded.
-        if !self.world.session_id.is_empty() && self.remembered.replace(memory.clone()).as_ref() != Some(&memory) {
+        for it in &self.mods {
+            it.remember(&mut memory);
+        }
+        if self.remembered.as_ref() != Some(&memory) {
             self.out.push(Push::Remember { memory: serde_json::to_string(&memory).unwrap_or_default() });
+            self.remembered = Some(memory);
         }
-        let effects = self.out.take();
-        for effect in &effects {
-            if let Effect::Reply { write_id, reply } = effect {
-                self.writes.entry(write_id.clone()).and_modify(|known| *known = Some(reply.clone()));
-            }
-        }
-        effects
     }
 
     pub fn live(&self) -> Live {
@@ -276,7 +326,9 @@ impl Core {
             managed: world.is_managed,
             ..Live::default()
         };
-        self.mods.iter().for_each(|it| it.publish(&mut live));
+        for it in &self.mods {
+            it.publish(&mut live);
+        }
         live
     }
 }

@@ -5,9 +5,12 @@
 pub mod bridge;
 mod core;
 mod guard;
+mod input;
 mod kernel;
 mod launch;
+mod mailbox;
 pub mod mods;
+mod rule_files;
 mod runner;
 mod scribe;
 mod server;
@@ -15,20 +18,20 @@ mod server;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod workers;
 
 use std::sync::Arc;
 
 use anyhow::Context;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc;
 
-use self::bridge::protocol::{Answer, Batch, CallResult, HostEvent, Push, Response, Ticket};
+use self::bridge::protocol::Push;
+use self::input::{Input, Inputs};
 use self::mods::World;
 use self::runner::Runner;
-use crate::api::question::{Decided, Unanswered};
-use crate::api::reply::Reply;
+
 use crate::api::socket::place;
-use crate::api::socket::protocol::Write;
-use crate::rules::{Check, Outcome};
+
 use crate::session::claude::managed::Managed;
 use crate::sys::clock;
 use crate::sys::paths::Paths;
@@ -46,38 +49,12 @@ const CACHE_BREAKERS: [&str; 4] = [
 /// The environment variable by which `auto claude` makes itself known.
 pub const AUTO_FLAG: &str = "CLAUDE_MODS_AUTO";
 
-#[derive(strum::IntoStaticStr)]
-enum Input {
-    Batch(Batch, oneshot::Sender<Response>),
-    /// The bridge comes for an answer that was pending.
-    Collect(Ticket, oneshot::Sender<Box<Answer>>),
-    Write(Write, oneshot::Sender<Reply>),
-    Refused(Write, &'static str),
-    /// A question from another program.
-    Ask(HostEvent, oneshot::Sender<Box<Answer>>),
-    Timer(Ticket),
-    Fetched(Ticket, Result<Decided, Unanswered>),
-    Sent(Ticket, crate::sys::level::Effort),
-    PromptFound {
-        stand_in: String,
-        prompt_id: Option<String>,
-    },
-    Done(Ticket, CallResult),
-    /// What a session had cost before this companion.
-    Spent(String, f64),
-    Checked(Ticket, Check, Outcome),
-    Kernel(Ticket, crate::companion::mods::eval::Report),
-    Changed(Hint),
-    LogFailed(String),
-    Warning(String),
-}
-
-type Inputs = mpsc::UnboundedSender<Input>;
-
 /// `replaces` is a companion of the same Claude Code that has stopped answering.
 pub async fn run(paths: Paths, bridge_build: &str, replaces: Option<u32>) -> anyhow::Result<()> {
     let host = ProcessId::of(std::os::unix::process::parent_id());
-    replaces.into_iter().for_each(|pid| end_predecessor(pid, &host));
+    if let Some(pid) = replaces {
+        end_predecessor(pid, &host);
+    }
     let mut stopping = std::pin::pin!(process::told_to_stop()?);
 
     let socket = place::prepare(&paths)?;
@@ -85,21 +62,14 @@ pub async fn run(paths: Paths, bridge_build: &str, replaces: Option<u32>) -> any
         tokio::net::UnixListener::bind(&socket).with_context(|| format!("cannot listen on {}", socket.display()))?;
     let token = uuid::Uuid::new_v4().simple().to_string();
     let (inputs, mut inbox) = mpsc::unbounded_channel();
-    let mut world = World::default();
-    (world.now, world.socket, world.host) = (clock::now(), socket.clone(), host.clone());
-    world.saved = paths.saved();
-    world.launch = launch::of(host.pid);
-    world.is_managed = Managed::on_disk(&paths).is_some();
+    let world = first_world(&paths, &socket, &host);
     tracing::info!(pid = std::process::id(), host = host.pid, ?replaces, launch = ?world.launch, "started");
-    world.is_auto = std::env::var_os(AUTO_FLAG).is_some();
-    world.provider_flag = CACHE_BREAKERS
-        .into_iter()
-        .find(|name| std::env::var(name).is_ok_and(|value| !["", "0", "false"].contains(&&*value)));
     let mut runner = Runner::new(world, paths.clone(), inputs.clone());
     let guard = guard::Guard { paths: paths.clone(), host: host.clone(), token: token.clone() };
     tokio::spawn(server::serve(listener, Arc::new(guard), inputs.clone(), runner.live.subscribe()));
 
-    let (socket_name, commands) = (socket.to_string_lossy().into_owned(), runner.core.commands());
+    let socket_name = socket.to_string_lossy().into_owned();
+    let commands = runner.core.commands();
     let _ = runner.stdout.send(Push::Ready { socket: socket_name, token, pid: std::process::id(), commands });
     runner.take(Input::Changed(Hint::Anything));
     if bridge_build != crate::companion::bridge::files::build_id() {
@@ -114,12 +84,8 @@ pub async fn run(paths: Paths, bridge_build: &str, replaces: Option<u32>) -> any
     });
     let mut host_ended = std::pin::pin!(process::ended(host));
     loop {
-        if std::mem::take(&mut runner.rewatch)
-            && watch.set(runner.rule_folders.iter().cloned().chain([
-                paths.config.clone(),
-                paths.data.clone(),
-                place::folder(&paths),
-            ]))
+        if let Some(folders) = runner.take_folders_to_watch()
+            && watch.set(folders)
         {
             let _ = inputs.send(Input::Changed(Hint::Anything));
         }
@@ -138,6 +104,21 @@ pub async fn run(paths: Paths, bridge_build: &str, replaces: Option<u32>) -> any
     let _ = std::fs::remove_file(&socket);
     runner.finish().await;
     Ok(())
+}
+
+/// What is known before the bridge has said anything.
+fn first_world(paths: &Paths, socket: &std::path::Path, host: &ProcessId) -> World {
+    let is_set = |name: &&str| std::env::var(name).is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()));
+    let mut world = World::default();
+    world.now = clock::now();
+    world.socket = socket.to_owned();
+    world.host = host.clone();
+    world.saved = paths.saved();
+    world.launch = launch::of(host.pid);
+    world.is_managed = Managed::on_disk(paths).is_some();
+    world.is_auto = std::env::var_os(AUTO_FLAG).is_some();
+    world.provider_flag = CACHE_BREAKERS.into_iter().find(is_set);
+    world
 }
 
 /// The log's folder is watched for the log's removal, but every session's commits show there too.

@@ -1,43 +1,41 @@
 //! Passes inputs to the core, and carries out the effects that it returns.
 
 use std::collections::HashMap;
-use std::io::Write as _;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{oneshot, watch};
 
-use super::bridge::protocol::{Answer, Batch, CallResult, HostEvent, Push, Response, Ticket};
+use super::bridge::protocol::{Batch, CallResult, HostEvent, Push, Response, Ticket};
 use super::core::Core;
+use super::input::{Input, Inputs};
 use super::kernel::Kernel;
-use super::mods::eval::{Order, Report};
+use super::mailbox::Mailbox;
+use super::mods::kernel_wire::{Order, Report};
 use super::mods::{Effect, Event, World};
+use super::rule_files::RuleFiles;
 use super::scribe::Scribe;
-use super::{Input, Inputs};
+use super::workers::{save, start_matcher, start_printer};
 use crate::api::reply::Reply;
-use crate::api::socket::protocol::Live;
+use crate::api::socket::protocol::{Live, Write};
 use crate::decision::system_one;
-use crate::rules::worker::Worker;
-use crate::rules::{self, Check, RuleSet};
+use crate::effort::policy;
+use crate::rules::Check;
 use crate::session::claude::newest;
-use crate::sys::clock;
-use crate::sys::config::Config;
+use crate::sys::clock::{self, Millis};
+use crate::sys::config::{self, Config, Switch};
 use crate::sys::paths::Paths;
 
 /// An answer that comes this soon rides on the reply to its own request, which saves the hook a round trip.
 const SOON: Duration = Duration::from_millis(30);
 
-enum Held {
-    Awaited(oneshot::Sender<Box<Answer>>),
-    Ready(Box<Answer>),
-}
-
 pub struct Runner {
     pub core: Core,
-    pub rule_folders: Vec<PathBuf>,
+    rule_files: RuleFiles,
     /// The folders to watch may have changed.
-    pub rewatch: bool,
+    rewatch: bool,
     matcher: std::sync::mpsc::Sender<(Ticket, Check)>,
     paths: Paths,
     kernel: Option<Kernel>,
@@ -45,7 +43,7 @@ pub struct Runner {
     scribe: Scribe,
     pub stdout: std::sync::mpsc::Sender<Push>,
     pub live: watch::Sender<Live>,
-    held: HashMap<Ticket, Held>,
+    mailbox: Mailbox,
     writers: HashMap<String, Vec<oneshot::Sender<Reply>>>,
 }
 
@@ -53,14 +51,14 @@ impl Runner {
     pub fn new(world: World, paths: Paths, inputs: Inputs) -> Self {
         Self {
             core: Core::new(world),
-            rule_folders: Vec::new(),
+            rule_files: RuleFiles::default(),
             rewatch: true,
             kernel: None,
             matcher: start_matcher(inputs.clone()),
             scribe: Scribe::start(paths.clone(), inputs.clone()),
             stdout: start_printer(),
             live: watch::Sender::default(),
-            held: HashMap::new(),
+            mailbox: Mailbox::default(),
             writers: HashMap::new(),
             paths,
             inputs,
@@ -82,22 +80,27 @@ impl Runner {
             self.core.configure(Config::load(&self.paths.config_file()));
             self.rewatch = true;
         }
-        if self.rule_folders.iter().any(|folder| hint.concerns(folder)) {
-            self.load_rules();
+        if self.rule_files.folders().any(|folder| hint.concerns(folder)) {
+            self.rewatch = true;
+            if self.rule_files.have_changed() {
+                self.load_rules();
+            }
         }
     }
 
     fn load_rules(&mut self) {
-        let project = Path::new(&self.core.world.cwd);
-        let set = Arc::new(RuleSet::load(&self.paths, project));
-        // A rule may be a link into another folder.
-        let linked = set
-            .rules
-            .iter()
-            .filter_map(|rule| Some(rule.path.read_link().and(rule.path.canonicalize()).ok()?.parent()?.to_owned()));
-        self.rule_folders = rules::folders(&self.paths, project).into_iter().chain(linked).collect();
+        let set = Arc::new(self.rule_files.load(&self.paths, Path::new(&self.core.world.cwd)));
         self.rewatch = true;
         self.core.dispatch(&Event::Rules(&set));
+    }
+
+    /// All the folders to watch, if they may have changed since the last call.
+    pub fn take_folders_to_watch(&mut self) -> Option<Vec<PathBuf>> {
+        if !std::mem::take(&mut self.rewatch) {
+            return None;
+        }
+        let own = [self.paths.config.clone(), self.paths.data.clone(), crate::api::socket::place::folder(&self.paths)];
+        Some(self.rule_files.folders().cloned().chain(own).collect())
     }
 
     pub fn take(&mut self, input: Input) {
@@ -107,15 +110,12 @@ impl Runner {
         }
         match input {
             Input::Batch(batch, respond) => return self.batch(batch, respond),
-            Input::Collect(ask, respond) => match self.held.remove(&ask) {
-                Some(Held::Ready(answer)) => drop(respond.send(answer)),
-                _ => drop(self.held.insert(ask, Held::Awaited(respond))),
-            },
-            Input::Write(write, respond) => match self.core.write(&write) {
-                Some(earlier) => drop(respond.send(earlier)),
-                None => self.writers.entry(write.id).or_default().push(respond),
-            },
-            Input::Ask(event, respond) => drop(self.held.insert(self.core.ask(&event), Held::Awaited(respond))),
+            Input::Collect(ticket, respond) => self.mailbox.collect(ticket, respond),
+            Input::Write(write, respond) => self.write(write, respond),
+            Input::Ask(event, respond) => {
+                let ticket = self.core.ask(&event);
+                self.mailbox.collect(ticket, respond);
+            }
             Input::Kernel(life, report) => self.core.dispatch(&Event::Kernel(life, &report)),
             Input::Timer(ticket) => self.core.dispatch(&Event::Timer(ticket)),
             Input::Fetched(ticket, result) => self.core.dispatch(&Event::Fetched(ticket, &result)),
@@ -135,12 +135,21 @@ impl Runner {
         self.carry_out();
     }
 
+    fn write(&mut self, write: Write, respond: oneshot::Sender<Reply>) {
+        match self.core.write(&write) {
+            Some(earlier) => {
+                let _ = respond.send(earlier);
+            }
+            None => self.writers.entry(write.id).or_default().push(respond),
+        }
+    }
+
     fn batch(&mut self, batch: Batch, respond: oneshot::Sender<Response>) {
         // Claude Code may exit straight after a turn, and the log must be whole by then.
         let ends_turn = batch.events.last().is_some_and(|last| matches!(last.event, HostEvent::TurnEnded { .. }));
         let (answered, mut answer) = oneshot::channel();
         let ask = self.core.batch(batch);
-        self.held.insert(ask, Held::Awaited(answered));
+        self.mailbox.collect(ask, answered);
         self.carry_out();
         let pending = Response::Pending { ticket: ask, within_ms: self.core.held_for(ask).unwrap_or(0) };
         let written = ends_turn.then(|| self.scribe.written_soon());
@@ -158,7 +167,9 @@ impl Runner {
         let start = || Kernel::start(&self.paths, &world.config.eval.bun, &world.cwd, life, self.inputs.clone());
         match self.kernel.take().map_or_else(start, Ok) {
             Ok(kernel) => self.kernel.insert(kernel).order(order),
-            Err(error) => drop(self.inputs.send(Input::Kernel(life, Report::Gone { cause: format!("{error:#}") }))),
+            Err(error) => {
+                let _ = self.inputs.send(Input::Kernel(life, Report::Gone { cause: format!("{error:#}") }));
+            }
         }
     }
 
@@ -168,122 +179,130 @@ impl Runner {
         std::thread::spawn(move || inputs.send(work()).is_ok());
     }
 
+    /// Some effects are done on the spot, and the mods then ask for more.
     fn carry_out(&mut self) {
-        let mut effects = std::collections::VecDeque::from(self.core.effects());
-        while let Some(effect) = effects.pop_front() {
-            trace(&effect);
-            match effect {
-                Effect::LoadRules => {
-                    self.load_rules();
-                    effects.extend(self.core.effects());
-                }
-                Effect::SaveFiles(ticket, files) => self.in_background(move || Input::Done(ticket, save(&files))),
-                Effect::StopKernel => self.kernel = None,
-                Effect::Kernel(life, order) => self.order_kernel(life, order),
-                Effect::Check(ticket, check) => drop(self.matcher.send((ticket, check))),
-                Effect::Log(entry) => self.scribe.append(*entry),
-                Effect::Timer(ticket, after) => {
-                    let inputs = self.inputs.clone();
-                    tokio::spawn(async move {
-                        tokio::time::sleep(Duration::from_millis(after.unsigned_abs())).await;
-                        let _ = inputs.send(Input::Timer(ticket));
-                    });
-                }
-                Effect::Fetch { ticket, endpoint, query, within } => self.in_background(move || {
-                    Input::Fetched(
-                        ticket,
-                        system_one::ask(&endpoint, &query, Duration::from_millis(within.unsigned_abs())),
-                    )
-                }),
-                Effect::Save(ticket, switch, on) => {
-                    let failure = crate::sys::config::set_switch(&self.paths.config_file(), switch, on).err();
-                    let result = failure.map_or(CallResult::Ok, |error| CallResult::failed(format!("{error:#}")));
-                    self.core.configure(Config::load(&self.paths.config_file()));
-                    let _ = self.inputs.send(Input::Done(ticket, result));
-                }
-                Effect::RecallSpend => {
-                    let (mut log, World { session_id, now, .. }) =
-                        (crate::api::log::Reader::new(&self.paths.log()), &self.core.world);
-                    let (session_id, now) = (session_id.clone(), *now);
-                    self.in_background(move || {
-                        Input::Spent(session_id.clone(), log.spent(&session_id, now).unwrap_or(0.0))
-                    });
-                }
-                Effect::ReadSentEffort(ticket, since) => {
-                    let (paths, inputs) = (self.paths.clone(), self.inputs.clone());
-                    let session_id = self.core.world.session_id.clone();
-                    std::thread::spawn(move || {
-                        if let Some(effort) = newest::sent_effort(&paths, &session_id, since) {
-                            let _ = inputs.send(Input::Sent(ticket, effort));
-                        }
-                    });
-                }
-                Effect::Push(push) => drop(self.stdout.send(push)),
-                Effect::Reply { write_id, reply } => {
-                    let writers = self.writers.remove(&write_id).unwrap_or_default();
-                    let written = self.scribe.written_soon();
-                    tokio::spawn(async move {
-                        written.await;
-                        writers.into_iter().for_each(|writer| drop(writer.send(reply.clone())));
-                    });
-                }
-                Effect::Answer(ask, answer) => {
-                    let unsent = match self.held.remove(&ask) {
-                        Some(Held::Awaited(respond)) => respond.send(answer).err(),
-                        _ => Some(answer),
-                    };
-                    self.held.extend(unsent.map(|answer| (ask, Held::Ready(answer))));
-                }
+        loop {
+            let effects = self.core.effects();
+            let mods_hear_back = effects.iter().any(|effect| matches!(effect, Effect::LoadRules | Effect::Rate(..)));
+            for effect in effects {
+                trace(&effect);
+                self.perform(effect);
+            }
+            if !mods_hear_back {
+                break;
             }
         }
-        let live = self.core.live();
-        self.live.send_if_modified(|shown| {
-            let changed = Live { revision: shown.revision, ..live.clone() } != *shown;
-            *shown = Live { revision: shown.revision + u64::from(changed), ..live };
-            changed
+        self.publish();
+    }
+
+    fn perform(&mut self, effect: Effect) {
+        match effect {
+            Effect::Log(entry) => self.scribe.append(*entry),
+            Effect::Push(push) => {
+                let _ = self.stdout.send(push);
+            }
+            Effect::Reply { write_id, reply } => self.reply(&write_id, reply),
+            Effect::Answer(ticket, answer) => self.mailbox.deliver(ticket, answer),
+            Effect::Timer(ticket, after) => self.start_timer(ticket, after),
+            Effect::Fetch { ticket, endpoint, query, within } => {
+                self.in_background(move || {
+                    Input::Fetched(ticket, system_one::ask(&endpoint, &query, duration(within)))
+                });
+            }
+            Effect::Save(ticket, switch, on) => self.save_switch(ticket, switch, on),
+            Effect::RecallSpend => self.recall_spend(),
+            Effect::ReadSentEffort(ticket, since) => self.read_sent_effort(ticket, since),
+            Effect::LoadRules => self.load_rules(),
+            Effect::Rate(ticket, prompt) => {
+                let rating = policy::rate(&prompt, Path::new(&self.core.world.cwd));
+                self.core.dispatch(&Event::Rated(ticket, &rating));
+            }
+            Effect::SaveFiles(ticket, files) => self.in_background(move || Input::Done(ticket, save(&files))),
+            Effect::Kernel(life, order) => self.order_kernel(life, order),
+            Effect::StopKernel => self.kernel = None,
+            Effect::Check(ticket, check) => {
+                let _ = self.matcher.send((ticket, check));
+            }
+        }
+    }
+
+    /// Replies once the write is in the log, so that its sender finds it there.
+    fn reply(&mut self, write_id: &str, reply: Reply) {
+        let writers = self.writers.remove(write_id).unwrap_or_default();
+        let written = self.scribe.written_soon();
+        tokio::spawn(async move {
+            written.await;
+            for writer in writers {
+                let _ = writer.send(reply.clone());
+            }
         });
     }
+
+    fn start_timer(&self, ticket: Ticket, after: Millis) {
+        let inputs = self.inputs.clone();
+        tokio::spawn(async move {
+            tokio::time::sleep(duration(after)).await;
+            let _ = inputs.send(Input::Timer(ticket));
+        });
+    }
+
+    fn save_switch(&mut self, ticket: Ticket, switch: Switch, on: bool) {
+        let file = self.paths.config_file();
+        let result = match config::set_switch(&file, switch, on) {
+            Ok(()) => CallResult::Ok,
+            Err(error) => CallResult::failed(format!("{error:#}")),
+        };
+        self.core.configure(Config::load(&file));
+        let _ = self.inputs.send(Input::Done(ticket, result));
+    }
+
+    fn recall_spend(&self) {
+        let mut log = crate::api::log::Reader::new(&self.paths.log());
+        let session_id = self.core.world.session_id.clone();
+        let now = self.core.world.now;
+        self.in_background(move || {
+            let dollars = log.spent(&session_id, now).unwrap_or(0.0);
+            Input::Spent(session_id, dollars)
+        });
+    }
+
+    fn read_sent_effort(&self, ticket: Ticket, since: Millis) {
+        let paths = self.paths.clone();
+        let inputs = self.inputs.clone();
+        let session_id = self.core.world.session_id.clone();
+        std::thread::spawn(move || {
+            if let Some(effort) = newest::sent_effort(&paths, &session_id, since) {
+                let _ = inputs.send(Input::Sent(ticket, effort));
+            }
+        });
+    }
+
+    /// Wakes the readers of the live state, if it has changed.
+    fn publish(&self) {
+        let mut live = self.core.live();
+        self.live.send_if_modified(|shown| {
+            live.revision = shown.revision;
+            if live == *shown {
+                return false;
+            }
+            live.revision += 1;
+            *shown = live;
+            true
+        });
+    }
+}
+
+fn duration(millis: Millis) -> Duration {
+    Duration::from_millis(millis.unsigned_abs())
 }
 
 fn trace(effect: &Effect) {
     match effect {
         Effect::Log(entry) => tracing::debug!(kind = entry.payload.kind(), prompt = entry.prompt_id, "logging"),
         Effect::Push(Push::Call { ticket, call, .. }) => {
-            tracing::debug!(ticket, call = <&str>::from(call), "to the bridge")
+            tracing::debug!(%ticket, call = <&str>::from(call), "to the bridge")
         }
         Effect::Reply { reply, .. } => tracing::debug!(status = reply.status.name(), "replying to a write"),
         other => tracing::debug!(effect = <&str>::from(other)),
     }
-}
-
-/// A thread of its own, so that a full pipe cannot stall the loop.
-fn start_printer() -> std::sync::mpsc::Sender<Push> {
-    let (sender, pushes) = std::sync::mpsc::channel::<Push>();
-    std::thread::spawn(move || {
-        for line in pushes.iter().filter_map(|push| serde_json::to_string(&push).ok()) {
-            let _ = writeln!(std::io::stdout(), "{line}");
-        }
-    });
-    sender
-}
-
-fn save(files: &[(PathBuf, String)]) -> CallResult {
-    let folder = files.first().and_then(|(path, _)| path.parent()).unwrap_or(Path::new(""));
-    let written =
-        files.iter().try_for_each(|(path, content)| crate::sys::paths::write_atomically(path, content.as_bytes()));
-    let Err(error) = written.and_then(|()| std::fs::File::open(folder)?.sync_all()) else { return CallResult::Ok };
-    files.iter().for_each(|(path, _)| drop(std::fs::remove_file(path)));
-    CallResult::failed(format!("cannot save to {}: {error}", folder.display()))
-}
-
-fn start_matcher(inputs: Inputs) -> std::sync::mpsc::Sender<(Ticket, Check)> {
-    let (sender, checks) = std::sync::mpsc::channel::<(Ticket, Check)>();
-    std::thread::spawn(move || {
-        let mut worker = Worker::default();
-        for (ticket, check) in checks {
-            let outcome = check.run(&mut worker);
-            let _ = inputs.send(Input::Checked(ticket, check, outcome));
-        }
-    });
-    sender
 }

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use tokio::sync::oneshot;
 
+use super::input::{Input, Inputs};
 use super::mods::PROMPT_ROW;
-use super::{Input, Inputs};
 use crate::api::log::{self, Entry, NoticeEntry, Payload, Phase, Writer};
 use crate::session::claude::newest;
 use crate::sys::paths::Paths;

@@ -17,7 +17,7 @@ use tokio::sync::{Mutex, oneshot, watch};
 use super::bridge::protocol as bridge;
 use super::bridge::protocol::Ticket;
 use super::guard::{Guard, Peer};
-use super::{Input, Inputs};
+use super::input::{Input, Inputs};
 use crate::api::question::Decided;
 use crate::api::question::Query;
 use crate::api::reply::Reply;
@@ -103,7 +103,9 @@ async fn decide(State(shared): State<Shared>, body: Body) -> Answered<Decided> {
     let query: Query = parse(body)?;
     let query = query.check().and_then(|()| serde_json::to_string(&query).map_err(|error| error.to_string()));
     let query = query.map_err(|cause| Refused(StatusCode::BAD_REQUEST, format!("bad request: {cause}")))?;
-    let Json(answer) = shared.ask(ROUND, |respond| Input::Ask(bridge::HostEvent::Decide { query }, respond)).await?;
+    let event = bridge::HostEvent::Decide(bridge::DecideRequest { query });
+    let Json(answer) = shared.ask(ROUND, |respond| Input::Ask(event, respond)).await?;
+    let answer: bridge::DecideAnswer = serde_json::from_value(answer.0).unwrap_or_default();
     let decided = answer.text.as_ref().and_then(|json| serde_json::from_str(json).ok());
     decided.map(Json).ok_or_else(|| Refused(StatusCode::BAD_GATEWAY, answer.deny.unwrap_or_default()))
 }
@@ -114,7 +116,7 @@ async fn events(State(shared): State<Shared>, body: Body) -> Answered<bridge::Re
     shared.ask(ROUND, |respond| Input::Batch(batch, respond)).await
 }
 
-async fn collect(State(shared): State<Shared>, Path(ticket): Path<Ticket>) -> Answered<Box<bridge::Answer>> {
+async fn collect(State(shared): State<Shared>, Path(ticket): Path<Ticket>) -> Answered<bridge::Answer> {
     shared.ask(ROUND, |respond| Input::Collect(ticket, respond)).await
 }
 

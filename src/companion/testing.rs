@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::bridge::protocol::{Answer, HostCall, Push, Ticket};
+use super::bridge::protocol::{HostCall, Push, Ticket};
 use super::core::Core;
 use super::mods::{Effect, Event, World};
 use crate::api::log::Payload;
@@ -24,7 +24,7 @@ impl Bench {
         Self::with_memory(version, config, None)
     }
 
-    fn with_memory(version: &str, config: &str, memory: Option<&str>) -> Self {
+    pub fn with_memory(version: &str, config: &str, memory: Option<&str>) -> Self {
         let mut bench = Self { core: Core::new(World::default()), effects: Vec::new(), session_id: "s1", number: 0 };
         bench.configure(config);
         bench.event(json!({"type": "hello", "cwd": "/src", "interactive": true, "version": version, "memory": memory, "model": "claude-opus-5-6"}));
@@ -39,7 +39,14 @@ impl Bench {
     }
 
     pub fn settle(&mut self) {
-        self.effects.extend(self.core.effects());
+        for effect in self.core.effects() {
+            if let Effect::Rate(ticket, prompt) = &effect {
+                let rating = crate::effort::policy::rate(prompt, self.core.world.cwd.as_ref());
+                self.core.dispatch(&Event::Rated(*ticket, &rating));
+                self.settle();
+            }
+            self.effects.push(effect);
+        }
     }
 
     pub fn event(&mut self, event: Value) -> Ticket {
@@ -50,9 +57,15 @@ impl Bench {
         ask
     }
 
-    pub fn answer(&self, ask: Ticket) -> Option<&Answer> {
+    /// The level that a step was answered with.
+    pub fn effort(&self, ask: Ticket) -> Option<crate::sys::level::Level> {
+        serde_json::from_value(self.answer(ask).unwrap()["effort"].clone()).unwrap()
+    }
+
+    /// The answer as the bridge gets it.
+    pub fn answer(&self, ask: Ticket) -> Option<&Value> {
         self.effects.iter().find_map(|effect| match effect {
-            Effect::Answer(ticket, answer) if *ticket == ask => Some(&**answer),
+            Effect::Answer(ticket, answer) if *ticket == ask => Some(&answer.0),
             _ => None,
         })
     }

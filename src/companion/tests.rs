@@ -58,7 +58,7 @@ fn hub_is_a_plain_table_when_headless_and_keeps_ended_agents() {
     bench.event(json!({"type": "turn_ended", "turn_id": "t", "agent_id": "a1", "reason": "answer", "answer": "", "duration_ms": 1}));
     let ask = bench.event(json!({"type": "command", "name": "hub", "args": ""}));
     bench.finish(json!({"type": "agents", "agents": []}));
-    assert_eq!(bench.answer(ask).unwrap().text.as_deref(), Some("a1  completed  look"));
+    assert_eq!(bench.answer(ask).unwrap()["text"], "a1  completed  look");
 }
 
 #[test]
@@ -86,4 +86,54 @@ fn an_effort_that_claude_code_lowers_unannounced_is_logged_and_shown_as_sent() {
     bench.core.dispatch(&Event::Sent(ticket.unwrap(), &crate::sys::level::Effort::from_word("high")));
     bench.settle();
     assert_eq!(bench.summaries("effort")[1], "high by pin: pinned for this turn; Claude Code sent high");
+}
+
+#[test]
+fn a_request_that_no_mod_answers_has_every_field_that_the_first_release_reads() {
+    let call = json!({"type": "tool_call", "call_id": "c", "tool": "Bash", "input": {}});
+    let command = json!({"type": "command", "name": "gone", "args": ""});
+    let compact = json!({"type": "compact", "automatic": false, "instructions": "", "messages": []});
+    for (event, expected) in [
+        (call, json!({"deny": null, "context": [], "without": []})),
+        (command, json!({"text": null, "open_pane": false})),
+        (compact, json!({"deny": null, "tokens": null, "text": null, "replacements": []})),
+    ] {
+        for asked_until in [i64::MAX, -1] {
+            let mut bench = Bench::new("2.1.358", "");
+            let batch =
+                json!({"events": [{"number": 9, "session_id": "s1", "event": event}], "asked_until": asked_until});
+            let ask = bench.core.batch(serde_json::from_value(batch).unwrap());
+            bench.settle();
+            assert_eq!(bench.answer(ask), Some(&expected));
+        }
+    }
+}
+
+#[test]
+fn the_first_releases_memory_is_read_and_a_part_that_is_not_is_named() {
+    let memory = json!({
+    "guarded": crate::sys::config::Guarded::default(),
+    "cache_losers": ["opus-5-6"],
+    "effort": {"next_pin": null, "session_pin": "low", "conversation": {"level": null, "may_fall": false}},
+    "subagents": {"pinned": {"model": "m", "effort": null}, "by_call": {}, "efforts": {"a1": "high"}},
+    "rules": 7,
+    "offer": null,
+    });
+    let bench = Bench::with_memory("2.1.358", "", Some(&memory.to_string()));
+    let pins = bench.core.live().pins;
+    assert_eq!((pins.session, pins.agent_model.as_deref()), (Some(crate::sys::level::Level::Low), Some("m")));
+    assert_eq!(bench.core.world.cache_losers, ["opus-5-6"]);
+    let [notice] = &bench.summaries("notice")[..] else { panic!("one part was unreadable") };
+    assert!(notice.contains("`rules`"), "{notice}");
+}
+
+#[test]
+fn words_that_a_later_claude_code_brings_are_kept() {
+    let mut bench = Bench::new("2.1.358", "");
+    bench.start_turn("p1", "one", Some("telepathy"));
+    bench.end_turn("p1", "out_of_ideas", "");
+    assert!(serde_json::to_string(bench.logged("turn")[1]).unwrap().contains("out_of_ideas"));
+    let ask = bench.event(json!({"type": "command", "name": "hub", "args": "list"}));
+    bench.finish(json!({"type": "agents", "agents": [{"id": "a1", "description": "look", "status": "idle"}]}));
+    assert_eq!(bench.answer(ask).unwrap()["text"], "a1  idle       look");
 }

@@ -4,11 +4,11 @@
 // `tool.run` comes after the permission check, and `$.agent.call` has one of its own. `tool.call` would have neither.
 
 import type { EngineInterface, On } from "claude-code";
-import type { Answer, CallResult, CellCall, HostEvent } from "./protocol.ts";
+import type { AnswerTo, CallResult, CellAnswer, CellCall, CellRequest, HostEvent } from "./protocol.ts";
 
 declare module "claude-code" {
   interface EngineInterface {
-    modsBridge: { ask: (event: HostEvent) => Promise<Answer | null> };
+    modsBridge: { ask: <E extends HostEvent>(event: E) => Promise<AnswerTo<E> | null> };
   }
 }
 
@@ -40,15 +40,15 @@ async function perform($: EngineInterface, call: CellCall, agentId: string | und
 }
 
 /** Follows a cell to its end, making the calls that it asks for as they come. */
-async function follow($: EngineInterface, start: HostEvent, id: string, agentId?: string): Promise<Answer | null> {
-  let answer = await $.modsBridge.ask(start);
+async function follow($: EngineInterface, cell: CellRequest, agentId?: string): Promise<CellAnswer | null> {
+  let answer = await $.modsBridge.ask({ type: "cell", ...cell });
   while (answer !== null && answer.text === null && answer.deny === null) {
     for (const call of answer.calls) {
       void perform($, call, agentId)
         .catch((error: unknown): CallResult => ({ type: "failed", cause: String(error) }))
         .then((result) => $.modsBridge.ask({ type: "done", ticket: call.ticket, result }));
     }
-    answer = await $.modsBridge.ask({ type: "cell_poll", id });
+    answer = await $.modsBridge.ask({ type: "cell_poll", id: cell.id });
   }
   return answer;
 }
@@ -72,12 +72,7 @@ export function register(on: On): void {
     const { code, title, reset } = e as { code?: string; title?: string; reset?: boolean };
     const id = e.tool_use_id;
     next.signal.addEventListener("abort", () => void $.modsBridge.ask({ type: "cell_aborted", id }));
-    const answer = await follow(
-      $,
-      { type: "cell", id, code: code ?? "", title, reset: reset === true, typed: false },
-      id,
-      e.agentId,
-    );
+    const answer = await follow($, { id, code: code ?? "", title, reset: reset === true, typed: false }, e.agentId);
     return answer?.text == null ? { deny: answer?.deny ?? DOWN } : { result: answer.text, context: answer.context };
   });
 
@@ -86,7 +81,7 @@ export function register(on: On): void {
     if (!["composer", "sdk"].includes(e.origin.kind)) return { text: "/eval runs only when you type it." };
     const id = `typed-${Date.now()}`;
     next.signal.addEventListener("abort", () => void $.modsBridge.ask({ type: "cell_aborted", id }));
-    const answer = await follow($, { type: "cell", id, code: e.args, reset: false, typed: true }, id);
+    const answer = await follow($, { id, code: e.args, reset: false, typed: true });
     return { text: answer?.text ?? answer?.deny ?? DOWN };
   });
 

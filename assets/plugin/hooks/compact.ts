@@ -1,7 +1,7 @@
 // Turns a conversation into what the companion needs to compact it, and applies its answer.
 
 import type { SessionCompactResult, SessionMessage } from "claude-code";
-import type { Answer, Message } from "./protocol.ts";
+import type { CompactAnswer, Message } from "./protocol.ts";
 
 export function outline(message: SessionMessage): Message {
   const results = message.toolResults ?? [];
@@ -21,7 +21,7 @@ export function outline(message: SessionMessage): Message {
 }
 
 /** Nothing when the answer leaves it to Claude Code. A message that keeps its handle stays exactly as it was. */
-export function apply(answer: Answer, messages: readonly SessionMessage[]): SessionCompactResult | undefined {
+export function apply(answer: CompactAnswer, messages: readonly SessionMessage[]): SessionCompactResult | undefined {
   if (answer.deny !== null) return { skip: answer.deny };
   if (answer.tokens === null) return undefined;
   const [tokensBefore, tokensAfter] = answer.tokens;

@@ -1,7 +1,17 @@
 // Turns the companion's rows of parts into Claude Code's elements.
 
 import type { Elements, RenderElement } from "claude-code";
-import type { Part } from "./protocol.ts";
+import type { Part, Surfaces } from "./protocol.ts";
+
+export const NOTHING_DRAWN: Surfaces = {
+  status: null,
+  band: [],
+  pane: [],
+  wants_prose: false,
+  wants_permissions: false,
+  spares_calls: false,
+  spared_tools: [],
+};
 
 type Kit = Pick<Elements["terminal"], "Box" | "Text" | "Button" | "Input">;
 type OnControl = (key: string, value?: string) => void;

@@ -1,14 +1,8 @@
 // The calls into Claude Code that the rest of the bridge needs, and the ones that the companion may ask for.
 
-import type {
-  CoreEngineInterface as Engine,
-  ModelCompleteRequest,
-  ModelForkResult,
-  ModelUsage,
-  SessionUsage,
-} from "claude-code";
+import type { CoreEngineInterface as Engine, ModelCompleteRequest, ModelForkResult, ModelUsage } from "claude-code";
 import { type Deadlines, TIMED_OUT } from "./deadlines.ts";
-import type { CallResult, Gauges, HostCall, Usage } from "./protocol.ts";
+import type { CallResult, HostCall, Usage } from "./protocol.ts";
 
 /** Closures over `$`, which on older versions cannot itself cross an import. */
 export type Host = {
@@ -17,6 +11,9 @@ export type Host = {
   after: Engine["clock"]["after"];
   deadlines: Deadlines;
   sessionId: Engine["session"]["id"];
+  model: Engine["session"]["model"];
+  root: Engine["session"]["root"];
+  usage: Engine["session"]["usage"];
   tell: (text: string) => void;
   message: Engine["session"]["send"];
   append: Engine["session"]["append"];
@@ -106,15 +103,4 @@ export async function run(
   if (call.op === "submit" && (await host.deadlines.within(QUEUED_AFTER_MS, result)) === TIMED_OUT)
     report({ type: "queued" });
   report(await result);
-}
-
-export function gaugesOf(usage: SessionUsage, compactsAt: number | undefined): Gauges {
-  return {
-    compacts_at: compactsAt,
-    context_tokens: usage.context.tokens,
-    context_window: usage.context.window,
-    cost_usd: usage.cost?.usd,
-    cache_expires: usage.promptCache?.expiresAt && Math.round(usage.promptCache.expiresAt),
-    quotas: usage.rateLimits.map((it) => ({ kind: it.kind, percent_used: it.percentUsed, resets_at: it.resetsAt })),
-  };
 }

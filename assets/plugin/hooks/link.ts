@@ -7,7 +7,7 @@ import { TIMED_OUT } from "./deadlines.ts";
 import { causeOf, type Host, run } from "./host.ts";
 import { BINARY, BUILD, MODS_HOME } from "./installed.ts";
 import { type Letter, Outbox } from "./outbox.ts";
-import type { Answer, Batch, HostEvent, Numbered, Push, Refusal, Response } from "./protocol.ts";
+import type { Answer, AnswerTo, Batch, HostEvent, Numbered, Push, Refusal, Response } from "./protocol.ts";
 
 const START_MS = 2000;
 const REPLY_MS = 1000;
@@ -77,14 +77,16 @@ export class Link {
   }
 
   /** The companion's answer, or nothing if it has none in time. */
-  async ask(event: HostEvent): Promise<Answer | undefined> {
+  async ask<E extends HostEvent>(event: E): Promise<AnswerTo<E> | undefined> {
     const response = await this.enqueue(event, async (letter) => {
       const response = await this.flush(letter);
       // Of the events that are asked about, only these still matter once their hook has gone on.
       if (event.type !== "turn_ended" && event.type !== "done") this.outbox.remove([letter]);
       return response;
     });
-    return response?.type === "pending" ? this.collect(response.ticket, response.within_ms) : response?.answer;
+    const answer = response?.type === "pending" ? this.collect(response.ticket, response.within_ms) : response?.answer;
+    // The companion picks the answer's type from the table that `AnswerTo` is generated from.
+    return (await answer) as AnswerTo<E> | undefined;
   }
 
   private enqueue(

@@ -6,10 +6,11 @@ import type { EngineInterface, On } from "claude-code";
 import { UnwrappedCalls } from "./calls.ts";
 import { apply, outline } from "./compact.ts";
 import { Deadlines } from "./deadlines.ts";
-import { draw } from "./draw.ts";
-import { gaugesOf, type Host, run, usageOf } from "./host.ts";
+import { draw, NOTHING_DRAWN } from "./draw.ts";
+import { type Host, run, usageOf } from "./host.ts";
 import { Link } from "./link.ts";
-import type { Answer, HostEvent, Push, Surfaces } from "./protocol.ts";
+import { Meter } from "./meter.ts";
+import type { AnswerTo, HostEvent, Push, StepAnswer, Surfaces } from "./protocol.ts";
 
 const PANE = "hub";
 /** Enough of a prompt or an answer for every mod, and far below the limit of one request. */
@@ -33,15 +34,6 @@ const WRAPPED_TOOLS = [
 ];
 /** After `/clear` or `/resume`, the new session's id is looked for this much later. */
 const NEW_SESSION_MS = [100, 1000];
-const NOTHING_DRAWN: Surfaces = {
-  status: null,
-  band: [],
-  pane: [],
-  wants_prose: false,
-  wants_permissions: false,
-  spares_calls: false,
-  spared_tools: [],
-};
 
 let link: Link | undefined;
 let surfaces = NOTHING_DRAWN;
@@ -51,10 +43,9 @@ const running: { turn_id?: string; prompt_id?: string; memory?: string } = {};
 const unwrapped = new UnwrappedCalls();
 /** The ids under which the next turn's prompt has entered. Managed settings keep the first from us. */
 let entered: { prompt_id?: string; row_id?: string } = {};
-/** Where this model's context is compacted. Asking takes time, so that is done once, and again after a command. */
-let compaction: { model: string; at?: number } | undefined;
+let meter: Meter | undefined;
 /** The effort and model of each running turn. They are asked for once: effort cannot be changed in the middle of a run. */
-const choices = new Map<string, Answer | undefined>();
+const choices = new Map<string, StepAnswer | undefined>();
 
 /** `/resume` and `/branch` announce their session before `$.session.id()` gives it. */
 let resuming: { from: string; to: string } | undefined;
@@ -70,6 +61,9 @@ function hostOf($: EngineInterface): Host {
       if (id !== resuming?.from) resuming = undefined;
       return resuming?.to ?? id;
     },
+    model: () => $.session.model(),
+    root: () => $.session.root(),
+    usage: (request) => (request === undefined ? $.session.usage() : $.session.usage(request)),
     tell: (text) => $.ui.log(text),
     message: (message) => $.session.send(message),
     append: (note) => $.session.append(note),
@@ -81,23 +75,6 @@ function hostOf($: EngineInterface): Host {
     complete: (request) => $.model.complete(request),
     fork: (request) => $.model.fork(request),
   };
-}
-
-async function measure($: EngineInterface): Promise<void> {
-  const [model, usage, cwd] = await Promise.all([$.session.model(), $.session.usage(), $.session.root()]);
-  const isKnown = compaction?.model === model;
-  link?.tell({ type: "measured", model, cwd, gauges: gaugesOf(usage, isKnown ? compaction?.at : undefined) });
-  // A context that has passed the point shows that it has moved.
-  const tokens = usage.context.tokens ?? 0;
-  if (tokens > 0 && (!isKnown || tokens > (compaction?.at ?? tokens))) void findCompactionPoint($, model);
-}
-
-async function findCompactionPoint($: EngineInterface, model: string): Promise<void> {
-  compaction = { model };
-  const usage = await $.session.usage({ breakdown: "summary" }).catch(() => undefined);
-  if (usage === undefined) return;
-  compaction = { model, at: usage.context.breakdown?.autoCompactThreshold ?? usage.context.breakdown?.rawMaxTokens };
-  link?.tell({ type: "measured", model, gauges: gaugesOf(usage, compaction.at) });
 }
 
 async function hello($: EngineInterface, interactive: boolean, successor: boolean): Promise<HostEvent> {
@@ -152,7 +129,7 @@ async function onPush($: EngineInterface, push: Push): Promise<void> {
       () => undefined,
     );
   }
-  await measure($);
+  await meter?.measure();
 }
 
 function onControl(key: string, value?: string): void {
@@ -173,13 +150,17 @@ export function register(on: On): void {
     return {
       ...built,
       decisions: { ask: async (query: unknown) => decide(query) },
-      modsBridge: { ask: async (event: HostEvent) => (await link?.ask(event)) ?? null },
+      modsBridge: {
+        ask: async <E extends HostEvent>(event: E): Promise<AnswerTo<E> | null> => (await link?.ask(event)) ?? null,
+      },
     };
   });
 
   on("session.start", async ($, e, next) => {
     if (link === undefined) {
-      link = new Link(hostOf($), {
+      const host = hostOf($);
+      meter = new Meter(host, (event) => link?.tell(event));
+      link = new Link(host, {
         hello: (successor) => hello($, e.isInteractive, successor),
         onPush: (push) => onPush($, push),
         onLost: () => show($, NOTHING_DRAWN),
@@ -192,12 +173,12 @@ export function register(on: On): void {
   on("classic.SessionStart", async ($, e, next) => {
     if (["resume", "fork"].includes(e.source)) resuming = { from: await $.session.id(), to: e.session_id };
     link?.note({ type: "session_started" });
-    await measure($);
+    await meter?.measure();
     return next(e);
   });
 
   on("session.measure", async ($, e, next) => {
-    await measure($);
+    await meter?.measure();
     return next(e);
   });
 
@@ -208,7 +189,7 @@ export function register(on: On): void {
 
   on("session.end", ($, e, next) => {
     if (["clear", "resume"].includes(e.reason)) {
-      for (const ms of NEW_SESSION_MS) $.clock.after(ms, () => void measure($));
+      for (const ms of NEW_SESSION_MS) $.clock.after(ms, () => void meter?.measure());
     } else {
       link?.close();
     }
@@ -231,7 +212,7 @@ export function register(on: On): void {
       const { prompt_id, row_id } = entered;
       entered = {};
       running.turn_id = e.turnId;
-      if (compaction === undefined) void $.session.model().then((model) => findCompactionPoint($, model));
+      void meter?.turnStarted();
       running.prompt_id = prompt_id ?? (await promptIdOf($));
       const text = e.text.slice(0, TEXT_LIMIT);
       link?.tell({ type: "turn_started", turn_id: e.turnId, text, prompt_id: running.prompt_id, row_id });
@@ -306,7 +287,8 @@ export function register(on: On): void {
 
   on("session.compact", async ($, e, next) => {
     if (e.agentId !== undefined || e.trigger === "precompute") return next(e);
-    const [automatic, instructions] = [e.trigger === "auto", e.instructions ?? ""];
+    const automatic = e.trigger === "auto";
+    const instructions = e.instructions ?? "";
     const answer = await link?.ask({ type: "compact", automatic, instructions, messages: e.messages.map(outline) });
     if (answer === undefined) $.ui.log("the companion is not answering, so this is Claude Code's own compaction");
     return (answer && apply(answer, e.messages)) ?? next(e);
@@ -372,8 +354,8 @@ export function register(on: On): void {
     if (!commands.has(e.command)) {
       // It may change the folder, the session, the model or where the context is compacted.
       const result = await next(e);
-      compaction = undefined;
-      await measure($);
+      meter?.forgetCompactionPoint();
+      await meter?.measure();
       return result;
     }
     const answer = await link?.ask({ type: "command", name: e.command, args: e.args });

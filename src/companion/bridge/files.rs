@@ -27,6 +27,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "hooks/outbox.ts",
     "hooks/calls.ts",
     "hooks/host.ts",
+    "hooks/meter.ts",
     "hooks/compact.ts",
     "hooks/deadlines.ts",
     "hooks/draw.ts",

@@ -2,6 +2,8 @@
 
 pub mod claude;
 pub mod files;
+pub mod hold;
+pub mod hook;
 pub mod protocol;
 pub mod setup;
 #[cfg(test)]

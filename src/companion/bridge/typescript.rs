@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use ts_rs::{Config, TS, TypeVisitor};
 
+use super::hook::Answers;
 use super::protocol::{Batch, Push, Response};
 
 struct Declarations(Config, BTreeMap<String, String>);
@@ -16,14 +17,27 @@ impl TypeVisitor for Declarations {
     }
 }
 
+fn snake_case(name: &str) -> String {
+    let word_start = regex_lite::Regex::new(r"\B[A-Z]").unwrap();
+    word_start.replace_all(name, "_$0").to_lowercase()
+}
+
 #[test]
 fn protocol_ts_is_current() {
     let mut declarations = Declarations(Config::new().with_large_int("number"), BTreeMap::new());
     declarations.visit::<Batch>();
     declarations.visit::<Push>();
     declarations.visit::<Response>();
+    declarations.visit::<Answers>();
+    // Its fields are named like variants, and the bridge knows events by their names in JSON.
+    let answers = declarations.1.get_mut("Answers").unwrap();
+    let field = regex_lite::Regex::new(r"\w+:").unwrap();
+    *answers = field.replace_all(answers, |name: &regex_lite::Captures<'_>| snake_case(&name[0])).into_owned();
     declarations.visit::<crate::api::socket::protocol::Refusal>();
-    let mut generated = "// Generated from src/bridge/protocol.rs. Do not edit.\n".to_owned();
+    let answer_to =
+        "type AnswerTo<E extends HostEvent> = E[\"type\"] extends keyof Answers ? Answers[E[\"type\"]] : Heard;";
+    declarations.1.insert("AnswerTo".to_owned(), answer_to.to_owned());
+    let mut generated = "// Generated from src/companion/bridge. Do not edit.\n".to_owned();
     for declaration in declarations.1.values() {
         let code = declaration.lines().map(str::trim).filter(|line| !line.starts_with(['/', '*']));
         generated += &format!("\nexport {}\n", code.collect::<Vec<_>>().join(" ").replace(" | { \"", "\n  | { \""));

@@ -3,10 +3,13 @@
 use std::collections::HashMap;
 
 use super::purse::USUAL_HAIKU;
-use super::{Effect, Event, Mod, Out, Signal, World, split_word};
+use super::words::{Position, split_word};
+use super::{Effect, Event, Mod, Out, Signal, World};
 use crate::api::log::{DecisionEntry, Payload};
 use crate::api::question::{Decided, Query, Question};
-use crate::companion::bridge::protocol::{CallResult, Command, HostCall, HostEvent, Ticket};
+use crate::companion::bridge::hold::{Ask, Hold};
+use crate::companion::bridge::hook::Hook;
+use crate::companion::bridge::protocol::{CallResult, Command, CommandAnswer, DecideAnswer, HostCall, Ticket};
 use crate::decision::{Backend, as_text};
 use crate::sys::clock::{Millis, SECOND};
 use crate::sys::text::format;
@@ -15,6 +18,8 @@ use crate::sys::text::format;
 pub const PATIENCE: Millis = 15 * SECOND;
 /// A completion may run on for this long after its asker has given up, so that its cost becomes known.
 const BILL_PATIENCE: Millis = 60 * SECOND;
+const HOOK_PATIENCE: Millis = PATIENCE + SECOND;
+const USAGE: &str = "Use /decision, /decision on, /decision off or /decision ask <yes-or-no question> -- <state>.";
 const NAME: &str = "decision";
 
 #[derive(Default)]
@@ -22,8 +27,32 @@ pub struct Decide {
     open: HashMap<Ticket, Open>,
     /// The question that each host call is for.
     completions: HashMap<Ticket, Ticket>,
-    /// Hooks that wait for a question of their own; true for `/decision ask`.
-    askers: HashMap<Ticket, (Ticket, bool)>,
+    askers: HashMap<Ticket, Asker>,
+}
+
+/// A hook that waits for a question of its own.
+enum Asker {
+    Person(Hold<CommandAnswer>),
+    Program(Hold<DecideAnswer>),
+}
+
+/// What follows `/decision`.
+enum Words<'a> {
+    Switch,
+    Show,
+    Ask { question: &'a str, state: &'a str },
+    Unknown,
+}
+
+impl<'a> Words<'a> {
+    fn parse(args: &'a str) -> Self {
+        match split_word(args) {
+            ("", _) => Self::Show,
+            ("ask", rest) if let Some((question, state)) = rest.split_once(" -- ") => Self::Ask { question, state },
+            _ if args.parse::<Position>().is_ok() => Self::Switch,
+            _ => Self::Unknown,
+        }
+    }
 }
 
 struct Open {
@@ -46,26 +75,19 @@ impl Mod for Decide {
     }
 
     fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
-        match (event.command("decision"), event) {
-            (Some((args, ask)), _) => self.command(args, ask, world, out),
-            (_, Event::Host(HostEvent::Decide { query }, Some(ask))) => match serde_json::from_str::<Query>(query) {
-                Ok(_) if world.over_budget().is_some() => out.answer(*ask, |answer| answer.deny = world.over_budget()),
-                Ok(query) => self.ask_for(*ask, false, query, out),
-                Err(error) => out.answer(*ask, |answer| answer.deny = Some(format!("bad question: {error}"))),
-            },
-            (_, Event::Signal(Signal::Ask { ticket, query, within })) => {
-                self.start(*ticket, query, *within, world, out)
-            }
-            (_, Event::Signal(Signal::Decided(ticket, result))) => self.answer_asker(*ticket, result, out),
-            (_, Event::Fetched(ticket, result)) if let Some(open) = self.open.get_mut(ticket) => {
+        match event {
+            _ if let Some((args, ask)) = event.command(NAME) => self.command(args, ask, world, out),
+            Event::Asked(Hook::Decide(request, ask)) => self.asked_from_outside(&request.query, ask, world, out),
+            Event::Signal(Signal::Ask { ticket, query, within }) => self.start(*ticket, query, *within, world, out),
+            Event::Signal(Signal::Decided(ticket, result)) => self.answer_asker(*ticket, result),
+            Event::Fetched(ticket, result) if let Some(open) = self.open.get_mut(ticket) => {
                 open.so_far.cost_usd = out.take_cost();
                 self.finish(*ticket, (*result).clone().map_err(|unanswered| unanswered.cause), world, out);
             }
-            (_, Event::Done(call, result)) => self.completed(*call, result, world, out),
-            (_, Event::Timer(ticket)) => {
-                if let Some(within) = self.open.get(ticket).map(|open| open.within) {
-                    self.finish(*ticket, Err(format!("no answer within {}", format::duration(within))), world, out);
-                }
+            Event::Done(call, result) => self.completed(*call, result, world, out),
+            Event::Timer(ticket) if let Some(open) = self.open.get(ticket) => {
+                let cause = format!("no answer within {}", format::duration(open.within));
+                self.finish(*ticket, Err(cause), world, out);
             }
             _ => {}
         }
@@ -73,44 +95,49 @@ impl Mod for Decide {
 }
 
 impl Decide {
-    fn command(&mut self, args: &str, ask: Ticket, world: &World, out: &mut Out) {
-        match split_word(args) {
-            ("on" | "off", "") => {}
-            ("", _) => {
-                let backend = Backend::of(&world.config.decision)
-                    .map_or_else(|cause| cause, |it| format!("Questions go to {}", it.destination()));
+    fn command(&mut self, args: &str, ask: &Ask<CommandAnswer>, world: &World, out: &mut Out) {
+        match Words::parse(args) {
+            Words::Switch => {}
+            Words::Show => {
+                let backend = match Backend::of(&world.config.decision) {
+                    Ok(backend) => format!("Questions go to {}", backend.destination()),
+                    Err(cause) => cause,
+                };
                 let state = if world.config.decision.enabled { "on" } else { "off" };
-                out.say(ask, &format!("The decision model is {state}. {backend}. {}.", world.spend_in_words()));
+                ask.say(&format!("The decision model is {state}. {backend}. {}.", world.spend_in_words()));
             }
-            (verb, rest) => match rest.split_once(" -- ").filter(|_| verb == "ask") {
-                Some((question, state)) => {
-                    self.ask_for(ask, true, Query::single("ask", state, "answer", Question::noul(question)), out)
-                }
-                None => out.say(
-                    ask,
-                    "Use /decision, /decision on, /decision off or /decision ask <yes-or-no question> -- <state>.",
-                ),
-            },
+            Words::Ask { question, state } => {
+                let ticket = out.decide(Query::single("ask", state, "answer", Question::noul(question)), PATIENCE);
+                self.askers.insert(ticket, Asker::Person(ask.hold(HOOK_PATIENCE)));
+            }
+            Words::Unknown => ask.say(USAGE),
         }
     }
 
-    fn ask_for(&mut self, ask: Ticket, is_command: bool, query: Query, out: &mut Out) {
-        out.hold(ask, PATIENCE + SECOND);
-        self.askers.insert(out.decide(query, PATIENCE), (ask, is_command));
+    fn asked_from_outside(&mut self, json: &str, ask: &Ask<DecideAnswer>, world: &World, out: &mut Out) {
+        match serde_json::from_str::<Query>(json) {
+            Err(error) => ask.answer(|answer| answer.deny = Some(format!("bad question: {error}"))),
+            Ok(_) if let Some(cause) = world.over_budget() => ask.answer(|answer| answer.deny = Some(cause)),
+            Ok(query) => {
+                let ticket = out.decide(query, PATIENCE);
+                self.askers.insert(ticket, Asker::Program(ask.hold(HOOK_PATIENCE)));
+            }
+        }
     }
 
-    fn answer_asker(&mut self, ticket: Ticket, result: &Result<Decided, String>, out: &mut Out) {
-        let Some((ask, is_command)) = self.askers.remove(&ticket) else { return };
-        match result {
-            Ok(decided) if is_command => out.say(
-                ask,
-                &format!("{} ({}, {})", decided.briefs(), decided.backend, format::latency(decided.latency_ms)),
-            ),
-            Err(cause) if is_command => out.say(ask, &format!("No answer: {cause}")),
-            Ok(decided) => out.answer(ask, |answer| answer.text = serde_json::to_string(decided).ok()),
-            Err(cause) => out.answer(ask, |answer| answer.deny = Some(cause.clone())),
+    fn answer_asker(&mut self, ticket: Ticket, result: &Result<Decided, String>) {
+        let Some(asker) = self.askers.remove(&ticket) else { return };
+        match (asker, result) {
+            (Asker::Person(hold), Ok(decided)) => {
+                let latency = format::latency(decided.latency_ms);
+                hold.say(&format!("{} ({}, {latency})", decided.briefs(), decided.backend));
+            }
+            (Asker::Person(hold), Err(cause)) => hold.say(&format!("No answer: {cause}")),
+            (Asker::Program(hold), Ok(decided)) => {
+                hold.answer(|answer| answer.text = serde_json::to_string(decided).ok())
+            }
+            (Asker::Program(hold), Err(cause)) => hold.answer(|answer| answer.deny = Some(cause.clone())),
         }
-        out.release(ask);
     }
 
     fn start(&mut self, ticket: Ticket, query: &Query, within: Millis, world: &World, out: &mut Out) {
@@ -163,11 +190,8 @@ impl Decide {
     }
 
     fn completed(&mut self, call: Ticket, result: &CallResult, world: &World, out: &mut Out) {
-        let Some((ticket, open)) =
-            self.completions.remove(&call).and_then(|ticket| Some((ticket, self.open.get_mut(&ticket)?)))
-        else {
-            return;
-        };
+        let Some(ticket) = self.completions.remove(&call) else { return };
+        let Some(open) = self.open.get_mut(&ticket) else { return };
         if let Some(cost) = out.take_cost() {
             *open.so_far.cost_usd.get_or_insert(0.0) += cost;
         }
@@ -175,10 +199,12 @@ impl Decide {
             return self.finish(ticket, Err(result.cause().to_owned()), world, out);
         };
         let spent = open.so_far.usage.unwrap_or_default().combine(*usage, u64::saturating_add);
-        (open.so_far.usage, open.so_far.one_hot) = (Some(spent), true);
+        open.so_far.usage = Some(spent);
+        open.so_far.one_hot = true;
         open.so_far.model = Some(model.clone().unwrap_or_else(|| USUAL_HAIKU.to_owned()));
         match as_text::read(text, &open.query) {
-            Err(_) if !std::mem::replace(&mut open.retried, true) => {
+            Err(_) if !open.retried => {
+                open.retried = true;
                 let prompt = as_text::prompt(&open.query, true);
                 self.complete(ticket, prompt, world, out);
             }

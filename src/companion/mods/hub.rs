@@ -2,11 +2,16 @@
 
 use std::collections::HashMap;
 
-use super::{Event, Mod, Out, World, split_word};
+use super::words::split_word;
+use super::{Event, Mod, Out, World};
 use crate::api::log::Source;
 use crate::api::reply::{Reply, Status};
 use crate::api::socket::protocol::{Action, Write};
-use crate::companion::bridge::protocol::{AgentInfo, CallResult, Command, HostCall, HostEvent, Part, Surfaces, Ticket};
+use crate::companion::bridge::hold::Hold;
+use crate::companion::bridge::protocol::{
+    AgentId, AgentInfo, AgentStatus, CallResult, Command, CommandAnswer, EndReason, HostCall, HostEvent, Part,
+    Surfaces, Ticket,
+};
 use crate::sys::clock::{Millis, SECOND};
 use crate::sys::text::excerpt;
 
@@ -19,9 +24,9 @@ pub struct Hub {
     /// Claude Code's own list drops agents that have ended, but a message can still wake them.
     agents: Vec<AgentInfo>,
     writes: HashMap<Ticket, Pending>,
-    /// Commands that wait for the list of agents: their hook and their arguments.
-    commands: HashMap<Ticket, (Ticket, String)>,
-    chosen: Option<String>,
+    /// Commands that wait for the list of agents.
+    commands: HashMap<Ticket, (Words, Hold<CommandAnswer>)>,
+    chosen: Option<AgentId>,
     last_outcome: String,
     /// The latest turn was interrupted from here.
     has_interrupted: bool,
@@ -32,7 +37,50 @@ struct Pending {
     /// What is done in place of what was asked.
     fallback: Option<&'static str>,
     /// The `/hub send` that waits for it.
-    ask: Option<Ticket>,
+    command: Option<Hold<CommandAnswer>>,
+}
+
+/// What follows `/hub`.
+enum Words {
+    Open,
+    List,
+    Send { recipient: String, text: String },
+    Unknown,
+}
+
+impl Words {
+    fn parse(args: &str) -> Self {
+        let (verb, rest) = split_word(args);
+        let (recipient, text) = split_word(rest);
+        match verb {
+            "" => Self::Open,
+            "list" => Self::List,
+            "send" if !text.is_empty() => Self::Send { recipient: recipient.to_owned(), text: text.to_owned() },
+            _ => Self::Unknown,
+        }
+    }
+}
+
+/// A control of the pane.
+enum Control {
+    Choose(AgentId),
+    Message,
+}
+
+impl Control {
+    fn key(&self) -> String {
+        match self {
+            Self::Choose(agent_id) => format!("hub:{agent_id}"),
+            Self::Message => "hub:send".to_owned(),
+        }
+    }
+
+    fn from_key(key: &str) -> Option<Self> {
+        match key.strip_prefix("hub:")? {
+            "send" => Some(Self::Message),
+            agent_id => Some(Self::Choose(agent_id.into())),
+        }
+    }
 }
 
 impl Mod for Hub {
@@ -42,36 +90,39 @@ impl Mod for Hub {
 
     fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
         if let Some((args, ask)) = event.command("hub") {
-            out.hold(ask, HOST_PATIENCE);
-            self.commands.insert(out.call(None, HostCall::ListAgents), (ask, args.to_owned()));
+            let ticket = out.call(None, HostCall::ListAgents);
+            self.commands.insert(ticket, (Words::parse(args), ask.hold(HOST_PATIENCE)));
         }
         match event {
             Event::Write(write) => self.steer(write, None, world, out),
             Event::Done(ticket, result) => self.done(*ticket, result, world, out),
-            Event::Host(HostEvent::AgentStarted { agent_id, description, .. }, _) => {
+            Event::Host(HostEvent::AgentStarted { agent_id, description, .. }) => {
                 self.learn(&AgentInfo {
                     id: agent_id.clone(),
                     description: description.clone(),
-                    status: "running".into(),
+                    status: AgentStatus::Running,
                 });
             }
-            Event::Host(HostEvent::TurnEnded { agent_id: Some(id), reason, .. }, _) => match reason.as_str() {
-                "answer" => self.set_status(id, "completed"),
-                "aborted" => self.set_status(id, "stopped"),
-                _ => self.set_status(id, "failed"),
-            },
-            Event::Host(HostEvent::TurnStarted { .. }, _) => self.has_interrupted = false,
+            Event::Host(HostEvent::TurnEnded { agent_id: Some(id), reason, .. }) => {
+                let status = match reason {
+                    EndReason::Answer => AgentStatus::Completed,
+                    EndReason::Aborted => AgentStatus::Stopped,
+                    EndReason::Other(_) => AgentStatus::Failed,
+                };
+                self.set_status(id, status);
+            }
+            Event::Host(HostEvent::TurnStarted { .. }) => self.has_interrupted = false,
             // Unlike Esc, an interrupt by a plugin leaves a command running, and its end would start a turn.
-            Event::Host(HostEvent::ToolDone { left_running: Some(task), .. }, _) if self.has_interrupted => {
+            Event::Host(HostEvent::ToolDone { left_running: Some(task), .. }) if self.has_interrupted => {
                 out.call(None, HostCall::StopAgent { agent_id: task.clone() });
             }
-            Event::Host(HostEvent::Control { key, value }, _) => match (key.strip_prefix("hub:"), value) {
-                (Some("send"), Some(text)) => {
+            Event::Host(HostEvent::Control { key, value }) => match (Control::from_key(key), value) {
+                (Some(Control::Message), Some(text)) => {
                     if let Some(agent) = self.recipient() {
                         self.send(agent.id.clone(), text, None, world, out);
                     }
                 }
-                (Some(agent_id), None) => self.chosen = Some(agent_id.to_owned()),
+                (Some(Control::Choose(agent_id)), None) => self.chosen = Some(agent_id),
                 _ => {}
             },
             _ => {}
@@ -83,21 +134,22 @@ impl Mod for Hub {
             return surfaces.pane.push(vec![Part::dim("No subagents yet.")]);
         };
         let mut shown: Vec<&AgentInfo> = self.agents.iter().collect();
-        while let Some(ended) =
-            shown.iter().position(|agent| agent.status != "running").filter(|_| shown.len() > PANE_ROWS)
+        while shown.len() > PANE_ROWS
+            && let Some(ended) = shown.iter().position(|agent| agent.status != AgentStatus::Running)
         {
             shown.remove(ended);
         }
         for agent in shown {
-            let button = Part::Button { key: format!("hub:{}", agent.id), label: agent.description.clone() };
+            let button =
+                Part::Button { key: Control::Choose(agent.id.clone()).key(), label: agent.description.clone() };
             surfaces.pane.push(vec![
                 Part::plain(if agent.id == recipient.id { "▸" } else { " " }),
                 button,
-                Part::dim(&agent.status),
+                Part::dim(agent.status.to_string()),
             ]);
         }
         let placeholder = format!("Message to {}", recipient.description);
-        surfaces.pane.push(vec![Part::Field { key: "hub:send".to_owned(), placeholder }]);
+        surfaces.pane.push(vec![Part::Field { key: Control::Message.key(), placeholder }]);
         surfaces.pane.push(vec![Part::dim(&self.last_outcome)]);
     }
 }
@@ -115,22 +167,31 @@ impl Hub {
         }
     }
 
-    fn set_status(&mut self, agent_id: &str, status: &str) {
-        self.agents.iter_mut().filter(|agent| agent.id == agent_id).for_each(|agent| agent.status = status.to_owned());
+    fn set_status(&mut self, agent_id: &str, status: AgentStatus) {
+        if let Some(agent) = self.agents.iter_mut().find(|agent| *agent.id == *agent_id) {
+            agent.status = status;
+        }
     }
 
-    fn send(&mut self, agent_id: String, text: &str, ask: Option<Ticket>, world: &World, out: &mut Out) {
-        let action = Action::Send { agent_id: Some(agent_id), text: text.to_owned(), now: false };
-        self.steer(&Write { id: format!("hub-{}", out.ticket()), session_id: None, action }, ask, world, out);
+    fn send(
+        &mut self,
+        agent_id: AgentId,
+        text: &str,
+        command: Option<Hold<CommandAnswer>>,
+        world: &World,
+        out: &mut Out,
+    ) {
+        let action = Action::Send { agent_id: Some(agent_id.to_string()), text: text.to_owned(), now: false };
+        self.steer(&Write { id: format!("hub-{}", out.ticket()), session_id: None, action }, command, world, out);
     }
 
-    fn steer(&mut self, write: &Write, ask: Option<Ticket>, world: &World, out: &mut Out) {
+    fn steer(&mut self, write: &Write, command: Option<Hold<CommandAnswer>>, world: &World, out: &mut Out) {
         let key = Some(write.id.as_str());
         let mut fallback = None;
         let ticket = match &write.action {
             Action::Send { text, .. } if text.trim().is_empty() => Err("the message is empty"),
             Action::Send { agent_id: Some(agent_id), text, .. } => {
-                Ok(out.call(key, HostCall::Message { agent_id: agent_id.clone(), text: text.clone() }))
+                Ok(out.call(key, HostCall::Message { agent_id: agent_id.as_str().into(), text: text.clone() }))
             }
             Action::Send { agent_id: None, text, .. } if text.trim_start().starts_with('/') => {
                 Err("a prompt from outside cannot begin with /; type commands in Claude Code")
@@ -143,7 +204,7 @@ impl Hub {
                 }
                 Ok(out.submit(key, text, Source::Panel, now && world.can_send_now()))
             }
-            Action::Stop { agent_id } => Ok(out.call(key, HostCall::StopAgent { agent_id: agent_id.clone() })),
+            Action::Stop { agent_id } => Ok(out.call(key, HostCall::StopAgent { agent_id: agent_id.as_str().into() })),
             Action::Interrupt { prompt_id } => match world.running_turn() {
                 Some(turn) if prompt_id.is_none() || *prompt_id == turn.prompt_id => {
                     self.has_interrupted = true;
@@ -156,22 +217,22 @@ impl Hub {
         };
         match ticket {
             Ok(ticket) => {
-                ask.into_iter().for_each(|ask| out.hold(ask, HOST_PATIENCE));
-                self.writes.insert(ticket, Pending { write: write.clone(), fallback, ask });
+                self.writes.insert(ticket, Pending { write: write.clone(), fallback, command });
             }
             Err(cause) => out.reply(world, write, Reply::failed(cause)),
         }
     }
 
     fn done(&mut self, ticket: Ticket, result: &CallResult, world: &World, out: &mut Out) {
-        if let Some((ask, args)) = self.commands.remove(&ticket) {
+        if let Some((words, hold)) = self.commands.remove(&ticket) {
             if let CallResult::Agents { agents } = result {
-                agents.iter().for_each(|agent| self.learn(agent));
+                for agent in agents {
+                    self.learn(agent);
+                }
             }
-            self.command(ask, &args, world, out);
-            out.release(ask);
+            self.command(words, hold, world, out);
         }
-        let Some(pending) = self.writes.remove(&ticket) else { return };
+        let Some(mut pending) = self.writes.remove(&ticket) else { return };
         let note = pending.fallback.map(str::to_owned);
         let reply = match result {
             // That is the model's tool, which the person cannot call.
@@ -185,12 +246,11 @@ impl Hub {
             self.last_outcome =
                 reply.note.as_ref().map_or_else(|| "Sent.".to_owned(), |cause| format!("Not sent: {cause}"));
             if reply.status == Status::Accepted {
-                self.set_status(agent_id, "running");
+                self.set_status(agent_id, AgentStatus::Running);
             }
         }
-        if let Some(ask) = pending.ask {
-            out.say(ask, &self.last_outcome);
-            out.release(ask);
+        if let Some(command) = pending.command.take() {
+            command.say(&self.last_outcome);
         }
         out.reply(world, &pending.write, reply);
         if *result == CallResult::Queued {
@@ -198,27 +258,37 @@ impl Hub {
         }
     }
 
-    fn command(&mut self, ask: Ticket, args: &str, world: &World, out: &mut Out) {
-        let (verb, rest) = split_word(args);
-        match (verb, split_word(rest)) {
-            ("", _) if world.interactive => {
+    fn command(&mut self, words: Words, hold: Hold<CommandAnswer>, world: &World, out: &mut Out) {
+        match words {
+            Words::Open if world.interactive => {
                 self.last_outcome.clear();
-                out.answer(ask, |answer| answer.open_pane = true);
+                hold.answer(|answer| answer.open_pane = true);
             }
-            ("" | "list", _) if self.agents.is_empty() => out.say(ask, "No subagents yet."),
-            ("" | "list", _) => {
-                let row = |agent: &AgentInfo| format!("{}  {:<9}  {}", agent.id, agent.status, agent.description);
-                out.say(ask, &self.agents.iter().map(row).collect::<Vec<_>>().join("\n"));
-            }
-            ("send", (id, text)) if !text.is_empty() => {
-                match self.agents.iter().filter(|agent| agent.id.starts_with(id)).collect::<Vec<_>>()[..] {
-                    [agent] => self.send(agent.id.clone(), text, Some(ask), world, out),
-                    // Claude Code also knows agents by name.
-                    [] => self.send(id.to_owned(), text, Some(ask), world, out),
-                    _ => out.say(ask, &format!("`{id}` begins the ids of several agents; see /hub list.")),
-                }
-            }
-            _ => out.say(ask, USAGE),
+            Words::Open | Words::List => hold.say(&self.listing()),
+            Words::Send { recipient, text } => match self.agent_named(&recipient) {
+                Some(agent_id) => self.send(agent_id, &text, Some(hold), world, out),
+                None => hold.say(&format!("`{recipient}` begins the ids of several agents; see /hub list.")),
+            },
+            Words::Unknown => hold.say(USAGE),
+        }
+    }
+
+    fn listing(&self) -> String {
+        if self.agents.is_empty() {
+            return "No subagents yet.".to_owned();
+        }
+        let row = |agent: &AgentInfo| format!("{}  {:<9}  {}", agent.id, agent.status, agent.description);
+        self.agents.iter().map(row).collect::<Vec<_>>().join("\n")
+    }
+
+    /// `None` if the word begins the ids of several.
+    fn agent_named(&self, word: &str) -> Option<AgentId> {
+        let fitting: Vec<&AgentInfo> = self.agents.iter().filter(|agent| agent.id.starts_with(word)).collect();
+        match fitting[..] {
+            [agent] => Some(agent.id.clone()),
+            // Claude Code also knows agents by name.
+            [] => Some(word.into()),
+            _ => None,
         }
     }
 }

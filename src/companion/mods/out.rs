@@ -1,6 +1,6 @@
-//! The effects that a mod can ask for, and the hooks that are waiting for an answer.
+//! The effects that a mod can ask for.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 use super::purse::{Bill, Purse, Quote};
 use super::{Signal, World};
@@ -22,7 +22,7 @@ pub enum Effect {
         write_id: String,
         reply: Reply,
     },
-    Answer(Ticket, Box<Answer>),
+    Answer(Ticket, Answer),
     Timer(Ticket, Millis),
     /// Asks a System One endpoint.
     Fetch {
@@ -38,10 +38,12 @@ pub enum Effect {
     /// Looks in the transcript for the effort of the first response since this time.
     ReadSentEffort(Ticket, Millis),
     LoadRules,
+    /// Rates a prompt by the local rules, which may look into the repository.
+    Rate(Ticket, String),
     /// All of them or none.
     SaveFiles(Ticket, Vec<(std::path::PathBuf, String)>),
     /// Starts the kernel under this ticket if none runs.
-    Kernel(Ticket, super::eval::Order),
+    Kernel(Ticket, super::kernel_wire::Order),
     StopKernel,
     /// Runs rules' patterns.
     Check(Ticket, crate::rules::Check),
@@ -51,7 +53,7 @@ pub enum Effect {
 pub struct Out {
     effects: Vec<Effect>,
     last_ticket: Ticket,
-    asks: BTreeMap<Ticket, Ask>,
+
     /// Prompts that mods have submitted, for the world to expect.
     pub submitted: Vec<(String, Source)>,
     pub signals: VecDeque<Signal>,
@@ -60,21 +62,14 @@ pub struct Out {
     pub bill: Option<Bill>,
 }
 
-#[derive(Default)]
-struct Ask {
-    answer: Answer,
-    holds: u32,
-    within: Millis,
-}
-
 impl Out {
     /// A companion's tickets start from the clock, so that a late result for the one it replaced matches none.
     pub fn starting_at(now: Millis) -> Self {
-        Self { last_ticket: now.unsigned_abs() * 1_000, ..Self::default() }
+        Self { last_ticket: Ticket::from_number(now.unsigned_abs() * 1_000), ..Self::default() }
     }
 
     pub fn ticket(&mut self) -> Ticket {
-        self.last_ticket += 1;
+        self.last_ticket = self.last_ticket.next();
         self.last_ticket
     }
 
@@ -93,6 +88,13 @@ impl Out {
         ticket
     }
 
+    /// `Event::Timer` follows.
+    pub fn timer(&mut self, after: Millis) -> Ticket {
+        let ticket = self.ticket();
+        self.effect(Effect::Timer(ticket, after));
+        ticket
+    }
+
     pub fn push(&mut self, push: Push) {
         self.effects.push(Effect::Push(push));
     }
@@ -103,15 +105,15 @@ impl Out {
     }
 
     pub fn log_under(&mut self, world: &World, prompt_id: Option<String>, agent_id: Option<&str>, payload: Payload) {
-        let (session_id, agent_id) = (Some(world.session_id.clone()), agent_id.map(str::to_owned));
-        self.effects.push(Effect::Log(Box::new(Entry {
+        let entry = Entry {
             id: 0,
             time: world.now,
-            session_id,
+            session_id: Some(world.session_id.clone()),
             prompt_id,
-            agent_id,
+            agent_id: agent_id.map(str::to_owned),
             payload,
-        })));
+        };
+        self.effects.push(Effect::Log(Box::new(entry)));
     }
 
     /// A line in Claude Code, for the person alone.
@@ -181,42 +183,7 @@ impl Out {
         self.effects.push(Effect::Reply { write_id: write.id.clone(), reply });
     }
 
-    pub fn open_ask(&mut self) -> Ticket {
-        let ask = self.ticket();
-        self.asks.insert(ask, Ask::default());
-        ask
-    }
-
-    pub fn answer(&mut self, ask: Ticket, change: impl FnOnce(&mut Answer)) {
-        self.asks.get_mut(&ask).map(|ask| &mut ask.answer).map(change);
-    }
-
-    /// A command's output.
-    pub fn say(&mut self, ask: Ticket, text: &str) {
-        self.answer(ask, |answer| answer.text = Some(text::clean(text).into_owned()));
-    }
-
-    /// Keeps the hook waiting until `release`. The bridge itself gives up after `within`.
-    pub fn hold(&mut self, ask: Ticket, within: Millis) {
-        if let Some(ask) = self.asks.get_mut(&ask) {
-            (ask.holds, ask.within) = (ask.holds + 1, ask.within.max(within));
-        }
-    }
-
-    pub fn release(&mut self, ask: Ticket) {
-        if let Some(ask) = self.asks.get_mut(&ask) {
-            ask.holds = ask.holds.saturating_sub(1);
-        }
-    }
-
-    pub fn held_for(&self, ask: Ticket) -> Option<Millis> {
-        self.asks.get(&ask).map(|ask| ask.within)
-    }
-
-    /// The effects so far, then the answers that no mod holds any more.
     pub fn take(&mut self) -> Vec<Effect> {
-        let free = self.asks.extract_if(.., |_, ask| ask.holds == 0);
-        self.effects.extend(free.map(|(ticket, ask)| Effect::Answer(ticket, Box::new(ask.answer))));
         std::mem::take(&mut self.effects)
     }
 }

@@ -9,20 +9,31 @@ use std::sync::Arc;
 use super::{Event, Mod, Out, World};
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{Action, Live, Permission, Write};
-use crate::companion::bridge::protocol::{HostEvent, Surfaces, Ticket};
+use crate::companion::bridge::hold::{Ask, Hold};
+use crate::companion::bridge::hook::Hook;
+use crate::companion::bridge::protocol::{
+    AgentId, CallId, HostEvent, PermissionAnswer, PermissionRequest, Surfaces, Ticket,
+};
 use crate::sys::clock::DAY;
 use crate::sys::text::fingerprint;
 
 #[derive(Default)]
 pub struct Permissions {
-    /// Each with the call that it is for, where that could be told: the event itself does not say.
-    waiting: Vec<(Arc<Permission>, Option<String>)>,
-    calls: HashMap<String, Call>,
+    prompts: Vec<Prompt>,
+    calls: HashMap<CallId, Call>,
+}
+
+/// An open permission prompt. To drop it leaves the decision to the dialog.
+struct Prompt {
+    shown: Arc<Permission>,
+    /// The call that it is for, where that could be told: the event itself does not say.
+    call_id: Option<CallId>,
+    hold: Hold<PermissionAnswer>,
 }
 
 struct Call {
     order: Ticket,
-    agent_id: Option<String>,
+    agent_id: Option<AgentId>,
     tool: String,
     input: u64,
 }
@@ -30,49 +41,35 @@ struct Call {
 impl Mod for Permissions {
     fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
         if !world.config.permissions.answer_from_panel || matches!(event, Event::SessionEnded) {
-            self.let_go(out, |_, _| true);
+            self.prompts.clear();
         }
         match event {
             Event::Write(write @ Write { action: Action::Permit { request, allow, reason }, .. }) => {
-                let reply = self.answer(*request, *allow, reason.as_deref(), out);
+                let reply = self.answer(*request, *allow, reason.as_deref());
                 out.reply(world, write, reply);
             }
             _ if !world.config.permissions.answer_from_panel => {}
             Event::SessionStarted if world.is_managed => {
                 out.warn(world, crate::session::claude::managed::NO_PERMISSION_ANSWERS)
             }
-            Event::Host(HostEvent::ToolCall { call_id, agent_id, tool, input }, Some(order)) => {
-                let call =
-                    Call { order: *order, agent_id: agent_id.clone(), tool: tool.clone(), input: fingerprint(input) };
-                self.calls.insert(call_id.clone(), call);
-            }
-            Event::Host(HostEvent::Permission { agent_id, tool, input }, Some(ask)) => {
-                let is_free = |id: &String| self.waiting.iter().all(|(_, taken)| taken.as_ref() != Some(id));
-                let alike = self
-                    .calls
-                    .iter()
-                    .filter(|(id, call)| call.agent_id == *agent_id && call.tool == *tool && is_free(id));
-                let call_id = alike
-                    .min_by_key(|(_, call)| (call.input != fingerprint(input), call.order))
-                    .map(|(id, _)| id.clone());
-                let request = Permission {
-                    id: *ask,
-                    agent_id: agent_id.clone(),
-                    tool: tool.clone(),
-                    input: input.clone(),
-                    since: world.now,
+            Event::Asked(Hook::ToolCall(request, ask)) => {
+                let call = Call {
+                    order: ask.ticket(),
+                    agent_id: request.agent_id.clone(),
+                    tool: request.tool.clone(),
+                    input: fingerprint(&request.input),
                 };
-                out.hold(*ask, DAY);
-                self.waiting.push((Arc::new(request), call_id));
+                self.calls.insert(request.call_id.clone(), call);
             }
+            Event::Asked(Hook::Permission(request, ask)) => self.open(request, ask, world),
             // A yes in the dialog does not end our hook, so the call's end has to.
-            Event::Host(HostEvent::ToolDone { call_id, .. }, _) => {
+            Event::Host(HostEvent::ToolDone { call_id, .. }) => {
                 self.calls.remove(call_id);
-                self.let_go(out, |_, call| call == Some(call_id));
+                self.prompts.retain(|prompt| prompt.call_id.as_ref() != Some(call_id));
             }
-            Event::Host(HostEvent::TurnEnded { agent_id, .. }, _) => {
+            Event::Host(HostEvent::TurnEnded { agent_id, .. }) => {
                 self.calls.retain(|_, call| call.agent_id != *agent_id);
-                self.let_go(out, |request, _| request.agent_id == *agent_id);
+                self.prompts.retain(|prompt| prompt.shown.agent_id.as_deref() != agent_id.as_deref());
             }
             _ => {}
         }
@@ -83,30 +80,46 @@ impl Mod for Permissions {
     }
 
     fn publish(&self, live: &mut Live) {
-        live.permissions = self.waiting.iter().map(|(request, _)| request.clone()).collect();
+        live.permissions = self.prompts.iter().map(|prompt| prompt.shown.clone()).collect();
     }
 }
 
 impl Permissions {
-    fn answer(&mut self, id: Ticket, allow: bool, reason: Option<&str>, out: &mut Out) -> Reply {
-        let Some((request, _)) = self.waiting.iter().find(|(request, _)| request.id == id) else {
-            return Reply::failed("that request is no longer open");
+    fn open(&mut self, request: &PermissionRequest, ask: &Ask<PermissionAnswer>, world: &World) {
+        let shown = Permission {
+            id: ask.ticket().number(),
+            agent_id: request.agent_id.as_deref().map(str::to_owned),
+            tool: request.tool.clone(),
+            input: request.input.clone(),
+            since: world.now,
         };
-        let note = format!(
-            "{} {}, unless it was answered in Claude Code first",
-            request.tool,
-            if allow { "allowed once" } else { "denied" }
-        );
-        let reason = reason.filter(|reason| !reason.trim().is_empty()).unwrap_or("The user denied this.");
-        out.answer(id, |answer| if allow { answer.allow = true } else { answer.deny = Some(reason.to_owned()) });
-        self.let_go(out, |request, _| request.id == id);
-        Reply::noted(note)
+        let call_id = self.call_behind(request);
+        self.prompts.push(Prompt { shown: Arc::new(shown), call_id, hold: ask.hold(DAY) });
     }
 
-    fn let_go(&mut self, out: &mut Out, is_over: impl Fn(&Permission, Option<&String>) -> bool) {
-        self.waiting
-            .extract_if(.., |(request, call)| is_over(request, call.as_ref()))
-            .for_each(|(request, _)| out.release(request.id));
+    /// The oldest call that fits and has no prompt yet. One with the same input comes first.
+    fn call_behind(&self, request: &PermissionRequest) -> Option<CallId> {
+        let input = fingerprint(&request.input);
+        let has_prompt = |id: &CallId| self.prompts.iter().any(|prompt| prompt.call_id.as_ref() == Some(id));
+        let fits = |call: &Call| call.agent_id == request.agent_id && call.tool == request.tool;
+        let candidates = self.calls.iter().filter(|(id, call)| fits(call) && !has_prompt(id));
+        let (id, _) = candidates.min_by_key(|(_, call)| (call.input != input, call.order))?;
+        Some(id.clone())
+    }
+
+    fn answer(&mut self, id: u64, allow: bool, reason: Option<&str>) -> Reply {
+        let Some(place) = self.prompts.iter().position(|prompt| prompt.shown.id == id) else {
+            return Reply::failed("that request is no longer open");
+        };
+        let Prompt { shown, hold, .. } = self.prompts.remove(place);
+        if allow {
+            hold.answer(|answer| answer.allow = true);
+        } else {
+            let reason = reason.filter(|reason| !reason.trim().is_empty()).unwrap_or("The user denied this.");
+            hold.answer(|answer| answer.deny = Some(reason.to_owned()));
+        }
+        let outcome = if allow { "allowed once" } else { "denied" };
+        Reply::noted(format!("{} {outcome}, unless it was answered in Claude Code first", shown.tool))
     }
 }
 
@@ -119,7 +132,7 @@ mod tests {
 
     const ON: &str = "[permissions]\nanswer_from_panel = true";
 
-    fn request(bench: &mut Bench, call_id: &str) -> u64 {
+    fn request(bench: &mut Bench, call_id: &str) -> super::Ticket {
         bench.event(json!({"type": "tool_call", "call_id": call_id, "tool": "Bash", "input": {"command": "make"}}));
         bench.event(json!({"type": "permission", "tool": "Bash", "input": {"command": "make"}}))
     }
@@ -134,13 +147,13 @@ mod tests {
             bench.write(json!({"id": "w", "action": "permit", "request": first, "allow": true})).unwrap().status,
             Status::Failed
         );
-        assert_eq!((bench.answer(first).unwrap().allow, bench.answer(second)), (false, None));
+        assert_eq!((&bench.answer(first).unwrap()["allow"], bench.answer(second)), (&json!(false), None));
     }
 
     #[test]
     fn turning_it_on_waits_for_the_next_session_even_across_a_restart() {
         let mut bench = Bench::new("2.1.358", "").restart(ON);
         let ask = request(&mut bench, "a");
-        assert!(!bench.answer(ask).unwrap().allow && bench.core.live().permissions.is_empty());
+        assert!(bench.answer(ask).unwrap()["allow"] == false && bench.core.live().permissions.is_empty());
     }
 }

@@ -5,7 +5,7 @@
 use super::{Event, Mod, Out, Signal, World, decide};
 use crate::api::log::{Payload, Source, StepEntry};
 use crate::api::question::{Decided, Query, Question};
-use crate::companion::bridge::protocol::{CallResult, HostEvent, Ticket};
+use crate::companion::bridge::protocol::{CallResult, EndReason, HostEvent, Ticket, TurnId};
 use crate::sys::text;
 
 const ID: &str = "stop";
@@ -16,17 +16,19 @@ const PROMPT: &str = "You announced a step and stopped before taking it. Take it
 #[derive(Default)]
 pub struct Resume {
     /// The open question, and the turn that it is about.
-    asking: Option<(Ticket, String)>,
+    asking: Option<(Ticket, TurnId)>,
     submitting: Option<Ticket>,
 }
 
 impl Mod for Resume {
     fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
         match event {
-            Event::Host(HostEvent::TurnEnded { turn_id, agent_id: None, reason, answer, .. }, _) => {
+            Event::Host(HostEvent::TurnEnded { turn_id, agent_id: None, reason, answer, .. }) => {
                 let is_persons = world.turn.as_ref().is_some_and(|turn| turn.source.is_persons());
-                let may_resume =
-                    world.config.resume.enabled && is_persons && reason == "answer" && !answer.trim().is_empty();
+                let may_resume = world.config.resume.enabled
+                    && is_persons
+                    && *reason == EndReason::Answer
+                    && !answer.trim().is_empty();
                 match world.decision_block() {
                     None if may_resume => {
                         let query = Query::single(ID, text::tail(answer, 2_000), ID, Question::noul(QUESTION));
@@ -53,10 +55,10 @@ impl Mod for Resume {
 }
 
 impl Resume {
-    fn decided(&mut self, turn_id: &str, result: &Result<Decided, String>, world: &World, out: &mut Out) {
+    fn decided(&mut self, turn_id: &TurnId, result: &Result<Decided, String>, world: &World, out: &mut Out) {
         let stopped_short =
             result.as_ref().ok().and_then(|decided| decided.yes(ID)) >= Some(world.config.resume.threshold);
-        let moved_on = world.turn.as_ref().is_none_or(|turn| turn.id != turn_id) || world.has_waiting_prompt();
+        let moved_on = world.turn.as_ref().is_none_or(|turn| turn.id != *turn_id) || world.has_waiting_prompt();
         if stopped_short && !moved_on && world.config.resume.enabled {
             self.submitting = Some(out.submit(None, PROMPT, Source::Resume, false));
             return out.log(

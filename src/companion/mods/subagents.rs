@@ -10,11 +10,16 @@ use serde::{Deserialize, Serialize};
 use super::{Event, Memory, Mod, Out, World};
 use crate::api::log::{Payload, StepEntry};
 use crate::api::reply::Reply;
-use crate::api::socket::protocol::{Action, Live, PinScope};
-use crate::companion::bridge::protocol::{HostEvent, Ticket};
+use crate::api::socket::protocol::{Action, Live, PinScope, Write};
+use crate::companion::bridge::hold::Ask;
+use crate::companion::bridge::hook::Hook;
+use crate::companion::bridge::protocol::{
+    AgentId, CallId, HostEvent, StepAnswer, StepRequest, ToolCallAnswer, ToolCallRequest,
+};
 use crate::session::claude::tool::starts_agent;
 use crate::sys::level::Level;
 
+const NAME: &str = "subagents";
 const DESCRIPTION: &str = "\n\nBeyond the values in the schema, `model` takes any model id, and `effort` takes low, medium, high, \
     xhigh or max. Each applies to this call's agent alone, and overrides its definition. A fork keeps its parent's model.";
 
@@ -22,7 +27,7 @@ const DESCRIPTION: &str = "\n\nBeyond the values in the schema, `model` takes an
 pub struct Subagents {
     kept: Kept,
     /// What each agent was spawned as, until its first step says at what effort.
-    starting: BTreeMap<String, String>,
+    starting: BTreeMap<AgentId, String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,12 +35,12 @@ pub struct Subagents {
 pub struct Kept {
     /// From the panel, for agents that start from now on. It beats the call.
     pinned: Choice,
-    by_call: BTreeMap<String, Choice>,
+    by_call: BTreeMap<CallId, Choice>,
     /// For each agent that is known.
-    efforts: BTreeMap<String, Option<Level>>,
+    efforts: BTreeMap<AgentId, Option<Level>>,
     /// Older versions start a workflow's agents without a word, so these are first met at their first step.
     has_run_workflow: bool,
-    workflow_models: BTreeMap<String, String>,
+    workflow_models: BTreeMap<AgentId, String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -48,72 +53,77 @@ impl Mod for Subagents {
     fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
         let enabled = world.config.subagents.enabled;
         match event {
-            Event::Restored(memory) => self.kept = memory.subagents.clone(),
+            Event::Restored(memory) => self.kept = memory.recall(NAME, world, out),
             Event::SessionEnded => self.kept.pinned = Choice::default(),
-            Event::Host(HostEvent::Describe, Some(ask)) if enabled => {
-                out.answer(*ask, |answer| answer.text = Some(DESCRIPTION.to_owned()))
+            Event::Asked(Hook::Describe(ask)) if enabled => {
+                ask.answer(|answer| answer.text = Some(DESCRIPTION.to_owned()))
             }
-            Event::Host(HostEvent::ToolCall { call_id, tool, input, .. }, Some(ask))
-                if enabled && starts_agent(tool) =>
-            {
-                self.called(call_id, input, *ask, world, out);
+            Event::Asked(Hook::ToolCall(call, ask)) if enabled && starts_agent(&call.tool) => {
+                self.called(call, ask, world, out)
             }
-            Event::Host(HostEvent::ToolCall { tool, .. }, _) if tool == "Workflow" => self.kept.has_run_workflow = true,
-            Event::Host(HostEvent::ToolDone { call_id, .. }, _) => drop(self.kept.by_call.remove(call_id)),
-            Event::Host(HostEvent::Spawning { call_id, fork }, Some(ask)) => {
-                let called_for = self.kept.by_call.get(call_id).and_then(|choice| choice.model.clone());
-                out.answer(*ask, |answer| {
-                    answer.model = self.kept.pinned.model.clone().or(called_for).filter(|_| !fork)
-                });
+            Event::Host(HostEvent::ToolCall(call)) if call.tool == "Workflow" => self.kept.has_run_workflow = true,
+            Event::Host(HostEvent::ToolDone { call_id, .. }) => {
+                self.kept.by_call.remove(call_id);
+            }
+            Event::Asked(Hook::Spawning(spawning, ask)) if !spawning.fork => {
+                let called_for = self.kept.by_call.get(&spawning.call_id).and_then(|choice| choice.model.clone());
+                ask.answer(|answer| answer.model = self.kept.pinned.model.clone().or(called_for));
             }
             // The agents of one workflow share a call, so its choice stays until the call ends.
-            Event::Host(HostEvent::AgentStarted { agent_id, call_id, description, .. }, _) => {
+            Event::Host(HostEvent::AgentStarted { agent_id, call_id, description, .. }) => {
                 let called_for = self.kept.by_call.get(call_id).and_then(|choice| choice.effort);
                 self.kept.efforts.entry(agent_id.clone()).or_insert(self.kept.pinned.effort.or(called_for));
                 self.starting.insert(agent_id.clone(), description.clone());
             }
-            Event::Host(HostEvent::Step { agent_id: Some(agent_id), model, effort, cap, .. }, Some(ask)) => {
-                self.meet_workflow_agent(agent_id, world);
-                let cap = cap.as_deref().and_then(|word| word.parse().ok()).unwrap_or(Level::Max);
-                let chosen = self.kept.efforts.get(agent_id).copied().flatten().map(|level| level.min(cap));
-                out.answer(*ask, |answer| {
-                    answer.effort = chosen;
-                    answer.model = self.kept.workflow_models.get(agent_id).cloned();
-                });
-                if let Some(description) = self.starting.remove(agent_id).filter(|_| enabled) {
-                    let effort = chosen.map(Level::name).or(effort.as_deref()).unwrap_or("no");
-                    out.tell(&format!("agent \"{description}\" started on {model} with {effort} effort"));
-                }
-            }
-            Event::Write(write) => {
-                match &write.action {
-                    Action::Pin { scope: PinScope::Agents, level } => self.kept.pinned.effort = *level,
-                    Action::AgentModel { model } => {
-                        self.kept.pinned.model =
-                            model.as_deref().map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned)
-                    }
-                    _ => return,
-                }
-                let Choice { model, effort } = &self.kept.pinned;
-                let (model, effort) =
-                    (model.as_deref().unwrap_or("their own model"), effort.map_or("their own", Level::name));
-                out.reply(world, write, Reply::noted(format!("new agents start on {model} with {effort} effort")));
-            }
+            Event::Asked(Hook::Step(step, ask)) => self.first_step(step, ask, world, out),
+            Event::Write(write) => self.pin(write, world, out),
             _ => {}
         }
     }
 
     fn publish(&self, live: &mut Live) {
-        (live.pins.agents, live.pins.agent_model) = (self.kept.pinned.effort, self.kept.pinned.model.clone());
+        live.pins.agents = self.kept.pinned.effort;
+        live.pins.agent_model = self.kept.pinned.model.clone();
     }
 
     fn remember(&self, memory: &mut Memory) {
-        memory.subagents = self.kept.clone();
+        memory.keep(NAME, &self.kept);
     }
 }
 
 impl Subagents {
-    fn meet_workflow_agent(&mut self, agent_id: &str, world: &World) {
+    fn first_step(&mut self, step: &StepRequest, ask: &Ask<StepAnswer>, world: &World, out: &mut Out) {
+        let Some(agent_id) = &step.agent_id else { return };
+        self.meet_workflow_agent(agent_id, world);
+        let cap = step.cap.as_deref().and_then(|word| word.parse().ok()).unwrap_or(Level::Max);
+        let chosen = self.kept.efforts.get(agent_id).copied().flatten().map(|level| level.min(cap));
+        ask.answer(|answer| {
+            answer.effort = chosen;
+            answer.model = self.kept.workflow_models.get(agent_id).cloned();
+        });
+        if let Some(description) = self.starting.remove(agent_id)
+            && world.config.subagents.enabled
+        {
+            let effort = chosen.map(Level::name).or(step.effort.as_deref()).unwrap_or("no");
+            out.tell(&format!("agent \"{description}\" started on {} with {effort} effort", step.model));
+        }
+    }
+
+    fn pin(&mut self, write: &Write, world: &World, out: &mut Out) {
+        let pinned = &mut self.kept.pinned;
+        match &write.action {
+            Action::Pin { scope: PinScope::Agents, level } => pinned.effort = *level,
+            Action::AgentModel { model } => {
+                pinned.model = model.as_deref().map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned);
+            }
+            _ => return,
+        }
+        let model = pinned.model.as_deref().unwrap_or("their own model");
+        let effort = pinned.effort.map_or("their own", Level::name);
+        out.reply(world, write, Reply::noted(format!("new agents start on {model} with {effort} effort")));
+    }
+
+    fn meet_workflow_agent(&mut self, agent_id: &AgentId, world: &World) {
         if !self.kept.has_run_workflow || self.kept.efforts.contains_key(agent_id) {
             return;
         }
@@ -125,16 +135,16 @@ impl Subagents {
         }
     }
 
-    fn called(&mut self, call_id: &str, input: &serde_json::Value, ask: Ticket, world: &World, out: &mut Out) {
-        let word = |name: &str| Some(crate::api::question::words(&input[name])).filter(|word| !word.is_empty());
+    fn called(&mut self, call: &ToolCallRequest, ask: &Ask<ToolCallAnswer>, world: &World, out: &mut Out) {
+        let word = |name: &str| Some(crate::api::question::words(&call.input[name])).filter(|word| !word.is_empty());
         match word("effort").map(|word| word.parse::<Level>()).transpose() {
             Ok(effort) => {
-                self.kept.by_call.insert(call_id.to_owned(), Choice { model: word("model"), effort });
-                out.answer(ask, |answer| answer.without = vec!["model", "effort"]);
+                self.kept.by_call.insert(call.call_id.clone(), Choice { model: word("model"), effort });
+                ask.answer(|answer| answer.without = vec!["model", "effort"]);
             }
             Err(cause) => {
-                out.log(world, None, Payload::Failure(StepEntry::new("subagents", &cause)));
-                out.answer(ask, |answer| answer.deny = Some(cause));
+                out.log(world, None, Payload::Failure(StepEntry::new(NAME, &cause)));
+                ask.answer(|answer| answer.deny = Some(cause));
             }
         }
     }

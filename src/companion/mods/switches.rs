@@ -2,17 +2,25 @@
 
 use std::collections::HashMap;
 
+use super::words::Position;
 use super::{Effect, Event, Mod, Out, World};
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{Action, Write};
-use crate::companion::bridge::protocol::{CallResult, Command, Ticket};
+use crate::companion::bridge::hold::{Ask, Hold};
+use crate::companion::bridge::protocol::{CallResult, Command, CommandAnswer, Ticket};
 use crate::sys::clock::SECOND;
 use crate::sys::config::Switch;
 
 #[derive(Default)]
 pub struct Switches {
-    /// Each change that is being saved, and the command that waits for it.
-    saving: HashMap<Ticket, (Write, Option<Ticket>)>,
+    saving: HashMap<Ticket, Saving>,
+}
+
+struct Saving {
+    switch: Switch,
+    write: Write,
+    /// The slash command that waits for it.
+    command: Option<Hold<CommandAnswer>>,
 }
 
 impl Mod for Switches {
@@ -27,54 +35,47 @@ impl Mod for Switches {
     }
 
     fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
-        for name in Switch::ALL {
-            match event.command(name.about().command) {
-                Some((word @ ("on" | "off"), ask)) => {
-                    let action = Action::Switch { name, enabled: word == "on" };
-                    out.hold(ask, 5 * SECOND);
-                    self.save(
-                        &Write { id: format!("command-{}", out.ticket()), session_id: None, action },
-                        Some(ask),
-                        out,
-                    );
-                }
-                // A mod with a command of its own may say more, and comes later.
-                Some((_, ask)) => {
-                    out.say(ask, &format!("{} Use /{} on or off.", state(name, world), name.about().command))
-                }
-                None => {}
+        for switch in Switch::ALL {
+            if let Some((args, ask)) = event.command(switch.about().command) {
+                self.command(switch, args, ask, world, out);
             }
         }
         match event {
             Event::Write(write) => self.save(write, None, out),
-            Event::Done(ticket, result) => {
-                let Some((write @ Write { action: Action::Switch { name, .. }, .. }, ask)) = self.saving.remove(ticket)
-                else {
-                    return;
-                };
-                let reply = if **result == CallResult::Ok {
-                    Reply::noted(state(name, world))
-                } else {
-                    Reply::failed(result.cause())
-                };
-                if let Some(ask) = ask {
-                    out.say(ask, reply.note.as_deref().unwrap_or_default());
-                    out.release(ask);
-                }
-                out.reply(world, &write, reply);
-            }
+            Event::Done(ticket, result) => self.saved(*ticket, result, world, out),
             _ => {}
         }
     }
 }
 
 impl Switches {
-    fn save(&mut self, write: &Write, ask: Option<Ticket>, out: &mut Out) {
-        if let Action::Switch { name, enabled } = write.action {
-            let ticket = out.ticket();
-            out.effect(Effect::Save(ticket, name, enabled));
-            self.saving.insert(ticket, (write.clone(), ask));
+    fn command(&mut self, switch: Switch, args: &str, ask: &Ask<CommandAnswer>, world: &World, out: &mut Out) {
+        let Ok(position) = args.parse::<Position>() else {
+            // A mod with a command of its own may say more, and comes later.
+            return ask.say(&format!("{} Use /{} on or off.", state(switch, world), switch.about().command));
+        };
+        let action = Action::Switch { name: switch, enabled: position == Position::On };
+        let write = Write { id: format!("command-{}", out.ticket()), session_id: None, action };
+        self.save(&write, Some(ask.hold(5 * SECOND)), out);
+    }
+
+    fn save(&mut self, write: &Write, command: Option<Hold<CommandAnswer>>, out: &mut Out) {
+        let Action::Switch { name: switch, enabled } = write.action else { return };
+        let ticket = out.ticket();
+        out.effect(Effect::Save(ticket, switch, enabled));
+        self.saving.insert(ticket, Saving { switch, write: write.clone(), command });
+    }
+
+    fn saved(&mut self, ticket: Ticket, result: &CallResult, world: &World, out: &mut Out) {
+        let Some(saving) = self.saving.remove(&ticket) else { return };
+        let reply = match result {
+            CallResult::Ok => Reply::noted(state(saving.switch, world)),
+            failure => Reply::failed(failure.cause()),
+        };
+        if let Some(command) = saving.command {
+            command.say(reply.note.as_deref().unwrap_or_default());
         }
+        out.reply(world, &saving.write, reply);
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use crate::api::log::Source;
 use crate::api::socket::protocol::Gauges;
-use crate::companion::bridge::protocol::HostEvent;
+use crate::companion::bridge::protocol::{HostEvent, Origin, StepRequest, TurnId};
 use crate::sys::clock::{MINUTE, Millis};
 use crate::sys::config::Config;
 use crate::sys::prices::{Prices, short_name};
@@ -54,19 +54,26 @@ pub struct World {
     pub provider_flag: Option<&'static str>,
     /// Models that were seen to lose it.
     pub cache_losers: Vec<String>,
-    /// The last main response: its model, its time, and the tokens that it left cached.
-    cached: Option<(String, Millis, u64)>,
+    cached: Option<Cached>,
     expected: VecDeque<Expected>,
     next_prompt_id: Option<String>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Turn {
-    pub id: String,
+    pub id: TurnId,
     pub prompt_id: Option<String>,
     pub source: Source,
     pub text: String,
     pub running: bool,
+}
+
+/// What the last main response left in the prompt cache.
+#[derive(Debug)]
+struct Cached {
+    model: String,
+    time: Millis,
+    tokens: u64,
 }
 
 /// A text that was submitted and has not begun a turn.
@@ -128,10 +135,12 @@ impl World {
 
     /// Why a mod may not put a question to the decision model of its own accord, if it may not.
     pub fn decision_block(&self) -> Option<String> {
-        match () {
-            () if !self.may_run_unasked() => Some("the session is not interactive".to_owned()),
-            () if !self.config.decision.enabled => Some("the decision model is off".to_owned()),
-            () => self.over_budget(),
+        if !self.may_run_unasked() {
+            Some("the session is not interactive".to_owned())
+        } else if !self.config.decision.enabled {
+            Some("the decision model is off".to_owned())
+        } else {
+            self.over_budget()
         }
     }
 
@@ -154,21 +163,22 @@ impl World {
     }
 
     pub fn cache_is_cold(&self) -> bool {
-        let estimated = self.cached.as_ref().map(|(_, time, _)| time + 5 * MINUTE);
+        let estimated = self.cached.as_ref().map(|cached| cached.time + 5 * MINUTE);
         estimated.max(self.gauges.cache_expires).is_some_and(|expires| expires <= self.now)
     }
 
     /// How much the next main request should find cached.
     pub fn cached_tokens(&self) -> Option<u64> {
-        self.cached
-            .as_ref()
-            .filter(|(model, ..)| *model == self.model && !self.cache_is_cold())
-            .map(|(.., tokens)| *tokens)
+        let cached = self.cached.as_ref()?;
+        if cached.model == self.model && !self.cache_is_cold() { Some(cached.tokens) } else { None }
     }
 
     pub fn enter_session(&mut self, session_id: &str) {
         self.session_id = session_id.to_owned();
-        (self.turn, self.cached, self.gauges, self.spent) = Default::default();
+        self.turn = None;
+        self.cached = None;
+        self.gauges = Gauges::default();
+        self.spent = 0.0;
     }
 
     pub fn expect(&mut self, text: &str, source: Source) {
@@ -187,7 +197,9 @@ impl World {
         match event {
             HostEvent::Hello { cwd, interactive, version, model, turn_id, prompt_id, managed, .. } => {
                 self.is_managed |= managed;
-                (self.cwd, self.claude_version, self.model) = (cwd.clone(), version.clone(), model.clone());
+                self.cwd.clone_from(cwd);
+                self.claude_version.clone_from(version);
+                self.model.clone_from(model);
                 self.interactive = *interactive;
                 let turn = |id| Turn {
                     id,
@@ -198,41 +210,39 @@ impl World {
                 };
                 self.turn = turn_id.clone().map(turn);
             }
-            HostEvent::Submitted { text, origin } => self.expect(
-                text,
-                match origin.as_str() {
-                    "composer" | "sdk" | "bridge" => Source::Typed,
-                    "task-notification" => Source::Notification,
-                    _ => Source::Other,
-                },
-            ),
+            HostEvent::Submitted { text, origin } => {
+                let source = match origin {
+                    Origin::Composer | Origin::Sdk | Origin::Bridge => Source::Typed,
+                    Origin::TaskNotification => Source::Notification,
+                    Origin::Other => Source::Other,
+                };
+                self.expect(text, source);
+            }
             HostEvent::Prompt { prompt_id, text } => {
                 self.is_managed = false;
                 self.next_prompt_id.clone_from(prompt_id);
-                self.find_expected(text).into_iter().for_each(|index| self.expected[index].waiting = false);
+                if let Some(index) = self.find_expected(text) {
+                    self.expected[index].waiting = false;
+                }
             }
             HostEvent::TurnStarted { turn_id, text, prompt_id, row_id } => {
                 let announced = self.next_prompt_id.take();
                 let prompt_id =
                     prompt_id.clone().or(announced).or(row_id.as_ref().map(|row| format!("{PROMPT_ROW}{row}")));
-                let source = self
-                    .find_expected(text)
-                    .and_then(|index| self.expected.remove(index))
-                    .map_or(Source::Other, |it| it.source);
-                if source == Source::Typed {
-                    self.expected
-                        .iter_mut()
-                        .filter(|it| it.source == Source::Typed)
-                        .for_each(|taken_back| taken_back.waiting = false);
-                }
+                let source = self.take_expected(text);
                 self.turn = Some(Turn { id: turn_id.clone(), prompt_id, source, text: text.clone(), running: true });
             }
             HostEvent::TurnEnded { turn_id, .. } => {
-                self.turn.iter_mut().filter(|turn| turn.id == *turn_id).for_each(|turn| turn.running = false);
+                if let Some(turn) = &mut self.turn
+                    && turn.id == *turn_id
+                {
+                    turn.running = false;
+                }
             }
-            HostEvent::Step { agent_id: None, model, .. } => self.model.clone_from(model),
+            HostEvent::Step(StepRequest { agent_id: None, model, .. }) => self.model.clone_from(model),
             HostEvent::StepDone { agent_id: None, usage: Some(usage), .. } => {
-                self.cached = Some((self.model.clone(), self.now, usage.prompt() - usage.input));
+                self.cached =
+                    Some(Cached { model: self.model.clone(), time: self.now, tokens: usage.prompt() - usage.input });
             }
             HostEvent::Measured { model, gauges, cwd } => {
                 self.model.clone_from(model);
@@ -252,6 +262,20 @@ impl World {
         {
             turn.prompt_id = prompt_id;
         }
+    }
+
+    /// Who submitted the text that now begins a turn.
+    fn take_expected(&mut self, text: &str) -> Source {
+        let Some(expected) = self.find_expected(text).and_then(|index| self.expected.remove(index)) else {
+            return Source::Other;
+        };
+        if expected.source == Source::Typed {
+            // The person's other texts were taken back.
+            for other in self.expected.iter_mut().filter(|other| other.source == Source::Typed) {
+                other.waiting = false;
+            }
+        }
+        expected.source
     }
 
     fn find_expected(&self, text: &str) -> Option<usize> {

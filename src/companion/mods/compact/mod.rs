@@ -6,11 +6,14 @@ mod shake;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::{Effect, Event, Mod, Out, World, split_word};
+use super::words::split_word;
+use super::{Effect, Event, Mod, Out, World};
 use crate::api::log::{CompactEntry, Payload, SavedFile, StepEntry};
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::Action;
-use crate::companion::bridge::protocol::{Answer, CallResult, HostCall, HostEvent, Message, Ticket};
+use crate::companion::bridge::hold::{Ask, Hold};
+use crate::companion::bridge::hook::Hook;
+use crate::companion::bridge::protocol::{CallResult, CompactAnswer, CompactRequest, HostCall, Message, Ticket};
 use crate::decision::as_text::fenced;
 use crate::session::HANDOFF;
 use crate::sys::clock::{MINUTE, Millis};
@@ -30,7 +33,7 @@ pub struct Compact {
 }
 
 struct Job {
-    ask: Ticket,
+    hold: Hold<CompactAnswer>,
     entry: CompactEntry,
     folder: PathBuf,
 }
@@ -38,21 +41,15 @@ struct Job {
 enum Stage {
     /// With the prompt for a plain completion, if a fork is being tried first.
     Writing(Option<String>),
-    Saving(Box<Answer>),
+    Saving(CompactAnswer),
 }
 
 impl Mod for Compact {
     fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
         match event {
-            Event::Host(HostEvent::Compact { automatic, instructions, messages }, Some(ask)) => {
-                self.begin(*automatic, instructions, messages, *ask, world, out)
-            }
-            Event::Host(HostEvent::ReadCheck { path }, Some(ask)) => {
-                let inside = Path::new(path).strip_prefix(world.saved.join(&world.session_id)).map(Path::components);
-                out.answer(*ask, |answer| {
-                    answer.allow =
-                        inside.is_ok_and(|mut parts| parts.all(|part| matches!(part, std::path::Component::Normal(_))))
-                });
+            Event::Asked(Hook::Compact(request, ask)) => self.begin(request, ask, world, out),
+            Event::Asked(Hook::ReadCheck(read, ask)) => {
+                ask.answer(|answer| answer.allow = is_saved_here(&read.path, world))
             }
             Event::Done(ticket, CallResult::Failed { cause, .. }) if self.started == Some(*ticket) => {
                 out.warn(world, &format!("compaction: {cause}"))
@@ -76,15 +73,8 @@ impl Mod for Compact {
 }
 
 impl Compact {
-    fn begin(
-        &mut self,
-        automatic: bool,
-        instructions: &str,
-        messages: &[Message],
-        ask: Ticket,
-        world: &World,
-        out: &mut Out,
-    ) {
+    fn begin(&mut self, request: &CompactRequest, ask: &Ask<CompactAnswer>, world: &World, out: &mut Out) {
+        let CompactRequest { automatic, ref instructions, ref messages } = *request;
         let (method, focus) = match split_word(instructions.trim()) {
             ("shake", "") => (Method::Shake, ""),
             ("handoff", focus) => (Method::Handoff, focus),
@@ -94,10 +84,10 @@ impl Compact {
         let tokens_before = messages.iter().map(shake::size).sum::<u64>().max(world.gauges.context_tokens.unwrap_or(0));
         let entry =
             CompactEntry { method, automatic, tokens_before, tokens_after: 0, files: Vec::new(), cost_usd: None };
-        let mut job = Job { ask, entry, folder: world.saved.join(&world.session_id).join(world.now.to_string()) };
-        out.hold(ask, 2 * PATIENCE + MINUTE);
+        let folder = world.saved.join(&world.session_id).join(world.now.to_string());
+        let mut job = Job { hold: ask.hold(2 * PATIENCE + MINUTE), entry, folder };
         match method {
-            Method::Native => out.release(ask),
+            Method::Native => {}
             Method::Shake => {
                 let moves = shake::plan(messages, if automatic { 16_000 } else { 4_000 }, &job.folder);
                 let saved: u64 =
@@ -105,15 +95,16 @@ impl Compact {
                 if moves.is_empty() || (automatic && saved < WORTH_SAVING) {
                     return give_up(job, &format!("it would save only {} tokens", format::tokens(saved)), world, out);
                 }
-                (job.entry.tokens_after, job.entry.files) =
-                    (tokens_before.saturating_sub(saved), moves.iter().map(|it| it.file.clone()).collect());
+                job.entry.tokens_after = tokens_before.saturating_sub(saved);
+                job.entry.files = moves.iter().map(|it| it.file.clone()).collect();
                 let (files, replacements) =
                     moves.into_iter().map(|it| ((it.file.path, it.content), it.replacement)).unzip();
-                self.save(job, files, Answer { replacements, ..Answer::default() }, out);
+                self.save(job, files, CompactAnswer { replacements, ..CompactAnswer::default() }, out);
             }
 
             Method::Handoff => {
-                let (order, effort) = (handoff_prompt(focus), world.cheap_fork().then_some(Level::Low));
+                let order = handoff_prompt(focus);
+                let effort = world.cheap_fork().then_some(Level::Low);
                 let fallback = format!("{}\n\n{order}", fenced("conversation", &as_text(messages)));
                 self.write(job, HostCall::Fork { prompt: order, effort }, Some(fallback), world, out);
             }
@@ -135,10 +126,10 @@ impl Compact {
         self.open.insert(ticket, (job, Stage::Writing(fallback)));
     }
 
-    fn save(&mut self, job: Job, files: Vec<(PathBuf, String)>, answer: Answer, out: &mut Out) {
+    fn save(&mut self, job: Job, files: Vec<(PathBuf, String)>, answer: CompactAnswer, out: &mut Out) {
         let ticket = out.ticket();
         out.effect(Effect::SaveFiles(ticket, files));
-        self.open.insert(ticket, (job, Stage::Saving(Box::new(answer))));
+        self.open.insert(ticket, (job, Stage::Saving(answer)));
     }
 
     fn go_on(&mut self, ticket: Ticket, result: &CallResult, world: &World, out: &mut Out) {
@@ -149,9 +140,8 @@ impl Compact {
         match (stage, result) {
             (Stage::Saving(answer), CallResult::Ok) => {
                 let tokens = Some([job.entry.tokens_before, job.entry.tokens_after]);
-                out.answer(job.ask, |waiting| *waiting = Answer { tokens, ..*answer });
+                job.hold.answer(|waiting| *waiting = CompactAnswer { tokens, ..answer });
                 out.log(world, None, Payload::Compact(job.entry));
-                out.release(job.ask);
             }
             (Stage::Writing(_), CallResult::Text { text, .. }) if !text.trim().is_empty() => {
                 let file = SavedFile { path: job.folder.join("handoff.md"), tokens: shake::tokens(text) };
@@ -161,7 +151,7 @@ impl Compact {
                 self.save(
                     job,
                     vec![(file.path, text.clone())],
-                    Answer { text: Some(context), ..Answer::default() },
+                    CompactAnswer { text: Some(context), ..CompactAnswer::default() },
                     out,
                 );
             }
@@ -181,6 +171,12 @@ impl Compact {
     }
 }
 
+/// Whether a path lies among the files that this session's compactions saved.
+fn is_saved_here(path: &str, world: &World) -> bool {
+    let Ok(inside) = Path::new(path).strip_prefix(world.saved.join(&world.session_id)) else { return false };
+    inside.components().all(|part| matches!(part, std::path::Component::Normal(_)))
+}
+
 /// A shake by hand was meant to cost nothing, so it never turns into the paid kind.
 fn give_up(job: Job, cause: &str, world: &World, out: &mut Out) {
     let untouched = job.entry.method == Method::Shake && !job.entry.automatic;
@@ -191,11 +187,10 @@ fn give_up(job: Job, cause: &str, world: &World, out: &mut Out) {
     );
     out.log(world, None, Payload::Failure(StepEntry { cost_usd: job.entry.cost_usd, ..StepEntry::new(NAME, &line) }));
     if untouched {
-        out.answer(job.ask, |answer| answer.deny = Some(line));
+        job.hold.answer(|answer| answer.deny = Some(line));
     } else {
         out.tell(&line);
     }
-    out.release(job.ask);
 }
 
 fn handoff_prompt(focus: &str) -> String {
@@ -258,8 +253,16 @@ mod tests {
             assert_eq!(bench.answer(ask), None);
             saved(&mut bench, result);
             let answer = bench.answer(ask).unwrap();
-            assert_eq!(answer.replacements.iter().map(|it| it.message).collect::<Vec<_>>(), moved);
-            assert_eq!(answer.deny.is_some(), moved.is_empty());
+            assert_eq!(
+                answer["replacements"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(|it| it["message"].as_u64().unwrap())
+                    .collect::<Vec<_>>(),
+                moved
+            );
+            assert_eq!(answer["deny"].is_string(), moved.is_empty());
         }
     }
 
@@ -279,7 +282,8 @@ mod tests {
         bench.finish(
             json!({"type": "text", "text": " ", "usage": {"input": 1, "output": 0, "cache_write": 0, "cache_read": 0}}),
         );
-        assert_eq!([bench.answer(small), bench.answer(handoff)], [Some(&Default::default()); 2]);
+        let unchanged = json!({"deny": null, "tokens": null, "text": null, "replacements": []});
+        assert_eq!([bench.answer(small), bench.answer(handoff)], [Some(&unchanged); 2]);
         assert!(bench.summaries("failure").iter().all(|line| line.ends_with("compacting the usual way")));
     }
 }

@@ -1,27 +1,32 @@
 //! Auto effort: chooses the level of each main turn, in the order pin, rating, session.
 
+mod choice;
 mod rubric;
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashMap;
 
-use serde::{Deserialize, Serialize};
-
+use self::choice::{Choice, Kept, Rater, Situation};
 use super::{Effect, Event, Memory, Mod, Out, Signal, World};
 use crate::api::log::{Chooser, EffortEntry, Payload, Source};
 use crate::api::question::Decided;
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{Action, Live, PinScope, Write};
-use crate::companion::bridge::protocol::{Command, HostEvent, Surfaces, Ticket};
-use crate::effort::policy::{self, Conversation};
+use crate::companion::bridge::hold::{Ask, Hold};
+use crate::companion::bridge::hook::Hook;
+use crate::companion::bridge::protocol::{
+    Command, CommandAnswer, HostEvent, StepAnswer, StepRequest, Surfaces, Ticket, TurnId,
+};
+use crate::effort::policy::{Conversation, Rating};
 use crate::sys::clock::{Millis, SECOND};
-use crate::sys::config::Rater;
+
 use crate::sys::level::Level;
 use crate::sys::prices::short_name;
 use crate::sys::provider::Provider;
 use crate::sys::usage::Usage;
 
+const NAME: &str = "effort";
 const RATING_PATIENCE: Millis = 3 * SECOND;
 
 #[derive(Default)]
@@ -41,32 +46,48 @@ pub struct Effort {
     confirming: Option<(Ticket, Option<String>)>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Kept {
-    next_pin: Option<Level>,
-    session_pin: Option<Level>,
-    conversation: Conversation,
-}
-
 enum For {
     Turn(Step),
-    Command(Ticket),
+    Command(Hold<CommandAnswer>),
     Write(Write),
 }
 
 /// A turn's first step, which waits for its level.
 struct Step {
-    ask: Ticket,
-    turn_id: String,
+    hold: Hold<StepAnswer>,
+    turn_id: TurnId,
     session_level: Option<String>,
     floor: Option<Level>,
     cap: Option<Level>,
 }
 
-type Choice = (Option<Level>, Chooser, String);
+impl Step {
+    fn raise_to_floor(&self, choice: Choice, world: &World) -> Choice {
+        let (Some(floor), Some(own)) = (self.floor, level_in(self.session_level.as_deref())) else { return choice };
+        let may_raise = choice.chosen_by != Chooser::Pin
+            && world.launch.own_effort.is_none()
+            && world.config.effort.enabled
+            && world.cache_risk().is_none();
+        if may_raise && floor > choice.level.unwrap_or(own) {
+            Choice::new(floor, Chooser::NextStep, "no lower than the turn that it goes on from")
+        } else {
+            choice
+        }
+    }
 
-fn left_alone(reason: impl Into<String>) -> Choice {
-    (None, Chooser::Session, reason.into())
+    /// Returns the level that was asked for, if it had to be lowered.
+    fn lower_to_cap(&self, choice: &mut Choice) -> Option<Level> {
+        let cap = self.cap?;
+        let asked = choice.level.filter(|level| *level > cap)?;
+        choice.level = Some(cap);
+        choice.reason += &format!("; maxEffortLevel caps {asked} at {cap}");
+        Some(asked)
+    }
+}
+
+/// Claude Code also has efforts that are none of our levels.
+fn level_in(word: Option<&str>) -> Option<Level> {
+    word?.parse().ok()
 }
 
 impl Mod for Effort {
@@ -75,35 +96,22 @@ impl Mod for Effort {
     }
 
     fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
-        match (event.command("effort-rate"), event) {
-            (Some((prompt, ask)), _) => {
-                out.hold(ask, RATING_PATIENCE + SECOND);
-                self.rate_only(prompt, For::Command(ask), world, out);
+        match event {
+            _ if let Some((prompt, ask)) = event.command("effort-rate") => {
+                self.rate_only(prompt, For::Command(ask.hold(RATING_PATIENCE + SECOND)), world, out);
             }
-            (_, Event::SessionEnded) => *self = Self { ratings: std::mem::take(&mut self.ratings), ..Self::default() },
-            (_, Event::Restored(memory)) => self.kept = memory.effort.clone(),
-            (_, Event::Host(HostEvent::Step { turn_id, agent_id: None, effort, cap, .. }, Some(ask))) => {
-                let cap = cap.as_deref().and_then(|word| word.parse().ok());
-                let step =
-                    Step { ask: *ask, turn_id: turn_id.clone(), session_level: effort.clone(), floor: None, cap };
-                self.first_step(step, world, out);
-            }
-            (_, Event::Host(HostEvent::StepDone { agent_id: None, usage: Some(usage), .. }, _)) => {
+            Event::SessionEnded => *self = Self { ratings: std::mem::take(&mut self.ratings), ..Self::default() },
+            Event::Restored(memory) => self.kept = memory.recall(NAME, world, out),
+            Event::Asked(Hook::Step(step, ask)) if step.agent_id.is_none() => self.first_step(step, ask, world, out),
+            Event::Host(HostEvent::StepDone { agent_id: None, usage: Some(usage) }) => {
                 self.watch_cache(usage, world, out);
-                if let Some(since) = self.unconfirmed_since.take() {
-                    let ticket = out.ticket();
-                    out.effect(Effect::ReadSentEffort(ticket, since));
-                    self.confirming = Some((ticket, world.prompt_id()));
-                }
+                self.begin_confirming(world, out);
             }
-            (_, Event::Sent(ticket, sent)) => self.confirm(*ticket, sent, world, out),
-            (_, Event::Signal(Signal::Decided(ticket, result))) => self.rated(*ticket, result, world, out),
-            (_, Event::Signal(Signal::NextStep { raise })) => {
-                let judged = self.last_sent.as_deref().and_then(|sent| sent.parse::<Level>().ok());
-                self.next_step_floor = judged
-                    .map(|level| if *raise { level.up().min(world.config.effort.ceiling).max(level) } else { level });
-            }
-            (_, Event::Write(write)) => self.write(write, world, out),
+            Event::Sent(ticket, sent) => self.confirm(*ticket, sent, world, out),
+            Event::Rated(ticket, rating) => self.rated_locally(*ticket, rating, world, out),
+            Event::Signal(Signal::Decided(ticket, result)) => self.rated(*ticket, result, world, out),
+            Event::Signal(Signal::NextStep { raise }) => self.next_step_floor = self.floor_of_next_step(*raise, world),
+            Event::Write(write) => self.write(write, world, out),
             _ => {}
         }
     }
@@ -114,11 +122,12 @@ impl Mod for Effort {
     }
 
     fn publish(&self, live: &mut Live) {
-        (live.pins.next, live.pins.session) = (self.kept.next_pin, self.kept.session_pin);
+        live.pins.next = self.kept.next_pin;
+        live.pins.session = self.kept.session_pin;
     }
 
     fn remember(&self, memory: &mut Memory) {
-        memory.effort = self.kept.clone();
+        memory.keep(NAME, &self.kept);
     }
 }
 
@@ -138,55 +147,56 @@ impl Effort {
         );
     }
 
-    fn first_step(&mut self, mut step: Step, world: &World, out: &mut Out) {
-        let Some(turn) = world.turn.as_ref().filter(|turn| turn.id == step.turn_id) else { return };
-        step.floor = self.next_step_floor.take().filter(|_| turn.source == Source::NextStep);
-        out.hold(step.ask, RATING_PATIENCE + SECOND / 2);
-        match self.without_a_model(turn.source, turn.text.trim(), &step, world) {
-            Some(choice) => self.apply(&step, choice, world, out),
-            None => {
-                drop(self.ratings.insert(
-                    out.decide(rubric::query(&turn.text, &world.config.effort), RATING_PATIENCE),
-                    For::Turn(step),
-                ))
-            }
+    fn floor_of_next_step(&self, raise: bool, world: &World) -> Option<Level> {
+        let judged = level_in(self.last_sent.as_deref())?;
+        let raised = judged.up().min(world.config.effort.ceiling);
+        Some(if raise { raised.max(judged) } else { judged })
+    }
+
+    fn first_step(&mut self, request: &StepRequest, ask: &Ask<StepAnswer>, world: &World, out: &mut Out) {
+        let Some(turn) = world.turn.as_ref().filter(|turn| turn.id == request.turn_id) else { return };
+        let floor = self.next_step_floor.take();
+        let step = Step {
+            hold: ask.hold(RATING_PATIENCE + SECOND / 2),
+            turn_id: turn.id.clone(),
+            session_level: request.effort.clone(),
+            floor: if turn.source == Source::NextStep { floor } else { None },
+            cap: level_in(request.cap.as_deref()),
+        };
+        let situation = Situation {
+            source: turn.source,
+            prompt: turn.text.trim(),
+            takes_effort: request.effort.is_some(),
+            last_level: self.current.as_ref().and_then(|entry| entry.level),
+        };
+        match self.kept.choose(&situation, world) {
+            Some(choice) => self.apply(step, choice, world, out),
+            None => self.rate(&turn.text, For::Turn(step), world, out),
         }
     }
 
-    /// The choice, unless it takes a rating by the decision model.
-    fn without_a_model(&mut self, source: Source, prompt: &str, step: &Step, world: &World) -> Option<Choice> {
+    fn rate(&mut self, prompt: &str, asker: For, world: &World, out: &mut Out) {
+        let ticket = match Rater::of(world) {
+            Rater::Model => out.decide(rubric::query(prompt, &world.config.effort), RATING_PATIENCE),
+            Rater::Local => {
+                let ticket = out.ticket();
+                out.effect(Effect::Rate(ticket, prompt.trim().to_owned()));
+                ticket
+            }
+        };
+        self.ratings.insert(ticket, asker);
+    }
+
+    fn rated_locally(&mut self, ticket: Ticket, rating: &Rating, world: &World, out: &mut Out) {
+        let Some(asker) = self.ratings.remove(&ticket) else { return };
         let config = &world.config.effort;
-        let is_persons = source.is_persons();
-        let pin = self.kept.next_pin.take_if(|_| is_persons).map(|level| (level, "pinned for this turn"));
-        let is_command = prompt.starts_with("<command-")
-            || prompt.strip_prefix('/').is_some_and(|rest| !super::split_word(rest).0.contains('/'));
-        Some(
-            match (
-                pin.or(self.kept.session_pin.map(|level| (level, "pinned for the session"))),
-                self.kept.conversation.level,
-            ) {
-                _ if step.session_level.is_none() => left_alone("this model takes no effort"),
-                _ if source == Source::Resume => match self.current.as_ref().and_then(|entry| entry.level) {
-                    Some(level) => (Some(level), Chooser::FollowUp, "a resume keeps its turn's level".to_owned()),
-                    None => left_alone("a resume keeps its turn's level"),
-                },
-                (Some((level, reason)), _) => (Some(level), Chooser::Pin, reason.to_owned()),
-                _ if !config.enabled => left_alone("auto effort is off"),
-                _ if let Some(setting) = world.launch.own_effort => left_alone(format!("you set it with {setting}")),
-                _ if !is_persons => left_alone("not a prompt of yours"),
-                _ if prompt.is_empty() || is_command => left_alone("commands are not rated"),
-                _ if let Some(risk) = world.cache_risk() => left_alone(risk),
-                (_, Some(level)) if policy::is_follow_up(prompt) => {
-                    (Some(config.bound(level)), Chooser::FollowUp, "keeps the last level".to_owned())
-                }
-                _ if policy::is_follow_up(prompt) => left_alone("a follow-up with no level to keep"),
-                _ if rates_locally(world) => {
-                    let rating = self.kept.conversation.next(rate_locally(prompt, world));
-                    (Some(config.bound(rating.effort)), Chooser::LocalRating, rating.explained())
-                }
-                _ => left_alone(world.decision_block()?),
-            },
-        )
+        let rating = rating.clone().within(config.floor, config.ceiling);
+        let For::Turn(step) = asker else {
+            return report(asker, Ok(format!("rated {} ({})", rating.effort, rating.explained())), world, out);
+        };
+        let rating = self.kept.conversation.next(rating);
+        let choice = Choice::new(config.bound(rating.effort), Chooser::LocalRating, rating.explained());
+        self.apply(step, choice, world, out);
     }
 
     fn rated(&mut self, ticket: Ticket, result: &Result<Decided, String>, world: &World, out: &mut Out) {
@@ -198,58 +208,45 @@ impl Effort {
         let choice = match rating {
             Ok((level, words)) => {
                 self.told_of_failure = false;
-                (Some(level), Chooser::Rating, words)
+                Choice::new(level, Chooser::Rating, words)
             }
             Err(cause) => {
-                if !std::mem::replace(&mut self.told_of_failure, true) {
+                if !self.told_of_failure {
+                    self.told_of_failure = true;
                     out.tell(&format!("no rating, so the session's effort stands: {cause}"));
                 }
-                left_alone(format!("no rating: {cause}"))
+                Choice::left_alone(format!("no rating: {cause}"))
             }
         };
-        self.apply(&step, choice, world, out);
+        self.apply(step, choice, world, out);
     }
 
-    fn apply(&mut self, step: &Step, (mut level, mut chosen_by, mut reason): Choice, world: &World, out: &mut Out) {
-        out.release(step.ask);
+    fn apply(&mut self, step: Step, choice: Choice, world: &World, out: &mut Out) {
         // The person may have interrupted the turn while it was being rated.
         let Some(turn) = world.turn.as_ref().filter(|turn| turn.id == step.turn_id) else { return };
-        let own = step.session_level.as_deref().and_then(|word| word.parse::<Level>().ok());
-        let may_raise = chosen_by != Chooser::Pin
-            && world.launch.own_effort.is_none()
-            && world.config.effort.enabled
-            && world.cache_risk().is_none();
-        if may_raise && own.is_some() && step.floor > level.or(own) {
-            (level, chosen_by, reason) =
-                (step.floor, Chooser::NextStep, "no lower than the turn that it goes on from".to_owned());
+        let mut choice = step.raise_to_floor(choice, world);
+        if turn.source.is_persons() {
+            self.carry_forward(&choice);
         }
-        match level {
-            Some(level) if turn.source.is_persons() && chosen_by != Chooser::LocalRating => {
-                self.kept.conversation.set(level)
-            }
-            None if turn.source.is_persons() => self.kept.conversation = Conversation::default(),
-            _ => {}
-        }
-        let asked = level.filter(|level| step.cap.is_some_and(|cap| *level > cap));
-        if let (Some(asked), Some(cap)) = (asked, step.cap) {
-            level = Some(cap);
-            reason = format!("{reason}; maxEffortLevel caps {asked} at {cap}");
-        }
-        self.unconfirmed_since = level.map(|_| world.now);
+        let asked = step.lower_to_cap(&mut choice);
+        let Choice { level, chosen_by, reason } = choice;
+        self.unconfirmed_since = if level.is_some() { Some(world.now) } else { None };
         self.confirming = None;
+
         let sent = level.map(|level| level.name().to_owned()).or(step.session_level.clone());
-        let changed =
-            std::mem::replace(&mut self.last_sent, sent).is_some_and(|before| Some(&before) != self.last_sent.as_ref());
+        let changed = self.last_sent.is_some() && self.last_sent != sent;
+        self.last_sent = sent;
         let model = level.and_then(|level| world.config.models.of(Provider::Claude, level)).map(str::to_owned);
         // Another model has another cache, so a miss would say nothing about effort.
         let is_same_model = model.is_none() && self.current.as_ref().is_none_or(|entry| entry.model.is_none());
-        self.expected_cache = world.cached_tokens().filter(|_| changed && is_same_model);
-        out.answer(step.ask, |answer| (answer.effort, answer.model) = (level, model.clone()));
+        self.expected_cache = if changed && is_same_model { world.cached_tokens() } else { None };
+
+        step.hold.answer(|answer| *answer = StepAnswer { effort: level, model: model.clone() });
         let entry = EffortEntry {
             level,
             chosen_by,
             reason,
-            session_level: step.session_level.clone(),
+            session_level: step.session_level,
             changed,
             asked,
             provider: None,
@@ -257,6 +254,22 @@ impl Effort {
         };
         out.log(world, None, Payload::Effort(entry.clone()));
         self.current = Some(entry);
+    }
+
+    /// Notes the level for a follow-up to keep. A local rating has done so already.
+    fn carry_forward(&mut self, choice: &Choice) {
+        match choice.level {
+            None => self.kept.conversation = Conversation::default(),
+            Some(_) if choice.chosen_by == Chooser::LocalRating => {}
+            Some(level) => self.kept.conversation.set(level),
+        }
+    }
+
+    fn begin_confirming(&mut self, world: &World, out: &mut Out) {
+        let Some(since) = self.unconfirmed_since.take() else { return };
+        let ticket = out.ticket();
+        out.effect(Effect::ReadSentEffort(ticket, since));
+        self.confirming = Some((ticket, world.prompt_id()));
     }
 
     /// The list of models that keep their cache can be wrong, for instance behind a gateway.
@@ -288,32 +301,17 @@ impl Effort {
     }
 
     fn rate_only(&mut self, prompt: &str, asker: For, world: &World, out: &mut Out) {
-        let config = &world.config.effort;
         if prompt.trim().is_empty() {
             report(asker, Err("there is no prompt to rate".to_owned()), world, out);
-        } else if rates_locally(world) {
-            let rating = rate_locally(prompt, world);
-            report(asker, Ok(format!("rated {} ({})", rating.effort, rating.explained())), world, out);
         } else {
-            self.ratings.insert(out.decide(rubric::query(prompt, config), RATING_PATIENCE), asker);
+            self.rate(prompt, asker, world, out);
         }
     }
 }
 
-fn rates_locally(world: &World) -> bool {
-    world.config.effort.rater == Rater::Local || (world.is_auto && world.decision_block().is_some())
-}
-
-fn rate_locally(prompt: &str, world: &World) -> policy::Rating {
-    policy::rate(prompt, world.cwd.as_ref()).within(world.config.effort.floor, world.config.effort.ceiling)
-}
-
 fn report(asker: For, rating: Result<String, String>, world: &World, out: &mut Out) {
     match asker {
-        For::Command(ask) => {
-            out.say(ask, &rating.unwrap_or_else(|cause| format!("No rating: {cause}")));
-            out.release(ask);
-        }
+        For::Command(hold) => hold.say(&rating.unwrap_or_else(|cause| format!("No rating: {cause}"))),
         For::Write(write) => out.reply(world, &write, rating.map_or_else(Reply::failed, Reply::noted)),
         For::Turn(_) => {}
     }

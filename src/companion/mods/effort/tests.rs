@@ -16,7 +16,7 @@ fn level_of(bench: &mut Bench, text: &str, origin: &str, rating: &str) -> Option
     if bench.answer(ask).is_none() {
         bench.decide("effort", json!({"type": "choice", "choice": rating, "probabilities": {rating: 0.9}}));
     }
-    bench.answer(ask).unwrap().effort
+    bench.effort(ask)
 }
 
 #[test]
@@ -39,13 +39,13 @@ fn a_tie_goes_down_and_a_late_rating_changes_nothing() {
     bench.start_turn("a", "hard?", Some("composer"));
     let ask = bench.step("a", OPUS);
     bench.decide("effort", json!({"type": "choice", "choice": "high", "probabilities": {"high": 0.5, "medium": 0.5}}));
-    assert_eq!(bench.answer(ask).unwrap().effort, Some(Level::Medium));
+    assert_eq!(bench.effort(ask), Some(Level::Medium));
 
     bench.start_turn("b", "slow?", Some("composer"));
     let ask = bench.step("b", OPUS);
     bench.core.dispatch(&Event::Timer(bench.queries()[1].0));
     bench.decide("effort", json!({"type": "choice", "choice": "high"}));
-    assert_eq!(bench.answer(ask).unwrap().effort, None);
+    assert_eq!(bench.effort(ask), None);
     assert_eq!(bench.summaries("effort")[1], "medium by session: no rating: no answer within 3s");
 }
 
@@ -74,10 +74,7 @@ fn the_claude_backend_gets_one_stricter_retry_and_the_budget_pauses_the_rating()
         bench.finish(json!({"type": "text", "text": text, "usage": {"input": input, "output": 0, "cache_write": 0, "cache_read": 0}}));
     }
     assert!(matches!(bench.calls()[1].1, HostCall::Complete { prompt, .. } if prompt.contains("could not be parsed")));
-    assert_eq!(
-        (bench.answer(ask).unwrap().effort, bench.summaries("decision")),
-        (Some(Level::High), vec!["high".to_owned()])
-    );
+    assert_eq!((bench.effort(ask), bench.summaries("decision")), (Some(Level::High), vec!["high".to_owned()]));
     assert_eq!(level_of(&mut bench, "more words", "composer", ""), None);
     assert!(bench.summaries("effort")[1].contains("budget of $0.50") && bench.summaries("notice").len() == 1);
 }

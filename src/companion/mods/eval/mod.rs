@@ -1,153 +1,124 @@
 //! The eval kernel's cells: one runs at a time, within its limits, and its host calls overlap.
 
+mod followers;
+mod output;
 mod request;
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use self::followers::Followers;
+pub use self::output::OUTPUT_LIMIT;
 use self::request::{Request, Shape};
+use super::kernel_wire::{Order, Report};
 use super::{Effect, Event, Mod, Out, Signal, World, decide};
 use crate::api::log::{EvalEntry, Payload};
+use crate::api::question::Decided;
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{Action, Cell, CellCallStatus, Live};
-use crate::companion::bridge::protocol::{CallResult, CellCall, HostCall, HostEvent, Ticket};
+use crate::companion::bridge::hold::Ask;
+use crate::companion::bridge::hook::Hook;
+use crate::companion::bridge::protocol::{
+    CallResult, CellAnswer, CellCall, CellId, CellRequest, HostCall, HostEvent, Ticket,
+};
 use crate::sys::clock::{Millis, SECOND};
-use crate::sys::text::{self, format};
+use crate::sys::text;
 
-pub const OUTPUT_LIMIT: usize = 50_000;
 pub const NO_BUN: &str = "cannot run Bun; install it (`npm install -g bun`), or name it with `bun` under [eval]";
 
 const MOST_CALLS: usize = 200;
 const CELLS_KEPT: usize = 30;
-/// A hook's own time is short, so the plugin that follows a cell is let go this often, and asks again.
-const ROUND: Millis = 5 * SECOND;
 const DESCRIPTION: &str = "Run TypeScript in a long-lived Bun process. Top-level declarations and imports stay for later cells, top-level \
     await works, and a trailing expression is the result. In scope: `tool.Read({file_path})` and every other tool, giving its text; \
     `completion(prompt, {model, system, schema})`; `agent(prompt, {description, type, model, effort, schema})`, giving the report, or with a \
     JSON Schema a checked value; `judge(state, question)`, giving the probability of yes; `console`. Calls under `Promise.all` overlap. \
     A cell may make 200 such calls and print 50,000 characters. A timeout or an interrupt empties the scope.";
 
-/// To the kernel.
-#[derive(Debug, PartialEq, Serialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Order {
-    Run { code: String },
-    Result { id: u64, value: Value, error: Option<String> },
-}
-
-/// From the kernel.
-#[derive(Debug, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Report {
-    Printed { bytes: Vec<u8> },
-    Call { id: u64, request: Value },
-    Done { value: Option<String>, error: Option<String>, variables: Vec<(String, String)> },
-    Gone { cause: String },
-}
-
 #[derive(Default)]
 pub struct Eval {
     life: Option<Ticket>,
     running: Option<Running>,
-    queue: VecDeque<(String, Cell, bool)>,
+    queue: VecDeque<Queued>,
     cells: VecDeque<Arc<Cell>>,
     variables: Arc<[(String, String)]>,
-    /// For each cell that a plugin follows: its waiting hook with that round's timer, and what it has not been told.
-    followers: HashMap<String, Follower>,
+    followers: Followers,
 }
 
-#[derive(Default)]
-struct Follower {
-    waiting: Option<(Ticket, Ticket)>,
-    calls: Vec<CellCall>,
-    result: Option<Result<String, String>>,
-    notes: Vec<String>,
+struct Queued {
+    id: CellId,
+    cell: Cell,
+    /// It starts from an empty scope.
+    reset: bool,
+}
+
+/// A host call that the kernel waits for.
+struct OpenCall {
+    kernel_id: u64,
+    /// In the cell's list of calls.
+    place: usize,
+    shape: Shape,
+}
+
+/// What `/eval` takes besides code.
+#[derive(strum::EnumString)]
+enum Words {
+    #[strum(serialize = "vars", serialize = "")]
+    Variables,
+    #[strum(serialize = "reset")]
+    Reset,
 }
 
 struct Running {
-    id: String,
+    id: CellId,
     cell: Arc<Cell>,
     timer: Ticket,
     printed: Vec<u8>,
-    /// Each open call: the kernel's id for it, its place in the cell's list, and what is to come back.
-    open: HashMap<Ticket, (u64, usize, Shape)>,
+    open: HashMap<Ticket, OpenCall>,
     cost_usd: Option<f64>,
 }
 
 impl Mod for Eval {
     fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
         match event {
-            Event::SessionStarted if world.config.eval.enabled => {
-                off(world).iter().for_each(|cause| out.warn(world, cause))
+            Event::SessionStarted
+                if world.config.eval.enabled
+                    && let Some(cause) = off(world) =>
+            {
+                out.warn(world, &cause)
             }
             Event::SessionEnded => self.reset("the session ended", world, out),
-            Event::Host(HostEvent::EvalOffer, Some(ask)) if off(world).is_none() => out.say(*ask, DESCRIPTION),
-            Event::Host(HostEvent::Cell { id, code, title, reset, typed }, Some(ask)) => {
-                match (off(world), code.trim()) {
-                    (Some(cause), _) => out.answer(*ask, |answer| answer.deny = Some(cause)),
-                    (_, "vars" | "") if *typed => out.say(*ask, &self.listing()),
-                    (_, "reset") if *typed => {
-                        self.reset("it was reset", world, out);
-                        out.say(*ask, "The kernel is empty.");
-                    }
-                    _ => {
-                        let cell =
-                            Cell { id: out.ticket(), title: title.clone(), code: code.clone(), ..Cell::default() };
-                        self.queue.push_back((id.clone(), cell, *reset));
-                        self.followers.insert(id.clone(), Follower::default());
-                        self.wait(id, *ask, out);
-                    }
-                }
+            Event::Asked(Hook::EvalOffer(ask)) if off(world).is_none() => {
+                ask.answer(|answer| answer.text = Some(DESCRIPTION.to_owned()));
             }
-            Event::Host(HostEvent::CellPoll { id }, Some(ask)) => self.wait(id, *ask, out),
-            Event::Host(HostEvent::CellAborted { id }, _) => {
-                self.queue.retain(|(queued, ..)| queued != id);
-                if self.running.as_ref().is_some_and(|running| running.id == *id) {
-                    self.reset("it was interrupted", world, out);
-                }
-                self.followers
-                    .entry(id.clone())
-                    .and_modify(|follower| _ = follower.result.get_or_insert(Err("it was interrupted".to_owned())));
-            }
+            Event::Asked(Hook::Cell(request, ask)) => self.submit(request, ask, world, out),
+            Event::Asked(Hook::CellPoll(poll, ask)) => self.followers.begin_round(&poll.id, ask, out),
+            Event::Host(HostEvent::CellAborted { id }) => self.abort(id, world, out),
             Event::Timer(ticket) if self.running.as_ref().is_some_and(|running| running.timer == *ticket) => {
                 self.reset(&format!("it ran for more than {}s", world.config.eval.timeout_seconds), world, out);
             }
-            Event::Timer(ticket) => {
-                let rounds = self
-                    .followers
-                    .values_mut()
-                    .filter_map(|follower| follower.waiting.take_if(|(_, timer)| timer == ticket));
-                rounds.for_each(|(ask, _)| out.release(ask));
-            }
+            Event::Timer(ticket) => self.followers.end_round(*ticket),
             Event::Kernel(life, report) if self.life == Some(*life) => self.reported(report, world, out),
-            Event::Done(ticket, result) => self.returned(*ticket, world, out, |shape| match result {
-                CallResult::Text { text, .. } | CallResult::Output { text, .. } => request::shaped(text, shape),
-                other => Err(other.cause().to_owned()),
-            }),
-            Event::Signal(Signal::Decided(ticket, result)) => self.returned(*ticket, world, out, |shape| {
-                let decided = result.as_ref().map_err(String::clone)?;
-                Ok(if matches!(shape, Shape::Yes) {
-                    decided.yes("answer").into()
-                } else {
-                    serde_json::to_value(&decided.answers).unwrap_or_default()
-                })
-            }),
+            Event::Done(ticket, result) => {
+                self.returned(*ticket, world, out, |shape| value_of_result(result, shape));
+                self.keep_notes(result);
+            }
+            Event::Signal(Signal::Decided(ticket, result)) => {
+                self.returned(*ticket, world, out, |shape| value_of_decision(result, shape));
+            }
             Event::Write(write) if write.action == Action::ResetKernel => {
                 self.reset("it was interrupted from the panel", world, out);
                 out.reply(world, write, Reply::noted("the kernel is empty"));
             }
             _ => return,
         }
-        // A rule's reminder belongs to the model, not to the cell.
-        if let (Event::Done(_, CallResult::Output { notes, .. }), Some(running)) = (event, &self.running) {
-            self.followers
-                .entry(running.id.clone())
-                .and_modify(|follower| follower.notes.extend(notes.iter().cloned()));
+        if self.running.is_none()
+            && let Some(next) = self.queue.pop_front()
+        {
+            self.start(next, world, out);
         }
-        self.advance(world, out);
+        self.followers.tell();
     }
 
     fn publish(&self, live: &mut Live) {
@@ -156,11 +127,29 @@ impl Mod for Eval {
     }
 }
 
+/// Why no cell can run, if none can.
 fn off(world: &World) -> Option<String> {
-    match world.config.eval.enabled {
-        false => Some("Eval is off. Set `enabled = true` under [eval], and start Claude Code anew.".to_owned()),
-        true => (!world.is_at_least(crate::companion::bridge::files::EVAL_FROM))
-            .then(|| "eval stays off: before 2.1.358 Claude Code cannot ask permission for a cell".to_owned()),
+    if !world.config.eval.enabled {
+        Some("Eval is off. Set `enabled = true` under [eval], and start Claude Code anew.".to_owned())
+    } else if !world.is_at_least(crate::companion::bridge::files::EVAL_FROM) {
+        Some("eval stays off: before 2.1.358 Claude Code cannot ask permission for a cell".to_owned())
+    } else {
+        None
+    }
+}
+
+fn value_of_result(result: &CallResult, shape: &Shape) -> Result<Value, String> {
+    match result {
+        CallResult::Text { text, .. } | CallResult::Output { text, .. } => request::shaped(text, shape),
+        other => Err(other.cause().to_owned()),
+    }
+}
+
+fn value_of_decision(result: &Result<Decided, String>, shape: &Shape) -> Result<Value, String> {
+    let decided = result.as_ref().map_err(String::clone)?;
+    match shape {
+        Shape::Yes => Ok(decided.yes("answer").into()),
+        _ => Ok(serde_json::to_value(&decided.answers).unwrap_or_default()),
     }
 }
 
@@ -171,44 +160,68 @@ impl Eval {
         if lines.is_empty() { "No variables.".to_owned() } else { lines.join("\n") }
     }
 
-    fn wait(&mut self, id: &str, ask: Ticket, out: &mut Out) {
-        let Some(follower) = self.followers.get_mut(id) else {
-            return out.answer(ask, |answer| {
-                answer.deny = Some("The kernel was restarted, and its variables are lost.".to_owned())
-            });
+    fn submit(&mut self, request: &CellRequest, ask: &Ask<CellAnswer>, world: &World, out: &mut Out) {
+        if let Some(cause) = off(world) {
+            return ask.answer(|answer| answer.deny = Some(cause));
+        }
+        if request.typed
+            && let Ok(words) = request.code.trim().parse()
+        {
+            let output = match words {
+                Words::Variables => text::clean(&self.listing()).into_owned(),
+                Words::Reset => {
+                    self.reset("it was reset", world, out);
+                    "The kernel is empty.".to_owned()
+                }
+            };
+            return ask.answer(|answer| answer.text = Some(output));
+        }
+        let cell = Cell {
+            id: out.ticket().number(),
+            title: request.title.clone(),
+            code: request.code.clone(),
+            ..Cell::default()
         };
-        let timer = out.ticket();
-        out.hold(ask, ROUND + SECOND);
-        out.effect(Effect::Timer(timer, ROUND));
-        follower.waiting = Some((ask, timer));
+        self.queue.push_back(Queued { id: request.id.clone(), cell, reset: request.reset });
+        self.followers.add(&request.id);
+        self.followers.begin_round(&request.id, ask, out);
     }
 
-    /// Starts the next cell if none runs, and tells each waiting hook what is new.
-    fn advance(&mut self, world: &World, out: &mut Out) {
-        if self.running.is_none()
-            && let Some((id, cell, reset)) = self.queue.pop_front()
-        {
-            if reset {
-                self.reset("", world, out);
-            }
-            let (life, timer) = (*self.life.get_or_insert_with(|| out.ticket()), out.ticket());
-            out.effect(Effect::Kernel(life, Order::Run { code: cell.code.clone() }));
-            out.effect(Effect::Timer(timer, Millis::from(world.config.eval.timeout_seconds) * SECOND));
-            let cell =
-                Arc::new(Cell { started: world.now, code: text::head(&cell.code, OUTPUT_LIMIT).to_owned(), ..cell });
-            self.running = Some(Running { id, cell, timer, printed: Vec::new(), open: HashMap::new(), cost_usd: None });
+    fn abort(&mut self, id: &CellId, world: &World, out: &mut Out) {
+        self.queue.retain(|queued| queued.id != *id);
+        if self.running.as_ref().is_some_and(|running| running.id == *id) {
+            self.reset("it was interrupted", world, out);
         }
-        self.followers.retain(|_, follower| {
-            let has_news = follower.result.is_some() || !follower.calls.is_empty();
-            let Some((ask, _)) = follower.waiting.take_if(|_| has_news) else { return true };
-            let is_over = follower.result.is_some();
-            out.answer(ask, |answer| match follower.result.take() {
-                Some(Ok(text)) => (answer.text, answer.context) = (Some(text), std::mem::take(&mut follower.notes)),
-                Some(Err(cause)) => answer.deny = Some(cause),
-                None => answer.calls = std::mem::take(&mut follower.calls),
-            });
-            out.release(ask);
-            !is_over
+        if let Some(follower) = self.followers.of(id) {
+            follower.result.get_or_insert(Err("it was interrupted".to_owned()));
+        }
+    }
+
+    fn keep_notes(&mut self, result: &CallResult) {
+        if let CallResult::Output { notes, .. } = result
+            && let Some(running) = &self.running
+            && let Some(follower) = self.followers.of(&running.id)
+        {
+            follower.notes.extend_from_slice(notes);
+        }
+    }
+
+    fn start(&mut self, Queued { id, mut cell, reset }: Queued, world: &World, out: &mut Out) {
+        if reset {
+            self.reset("", world, out);
+        }
+        let life = *self.life.get_or_insert_with(|| out.ticket());
+        out.effect(Effect::Kernel(life, Order::Run { code: cell.code.clone() }));
+        let timer = out.timer(Millis::from(world.config.eval.timeout_seconds) * SECOND);
+        cell.started = world.now;
+        cell.code = text::head(&cell.code, OUTPUT_LIMIT).to_owned();
+        self.running = Some(Running {
+            id,
+            cell: Arc::new(cell),
+            timer,
+            printed: Vec::new(),
+            open: HashMap::new(),
+            cost_usd: None,
         });
     }
 
@@ -227,7 +240,11 @@ impl Eval {
 
     fn reported(&mut self, report: &Report, world: &World, out: &mut Out) {
         match report {
-            Report::Printed { bytes } => self.running.iter_mut().for_each(|running| running.printed.extend(bytes)),
+            Report::Printed { bytes } => {
+                if let Some(running) = &mut self.running {
+                    running.printed.extend(bytes);
+                }
+            }
             Report::Gone { cause } => self.reset(cause, world, out),
             Report::Done { value, error, variables } => {
                 self.variables = variables.clone().into();
@@ -235,8 +252,9 @@ impl Eval {
             }
             Report::Call { id, request } => {
                 let parsed = serde_json::from_value(request.clone()).map_err(|error| format!("bad call: {error}"));
-                if let (Err(cause), Some(life)) =
-                    (parsed.and_then(|request| self.call(*id, request, world, out)), self.life)
+                let made = parsed.and_then(|request| self.call(*id, request, world, out));
+                if let Err(cause) = made
+                    && let Some(life) = self.life
                 {
                     out.effect(Effect::Kernel(life, Order::Result { id: *id, value: Value::Null, error: Some(cause) }));
                 }
@@ -249,13 +267,13 @@ impl Eval {
         if running.cell.calls.len() >= MOST_CALLS {
             return Err(format!("a cell may make at most {MOST_CALLS} host calls"));
         }
-        let (label, shape) = (request.label(), request.shape()?);
-        let mut through_plugin = |tool: &str, input: Value| {
-            let call = CellCall { ticket: out.ticket(), tool: tool.to_owned(), input };
-            self.followers
-                .get_mut(&running.id)
-                .map(|follower| follower.calls.push_mut(call).ticket)
-                .ok_or("the cell has lost its caller")
+        let label = request.label();
+        let shape = request.shape()?;
+        let mut through_plugin = |tool: &str, input: Value| -> Result<Ticket, &'static str> {
+            let follower = self.followers.of(&running.id).ok_or("the cell has lost its caller")?;
+            let ticket = out.ticket();
+            follower.calls.push(CellCall { ticket, tool: tool.to_owned(), input });
+            Ok(ticket)
         };
         let ticket = match request {
             Request::Tool { tool, .. } if tool.ends_with("__eval") => return Err("a cell cannot call eval".to_owned()),
@@ -267,15 +285,15 @@ impl Eval {
             }
             _ if let Some(cause) = world.over_budget() => return Err(cause),
             Request::Completion { prompt, model, system, max_tokens, schema } => {
-                let (model, prompt) =
-                    (model.unwrap_or_else(|| "haiku".to_owned()), request::with_schema(&prompt, schema.as_ref()));
+                let model = model.unwrap_or_else(|| "haiku".to_owned());
+                let prompt = request::with_schema(&prompt, schema.as_ref());
                 let within_ms = Millis::from(world.config.eval.timeout_seconds) * SECOND;
                 let max_tokens = max_tokens.unwrap_or(4_096);
                 out.spend(world, "eval", HostCall::Complete { model, prompt, system, max_tokens, within_ms })?
             }
             Request::Judge { state, questions } => out.decide(request::query(state, questions)?, decide::PATIENCE),
         };
-        running.open.insert(ticket, (id, running.cell.calls.len(), shape));
+        running.open.insert(ticket, OpenCall { kernel_id: id, place: running.cell.calls.len(), shape });
         Arc::make_mut(&mut running.cell).calls.push(CellCallStatus {
             label,
             started: world.now,
@@ -293,32 +311,24 @@ impl Eval {
         value: impl FnOnce(&Shape) -> Result<Value, String>,
     ) {
         let Some((running, life)) = self.running.as_mut().zip(self.life) else { return };
-        let Some((id, place, shape)) = running.open.remove(&ticket) else { return };
+        let Some(OpenCall { kernel_id: id, place, shape }) = running.open.remove(&ticket) else { return };
         if let Some(cost) = out.take_cost() {
             *running.cost_usd.get_or_insert(0.0) += cost;
         }
-        let (value, error) = value(&shape).map_or_else(|cause| (Value::Null, Some(cause)), |value| (value, None));
+        let (value, error) = match value(&shape) {
+            Ok(value) => (value, None),
+            Err(cause) => (Value::Null, Some(cause)),
+        };
         let status = &mut Arc::make_mut(&mut running.cell).calls[place];
-        (status.ended, status.error) = (Some(world.now), error.as_deref().map(|cause| text::excerpt(cause, 200)));
+        status.ended = Some(world.now);
+        status.error = error.as_deref().map(|cause| text::excerpt(cause, 200));
         out.effect(Effect::Kernel(life, Order::Result { id, value, error }));
     }
 
     fn finish(&mut self, value: Option<&str>, error: Option<String>, world: &World, out: &mut Out) {
         let Some(Running { id, cell, printed, cost_usd, .. }) = self.running.take() else { return };
-        // A flood must not push the value or the error out, and Claude Code shows only the start of a long result.
-        let last = value.or(error.as_deref()).unwrap_or_default();
-        let (printed, ending) = (String::from_utf8_lossy(&printed), text::head(last, OUTPUT_LIMIT));
-        let shown = text::head(&printed, OUTPUT_LIMIT - ending.chars().count());
-        let cut = (shown.len() < printed.len() || ending.len() < last.len())
-            .then(|| format!("[cut at {} characters]", format::tokens(OUTPUT_LIMIT as u64)));
-        let parts = cut
-            .as_deref()
-            .map_or([shown.trim_end(), ending, ""], |cut| [ending, cut, shown])
-            .into_iter()
-            .filter(|part| !part.is_empty());
-        let output = Some(parts.collect::<Vec<_>>().join("\n"))
-            .filter(|output| !output.is_empty())
-            .unwrap_or_else(|| "(no output)".to_owned());
+        let ending = value.or(error.as_deref()).unwrap_or_default();
+        let output = output::compose(&String::from_utf8_lossy(&printed), ending);
         let entry = EvalEntry {
             excerpt: text::loggable(cell.title.as_ref().unwrap_or(&cell.code)),
             error: error.as_deref().map(text::loggable),
@@ -333,9 +343,9 @@ impl Eval {
             output: text::head(&output, 8_000).to_owned(),
             ..Arc::unwrap_or_clone(cell)
         };
-        self.followers
-            .entry(id)
-            .and_modify(|follower| follower.result = Some(if cell.failed { Err(output) } else { Ok(output) }));
+        if let Some(follower) = self.followers.of(&id) {
+            follower.result = Some(if cell.failed { Err(output) } else { Ok(output) });
+        }
         self.cells.push_back(Arc::new(cell));
         self.cells.drain(..self.cells.len().saturating_sub(CELLS_KEPT));
     }

@@ -13,12 +13,18 @@ use crate::api::log::{Payload, RuleEntry, StepEntry};
 use crate::api::question::Decided;
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{self, Live, RuleStatus};
-use crate::companion::bridge::protocol::{Command, HostCall, HostEvent, Surfaces, Ticket};
+use crate::companion::bridge::hold::{Ask, Hold};
+use crate::companion::bridge::hook::Hook;
+use crate::companion::bridge::protocol::{
+    AgentId, Command, CommandAnswer, EndReason, Heard, HostCall, HostEvent, SaidRequest, Surfaces, Ticket,
+    ToolCallAnswer,
+};
 use crate::rules::subject::{Source, Subject};
-use crate::rules::{Action, Check, Outcome, RuleSet};
+use crate::rules::{Action, Check, Logic, Outcome, RuleSet};
 use crate::sys::clock::{Millis, SECOND};
 use crate::sys::text::format;
 
+const ERRORS_TOLD: usize = 5;
 const NAME: &str = "rules";
 const PATIENCE: Millis = 5 * SECOND;
 /// A large file can make a sound rule overrun once. One that does so this often is left out until it is reloaded.
@@ -35,12 +41,47 @@ pub struct Rules {
     runaways: HashMap<String, u32>,
     /// For the panel. It is made anew only when something in it changes.
     statuses: Arc<[RuleStatus]>,
-    checks: HashMap<Ticket, (Ticket, Option<String>)>,
+    checks: HashMap<Ticket, Checking>,
     /// Hooks that wait until a note has been left.
-    notes: HashMap<Ticket, Ticket>,
+    notes: HashMap<Ticket, Hold<Heard>>,
     /// By agent, `None` for the main conversation.
-    dossiers: HashMap<Option<String>, Dossier>,
-    judging: HashMap<Ticket, (Option<String>, Option<String>, Dossier)>,
+    dossiers: HashMap<Option<AgentId>, Dossier>,
+    judging: HashMap<Ticket, Judging>,
+}
+
+/// A hook that waits while the patterns run.
+struct Checking {
+    agent_id: Option<AgentId>,
+    held: Held,
+}
+
+enum Held {
+    Call(Hold<ToolCallAnswer>),
+    Prose(Hold<Heard>),
+}
+
+/// A dossier that is with the decision model.
+struct Judging {
+    agent_id: Option<AgentId>,
+    prompt_id: Option<String>,
+    dossier: Dossier,
+}
+
+/// A hit whose rule may fire again by now.
+struct Due<'a> {
+    logic: &'a Logic,
+    subject: &'a Subject,
+    entry: RuleEntry,
+    words: String,
+}
+
+/// What the command takes besides `on` and `off`.
+#[derive(strum::EnumString)]
+enum Words {
+    #[strum(serialize = "")]
+    List,
+    #[strum(serialize = "reload")]
+    Reload,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -48,7 +89,7 @@ pub struct Kept {
     turn: u32,
     fired: BTreeMap<String, Fired>,
     off: BTreeSet<String>,
-    agent_types: BTreeMap<String, String>,
+    agent_types: BTreeMap<AgentId, String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -64,33 +105,35 @@ impl Mod for Rules {
     }
 
     fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
-        match (event.command("ttsr"), event) {
-            (Some(("", ask)), _) => out.say(ask, &self.listing(world)),
-            (Some(("reload", ask)), _) => {
-                self.reload(out);
-                out.say(ask, "Reading the rule files anew.");
+        let is_on = world.config.rules.enabled && !self.set.rules.is_empty();
+        match event {
+            _ if let Some((args, ask)) = event.command("ttsr") => self.command(args, ask, world, out),
+            Event::SessionStarted | Event::Moved => self.reload(out),
+            Event::SessionEnded => {
+                self.kept = Kept::default();
+                self.dossiers.clear();
             }
-            (_, Event::SessionStarted | Event::Moved) => self.reload(out),
-            (_, Event::SessionEnded) => (self.kept, self.dossiers) = Default::default(),
-            (_, Event::Restored(memory)) => self.kept = memory.rules.clone(),
-            (_, Event::Rules(set)) => self.loaded(set, world, out),
-            (_, Event::Host(event, ask)) => self.heard(event, *ask, world, out),
-            (_, Event::Checked(ticket, check, outcome)) => self.checked(*ticket, check, outcome, world, out),
-            (_, Event::Done(ticket, _)) => self.notes.remove(ticket).into_iter().for_each(|ask| out.release(ask)),
-            (_, Event::Signal(Signal::Decided(ticket, result))) => {
-                self.judged(*ticket, result.as_ref().ok(), world, out)
+            Event::Restored(memory) => self.kept = memory.recall(NAME, world, out),
+            Event::Rules(set) => self.loaded(set, world, out),
+            Event::Host(HostEvent::TurnStarted { .. }) => self.kept.turn += 1,
+            Event::Host(HostEvent::AgentStarted { agent_id, agent_type, .. }) => {
+                self.kept.agent_types.insert(agent_id.clone(), agent_type.clone());
             }
-            (_, Event::Write(write)) => {
-                let reply = match &write.action {
-                    protocol::Action::ReloadRules => {
-                        self.reload(out);
-                        Reply::noted("rules reloaded")
-                    }
-                    protocol::Action::SwitchRule { rule, enabled } => self.switch(rule, *enabled),
-                    _ => return,
-                };
-                out.reply(world, write, reply);
+            Event::Host(HostEvent::TurnEnded { agent_id, reason, .. }) => self.judge(agent_id, reason, world, out),
+            Event::Asked(Hook::ToolCall(call, ask)) if is_on => {
+                let checking = Checking { agent_id: call.agent_id.clone(), held: Held::Call(ask.hold(PATIENCE)) };
+                self.check(Subject::of_call(&call.tool, &call.input), checking, out);
             }
+            Event::Asked(Hook::Said(said, ask)) if is_on => {
+                let checking = Checking { agent_id: said.agent_id.clone(), held: Held::Prose(ask.hold(PATIENCE)) };
+                self.check(prose_of(said), checking, out);
+            }
+            Event::Checked(ticket, check, outcome) => self.checked(*ticket, check, outcome, world, out),
+            Event::Done(ticket, _) => {
+                self.notes.remove(ticket);
+            }
+            Event::Signal(Signal::Decided(ticket, result)) => self.judged(*ticket, result.as_ref().ok(), world, out),
+            Event::Write(write) => self.write(write, world, out),
             _ => {}
         }
     }
@@ -106,11 +149,47 @@ impl Mod for Rules {
     }
 
     fn remember(&self, memory: &mut Memory) {
-        memory.rules = self.kept.clone();
+        memory.keep(NAME, &self.kept);
     }
 }
 
 impl Rules {
+    fn command(&mut self, args: &str, ask: &Ask<CommandAnswer>, world: &World, out: &mut Out) {
+        match args.parse() {
+            Ok(Words::List) => ask.say(&self.listing(world)),
+            Ok(Words::Reload) => {
+                self.reload(out);
+                ask.say("Reading the rule files anew.");
+            }
+            Err(_) => {}
+        }
+    }
+
+    fn write(&mut self, write: &protocol::Write, world: &World, out: &mut Out) {
+        let reply = match &write.action {
+            protocol::Action::ReloadRules => {
+                self.reload(out);
+                Reply::noted("rules reloaded")
+            }
+            protocol::Action::SwitchRule { rule, enabled } => self.switch(rule, *enabled),
+            _ => return,
+        };
+        out.reply(world, write, reply);
+    }
+
+    fn warn_of_new_errors(&self, set: &RuleSet, world: &World, out: &mut Out) {
+        let was_known = |error: &String| self.set.rules.iter().any(|known| known.logic.as_ref().err() == Some(error));
+        let errors = set.rules.iter().filter(|rule| rule.enabled).filter_map(|rule| rule.logic.as_ref().err());
+        let new: Vec<&String> = errors.filter(|error| !was_known(error)).collect();
+        for error in new.iter().take(ERRORS_TOLD) {
+            out.warn(world, error);
+        }
+        if new.len() > ERRORS_TOLD {
+            let more = new.len() - ERRORS_TOLD;
+            out.warn(world, &format!("and {more} more; `claude-mods-tui rules list` names them all"));
+        }
+    }
+
     fn reload(&mut self, out: &mut Out) {
         self.runaways.clear();
         out.effect(Effect::LoadRules);
@@ -118,13 +197,8 @@ impl Rules {
 
     fn loaded(&mut self, set: &Arc<RuleSet>, world: &World, out: &mut Out) {
         if **set != *self.set {
-            let errors = set.rules.iter().filter(|rule| rule.enabled).filter_map(|rule| rule.logic.as_ref().err());
-            let is_new =
-                |error: &&String| self.set.rules.iter().all(|known| known.logic.as_ref().err() != Some(*error));
-            let mut new = errors.filter(is_new).filter(|_| world.config.rules.enabled);
-            new.by_ref().take(5).for_each(|error| out.warn(world, error));
-            if let more @ 1.. = new.count() {
-                out.warn(world, &format!("and {more} more; `claude-mods-tui rules list` names them all"));
+            if world.config.rules.enabled {
+                self.warn_of_new_errors(set, world, out);
             }
             self.runaways.clear();
             self.set = set.clone();
@@ -176,63 +250,36 @@ impl Rules {
         Reply::noted(format!("{name} is {} for this session", if on { "on" } else { "off" }))
     }
 
-    fn agent_type(&self, agent_id: Option<&String>) -> &str {
+    fn agent_type(&self, agent_id: Option<&AgentId>) -> &str {
         agent_id.map_or("main", |id| self.kept.agent_types.get(id).map_or("sub", String::as_str))
     }
 
-    fn heard(&mut self, event: &HostEvent, ask: Option<Ticket>, world: &World, out: &mut Out) {
-        let is_on = world.config.rules.enabled && !self.set.rules.is_empty();
-        let (agent_id, subjects) = match event {
-            HostEvent::TurnStarted { .. } => return self.kept.turn += 1,
-            HostEvent::AgentStarted { agent_id, agent_type, .. } => {
-                return drop(self.kept.agent_types.insert(agent_id.clone(), agent_type.clone()));
-            }
-            HostEvent::TurnEnded { agent_id, reason, .. } => return self.judge(agent_id, reason, world, out),
-            HostEvent::ToolCall { agent_id, tool, input, .. } if is_on => (agent_id, Subject::of_call(tool, input)),
-            HostEvent::Said { agent_id, text, thinking } if is_on => {
-                let said = [(Source::Text, text), (Source::Thinking, thinking)]
-                    .into_iter()
-                    .filter(|(_, text)| !text.is_empty());
-                (agent_id, said.map(|(source, text)| Subject::new(source, None, text.clone())).collect())
-            }
-            _ => return,
-        };
+    /// If no rule is concerned, the hook goes on at once.
+    fn check(&mut self, subjects: Vec<Subject>, checking: Checking, out: &mut Out) {
         let is_live = |name: &String| !self.kept.off.contains(name) && self.runaways.get(name) < Some(&STRIKES);
-        if let Some((ask, check)) =
-            ask.zip(self.set.check(subjects, self.agent_type(agent_id.as_ref()), |rule, _| is_live(&rule.name)))
-        {
-            let ticket = out.ticket();
-            out.hold(ask, PATIENCE);
-            out.effect(Effect::Check(ticket, check));
-            self.checks.insert(ticket, (ask, agent_id.clone()));
-        }
+        let agent_type = self.agent_type(checking.agent_id.as_ref());
+        let Some(check) = self.set.check(subjects, agent_type, |rule, _| is_live(&rule.name)) else { return };
+        let ticket = out.ticket();
+        out.effect(Effect::Check(ticket, check));
+        self.checks.insert(ticket, checking);
     }
 
     fn checked(&mut self, ticket: Ticket, check: &Check, outcome: &Outcome, world: &World, out: &mut Out) {
-        let Some((ask, agent_id)) = self.checks.remove(&ticket) else { return };
-        outcome
-            .failure
-            .iter()
-            .for_each(|cause| out.log(world, agent_id.as_deref(), Payload::Failure(StepEntry::new(NAME, cause))));
-        for rule in outcome.runaways.iter().map(|index| &check.set.rules[*index]) {
-            let times = self.runaways.entry(rule.name.clone()).and_modify(|times| *times += 1).or_insert(1);
-            out.warn(world, &format!("rule {}: {}", rule.name, runaway(*times)));
+        let Some(Checking { agent_id, held }) = self.checks.remove(&ticket) else { return };
+        if let Some(cause) = &outcome.failure {
+            out.log(world, agent_id.as_deref(), Payload::Failure(StepEntry::new(NAME, cause)));
         }
-        let mut due = Vec::new();
-        for hit in &outcome.hits {
-            let (rule, subject) = (&check.set.rules[hit.rule], &check.subjects[hit.subject]);
-            let Ok(logic) = &rule.logic else { continue };
-            let action = logic.action_on(subject);
-            if logic.repeat(action).allows(self.kept.fired.get(&rule.name).map(|fired| fired.turn), self.kept.turn) {
-                due.push((logic, subject, check.entry(hit, self.agent_type(agent_id.as_ref())), rule.words(action)));
-            }
+        for index in &outcome.runaways {
+            self.strike(&check.set.rules[*index].name, world, out);
         }
-        // A call that is denied has done nothing to be reminded of, or asked about.
-        let denied = due.iter().any(|(_, _, entry, _)| entry.action == Action::Deny);
+        let mut due = self.due(check, outcome, agent_id.as_ref());
+        let is_denied = due.iter().any(|hit| hit.entry.action == Action::Deny);
+        if is_denied {
+            // A call that is denied has done nothing to be reminded of, or asked about.
+            due.retain(|hit| hit.entry.action == Action::Deny);
+        }
         let mut told = Vec::new();
-        for (logic, subject, entry, words) in
-            due.into_iter().filter(|(_, _, entry, _)| !denied || entry.action == Action::Deny)
-        {
+        for Due { logic, subject, entry, words } in due {
             if let Some(question) = logic.question.clone() {
                 let case = Case { question, threshold: logic.threshold, entry, words, items: Vec::new() };
                 self.dossiers.entry(agent_id.clone()).or_default().add(subject, case);
@@ -241,19 +288,38 @@ impl Rules {
                 told.push(words);
             }
         }
-        let is_prose = check.subjects.iter().all(|subject| matches!(subject.source, Source::Text | Source::Thinking));
-        if is_prose && !told.is_empty() {
-            self.notes.insert(out.call(None, HostCall::Note { agent_id, text: told.join("\n\n") }), ask);
-        } else {
-            out.answer(
-                ask,
-                |answer| if denied { answer.deny = Some(told.join("\n\n")) } else { answer.context = told },
-            );
-            out.release(ask);
+        match held {
+            Held::Call(hold) if is_denied => hold.answer(|answer| answer.deny = Some(told.join("\n\n"))),
+            Held::Call(hold) => hold.answer(|answer| answer.context = told),
+            Held::Prose(_) if told.is_empty() => {}
+            Held::Prose(hold) => {
+                let note = out.call(None, HostCall::Note { agent_id, text: told.join("\n\n") });
+                self.notes.insert(note, hold);
+            }
         }
-        if !outcome.runaways.is_empty() {
-            self.restate();
+    }
+
+    fn strike(&mut self, rule: &str, world: &World, out: &mut Out) {
+        let times = self.runaways.entry(rule.to_owned()).or_default();
+        *times += 1;
+        out.warn(world, &format!("rule {rule}: {}", runaway(*times)));
+        self.restate();
+    }
+
+    fn due<'a>(&self, check: &'a Check, outcome: &Outcome, agent_id: Option<&AgentId>) -> Vec<Due<'a>> {
+        let mut due = Vec::new();
+        for hit in &outcome.hits {
+            let rule = &check.set.rules[hit.rule];
+            let subject = &check.subjects[hit.subject];
+            let Ok(logic) = &rule.logic else { continue };
+            let action = logic.action_on(subject);
+            let last_fired = self.kept.fired.get(&rule.name).map(|fired| fired.turn);
+            if logic.repeat(action).allows(last_fired, self.kept.turn) {
+                let entry = check.entry(hit, self.agent_type(agent_id));
+                due.push(Due { logic, subject, entry, words: rule.words(action) });
+            }
         }
+        due
     }
 
     fn fire(
@@ -270,29 +336,21 @@ impl Rules {
         self.restate();
     }
 
-    fn judge(&mut self, agent_id: &Option<String>, reason: &str, world: &World, out: &mut Out) {
-        let Some(dossier) =
-            self.dossiers.remove(agent_id).filter(|dossier| reason == "answer" && !dossier.cases.is_empty())
-        else {
+    fn judge(&mut self, agent_id: &Option<AgentId>, reason: &EndReason, world: &World, out: &mut Out) {
+        let Some(dossier) = self.dossiers.remove(agent_id) else { return };
+        if *reason != EndReason::Answer || dossier.cases.is_empty() {
             return;
-        };
-        match world.decision_block() {
-            Some(cause) => out.log(
-                world,
-                agent_id.as_deref(),
-                Payload::Skip(StepEntry::new(NAME, &format!("question rules: {cause}"))),
-            ),
-            None => {
-                drop(self.judging.insert(
-                    out.decide(dossier.query(), decide::PATIENCE),
-                    (agent_id.clone(), world.prompt_id(), dossier),
-                ))
-            }
         }
+        if let Some(cause) = world.decision_block() {
+            let entry = StepEntry::new(NAME, &format!("question rules: {cause}"));
+            return out.log(world, agent_id.as_deref(), Payload::Skip(entry));
+        }
+        let ticket = out.decide(dossier.query(), decide::PATIENCE);
+        self.judging.insert(ticket, Judging { agent_id: agent_id.clone(), prompt_id: world.prompt_id(), dossier });
     }
 
     fn judged(&mut self, ticket: Ticket, decided: Option<&Decided>, world: &World, out: &mut Out) {
-        let Some((agent_id, prompt_id, dossier)) = self.judging.remove(&ticket) else { return };
+        let Some(Judging { agent_id, prompt_id, dossier }) = self.judging.remove(&ticket) else { return };
         let mut told = Vec::new();
         for (name, case) in dossier.cases {
             if let Some(yes) = decided.and_then(|decided| decided.yes(&name)).filter(|yes| *yes >= case.threshold) {
@@ -312,6 +370,12 @@ impl Rules {
             out.call(None, HostCall::Note { agent_id: None, text: about + &told.join("\n\n") });
         }
     }
+}
+
+fn prose_of(said: &SaidRequest) -> Vec<Subject> {
+    let parts = [(Source::Text, &said.text), (Source::Thinking, &said.thinking)];
+    let spoken = parts.into_iter().filter(|(_, text)| !text.is_empty());
+    spoken.map(|(source, text)| Subject::new(source, None, text.clone())).collect()
 }
 
 fn runaway(times: u32) -> String {

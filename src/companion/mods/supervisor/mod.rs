@@ -12,12 +12,15 @@ use super::{Effect, Event, Memory, Mod, Out, Purse, Signal, World};
 use crate::api::log::{Payload, Solved, Source, StepEntry};
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{Action, Live, Offer, Write};
-use crate::companion::bridge::protocol::{CallResult, Command, HostCall, HostEvent, Part, Surfaces, Ticket};
+use crate::companion::bridge::protocol::{
+    CallResult, Command, EndReason, HostCall, HostEvent, Part, Surfaces, Ticket, TurnId,
+};
 use crate::sys::clock::{Millis, SECOND};
 use crate::sys::level::Level;
 use crate::sys::text::format;
 
 const NAME: &str = "supervisor";
+const MEMORY_KEY: &str = "offer";
 const PATIENCE: Millis = 120 * SECOND;
 /// This many calls are real work even if none changed anything.
 const MANY_CALLS: u32 = 8;
@@ -42,11 +45,41 @@ struct Work {
 
 #[derive(Clone)]
 struct Case {
-    turn_id: String,
+    turn_id: TurnId,
     prompt_id: Option<String>,
     answer: String,
     /// Why it does not qualify, if it does not.
     exempt: Option<&'static str>,
+}
+
+/// What the supervisor's command takes besides `on` and `off`.
+#[derive(Clone, Copy, PartialEq, strum::EnumString)]
+enum Words {
+    #[strum(serialize = "now")]
+    Now,
+    #[strum(serialize = "now anyway")]
+    NowAnyway,
+}
+
+/// A button of the band. Its key names the offer, so that a late press cannot reach the next one.
+enum Button {
+    Hide { offer: u64 },
+    Send { offer: u64, step: usize },
+}
+
+impl Button {
+    fn key(&self) -> String {
+        match self {
+            Self::Hide { offer } => format!("verdict:{offer}:hide"),
+            Self::Send { offer, step } => format!("verdict:{offer}:{step}"),
+        }
+    }
+
+    fn from_key(key: &str) -> Option<Self> {
+        let (offer, rest) = key.strip_prefix("verdict:")?.split_once(':')?;
+        let offer = offer.parse().ok()?;
+        Some(rest.parse().map_or(Self::Hide { offer }, |step| Self::Send { offer, step }))
+    }
 }
 
 impl Mod for Supervisor {
@@ -59,31 +92,35 @@ impl Mod for Supervisor {
     }
 
     fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
-        match (event.command(NAME), event) {
-            (Some((words @ ("now" | "now anyway"), ask)), _) => {
-                let reply = self.check_now(words == "now anyway", world, out);
-                out.say(ask, &reply.note.unwrap_or_default());
+        match event {
+            _ if let Some((args, ask)) = event.command(NAME)
+                && let Ok(words) = args.parse::<Words>() =>
+            {
+                let reply = self.check_now(words == Words::NowAnyway, world, out);
+                ask.say(&reply.note.unwrap_or_default());
             }
-            (_, Event::SessionEnded) => *self = Self::default(),
-            (_, Event::Restored(memory)) => self.offer.clone_from(&memory.offer),
-            (_, Event::Host(HostEvent::TurnStarted { .. }, _)) => {
+            Event::SessionEnded => *self = Self::default(),
+            Event::Restored(memory) => self.offer = memory.recall(MEMORY_KEY, world, out),
+            Event::Host(HostEvent::TurnStarted { .. }) => {
                 self.offer = None;
                 if world.turn.as_ref().is_some_and(|turn| turn.source == Source::Resume) {
                     // The two turns are one piece of work, and are judged together.
-                    self.ended.iter_mut().for_each(|(_, due)| *due = false);
+                    if let Some((_, due)) = &mut self.ended {
+                        *due = false;
+                    }
                 } else {
                     self.consider(world, out);
                     self.work = Work::default();
                 }
             }
-            (_, Event::Host(HostEvent::ToolDone { agent_id: None, tool, read_only, denied, error, .. }, _)) => {
+            Event::Host(HostEvent::ToolDone { agent_id: None, tool, read_only, denied, error, .. }) => {
                 self.work.calls += 1;
                 self.work.changed_something |=
                     !(*read_only || *denied || only_reads(tool) || error.as_deref().is_some_and(is_refusal));
             }
-            (_, Event::Host(HostEvent::TurnEnded { turn_id, agent_id: None, reason, answer, .. }, _)) => {
+            Event::Host(HostEvent::TurnEnded { turn_id, agent_id: None, reason, answer, .. }) => {
                 let exempt = match self.work {
-                    _ if reason != "answer" => Some("the turn did not finish normally"),
+                    _ if *reason != EndReason::Answer => Some("the turn did not finish normally"),
                     Work { changed_something: false, calls: ..MANY_CALLS } => Some("the turn changed nothing"),
                     _ => None,
                 };
@@ -92,13 +129,13 @@ impl Mod for Supervisor {
                     true,
                 ));
             }
-            (_, Event::Signal(Signal::Settled)) => self.consider(world, out),
-            (_, Event::Host(HostEvent::Control { key, .. }, _)) => self.pressed(key, world, out),
-            (_, Event::Write(write)) => self.write(write, world, out),
-            (_, Event::Timer(ticket)) => {
+            Event::Signal(Signal::Settled) => self.consider(world, out),
+            Event::Host(HostEvent::Control { key, .. }) => self.pressed(key, world, out),
+            Event::Write(write) => self.write(write, world, out),
+            Event::Timer(ticket) => {
                 self.done(*ticket, &CallResult::failed("the fork did not answer in time"), world, out)
             }
-            (_, Event::Done(ticket, result)) => self.done(*ticket, result, world, out),
+            Event::Done(ticket, result) => self.done(*ticket, result, world, out),
             _ => {}
         }
     }
@@ -111,7 +148,7 @@ impl Mod for Supervisor {
             color: Some(color),
             dim: false,
         };
-        let hide = Part::Button { key: format!("verdict:{id}:hide"), label: "Hide".to_owned() };
+        let hide = Part::Button { key: Button::Hide { offer: *id }.key(), label: "Hide".to_owned() };
         surfaces.band.push(vec![title, Part::plain(&verdict.goal), hide]);
         if !verdict.is_clean() {
             surfaces.band.extend(
@@ -120,7 +157,7 @@ impl Mod for Supervisor {
             let step = |(index, text)| {
                 vec![
                     Part::plain(" "),
-                    Part::Button { key: format!("verdict:{id}:{index}"), label: "Send".to_owned() },
+                    Part::Button { key: Button::Send { offer: *id, step: index }.key(), label: "Send".to_owned() },
                     Part::plain(text),
                 ]
             };
@@ -130,11 +167,12 @@ impl Mod for Supervisor {
     }
 
     fn publish(&self, live: &mut Live) {
-        (live.offer, live.checking) = (self.offer.clone(), self.checking.is_some());
+        live.offer = self.offer.clone();
+        live.checking = self.checking.is_some();
     }
 
     fn remember(&self, memory: &mut Memory) {
-        memory.offer.clone_from(&self.offer);
+        memory.keep(MEMORY_KEY, &self.offer);
     }
 }
 
@@ -158,11 +196,11 @@ impl Supervisor {
             match case.exempt {
                 Some(reason) => skip(&case, reason, world, out),
                 None if self.checking.is_none() => self.check_unasked(case, world, out),
-                None => self
-                    .queued
-                    .replace(case)
-                    .iter()
-                    .for_each(|older| skip(older, "a newer turn ended before its check", world, out)),
+                None => {
+                    if let Some(older) = self.queued.replace(case) {
+                        skip(&older, "a newer turn ended before its check", world, out);
+                    }
+                }
             }
         }
     }
@@ -215,12 +253,14 @@ impl Supervisor {
         let cost_usd = out.take_cost();
         let payload = match reply.map(|reply| verdict::read(reply)) {
             Some(Some(mut verdict)) => {
-                (verdict.usage, verdict.cost_usd, verdict.latency_ms) = (usage, cost_usd, world.now - began);
+                verdict.usage = usage;
+                verdict.cost_usd = cost_usd;
+                verdict.latency_ms = world.now - began;
                 verdict.stale = world.turn.as_ref().is_none_or(|turn| turn.id != case.turn_id);
                 self.unsolved_in_a_row = if verdict.solved == Solved::Yes { 0 } else { self.unsolved_in_a_row + 1 };
                 if !verdict.stale {
                     self.offer = Some(Offer {
-                        id: ticket,
+                        id: ticket.number(),
                         prompt_id: case.prompt_id.clone(),
                         since: world.now,
                         verdict: verdict.clone(),
@@ -240,15 +280,15 @@ impl Supervisor {
     }
 
     fn pressed(&mut self, key: &str, world: &World, out: &mut Out) {
-        let Some((id, button)) = key.strip_prefix("verdict:").and_then(|rest| rest.split_once(':')) else { return };
-        let Some(offer) =
-            self.offer.as_ref().filter(|offer| offer.id.to_string() == id && world.now - offer.since >= Offer::GUARD)
-        else {
-            return;
+        let (offer, action) = match Button::from_key(key) {
+            Some(Button::Hide { offer }) => (offer, Action::Dismiss { offer }),
+            Some(Button::Send { offer, step }) => (offer, Action::TakeStep { offer, step }),
+            None => return,
         };
-        let action = button
-            .parse()
-            .map_or(Action::Dismiss { offer: offer.id }, |step| Action::TakeStep { offer: offer.id, step });
+        let is_ready = |shown: &Offer| shown.id == offer && world.now - shown.since >= Offer::GUARD;
+        if !self.offer.as_ref().is_some_and(is_ready) {
+            return;
+        }
         self.write(&Write { id: format!("band-{}", out.ticket()), session_id: None, action }, world, out);
     }
 

@@ -19,7 +19,7 @@ fn work(bench: &mut Bench, id: &str, tools: &[&str], reason: &str) -> Option<Lev
         );
     }
     bench.end_turn(id, reason, "I will run the tests.");
-    bench.answer(ask).unwrap().effort
+    bench.effort(ask)
 }
 
 fn judge(bench: &mut Bench, solved: &str) {

@@ -1,0 +1,236 @@
+//! What the bridge tells of Claude Code. A `…Request` is an event for whose answer a hook may wait.
+
+use serde::Deserialize;
+
+use super::calls::CallResult;
+use super::ids::{AgentId, CallId, CellId, Ticket, TurnId};
+use super::words::{EndReason, Origin};
+use crate::api::socket::protocol::Gauges;
+use crate::sys::usage::Usage;
+
+#[derive(Clone, Debug, Deserialize, strum::IntoStaticStr)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum HostEvent {
+    /// The first event to each companion. One that replaces another is told of the running turn.
+    Hello {
+        cwd: String,
+        interactive: bool,
+        version: String,
+        model: String,
+        turn_id: Option<TurnId>,
+        prompt_id: Option<String>,
+        memory: Option<String>,
+        /// Another companion has served this Claude Code before.
+        #[serde(default)]
+        successor: bool,
+        /// An organisation's managed settings are in force.
+        #[serde(default)]
+        managed: bool,
+    },
+    /// Events that will never arrive.
+    Lost {
+        count: usize,
+        cause: String,
+    },
+    /// The session id may have changed.
+    SessionStarted,
+    /// Text was submitted. The bridge's own submissions are not heard here.
+    Submitted {
+        text: String,
+        #[cfg_attr(test, ts(type = "string"))]
+        origin: Origin,
+    },
+    /// A prompt entered the conversation, under the id that the transcript gives it.
+    Prompt {
+        prompt_id: Option<String>,
+        text: String,
+    },
+    TurnStarted {
+        turn_id: TurnId,
+        text: String,
+        prompt_id: Option<String>,
+        /// The `uuid` of the prompt's record in the transcript.
+        row_id: Option<String>,
+    },
+    TurnEnded {
+        turn_id: TurnId,
+        agent_id: Option<AgentId>,
+        #[cfg_attr(test, ts(type = "string"))]
+        reason: EndReason,
+        answer: String,
+        duration_ms: f64,
+    },
+    Step(StepRequest),
+    StepDone {
+        agent_id: Option<AgentId>,
+        usage: Option<Usage>,
+    },
+    Said(SaidRequest),
+    /// The Agent tool's description is wanted.
+    Describe,
+    ToolCall(ToolCallRequest),
+    ToolDone {
+        call_id: CallId,
+        agent_id: Option<AgentId>,
+        tool: String,
+        read_only: bool,
+        denied: bool,
+        error: Option<String>,
+        /// The task that a command became when its turn was cut off.
+        left_running: Option<AgentId>,
+    },
+    Permission(PermissionRequest),
+    Compact(CompactRequest),
+    ReadCheck(ReadCheckRequest),
+    /// The eval plugin wants the tool's description, if the tool is to be offered.
+    EvalOffer,
+    Cell(CellRequest),
+    CellPoll(CellPollRequest),
+    CellAborted {
+        id: CellId,
+    },
+    Spawning(SpawningRequest),
+    Decide(DecideRequest),
+    AgentStarted {
+        agent_id: AgentId,
+        call_id: CallId,
+        description: String,
+        agent_type: String,
+        model: String,
+    },
+    Measured {
+        model: String,
+        cwd: Option<String>,
+        gauges: Gauges,
+    },
+    Command(CommandRequest),
+    /// A button was pressed, or a field submitted.
+    Control {
+        key: String,
+        value: Option<String>,
+    },
+    Done {
+        ticket: Ticket,
+        result: CallResult,
+    },
+}
+
+/// The first step of a turn or of an agent's run. The answer holds for all its steps.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct StepRequest {
+    pub turn_id: TurnId,
+    pub agent_id: Option<AgentId>,
+    pub model: String,
+    pub effort: Option<String>,
+    /// `maxEffortLevel` in Claude Code's settings.
+    pub cap: Option<String>,
+}
+
+/// Sent only while `Surfaces::wants_prose`.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct SaidRequest {
+    pub agent_id: Option<AgentId>,
+    pub text: String,
+    pub thinking: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct ToolCallRequest {
+    pub call_id: CallId,
+    pub agent_id: Option<AgentId>,
+    pub tool: String,
+    #[cfg_attr(test, ts(type = "unknown"))]
+    pub input: serde_json::Value,
+}
+
+/// Sent only while `Surfaces::wants_permissions`.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct PermissionRequest {
+    pub agent_id: Option<AgentId>,
+    pub tool: String,
+    #[cfg_attr(test, ts(type = "unknown"))]
+    pub input: serde_json::Value,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct CompactRequest {
+    pub automatic: bool,
+    pub instructions: String,
+    pub messages: Vec<Message>,
+}
+
+/// A Read would need the person's permission.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct ReadCheckRequest {
+    pub path: String,
+}
+
+/// The answer has the cell's result, or calls to make, or nothing yet; then `CellPoll` asks again.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct CellRequest {
+    pub id: CellId,
+    pub code: String,
+    pub title: Option<String>,
+    pub reset: bool,
+    pub typed: bool,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct CellPollRequest {
+    pub id: CellId,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct SpawningRequest {
+    pub call_id: CallId,
+    pub fork: bool,
+}
+
+/// A `decision::Query` as JSON, from another mod or another program.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct DecideRequest {
+    pub query: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct CommandRequest {
+    pub name: String,
+    pub args: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Message {
+    pub role: String,
+    pub text: String,
+    pub calls: Vec<MessageCall>,
+    pub results: Vec<MessageResult>,
+    pub has_image: bool,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct MessageCall {
+    pub id: CallId,
+    pub tool: String,
+    pub input_length: u64,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct MessageResult {
+    pub id: CallId,
+    pub text: String,
+}

@@ -1,0 +1,47 @@
+//! What the mods add to Claude Code's screen: commands, a status, a band and a pane.
+
+use serde::Serialize;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Command {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub hint: &'static str,
+}
+
+/// What the mods show inside Claude Code, as rows of parts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Surfaces {
+    pub status: Option<String>,
+    /// Above the prompt.
+    pub band: Vec<Vec<Part>>,
+    pub pane: Vec<Vec<Part>>,
+    /// Some mod wants to hear the text of each step.
+    pub wants_prose: bool,
+    pub wants_permissions: bool,
+    /// No rule is in force, so a `ToolCall` is needed only for a new agent, or with `wants_permissions`.
+    pub spares_calls: bool,
+    /// The same, for only these tools.
+    pub spared_tools: Vec<&'static str>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Part {
+    Text { text: String, color: Option<&'static str>, dim: bool },
+    Button { key: String, label: String },
+    Field { key: String, placeholder: String },
+}
+
+impl Part {
+    pub fn plain(text: impl Into<String>) -> Self {
+        Self::Text { text: text.into(), color: None, dim: false }
+    }
+
+    pub fn dim(text: impl Into<String>) -> Self {
+        Self::Text { text: text.into(), color: None, dim: true }
+    }
+}

@@ -1,0 +1,39 @@
+//! Everything that wakes the companion's event loop.
+
+use tokio::sync::{mpsc, oneshot};
+
+use super::bridge::protocol::{Answer, Batch, CallResult, HostEvent, Response, Ticket};
+use super::mods::kernel_wire::Report;
+use crate::api::question::{Decided, Unanswered};
+use crate::api::reply::Reply;
+use crate::api::socket::protocol::Write;
+use crate::rules::{Check, Outcome};
+use crate::sys::watch::Hint;
+
+#[derive(strum::IntoStaticStr)]
+pub enum Input {
+    Batch(Batch, oneshot::Sender<Response>),
+    /// The bridge comes for an answer that was pending.
+    Collect(Ticket, oneshot::Sender<Answer>),
+    Write(Write, oneshot::Sender<Reply>),
+    Refused(Write, &'static str),
+    /// A question from another program.
+    Ask(HostEvent, oneshot::Sender<Answer>),
+    Timer(Ticket),
+    Fetched(Ticket, Result<Decided, Unanswered>),
+    Sent(Ticket, crate::sys::level::Effort),
+    PromptFound {
+        stand_in: String,
+        prompt_id: Option<String>,
+    },
+    Done(Ticket, CallResult),
+    /// What a session had cost before this companion.
+    Spent(String, f64),
+    Checked(Ticket, Check, Outcome),
+    Kernel(Ticket, Report),
+    Changed(Hint),
+    LogFailed(String),
+    Warning(String),
+}
+
+pub type Inputs = mpsc::UnboundedSender<Input>;

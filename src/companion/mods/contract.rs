@@ -1,0 +1,23 @@
+//! What it takes to be a mod.
+
+use super::{Event, Memory, Out, World};
+use crate::api::socket::protocol::Live;
+use crate::companion::bridge::protocol::{Command, Surfaces};
+
+pub trait Mod {
+    /// Every mod hears every event, and knows its own tickets.
+    fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out);
+
+    fn commands(&self) -> Vec<Command> {
+        Vec::new()
+    }
+
+    /// Adds what it shows inside Claude Code.
+    fn draw(&self, _: &World, _: &mut Surfaces) {}
+
+    /// Adds what it shows in the panel and is too passing for the log.
+    fn publish(&self, _: &mut Live) {}
+
+    /// Adds what must survive a restart of the companion.
+    fn remember(&self, _: &mut Memory) {}
+}

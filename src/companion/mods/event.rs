@@ -1,0 +1,49 @@
+//! Everything that a mod can hear.
+
+use super::kernel_wire::Report;
+use super::{Memory, Signal};
+use crate::api::question::{Decided, Unanswered};
+use crate::api::socket::protocol::Write;
+use crate::companion::bridge::hold::Ask;
+use crate::companion::bridge::hook::Hook;
+use crate::companion::bridge::protocol::{CallResult, CommandAnswer, HostEvent, Ticket};
+use crate::effort::policy::Rating;
+use crate::rules::{Check, Outcome, RuleSet};
+
+#[derive(Debug)]
+pub enum Event<'a> {
+    /// The companion has started on a session, or Claude Code has gone on to another.
+    SessionStarted,
+    SessionEnded,
+    Host(&'a HostEvent),
+    /// Follows `Host` if a hook still waits for the answer to that event.
+    Asked(&'a Hook<'a>),
+    Done(Ticket, &'a CallResult),
+    /// Exactly one mod must `reply`, now or later.
+    Write(&'a Write),
+    Signal(&'a Signal),
+    Timer(Ticket),
+    Kernel(Ticket, &'a Report),
+    /// The rule files have been read.
+    Rules(&'a std::sync::Arc<RuleSet>),
+    Checked(Ticket, &'a Check, &'a Outcome),
+    Fetched(Ticket, &'a Result<Decided, Unanswered>),
+    /// The effort that the transcript shows for a turn.
+    Sent(Ticket, &'a crate::sys::level::Effort),
+    /// A prompt's rating by the local rules.
+    Rated(Ticket, &'a Rating),
+    /// Claude Code works in another folder now.
+    Moved,
+    /// This companion replaces one that died.
+    Restored(&'a Memory),
+}
+
+impl<'a> Event<'a> {
+    /// The arguments and the waiting hook, if this is the slash command `wanted`.
+    pub fn command(&self, wanted: &str) -> Option<(&'a str, &'a Ask<CommandAnswer>)> {
+        match *self {
+            Self::Asked(Hook::Command(command, ask)) if command.name == wanted => Some((command.args.trim(), ask)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! The mods' messages to each other.
+
+use crate::api::question::{Decided, Query};
+use crate::companion::bridge::protocol::Ticket;
+use crate::sys::clock::Millis;
+
+/// What one mod tells the others.
+#[derive(Debug)]
+pub enum Signal {
+    Ask {
+        ticket: Ticket,
+        query: Query,
+        within: Millis,
+    },
+    Decided(Ticket, Result<Decided, String>),
+    /// The turn that ended will not be resumed.
+    Settled,
+    /// The person took a next step. `raise` asks for one level more than the judged turn had.
+    NextStep {
+        raise: bool,
+    },
+    LosesCache(String),
+}
