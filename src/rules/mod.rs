@@ -21,7 +21,7 @@ pub mod worker;
 
 pub use self::check::Check;
 pub use self::outcome::{Hit, Outcome};
-pub use self::rule::{Repeat, Rule};
+pub use self::rule::{Logic, Repeat, Rule};
 pub use self::scope::check_tool;
 pub use self::set::{RuleSet, folders};
 pub use crate::api::log::RuleAction as Action;

@@ -1,10 +1,18 @@
-// Generated from src/bridge/protocol.rs. Do not edit.
+// Generated from src/companion/bridge. Do not edit.
 
-export type AgentInfo = { id: string, description: string, status: string, };
+export type AgentId = string;
 
-export type Answer = { text: string | null, deny: string | null, allow: boolean, context: Array<string>, without: Array<string>, model: string | null, effort: Level | null, open_pane: boolean, tokens: [number, number] | null, replacements: Array<Replacement>, calls: Array<CellCall>, };
+export type AgentInfo = { id: AgentId, description: string, status: string, };
+
+export type Answer = unknown;
+
+export type AnswerTo<E extends HostEvent> = E["type"] extends keyof Answers ? Answers[E["type"]] : Heard;
+
+export type Answers = { step: StepAnswer, said: Heard, describe: DescriptionAnswer, tool_call: ToolCallAnswer, permission: PermissionAnswer, compact: CompactAnswer, read_check: ReadCheckAnswer, eval_offer: DescriptionAnswer, cell: CellAnswer, cell_poll: CellAnswer, spawning: SpawningAnswer, decide: DecideAnswer, command: CommandAnswer, };
 
 export type Batch = { events: Array<Numbered>, asked_until?: number, };
+
+export type CallId = string;
 
 export type CallResult = { "type": "ok" }
   | { "type": "queued" }
@@ -13,57 +21,81 @@ export type CallResult = { "type": "ok" }
   | { "type": "agents", agents: Array<AgentInfo>, }
   | { "type": "text", text: string, usage: Usage, model: string | null, };
 
-export type CellCall = { ticket: number, tool: string, input: unknown, };
+export type CellAnswer = { text: string | null, deny: string | null, context: Array<string>, calls: Array<CellCall>, };
+
+export type CellCall = { ticket: Ticket, tool: string, input: unknown, };
+
+export type CellId = string;
+
+export type CellPollRequest = { id: CellId, };
+
+export type CellRequest = { id: CellId, code: string, title?: string, reset: boolean, typed: boolean, };
 
 export type Command = { name: string, description: string, hint: string, };
 
+export type CommandAnswer = { text: string | null, open_pane: boolean, };
+
+export type CommandRequest = { name: string, args: string, };
+
+export type CompactAnswer = { deny: string | null, tokens: [number, number] | null, text: string | null, replacements: Array<Replacement>, };
+
+export type CompactRequest = { automatic: boolean, instructions: string, messages: Array<Message>, };
+
+export type DecideAnswer = { text: string | null, deny: string | null, };
+
+export type DecideRequest = { query: string, };
+
+export type DescriptionAnswer = { text: string | null, };
+
 export type Gauges = { context_tokens?: number, context_window?: number, compacts_at?: number, cost_usd?: number, cache_expires?: number, quotas: Array<Quota>, };
 
-export type HostCall = { "op": "message", agent_id: string, text: string, }
+export type Heard = Record<symbol, never>;
+
+export type HostCall = { "op": "message", agent_id: AgentId, text: string, }
   | { "op": "submit", text: string, now: boolean, }
-  | { "op": "stop_agent", agent_id: string, }
-  | { "op": "abort", turn_id: string, }
-  | { "op": "note", agent_id: string | null, text: string, }
+  | { "op": "stop_agent", agent_id: AgentId, }
+  | { "op": "abort", turn_id: TurnId, }
+  | { "op": "note", agent_id: AgentId | null, text: string, }
   | { "op": "list_agents" }
   | { "op": "command", name: string, args: string, }
   | { "op": "complete", model: string, prompt: string, system: string | null, max_tokens: number, within_ms: number, }
   | { "op": "fork", prompt: string, effort: Level | null, };
 
-export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, version: string, model: string, turn_id?: string, prompt_id?: string, memory?: string, successor: boolean, managed: boolean, }
+export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, version: string, model: string, turn_id?: TurnId, prompt_id?: string, memory?: string, successor: boolean, managed: boolean, }
   | { "type": "lost", count: number, cause: string, }
   | { "type": "session_started" }
   | { "type": "submitted", text: string, origin: string, }
   | { "type": "prompt", prompt_id?: string, text: string, }
-  | { "type": "turn_started", turn_id: string, text: string, prompt_id?: string, row_id?: string, }
-  | { "type": "turn_ended", turn_id: string, agent_id?: string, reason: string, answer: string, duration_ms: number, }
-  | { "type": "step", turn_id: string, agent_id?: string, model: string, effort?: string, cap?: string, }
-  | { "type": "step_done", agent_id?: string, usage?: Usage, }
-  | { "type": "said", agent_id?: string, text: string, thinking: string, }
+  | { "type": "turn_started", turn_id: TurnId, text: string, prompt_id?: string, row_id?: string, }
+  | { "type": "turn_ended", turn_id: TurnId, agent_id?: AgentId, reason: string, answer: string, duration_ms: number, }
+  | { "type": "step" } & StepRequest
+  | { "type": "step_done", agent_id?: AgentId, usage?: Usage, }
+  | { "type": "said" } & SaidRequest
   | { "type": "describe" }
-  | { "type": "tool_call", call_id: string, agent_id?: string, tool: string, input: unknown, }
-  | { "type": "tool_done", call_id: string, agent_id?: string, tool: string, read_only: boolean, denied: boolean, error?: string, left_running?: string, }
-  | { "type": "permission", agent_id?: string, tool: string, input: unknown, }
-  | { "type": "compact", automatic: boolean, instructions: string, messages: Array<Message>, }
-  | { "type": "read_check", path: string, }
+  | { "type": "tool_call" } & ToolCallRequest
+  | { "type": "tool_done", call_id: CallId, agent_id?: AgentId, tool: string, read_only: boolean, denied: boolean, error?: string, left_running?: AgentId, }
+  | { "type": "permission" } & PermissionRequest
+  | { "type": "compact" } & CompactRequest
+  | { "type": "read_check" } & ReadCheckRequest
   | { "type": "eval_offer" }
-  | { "type": "cell", id: string, code: string, title?: string, reset: boolean, typed: boolean, }
-  | { "type": "cell_poll", id: string, }
-  | { "type": "cell_aborted", id: string, }
-  | { "type": "spawning", call_id: string, fork: boolean, }
-  | { "type": "decide", query: string, }
-  | { "type": "agent_started", agent_id: string, call_id: string, description: string, agent_type: string, model: string, }
+  | { "type": "cell" } & CellRequest
+  | { "type": "cell_poll" } & CellPollRequest
+  | { "type": "cell_aborted", id: CellId, }
+  | { "type": "spawning" } & SpawningRequest
+  | { "type": "decide" } & DecideRequest
+  | { "type": "agent_started", agent_id: AgentId, call_id: CallId, description: string, agent_type: string, model: string, }
   | { "type": "measured", model: string, cwd?: string, gauges: Gauges, }
-  | { "type": "command", name: string, args: string, }
+  | { "type": "command" } & CommandRequest
   | { "type": "control", key: string, value?: string, }
-  | { "type": "done", ticket: number, result: CallResult, };
+  | { "type": "done", ticket: Ticket, result: CallResult, };
 
 export type Level = "low" | "medium" | "high" | "xhigh" | "max";
 
 export type Message = { role: string, text: string, calls: Array<MessageCall>, results: Array<MessageResult>, has_image: boolean, };
 
-export type MessageCall = { id: string, tool: string, input_length: number, };
+export type MessageCall = { id: CallId, tool: string, input_length: number, };
 
-export type MessageResult = { id: string, text: string, };
+export type MessageResult = { id: CallId, text: string, };
 
 export type Numbered = { number: number, session_id: string, event: HostEvent, };
 
@@ -71,21 +103,47 @@ export type Part = { "type": "text", text: string, color: string | null, dim: bo
   | { "type": "button", key: string, label: string, }
   | { "type": "field", key: string, placeholder: string, };
 
+export type PermissionAnswer = { allow: boolean, deny: string | null, };
+
+export type PermissionRequest = { agent_id?: AgentId, tool: string, input: unknown, };
+
 export type Push = { "type": "ready", socket: string, token: string, pid: number, commands: Array<Command>, }
-  | { "type": "call", ticket: number, key: string | null, call: HostCall, }
+  | { "type": "call", ticket: Ticket, key: string | null, call: HostCall, }
   | { "type": "notice", text: string, }
   | { "type": "draw", surfaces: Surfaces, }
   | { "type": "remember", memory: string, };
 
 export type Quota = { kind: string, percent_used: number, resets_at?: string, };
 
+export type ReadCheckAnswer = { allow: boolean, };
+
+export type ReadCheckRequest = { path: string, };
+
 export type Refusal = { error: string, };
 
-export type Replacement = { message: number, result_id: string, text: string, };
+export type Replacement = { message: number, result_id: CallId, text: string, };
 
 export type Response = { "type": "answer", answer: Answer, }
-  | { "type": "pending", ticket: number, within_ms: number, };
+  | { "type": "pending", ticket: Ticket, within_ms: number, };
+
+export type SaidRequest = { agent_id?: AgentId, text: string, thinking: string, };
+
+export type SpawningAnswer = { model: string | null, };
+
+export type SpawningRequest = { call_id: CallId, fork: boolean, };
+
+export type StepAnswer = { effort: Level | null, model: string | null, };
+
+export type StepRequest = { turn_id: TurnId, agent_id?: AgentId, model: string, effort?: string, cap?: string, };
 
 export type Surfaces = { status: string | null, band: Array<Array<Part>>, pane: Array<Array<Part>>, wants_prose: boolean, wants_permissions: boolean, spares_calls: boolean, spared_tools: Array<string>, };
+
+export type Ticket = number;
+
+export type ToolCallAnswer = { deny: string | null, context: Array<string>, without: Array<string>, };
+
+export type ToolCallRequest = { call_id: CallId, agent_id?: AgentId, tool: string, input: unknown, };
+
+export type TurnId = string;
 
 export type Usage = { input: number, output: number, cache_write: number, cache_read: number, };

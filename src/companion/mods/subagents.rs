@@ -16,7 +16,7 @@ use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{
     AgentId, CallId, HostEvent, StepAnswer, StepRequest, ToolCallAnswer, ToolCallRequest,
 };
-use crate::session::claude::tool::starts_agent;
+use crate::session::call::ToolCall;
 use crate::sys::level::Level;
 
 const NAME: &str = "subagents";
@@ -58,10 +58,12 @@ impl Mod for Subagents {
             Event::Asked(Hook::Describe(ask)) if enabled => {
                 ask.answer(|answer| answer.text = Some(DESCRIPTION.to_owned()))
             }
-            Event::Asked(Hook::ToolCall(call, ask)) if enabled && starts_agent(&call.tool) => {
+            Event::Asked(Hook::ToolCall(call, ask)) if enabled && matches!(call.call(), ToolCall::Agent(_)) => {
                 self.called(call, ask, world, out)
             }
-            Event::Host(HostEvent::ToolCall(call)) if call.tool == "Workflow" => self.kept.has_run_workflow = true,
+            Event::Host(HostEvent::ToolCall(call)) if matches!(call.call(), ToolCall::Workflow { .. }) => {
+                self.kept.has_run_workflow = true
+            }
             Event::Host(HostEvent::ToolDone { call_id, .. }) => {
                 self.kept.by_call.remove(call_id);
             }
@@ -136,6 +138,7 @@ impl Subagents {
     }
 
     fn called(&mut self, call: &ToolCallRequest, ask: &Ask<ToolCallAnswer>, world: &World, out: &mut Out) {
+        // These are read as they came, because a value of the wrong type must be refused by name.
         let word = |name: &str| Some(crate::api::question::words(&call.input[name])).filter(|word| !word.is_empty());
         match word("effort").map(|word| word.parse::<Level>()).transpose() {
             Ok(effort) => {

@@ -1,11 +1,14 @@
 //! What the bridge tells of Claude Code. A `…Request` is an event for whose answer a hook may wait.
 
+use std::cell::OnceCell;
+
 use serde::Deserialize;
 
 use super::calls::CallResult;
 use super::ids::{AgentId, CallId, CellId, Ticket, TurnId};
 use super::words::{EndReason, Origin};
 use crate::api::socket::protocol::Gauges;
+use crate::session::call::ToolCall;
 use crate::sys::usage::Usage;
 
 #[derive(Clone, Debug, Deserialize, strum::IntoStaticStr)]
@@ -145,6 +148,15 @@ pub struct ToolCallRequest {
     pub tool: String,
     #[cfg_attr(test, ts(type = "unknown"))]
     pub input: serde_json::Value,
+    #[serde(skip)]
+    typed: OnceCell<ToolCall>,
+}
+
+impl ToolCallRequest {
+    /// The call as a transcript would give it. It is built once, for all the mods.
+    pub fn call(&self) -> &ToolCall {
+        self.typed.get_or_init(|| ToolCall::from_input(&self.tool, &self.input))
+    }
 }
 
 /// Sent only while `Surfaces::wants_permissions`.

@@ -122,7 +122,8 @@ impl Mod for Rules {
             Event::Host(HostEvent::TurnEnded { agent_id, reason, .. }) => self.judge(agent_id, reason, world, out),
             Event::Asked(Hook::ToolCall(call, ask)) if is_on => {
                 let checking = Checking { agent_id: call.agent_id.clone(), held: Held::Call(ask.hold(PATIENCE)) };
-                self.check(Subject::of_call(&call.tool, &call.input), checking, out);
+                let subjects = Subject::of_typed_call(&call.tool, call.call(), || call.input.to_string());
+                self.check(subjects, checking, out);
             }
             Event::Asked(Hook::Said(said, ask)) if is_on => {
                 let checking = Checking { agent_id: said.agent_id.clone(), held: Held::Prose(ask.hold(PATIENCE)) };
