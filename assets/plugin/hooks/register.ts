@@ -177,7 +177,7 @@ export function register(on: On): void {
     return next(e);
   });
 
-  on("session.measure", async ($, e, next) => {
+  on("session.measure", async (_$, e, next) => {
     await meter?.measure();
     return next(e);
   });
