@@ -55,6 +55,7 @@ pub fn run(verb: Verb, aim: &Aim<'_>, shared: &Shared, steps_shown: bool) -> Opt
         Verb::Dismiss => Ok(dismiss(shared)),
         Verb::Verdict => open_verdict(aim, shared),
         Verb::Jump => jump(aim),
+        Verb::CatchUp => catch_up(shared),
         Verb::Copy | Verb::CopyAll => copy(aim, verb == Verb::CopyAll),
         Verb::NextNeed => Ok(next_need(shared)),
         Verb::Pane => Ok(own_pane(shared)),
@@ -209,6 +210,12 @@ fn open_verdict(aim: &Aim<'_>, shared: &Shared) -> Attempt {
         "Check it",
         Action::Check { over_budget: excess.is_some() },
     )))
+}
+
+fn catch_up(shared: &Shared) -> Attempt {
+    let first =
+        shared.unseen().and_then(|unseen| unseen.turns.first()).ok_or("nothing is new since you last looked")?;
+    Ok(Request::Show { pane: Verb::Turns, row: first.at, opened: false })
 }
 
 fn jump(aim: &Aim<'_>) -> Attempt {

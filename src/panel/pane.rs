@@ -1,5 +1,6 @@
 //! What a pane is: one type with its state, its rows, its keys and its detail. `panes::all` names each.
 
+use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::commands::Aim;
@@ -7,6 +8,7 @@ use super::state::effect::Wants;
 use super::state::job::{Job, News};
 use super::state::request::Attempt;
 use super::state::shared::Shared;
+use super::widgets::canvas::{Canvas, Drawn};
 use super::widgets::facts::Facts;
 use super::widgets::key_table::Verb;
 use super::widgets::list::{Cursor, Row};
@@ -26,7 +28,7 @@ pub trait Pane {
     fn detail(&self, index: usize, view: View<'_>) -> Facts;
 
     /// The keys for the footer, the most useful first.
-    fn hints(&self) -> Vec<Hint>;
+    fn hints(&self, view: View<'_>) -> Vec<Hint>;
 
     /// What a row stands for, to the commands that act on the session.
     fn aim<'a>(&self, _index: usize, _view: View<'a>) -> Aim<'a> {
@@ -35,6 +37,24 @@ pub trait Pane {
 
     /// A verb that has a meaning of its own here. `None` leaves it its usual one.
     fn act(&self, _verb: Verb, _view: View<'_>) -> Option<Attempt> {
+        None
+    }
+
+    /// A verb that changes the pane's own state, such as a cursor in its detail. It is asked before all else.
+    fn steer(&mut self, _verb: Verb, _view: View<'_>, _drawn: &Drawn) -> Option<Attempt> {
+        None
+    }
+
+    /// Draws a detail of its own making, with its frame. False leaves that to `detail`.
+    fn draw_detail(&self, _canvas: &mut Canvas<'_>, _area: Rect, _view: View<'_>) -> bool {
+        false
+    }
+
+    /// Its key was pressed, while this was selected.
+    fn opened_from(&mut self, _origin: Origin) {}
+
+    /// A line of headings for its columns.
+    fn column_names(&self, _view: View<'_>) -> Option<Line<'static>> {
         None
     }
 
@@ -86,7 +106,7 @@ impl About {
 
     /// Whether its list is read from the top, rather than followed at the end.
     pub fn is_top_first(self) -> bool {
-        !self.is_on_overview() && self.key != Verb::Kernel
+        !self.is_on_overview() && !matches!(self.key, Verb::Kernel | Verb::Journal)
     }
 }
 
@@ -100,6 +120,18 @@ pub enum Place {
     Fleet,
     /// It has no rows. Its detail covers the screen until a key closes it.
     Page,
+}
+
+/// Where the person was when they went to a pane.
+#[derive(Clone, Copy, Debug)]
+pub struct Origin {
+    pub pane: Verb,
+    /// The `at` of the selected turn, or of the selection's turn.
+    pub turn: Option<u64>,
+    /// The `key` of the selected agent.
+    pub agent: Option<u64>,
+    /// The selection was opened, or had been picked by hand.
+    pub is_chosen: bool,
 }
 
 /// What a pane may read.

@@ -3,7 +3,7 @@ use std::io::Write;
 use proptest::prelude::*;
 use serde_json::json;
 
-use super::model::body::{BodyReader, DiffLine, Item};
+use super::model::body::{BodyReader, Item};
 use super::sample::{Sample, read, reader};
 use super::*;
 
@@ -308,7 +308,8 @@ fn a_body_joins_calls_with_results_in_either_order() {
     assert!(reader.read().unwrap());
     let [_, Item::Call(call)] = reader.body.items.iter().map(|item| &**item).collect::<Vec<_>>()[..] else { panic!() };
     assert_eq!(call.result.as_ref().unwrap().output, "ok");
-    assert_eq!(call.diff, [DiffLine::Same("a".into()), DiffLine::Removed("b".into()), DiffLine::Added("c".into())]);
+    use crate::session::call::HunkLine::{Added, Removed, Same};
+    assert_eq!(call.changes[0].hunks[0].lines, [Same("a".into()), Removed("b".into()), Added("c".into())]);
 }
 
 #[test]

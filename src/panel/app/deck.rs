@@ -1,12 +1,14 @@
 //! The panes with their selections: which has the focus, which are in view, and what is being read.
 
 use crate::panel::commands::Aim;
-use crate::panel::pane::{About, Pane, Place, View};
+use crate::panel::pane::{About, Origin, Pane, Place, View};
 use crate::panel::panes;
+use crate::panel::state::request::Attempt;
 use crate::panel::state::shared::Shared;
+use crate::panel::widgets::canvas::Drawn;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Cursor;
-use crate::panel::widgets::scroll::Scroll;
+use crate::panel::widgets::reader::Reader;
 use crate::session::Source;
 use crate::session::model::body::Body;
 
@@ -30,8 +32,7 @@ pub struct Deck {
 pub struct Detail {
     /// It has the keyboard. In a narrow pane it shows only then.
     pub reading: bool,
-    pub expanded: bool,
-    pub scroll: Scroll,
+    pub reader: Reader,
     pub body: Option<(Source, Result<Body, String>)>,
     /// The pane and the row's key.
     shown: Option<(Verb, u64)>,
@@ -106,7 +107,7 @@ impl Deck {
     pub fn body(&self, shared: &Shared) -> Option<&Result<Body, String>> {
         let (source, body) = self.detail.body.as_ref()?;
         let wanted = self.aim(shared).body?;
-        (Source { end: source.end, ..wanted } == *source).then_some(body)
+        (wanted.path == source.path && wanted.start == source.start && wanted.part == source.part).then_some(body)
     }
 
     /// Works out anew the rows of the panes in view. It must follow every change to what they show.
@@ -136,9 +137,16 @@ impl Deck {
         let selected = self.focused().cursor.selected().map(|row| (self.focus, row.key));
         if self.detail.shown != selected {
             self.detail.shown = selected;
-            self.detail.scroll = if self.aim(shared).is_growing { Scroll::Follow } else { Scroll::From(0) };
+            let is_growing = self.aim(shared).is_growing;
+            self.detail.reader.start(is_growing);
             self.detail.reading &= selected.is_some();
         }
+    }
+
+    /// Gives a verb to the text that is being read. `None` if it is not one for that.
+    pub fn read(&mut self, verb: Verb, shared: &Shared, drawn: &Drawn) -> Option<Result<(), String>> {
+        let body = self.body(shared).and_then(|body| body.as_ref().ok()).cloned().unwrap_or_default();
+        self.detail.reader.act(verb, &body, drawn)
     }
 
     pub fn move_focus(&mut self, key: Verb, shared: &Shared) {
@@ -156,6 +164,28 @@ impl Deck {
         }
         let next = ring.iter().position(|key| *key == self.focus).map_or(0, |here| here as isize + by);
         self.move_focus(ring[next.rem_euclid(ring.len() as isize) as usize], shared);
+    }
+
+    pub fn steer(&mut self, verb: Verb, shared: &Shared, drawn: &Drawn) -> Option<Attempt> {
+        let place = self.focused_place();
+        let stance = self.stance(self.slots[place].about);
+        let Slot { pane, cursor, .. } = &mut self.slots[place];
+        pane.steer(verb, stance.view(cursor, shared), drawn)
+    }
+
+    /// Tells a pane that its key was pressed, and where.
+    pub fn announce(&mut self, key: Verb, shared: &Shared) {
+        let aim = self.aim(shared);
+        let is_chosen = self.detail.reading || self.focused().cursor.paused || aim.agent.is_some();
+        let origin = Origin {
+            pane: self.focus,
+            turn: aim.turn.map(|turn| turn.at),
+            agent: aim.agent.map(|agent| agent.key),
+            is_chosen,
+        };
+        if let Some(slot) = self.slot_mut(key) {
+            slot.pane.opened_from(origin);
+        }
     }
 
     pub fn follow_newest(&mut self, shared: &Shared) {

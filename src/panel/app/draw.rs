@@ -2,18 +2,19 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
-use ratatui::text::Line;
 
 use super::deck::Slot;
 use super::lists;
 use super::root::{App, Mode};
 use crate::panel::pane::{Hint, View, hints};
-use crate::panel::parts::{footer, header, help, permission, verdict};
-use crate::panel::widgets::body::{Cache, Pen};
+use crate::panel::parts::help::{self, Offered};
+use crate::panel::parts::{footer, header, permission, verdict};
+use crate::panel::widgets::body::Cache;
 use crate::panel::widgets::canvas::{Canvas, Drawn, inner_columns, pager, take_bottom};
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::wrap::{self, Margin};
+use crate::session::model::body::Body;
 
 pub fn draw(app: &App, cache: &mut Cache, buffer: &mut Buffer) -> Drawn {
     let App { shared, deck, .. } = app;
@@ -29,7 +30,10 @@ pub fn draw(app: &App, cache: &mut Cache, buffer: &mut Buffer) -> Drawn {
     let page = deck.page.and_then(|key| deck.slot(key));
     header::draw(canvas, &mut area, shared, page.unwrap_or(deck.focused()).about.place);
     match (&app.mode, page) {
-        (Mode::Help(scroll), _) => help::help(canvas, area, *scroll, keymap),
+        (Mode::Help(scroll), _) => {
+            help::help(canvas, area, *scroll, deck.focused().about.name, &own_hints(app), &actions(app))
+        }
+        (Mode::Palette(palette), _) => palette.draw(canvas, area, &keymap.browse, &actions(app)),
         (Mode::Page(scroll), Some(slot)) => {
             let columns = inner_columns(area);
             let facts = slot.pane.detail(0, View { columns, ..deck.view(slot, shared) });
@@ -81,7 +85,7 @@ fn send_box(canvas: &mut Canvas<'_>, area: &mut Rect, App { shared, deck, send_b
     let is_tall = area.height >= 18;
     if matches!(mode, Mode::Compose) {
         send_box.draw_open(canvas, area, shared);
-    } else if is_tall && !deck.detail.reading && !deck.zoomed {
+    } else if is_tall && !deck.detail.reading && !deck.zoomed && shared.followed.host.is_some() {
         send_box.draw_closed(canvas, area, shared, &deck.aim(shared).recipient(shared));
     }
     send_box.draw_messages(canvas, area, shared, is_tall);
@@ -91,19 +95,24 @@ fn detail(canvas: &mut Canvas<'_>, area: Rect, App { shared, deck, .. }: &App) {
     let theme = canvas.theme;
     let columns = inner_columns(area);
     let slot = deck.focused();
+    if slot.pane.draw_detail(canvas, area, View { columns, ..deck.view(slot, shared) }) {
+        return;
+    }
     let facts = match slot.cursor.selected() {
         Some(row) => slot.pane.detail(row.index, View { columns, ..deck.view(slot, shared) }),
         None => Facts::titled("Nothing is selected"),
     };
     let mut head = facts.lines(theme, columns);
-    let mut body = Vec::new();
-    match deck.body(shared) {
-        Some(Ok(read)) => body = canvas.cache.lines(read, &Pen { theme, columns, expanded: deck.detail.expanded }),
-        Some(Err(cause)) => head.extend(wrap::text(cause, theme.bad, &Margin::default(), columns)),
-        None => {}
-    }
-    let parts: Vec<&[Line<'static>]> = [&head[..]].into_iter().chain(body.iter().map(|lines| &lines[..])).collect();
-    pager(canvas, area, &facts.title, &parts, deck.detail.scroll, deck.detail.reading);
+    let empty = Body::default();
+    let body = match deck.body(shared) {
+        Some(Ok(body)) => body,
+        Some(Err(cause)) => {
+            head.extend(wrap::text(cause, theme.bad, &Margin::default(), columns));
+            &empty
+        }
+        None => &empty,
+    };
+    deck.detail.reader.draw(canvas, area, &facts.title, &head, body, deck.detail.reading);
 }
 
 fn last_line(canvas: &mut Canvas<'_>, area: &mut Rect, app: &App) {
@@ -114,34 +123,48 @@ fn last_line(canvas: &mut Canvas<'_>, area: &mut Rect, app: &App) {
     if let Some(effect) = app.typing.held().first() {
         footer::held(canvas, row, effect);
     } else if matches!(app.mode, Mode::Filter) {
-        footer::filter(canvas, row, &app.deck.focused().cursor.filter);
+        let detail = &app.deck.detail;
+        footer::filter(
+            canvas,
+            row,
+            if detail.reading { &detail.reader.query } else { &app.deck.focused().cursor.filter },
+        );
     } else {
         footer::keys(canvas, row, &footer_hints(app), &app.shared.settings.keymap);
     }
 }
 
-fn footer_hints(App { shared, deck, send_box, mode, .. }: &App) -> Vec<Hint> {
-    let mut shown = match mode {
-        Mode::Compose => send_box.hints(),
-        Mode::Question(_) | Mode::Help(_) | Mode::Page(_) | Mode::Review(_) => hints(&[Verb::Back]),
-        _ if !deck.is_on_overview() => deck.focused().pane.hints(),
-        _ if shared.followed.id.is_none() => hints(&[Verb::Quit, Verb::Help]),
-        _ if deck.detail.reading => {
-            hints(&[Verb::Back, Verb::Send, Verb::Expand, Verb::Copy, Verb::Stop, Verb::Jump, Verb::Help])
+/// A key that can do nothing now is not offered.
+fn footer_hints(app: &App) -> Vec<Hint> {
+    match app.mode {
+        Mode::Compose => return app.send_box.hints(),
+        Mode::Question(_) | Mode::Help(_) | Mode::Page(_) | Mode::Review(_) | Mode::Palette(_) => {
+            return hints(&[Verb::Back]);
         }
-        _ => deck.focused().pane.hints(),
-    };
-    let own = deck.focused().pane.hints();
-    for hint in &mut shown {
-        hint.word = own.iter().find(|it| it.verb == hint.verb).and_then(|it| it.word);
+        _ if has_nothing_to_show(app) => return hints(&[Verb::Quit, Verb::Help]),
+        _ => {}
     }
+    let mut shown = own_hints(app);
     shown.retain(|hint| match hint.verb {
-        Verb::Send | Verb::Stop | Verb::Effort | Verb::Rate | Verb::Mods | Verb::EditRule | Verb::ReloadRules => {
-            !shared.read_only
-        }
-        Verb::NextNeed => shared.needs_elsewhere() > 0,
-        Verb::Jump => deck.focus != Verb::Turns,
-        _ => true,
+        Verb::NextNeed => app.shared.needs_elsewhere() > 0,
+        Verb::Jump if app.deck.focus == Verb::Turns => false,
+        verb => app.why_off(verb).is_none(),
     });
     shown
+}
+
+/// The keys that matter most where the focus is.
+fn own_hints(App { shared, deck, .. }: &App) -> Vec<Hint> {
+    let slot = deck.focused();
+    slot.pane.hints(deck.view(slot, shared))
+}
+
+fn actions(app: &App) -> Vec<Offered<'_>> {
+    let keymap = &app.shared.settings.keymap;
+    keymap
+        .browse
+        .iter()
+        .chain(&keymap.compose)
+        .map(|binding| Offered { binding, off: app.why_off(binding.action) })
+        .collect()
 }

@@ -52,6 +52,7 @@ impl App {
                 None => self.send_box.edit(key),
             },
             Mode::Filter => self.filter_key(key),
+            Mode::Palette(_) => self.palette_key(key),
             Mode::Question(_) => self.question_key(key),
             Mode::Review(_) => self.review_key(key),
             Mode::Browse | Mode::Help(_) | Mode::Page(_) => {
@@ -68,33 +69,64 @@ impl App {
         }
         match self.mode {
             Mode::Compose => self.send_box.composer.paste(text),
-            Mode::Filter => {
-                self.deck.edit_filter(&self.shared, |filter| *filter += &crate::sys::text::excerpt(text, 200))
-            }
+            Mode::Filter => self.edit_query(|filter| *filter += &crate::sys::text::excerpt(text, 200)),
             _ => {}
         }
     }
 
     fn filter_key(&mut self, key: KeyEvent) {
         match key.code {
-            KeyCode::Char(c) if is_plain(key) => self.deck.edit_filter(&self.shared, |filter| filter.push(c)),
-            KeyCode::Char('u') => self.deck.edit_filter(&self.shared, String::clear),
-            KeyCode::Backspace => self.deck.edit_filter(&self.shared, |filter| _ = filter.pop()),
-            KeyCode::Up => self.deck.cursor().step(-1),
-            KeyCode::Down => self.deck.cursor().step(1),
-            KeyCode::Enter => {
-                self.mode = Mode::Browse;
-                let focus = self.deck.focus;
-                if let Some(slot) = self.deck.slot_mut(focus) {
-                    slot.pane.filter_entered(&slot.cursor.filter);
-                }
-                self.deck.refresh(&self.shared);
-            }
+            KeyCode::Char(c) if is_plain(key) => self.edit_query(|query| query.push(c)),
+            KeyCode::Char('u') => self.edit_query(String::clear),
+            KeyCode::Backspace => self.edit_query(|query| {
+                query.pop();
+            }),
+            KeyCode::Up => self.act(Verb::Up),
+            KeyCode::Down => self.act(Verb::Down),
+            KeyCode::Enter => self.enter_query(),
             KeyCode::Esc | KeyCode::Char('c') => {
-                self.deck.edit_filter(&self.shared, String::clear);
+                self.edit_query(String::clear);
                 self.mode = Mode::Browse;
             }
             _ => {}
+        }
+    }
+
+    /// While a text is being read, the query is looked for in it. Otherwise it filters the list.
+    fn edit_query(&mut self, edit: impl FnOnce(&mut String)) {
+        if self.deck.detail.reading {
+            edit(&mut self.deck.detail.reader.query);
+        } else {
+            self.deck.edit_filter(&self.shared, edit);
+        }
+    }
+
+    fn enter_query(&mut self) {
+        self.mode = Mode::Browse;
+        if self.deck.detail.reading {
+            return self.act(Verb::NextMatch);
+        }
+        let focus = self.deck.focus;
+        if let Some(slot) = self.deck.slot_mut(focus) {
+            slot.pane.filter_entered(&slot.cursor.filter);
+        }
+        self.deck.refresh(&self.shared);
+    }
+
+    fn palette_key(&mut self, key: KeyEvent) {
+        let Mode::Palette(palette) = &mut self.mode else { return };
+        let bindings = &self.shared.settings.keymap.browse;
+        match key.code {
+            KeyCode::Enter => {
+                let chosen = palette.chosen(bindings);
+                self.mode = Mode::Browse;
+                if let Some(verb) = chosen {
+                    self.act(verb);
+                }
+            }
+            KeyCode::Esc => self.mode = Mode::Browse,
+            KeyCode::Char('c') if !is_plain(key) => self.mode = Mode::Browse,
+            _ => palette.key(key, bindings),
         }
     }
 
@@ -184,7 +216,12 @@ impl App {
         }
         match (spot, self.mode.scroll()) {
             (_, Some(scroll)) => scroll.step(by * WHEEL_LINES, self.drawn.pager),
-            (Spot::Detail, _) => self.deck.detail.scroll.step(by * WHEEL_LINES, self.drawn.pager),
+            (Spot::Detail, _) => {
+                let verb = if by < 0 { Verb::ScrollUp } else { Verb::ScrollDown };
+                if self.deck.steer(verb, &self.shared, &self.drawn).is_none() {
+                    self.deck.detail.reader.scroll_by(by * WHEEL_LINES, &self.drawn);
+                }
+            }
             (Spot::Pane(pane) | Spot::Row(pane, _), _) if let Some(slot) = self.deck.slot_mut(pane) => {
                 slot.cursor.step(by)
             }

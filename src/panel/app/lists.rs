@@ -1,7 +1,7 @@
 //! Stacks the panes in view: shares the height out among them, and draws each one's title and rows.
 
 use ratatui::layout::Rect;
-use ratatui::text::Line;
+use ratatui::text::{Line, Span};
 
 use super::deck::{Deck, Slot};
 use crate::panel::pane::{Heading, Place, View};
@@ -17,6 +17,7 @@ struct List<'a> {
     view: View<'a>,
     heading: Heading,
     advice: Vec<Line<'static>>,
+    column_names: Option<Line<'static>>,
     /// The height of all lists together.
     room: u16,
 }
@@ -26,16 +27,22 @@ pub fn draw(canvas: &mut Canvas<'_>, mut area: Rect, deck: &Deck, shared: &Share
     let lists: Vec<List<'_>> = shown.map(|slot| List::new(slot, deck, shared, area)).collect();
     let wanted: Vec<usize> = lists.iter().map(List::wanted_height).collect();
     let weights: Vec<usize> = lists.iter().map(List::weight).collect();
-    let gap = usize::from(area.height >= 24 && deck.company().count() > 1);
-    let room = usize::from(area.height).saturating_sub(lists.len() * (1 + gap));
-    for (list, height) in lists.into_iter().zip(share(room, &wanted, &weights)) {
-        take_top(&mut area, gap);
+    let is_airy = area.height >= 24 && deck.company().count() > 1;
+    let gaps: Vec<usize> = wanted.iter().map(|height| usize::from(is_airy && *height > 0)).collect();
+    let room = usize::from(area.height).saturating_sub(lists.len() + gaps.iter().sum::<usize>());
+    for ((list, height), gap) in lists.into_iter().zip(share(room, &wanted, &weights)).zip(gaps) {
         let mut place = take_top(&mut area, 1 + height);
         canvas.spot(place, Spot::Pane(list.slot.about.key));
         let title = take_top(&mut place, 1);
         canvas.lines(place, &list.advice);
+        if place.height > 2
+            && let Some(names) = &list.column_names
+        {
+            canvas.lines(take_top(&mut place, 1), [names]);
+        }
         let hidden = list.draw_rows(canvas, place);
         canvas.lines(title, [&list.title(hidden)]);
+        take_top(&mut area, gap);
     }
 }
 
@@ -59,17 +66,26 @@ impl<'a> List<'a> {
         let heading = slot.pane.heading(view);
         let muted = view.theme.muted;
         let advice = match &heading.advice {
-            Some(advice) if slot.cursor.rows.is_empty() => {
+            Some(advice) if slot.cursor.rows.is_empty() && (deck.zoomed || !slot.about.is_on_overview()) => {
                 wrap::text(advice, muted, &Margin::each("   ", muted), view.columns)
             }
             _ => Vec::new(),
         };
-        Self { slot, view, heading, advice, room: area.height }
+        let mut column_names = slot
+            .pane
+            .column_names(View { columns: view.columns.saturating_sub(2), ..view })
+            .filter(|_| !slot.cursor.rows.is_empty());
+        if let Some(names) = &mut column_names {
+            names.spans.insert(0, Span::raw(" "));
+        }
+        Self { slot, view, heading, advice, column_names, room: area.height }
     }
 
     fn wanted_height(&self) -> usize {
         let newest = (0..self.slot.cursor.rows.len()).rev().take(self.room.into());
-        self.advice.len() + newest.map(|position| self.row(position, self.room).len()).sum::<usize>()
+        self.advice.len()
+            + usize::from(self.column_names.is_some())
+            + newest.map(|position| self.row(position, self.room).len()).sum::<usize>()
     }
 
     fn weight(&self) -> usize {
@@ -83,10 +99,13 @@ impl<'a> List<'a> {
         let roomy = height > 1 && (is_selected || self.view.roomy);
         let view = View { columns: self.view.columns.saturating_sub(2), roomy, is_selected, ..self.view };
         let mut lines = self.slot.pane.row(cursor.rows[position].index, view);
+        let first_own = lines.iter().take_while(|line| line.alignment.is_some()).count();
         for (index, line) in lines.iter_mut().enumerate() {
+            // A divider above a row is no part of it.
+            let is_selected = is_selected && line.alignment.is_none();
             line.spans.insert(0, span(if is_selected { "▌" } else { " " }, theme.accent));
             if is_selected {
-                line.style = if index == 0 { theme.selection } else { theme.selection.not_bold() };
+                line.style = if index == first_own { theme.selection } else { theme.selection.not_bold() };
             }
         }
         lines.truncate(height.max(1).into());
@@ -139,10 +158,24 @@ impl<'a> List<'a> {
         let key = Some(keymap.label(about.key))
             .filter(|key| !key.is_empty())
             .unwrap_or_else(|| keymap.label(Verb::NextSection));
-        let name_style = if self.view.is_focused { theme.heading.patch(theme.accent) } else { theme.heading };
-        let mut cells = Cells::new().left(format!(" {key} "), theme.muted).left(format!("{} ", about.name), name_style);
+        let (key_style, name_style) = if self.view.is_focused {
+            (theme.accent.reversed(), theme.accent.bold().reversed())
+        } else {
+            (theme.muted, theme.heading)
+        };
+        let mut cells = Cells::new()
+            .left(format!(" {key} "), key_style)
+            .left(format!("{} ", about.name), name_style)
+            .left(if self.view.is_focused { " " } else { "" }, theme.text);
         if cursor.filter.is_empty() {
             cells = cells.spans(self.heading.summary);
+            // An empty section takes one line, so its advice stands in the title.
+            if cursor.rows.is_empty()
+                && self.advice.is_empty()
+                && let Some(advice) = &self.heading.advice
+            {
+                cells = cells.left(format!(" {advice}"), theme.muted);
+            }
         } else {
             cells = cells
                 .left(format!("/{} ", cursor.filter), theme.warn)

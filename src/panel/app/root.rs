@@ -4,14 +4,18 @@
 
 use std::path::PathBuf;
 
+use crossterm::event::Event;
+
 use super::deck::{Deck, Slot};
 use super::typing::Typing;
 use crate::api::socket::protocol::Offer;
 use crate::panel::pane::Place;
 use crate::panel::parts::footer::Toast;
+use crate::panel::parts::palette::Palette;
 use crate::panel::parts::permission::Review;
 use crate::panel::parts::question::Question;
 use crate::panel::parts::send_box::SendBox;
+use crate::panel::state::bookmark::{Bookmark, Seen};
 use crate::panel::state::composer::Composer;
 use crate::panel::state::effect::{Effect, Msg, Wants};
 use crate::panel::state::fleet::Waiting;
@@ -49,6 +53,7 @@ pub enum Mode {
     Browse,
     Compose,
     Filter,
+    Palette(Palette),
     Help(Scroll),
     Page(Scroll),
     Review(Review),
@@ -98,6 +103,9 @@ impl App {
         self.toast.take_if(|toast| toast.until <= now);
         if let Msg::Input(events) = &message {
             self.input(events);
+            if events.iter().any(|event| matches!(event, Event::Key(_) | Event::Mouse(_))) {
+                self.look();
+            }
         } else {
             // Only now, because a key that was already waiting must have its say first.
             self.effects.extend(self.typing.release(now));
@@ -106,6 +114,7 @@ impl App {
             self.deck.refresh(&self.shared);
         }
         self.land();
+        self.go_to_awaited_call();
         self.close_stale_review();
         std::mem::take(&mut self.effects)
     }
@@ -174,6 +183,12 @@ impl App {
         if let Some(session) = self.shared.session() {
             self.send_box.outbox.take_receipts(session);
         }
+        if !self.shared.bookmark.is_set() {
+            match self.shared.followed.seen {
+                Some(seen) => self.shared.bookmark.set(seen),
+                None => self.look(),
+            }
+        }
         // After `/clear`, a message being written to the main conversation goes to the new one.
         let recipient = &mut self.send_box.composer.recipient;
         if before.id != id && matches!(self.mode, Mode::Compose) && recipient.agent_id.is_none() {
@@ -184,6 +199,7 @@ impl App {
     fn leave_session(&mut self) {
         self.shared.history = History::default();
         self.shared.link = Link::default();
+        self.shared.bookmark = Bookmark::default();
         self.deck.leave_session();
         self.before_run = None;
         // What is being typed stays in the box, but a question about the old session is void.
@@ -227,6 +243,25 @@ impl App {
         }
     }
 
+    fn look(&mut self) {
+        let shared = &mut self.shared;
+        let Some(session) = shared.followed.session.as_deref().filter(|session| session.loading.is_none()) else {
+            return;
+        };
+        if let Some(seen) = shared.bookmark.look(Seen::all_of(session, shared.now)) {
+            self.effects.push(Effect::Remember(session.id.clone(), seen));
+        }
+    }
+
+    fn go_to_awaited_call(&mut self) {
+        if self.deck.detail.reading
+            && let Some(Ok(body)) = self.deck.body(&self.shared).cloned()
+            && let Err(cause) = self.deck.detail.reader.arrive(&body)
+        {
+            self.complain(&cause);
+        }
+    }
+
     fn land(&mut self) {
         let read = self.shared.session().filter(|session| session.loading.is_none());
         if let Some((_, row)) = self.landing.take_if(|(id, _)| read.is_some_and(|session| session.id == *id)) {
@@ -252,7 +287,7 @@ impl App {
             socket: shared.history.socket().map(PathBuf::from),
             hosts: hosts.map(|host| host.process.clone()).collect(),
             log_changes: false,
-            stay: matches!(self.mode, Mode::Compose | Mode::Question(_) | Mode::Review(_)),
+            stay: matches!(self.mode, Mode::Compose | Mode::Palette(_) | Mode::Question(_) | Mode::Review(_)),
             mouse: self.mouse,
         };
         for slot in self.deck.company() {

@@ -35,7 +35,7 @@ impl App {
             Mode::Compose if matches!(self.send_box.composer.recipient.errand, Some(Errand::Deny(_))) => Holder::Reason,
             Mode::Compose => Holder::Box,
             Mode::Question(_) | Mode::Review(_) => Holder::Question,
-            Mode::Browse | Mode::Filter | Mode::Help(_) | Mode::Page(_) => Holder::Lists,
+            Mode::Browse | Mode::Filter | Mode::Palette(_) | Mode::Help(_) | Mode::Page(_) => Holder::Lists,
         }
     }
 
@@ -49,7 +49,7 @@ impl App {
         let is_leaving = typed.is_none() && matches!(verb, Some(Verb::Quit | Verb::Suspend));
         match &self.mode {
             _ if key.code == KeyCode::Esc || is_leaving => Sense::Break,
-            Mode::Filter => Sense::Control,
+            Mode::Filter | Mode::Palette(_) => Sense::Control,
             _ if key.code == KeyCode::Enter => Sense::Enter,
             Mode::Compose if typed.is_some() || key.code == KeyCode::Backspace => Sense::Letter,
             Mode::Compose => Sense::Control,
@@ -74,7 +74,7 @@ impl App {
             paused: list.paused,
             zoomed: self.deck.zoomed,
             reading: self.deck.detail.reading,
-            expanded: self.deck.detail.expanded,
+            expanded: self.deck.detail.reader.expanded,
             composer: self.send_box.composer.clone(),
         }
     }
@@ -91,7 +91,7 @@ impl App {
             }
             self.deck.cursor().paused = snapshot.paused;
             self.deck.detail.reading = snapshot.reading;
-            self.deck.detail.expanded = snapshot.expanded;
+            self.deck.detail.reader.expanded = snapshot.expanded;
             self.send_box.composer = snapshot.composer;
         }
         self.complain("your typing went to the panel, not to Claude Code, and was ignored. Pause before a command");
@@ -111,10 +111,11 @@ fn sense_in_question(verb: Option<Verb>, scrolls: bool) -> Sense {
 fn sense_in_lists(verb: Verb) -> Sense {
     use crate::panel::widgets::key_table::Verb::*;
     match verb {
-        Help | Zoom => Sense::Move,
+        Help | Zoom | NextError | NextEdit | NextMatch => Sense::Move,
         Up | Down | Top | Bottom | PreviousRow | NextRow | NextSection | PreviousSection | Back => Sense::Move,
         Send | Stop | Open | Verdict | Permission | EditRule | ReloadRules => Sense::Aimed,
         Copy | CopyAll | Pane | NextNeed | Quit => Sense::Aimed,
+        Palette => Sense::Opener,
         _ => Sense::Command,
     }
 }

@@ -12,6 +12,7 @@ use super::root::App;
 use super::typing;
 use crate::api::log::{Entry, Row};
 use crate::api::socket::protocol::Live;
+use crate::panel::state::bookmark::Seen;
 use crate::panel::state::effect::{Effect, Msg};
 use crate::panel::state::history::LogUpdate;
 use crate::panel::state::settings::Settings;
@@ -29,6 +30,7 @@ pub struct Rig {
     pub app: App,
     pub folder: tempfile::TempDir,
     pub main: Sample,
+    pub remembered: Option<Seen>,
     cache: Cache,
 }
 
@@ -73,7 +75,13 @@ pub fn entry(id: i64, kind: &str, prompt_id: &str, payload: serde_json::Value) -
 impl Rig {
     pub fn empty(columns: u16, rows: u16) -> Self {
         let app = App::new(Shared::new(Settings::default(), TimeZone::UTC, (columns, rows)));
-        Self { app, folder: tempfile::tempdir().unwrap(), main: main_file(), cache: Default::default() }
+        Self {
+            app,
+            folder: tempfile::tempdir().unwrap(),
+            main: main_file(),
+            remembered: None,
+            cache: Default::default(),
+        }
     }
 
     /// A working session with a companion.
@@ -138,11 +146,18 @@ impl Rig {
             session,
             host: Some(host),
             polling: false,
+            seen: self.remembered,
         }));
     }
 
     pub fn send(&mut self, message: Msg) -> Vec<Effect> {
-        self.app.update(message, self.app.shared.now.max(NOW))
+        let mut effects = self.app.update(message, self.app.shared.now.max(NOW));
+        for effect in effects.extract_if(.., |effect| matches!(effect, Effect::Remember(..))) {
+            if let Effect::Remember(_, seen) = effect {
+                self.remembered = Some(seen);
+            }
+        }
+        effects
     }
 
     /// Key names as the config spells them, with spaces between. They come at one instant, and a pause follows if an

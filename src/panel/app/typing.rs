@@ -31,6 +31,8 @@ pub enum Sense {
     Aimed,
     /// A character with any other command, or a paste outside a box.
     Command,
+    /// The character that opens the palette.
+    Opener,
     /// A character that answers the open question.
     Answer,
     /// A character that goes into the open box.
@@ -165,6 +167,14 @@ impl Typing {
         match (self.stage, stroke.sense) {
             (_, Sense::Break) => Stage::Fresh,
             (Stage::Text, _) => Stage::Text,
+            // It would turn the rest of a sentence into the name of an action.
+            (stage, Sense::Opener) => {
+                if matches!(stage, Stage::Fresh | Stage::Moving) {
+                    Stage::Commanded
+                } else {
+                    Stage::Text
+                }
+            }
             (_, Sense::Control) => Stage::Fresh,
             _ if !self.held.is_empty() || self.ends_common_beginning(stroke) => Stage::Text,
             (Stage::Fresh, Sense::Stray) if stroke.character.is_none() => Stage::Fresh,
@@ -213,5 +223,5 @@ impl Typing {
 }
 
 fn is_harmless(effect: &Effect) -> bool {
-    matches!(effect, Effect::Notify(..) | Effect::Redraw)
+    matches!(effect, Effect::Notify(..) | Effect::Redraw | Effect::Remember(..))
 }

@@ -112,10 +112,10 @@ fn text_leaves_the_screen_and_the_drafts_as_they_were_and_is_told_of() {
     let mut rig = busy("");
     for text in TEXTS.split('|').filter(|text| text.len() > 1) {
         rig.press("s d r a f t esc");
-        let before = (rig.app.deck.focus, rig.app.deck.cursor().paused, rig.app.deck.detail.expanded);
+        let before = (rig.app.deck.focus, rig.app.deck.cursor().paused, rig.app.deck.detail.reader.expanded);
         assert_eq!(type_and_wait(&mut rig, &format!("{text}\r"), 100), [], "{text}");
         assert!(rig.screen().contains(NOTICE), "{text}:\n{}", rig.screen());
-        assert_eq!((rig.app.deck.focus, rig.app.deck.cursor().paused, rig.app.deck.detail.expanded), before);
+        assert_eq!((rig.app.deck.focus, rig.app.deck.cursor().paused, rig.app.deck.detail.reader.expanded), before);
         let sent = actions(type_text(&mut rig, "s!\r", 0));
         assert_eq!(sent, [Action::Send { agent_id: None, text: "draft!".into(), now: false }], "{text}");
     }

@@ -4,6 +4,7 @@ use super::root::{App, Mode};
 use crate::api::socket::protocol::Write;
 use crate::panel::commands;
 use crate::panel::pane::{About, Place};
+use crate::panel::parts::palette::Palette;
 use crate::panel::parts::permission::Review;
 use crate::panel::parts::question::Question;
 use crate::panel::state::effect::Effect;
@@ -26,6 +27,11 @@ const ON_THE_SESSION: [Verb; 9] = [
 
 impl App {
     pub(super) fn act(&mut self, verb: Verb) {
+        if matches!(self.mode, Mode::Browse)
+            && let Some(attempt) = self.steer(verb)
+        {
+            return self.carry_out(attempt);
+        }
         if self.travel(verb) {
             return;
         }
@@ -45,6 +51,30 @@ impl App {
         }
     }
 
+    /// Offers a verb to the state that the focused pane, or the text being read, has of its own.
+    fn steer(&mut self, verb: Verb) -> Option<Attempt> {
+        if let Some(attempt) = self.deck.steer(verb, &self.shared, &self.drawn) {
+            self.deck.refresh(&self.shared);
+            return Some(attempt);
+        }
+        if !self.deck.detail.reading {
+            return None;
+        }
+        Some(self.deck.read(verb, &self.shared, &self.drawn)?.map(|()| Request::Nothing))
+    }
+
+    /// Why an action can do nothing now, if it cannot.
+    pub(super) fn why_off(&self, verb: Verb) -> Option<String> {
+        match self.attempt(verb) {
+            Some(Err(cause)) => Some(cause),
+            Some(Ok(Request::Write(_) | Request::Compose(..))) => self.shared.may_write().err(),
+            None if matches!(verb, Verb::NextError | Verb::NextEdit | Verb::NextMatch) && !self.deck.detail.reading => {
+                Some("open a turn or an agent first".to_owned())
+            }
+            _ => None,
+        }
+    }
+
     /// What a verb would come to, if it is one that a pane or a command knows.
     pub(super) fn attempt(&self, verb: Verb) -> Option<Attempt> {
         let slot = self.deck.focused();
@@ -60,8 +90,7 @@ impl App {
     /// False for a verb that does not move.
     fn travel(&mut self, verb: Verb) -> bool {
         let pager = self.drawn.pager;
-        let detail = &mut self.deck.detail;
-        let scroll = self.mode.scroll().or(detail.reading.then_some(&mut detail.scroll));
+        let scroll = self.mode.scroll();
         let rows_in_view = self.drawn.windows.get(&self.deck.focus).map_or(0, |window| window.count);
         let Some(by) = distance(verb, if scroll.is_some() { pager.height } else { rows_in_view }) else { return false };
         match scroll {
@@ -72,6 +101,7 @@ impl App {
     }
 
     fn open_pane(&mut self, about: About) {
+        self.deck.announce(about.key, &self.shared);
         if about.place == Place::Page {
             self.deck.page = Some(about.key);
             self.mode = Mode::Page(Scroll::default());
@@ -101,11 +131,12 @@ impl App {
             Verb::Back => self.back(),
             Verb::PreviousRow => deck.cursor().step(-1),
             Verb::NextRow => deck.cursor().step(1),
-            Verb::Expand => deck.detail.expanded = !deck.detail.expanded,
+            Verb::Expand => deck.detail.reader.expanded = !deck.detail.reader.expanded,
+            Verb::Palette => self.mode = Mode::Palette(Palette::default()),
             Verb::Follow => self.toggle_follow(),
             Verb::Filter => {
                 self.mode = Mode::Filter;
-                deck.detail.reading = false;
+                deck.detail.reader.query.clear();
             }
             Verb::Zoom => {
                 deck.zoomed = !deck.zoomed;
@@ -131,6 +162,7 @@ impl App {
                 self.send_box.close();
                 self.mode = Mode::Browse;
             }
+            _ if let Some(cause) = self.why_off(verb) => self.complain(&cause),
             _ => {}
         }
     }
@@ -150,11 +182,7 @@ impl App {
     }
 
     fn toggle_follow(&mut self) {
-        let detail = &mut self.deck.detail;
-        if detail.reading {
-            let here = Scroll::From(detail.scroll.top(self.drawn.pager));
-            detail.scroll = if detail.scroll == Scroll::Follow { here } else { Scroll::Follow };
-        } else if self.deck.cursor().paused {
+        if self.deck.cursor().paused {
             self.deck.follow_newest(&self.shared);
         } else {
             self.deck.cursor().paused = true;
@@ -206,6 +234,15 @@ impl App {
                 self.deck.cursor().select_key(row);
                 self.deck.aim_detail(&self.shared);
                 self.deck.detail.reading = opened;
+            }
+            Request::ShowCall { turn, agent, call_id } => {
+                let (pane, row) = match (agent, turn) {
+                    (Some(key), _) => (Verb::Agents, key),
+                    (None, Some(at)) => (Verb::Turns, at),
+                    (None, None) => return Err("that call is in no turn".to_owned()),
+                };
+                self.serve(Request::Show { pane, row, opened: true })?;
+                self.deck.detail.reader.await_call(call_id);
             }
             Request::GoTo(found, turn) => {
                 self.landing = turn.map(|at| (found.id.clone(), at));

@@ -3,9 +3,9 @@
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::work::{badge, tokens, words_of, work_facts};
+use super::work::{self, badge, tokens, words_of, work_facts};
 use crate::panel::commands::Aim;
-use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints};
+use crate::panel::pane::{About, Heading, Hint, Pane, Place, View};
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::cells::{Cells, dotted, span};
 use crate::panel::widgets::facts::Facts;
@@ -55,6 +55,16 @@ impl Pane for Agents {
         Heading { summary, aside: dotted([pinned, Some(format::cost(&total))]), advice: None }
     }
 
+    fn column_names(&self, View { theme, columns, .. }: View<'_>) -> Option<Line<'static>> {
+        let names = Cells::new()
+            .column(columns >= 46, "model", if columns >= 72 { 10 } else { 6 }, theme.muted)
+            .right(" effort", theme.muted)
+            .column(columns >= 72, "steps", 9, theme.muted)
+            .column(columns >= 54, "tok", 4, theme.muted)
+            .column(true, "cost", 6, theme.muted);
+        Some(names.line(columns))
+    }
+
     fn row(&self, index: usize, view: View<'_>) -> Vec<Line<'static>> {
         row(&agents(view.shared)[index], view)
     }
@@ -63,21 +73,8 @@ impl Pane for Agents {
         facts(&agents(view.shared)[index], view.shared, view.theme)
     }
 
-    fn hints(&self) -> Vec<Hint> {
-        hints(&[
-            Verb::NextNeed,
-            Verb::Send,
-            Verb::Stop,
-            Verb::Effort,
-            Verb::Open,
-            Verb::Sessions,
-            Verb::Filter,
-            Verb::Zoom,
-            Verb::Mods,
-            Verb::Copy,
-            Verb::Quit,
-            Verb::Help,
-        ])
+    fn hints(&self, view: View<'_>) -> Vec<Hint> {
+        work::hints(view)
     }
 
     fn aim<'a>(&self, index: usize, View { shared, .. }: View<'a>) -> Aim<'a> {

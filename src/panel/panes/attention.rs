@@ -40,7 +40,7 @@ impl Pane for Attention {
         card_facts(&view.shared.fleet.queue[index].card, view.shared, view.theme)
     }
 
-    fn hints(&self) -> Vec<Hint> {
+    fn hints(&self, _: View<'_>) -> Vec<Hint> {
         cards::hints()
     }
 

@@ -1,24 +1,22 @@
-//! The Decisions list, and an entry's detail.
+//! What the mods and the person chose, and what failed, in plain words. The journal has the rest.
 
 use ratatui::style::Style;
 use ratatui::text::Line;
-use serde_json::Value;
 
-use super::entries;
-use crate::api::log::{Chooser, DecisionEntry, Entry, Payload};
-use crate::api::question::{Answer, Decided};
+use super::{entries, work};
+use crate::api::log::{EffortEntry, Entry, Payload, SteerEntry};
+use crate::api::reply::Status;
 use crate::panel::commands::Aim;
 use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints};
-use crate::panel::parts::verdict;
+use crate::panel::state::composer::Recipient;
 use crate::panel::state::request::Attempt;
-use crate::panel::widgets::cells::{Cells, bar, dotted, span};
+use crate::panel::state::shared::Shared;
+use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
-use crate::panel::widgets::theme::Theme;
-use crate::panel::widgets::wrap::{self, Margin};
-use crate::sys::prices::short_name;
-use crate::sys::text::{fit, format};
+use crate::sys::level::Level;
+use crate::sys::text::{format, without_folder};
 
 pub struct Decisions;
 
@@ -28,20 +26,16 @@ impl Pane for Decisions {
     }
 
     fn rows(&mut self, view: View<'_>) -> Vec<Row> {
-        entries::rows(view, |payload| match payload {
-            Payload::Rule(_) | Payload::Context(_) => false,
-            // The rating's own entry, just before, says the same and more.
-            Payload::Effort(effort) => effort.chosen_by != Chooser::Rating || effort.asked.is_some(),
-            _ => true,
-        })
+        entries::rows(view, is_a_choice_or_failure)
     }
 
     fn heading(&self, view: View<'_>) -> Heading {
         let View { shared, theme, .. } = view;
         let is_empty = shared.history.entries.is_empty() && shared.history.loaded;
         let advice = (is_empty && shared.followed.host.is_some() && shared.history.trouble.is_none())
-            .then(|| "No bridge in this session. Run `claude-mods-tui install`, then restart Claude Code.".to_owned());
-        let summary = is_empty.then(|| span("none", theme.muted)).into_iter().collect();
+            .then(|| "No bridge in this session.".to_owned());
+        let summary =
+            (view.cursor.rows.is_empty() && advice.is_none()).then(|| span("none", theme.muted)).into_iter().collect();
         let budget = shared.settings.config.spending.budget_usd;
         let spend = shared.live().filter(|live| live.spent_usd > 0.0).map(|live| {
             let spent = live.spent_usd;
@@ -56,12 +50,13 @@ impl Pane for Decisions {
     }
 
     fn detail(&self, index: usize, view: View<'_>) -> Facts {
-        facts(&view.shared.history.entries[index], view)
+        entries::facts(&view.shared.history.entries[index], view)
     }
 
-    fn hints(&self) -> Vec<Hint> {
+    fn hints(&self, _: View<'_>) -> Vec<Hint> {
         hints(&[
             Verb::Open,
+            Verb::Journal,
             Verb::Jump,
             Verb::Filter,
             Verb::Rate,
@@ -79,116 +74,72 @@ impl Pane for Decisions {
     }
 
     fn act(&self, verb: Verb, view: View<'_>) -> Option<Attempt> {
-        let entry = &view.shared.history.entries[view.selected()?];
-        matches!(verb, Verb::Copy | Verb::CopyAll).then(|| Ok(entries::copy(entry)))
+        entries::act(verb, view)
     }
 }
 
-fn row(entry: &Entry, View { shared, theme, columns, roomy, .. }: View<'_>) -> Vec<Line<'static>> {
-    let payload = &entry.payload;
-    let is_routine = matches!(payload, Payload::Session(_) | Payload::Turn(_) | Payload::Agent(_) | Payload::Skip(_));
-    let (backend, latency) = match payload {
-        Payload::Decision(decision) => (Some(family(&decision.decided)), Some(decision.decided.latency_ms)),
-        Payload::Verdict(verdict) => (Some("fork"), Some(verdict.latency_ms)),
-        _ => (None, None),
-    };
-    let author = if columns < 70 && payload.author() == "supervisor" { "verdict" } else { payload.author() };
-    let author = if columns >= 70 { format!("{:<11}", fit(author, 10)) } else { format!("{:<8}", fit(author, 7)) };
-    let question = if let Payload::Decision(decision) = payload { Some(decision) } else { None };
-    let first = Cells::new()
+fn is_a_choice_or_failure(payload: &Payload) -> bool {
+    match payload {
+        _ if payload.is_failure() => true,
+        Payload::Effort(effort) => effort.level.is_some(),
+        // A message has its receipt beside the send box.
+        Payload::Steer(steer) => steer.action != "send" && steer.reply.status == Status::Accepted,
+        Payload::Verdict(_) | Payload::Resume(_) | Payload::Compact(_) => true,
+        _ => false,
+    }
+}
+
+fn row(entry: &Entry, View { shared, theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {
+    let cells = Cells::new()
         .left(format::local(entry.time, &shared.zone, " %H:%M "), theme.muted)
-        .left(author, if is_routine { theme.muted } else { theme.accent })
-        .spans(payload.is_failure().then(|| span("✗ ", theme.bad)))
-        .left(crate::sys::text::without_folder(&payload.summary()), if is_routine { theme.muted } else { Style::new() })
-        .spans(question.map(|decision| span(format!("  {}", decision.excerpt), theme.muted)))
-        .column(backend.is_some() && columns >= 50, backend.unwrap_or_default(), 6, theme.muted)
-        .column(latency.is_some(), latency.map(format::latency).unwrap_or_default(), 5, theme.muted)
-        .column(
-            latency.is_some() && columns >= 56,
-            payload.cost().map(format::dollars).unwrap_or_default(),
-            5,
-            theme.muted,
-        );
-    let asked = question.filter(|_| roomy).and_then(|decision| decision.questions.values().next());
-    let second = asked.map(|asked| Cells::new().left(format!("       {asked}"), theme.muted));
-    [first].into_iter().chain(second).map(|cells| cells.line(columns)).collect()
+        .spans(entry.payload.is_failure().then(|| span("✗ ", theme.bad)))
+        .left(without_folder(&in_words(entry, shared)), Style::new());
+    vec![cells.line(columns)]
 }
 
-/// `jev`, or `haiku`.
-fn family(decided: &Decided) -> &str {
-    let name = decided.model.as_deref().and_then(|model| short_name(model).rsplit('/').next()?.split('-').next());
-    name.unwrap_or(&decided.backend)
-}
-
-fn decision_facts(facts: &mut Facts, decision: &DecisionEntry, theme: &Theme, columns: usize) {
-    let decided = &decision.decided;
-    facts.add(
-        "backend",
-        dotted([Some(decided.backend.clone()), decided.model.clone(), Some(format::latency(decided.latency_ms))]),
-        theme.text,
-    );
-    facts.add(
-        "cost",
-        dotted([decided.cost_usd.map(|cost| format!("${cost:.5}")), decided.usage.as_ref().map(format::usage)]),
-        theme.text,
-    );
-    facts.add("about", &decision.excerpt, theme.text);
-    facts.add("failed", decision.error.clone().unwrap_or_default(), theme.bad);
-    for (id, instructions) in &decision.questions {
-        facts.more.push(Line::default());
-        facts.more.extend(wrap::spans(
-            &[span(format!("{id}: "), theme.heading), span(instructions, theme.text)],
-            &Margin::default(),
-            columns,
-        ));
-        let shares: Vec<(&str, f64)> = match decided.answers.get(id) {
-            Some(Answer::Noul { noul }) => vec![("yes", *noul), ("no", 1.0 - noul)],
-            Some(Answer::Choice { probabilities, .. } | Answer::Score { probabilities, .. }) => {
-                probabilities.iter().map(|(label, share)| (label.as_str(), *share)).collect()
-            }
-            None => Vec::new(),
-        };
-        let highest = shares.iter().map(|(_, share)| *share).fold(0.0, f64::max);
-        facts.more.extend(shares.into_iter().map(|(label, share)| {
-            let cells = Cells::new().column(true, label, 8, theme.text).right(" ", theme.text);
-            let (filled, empty) = bar(share, columns.saturating_sub(16).min(40));
-            let cells = match decided.one_hot {
-                true => cells.right(if share > 0.5 { "◆ picked; no odds given" } else { "" }, theme.accent),
-                false => cells
-                    .right(filled, if share == highest { theme.accent } else { theme.muted })
-                    .right(empty, theme.border)
-                    .right(format!(" {share:.2}"), theme.text),
-            };
-            cells.line(0)
-        }));
-    }
-}
-
-fn facts(entry: &Entry, view: View<'_>) -> Facts {
-    let View { theme, columns, .. } = view;
-    let mut facts = entries::facts(entry, view);
-
+fn in_words(entry: &Entry, shared: &Shared) -> String {
     match &entry.payload {
-        Payload::Decision(decision) => decision_facts(&mut facts, decision, theme, columns),
-        Payload::Verdict(verdict) => facts.more = verdict::in_detail(verdict, theme, columns),
-
-        other => plain_facts(&mut facts, other.json().unwrap_or_default(), theme),
+        Payload::Effort(effort) => effort_in_words(effort, entry, shared),
+        Payload::Decision(decision) => {
+            let matter = match decision.purpose.as_str() {
+                "effort" => "The prompt was not rated",
+                "stop" => "The reply was not checked for a missed step",
+                _ => "A question got no answer",
+            };
+            format!("{matter}: {}", decision.error.as_deref().unwrap_or_default())
+        }
+        Payload::Steer(steer) if steer.reply.status == Status::Accepted => steer_in_words(steer, entry, shared),
+        Payload::Resume(_) => "Told to go on: it announced a step and stopped".to_owned(),
+        Payload::Compact(_) => format!("Compacted by {}", entry.payload.summary()),
+        Payload::Failure(step) => format!("{}: {}", step.by, step.reason.replace("the fork", "the check")),
+        other => other.summary(),
     }
-    facts
 }
 
-/// Field by field, so that a kind from a newer version shows as fully as a known one.
-fn plain_facts(facts: &mut Facts, json: String, theme: &Theme) {
-    match serde_json::from_str(&json) {
-        Ok(Value::Object(fields)) => {
-            for (name, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
-                facts.add(
-                    &name.replace('_', " "),
-                    value.as_str().map_or_else(|| value.to_string(), str::to_owned),
-                    theme.text,
-                );
-            }
-        }
-        _ => facts.add("payload", json, theme.text),
+fn effort_in_words(effort: &EffortEntry, entry: &Entry, shared: &Shared) -> String {
+    let earlier = shared.history.entries.iter().rev().filter(|other| other.id < entry.id);
+    let before = earlier
+        .filter_map(|other| if let Payload::Effort(before) = &other.payload { Some(before.level) } else { None })
+        .next()
+        .flatten();
+    let before = before.or(effort.session_level.as_deref().and_then(|word| word.parse().ok()));
+    let change = match effort.level.cmp(&before) {
+        std::cmp::Ordering::Greater => "raised to",
+        std::cmp::Ordering::Less => "lowered to",
+        std::cmp::Ordering::Equal => "kept at",
+    };
+    format!("Effort {change} {} ({})", effort.level.map_or("", Level::name), work::why_this_effort(effort))
+}
+
+fn steer_in_words(steer: &SteerEntry, entry: &Entry, shared: &Shared) -> String {
+    let agent = shared.name_of(&Recipient { agent_id: entry.agent_id.clone(), ..Recipient::default() });
+    match (steer.action.as_str(), &steer.reply.note) {
+        ("stop", _) => format!("You stopped {agent}"),
+        ("interrupt", _) => "You interrupted the turn".to_owned(),
+        ("take_step", _) => "You took a next step".to_owned(),
+        ("dismiss", _) => "You hid the verdict".to_owned(),
+        ("pin", Some(note)) => format!("Effort of the {}: {note}", steer.excerpt),
+        (_, Some(note)) => note.clone(),
+        (action, None) => format!("You: {} {}", action.replace('_', " "), steer.excerpt),
     }
 }

@@ -58,7 +58,7 @@ impl Pane for Kernel {
         }
     }
 
-    fn hints(&self) -> Vec<Hint> {
+    fn hints(&self, _: View<'_>) -> Vec<Hint> {
         reworded(
             hints(&[Verb::Open, Verb::Stop, Verb::Copy, Verb::Filter, Verb::Back, Verb::Help]),
             Verb::Stop,

@@ -8,6 +8,7 @@ mod attention;
 mod cards;
 mod decisions;
 mod entries;
+mod journal;
 mod kernel;
 mod providers;
 mod rules;
@@ -29,6 +30,7 @@ pub fn all() -> Vec<Box<dyn Pane>> {
         Box::new(agents::Agents),
         Box::new(decisions::Decisions),
         Box::new(rules::Rules),
+        Box::new(journal::Journal),
         Box::new(kernel::Kernel),
         Box::<runs::Runs>::default(),
         Box::<providers::Providers>::default(),

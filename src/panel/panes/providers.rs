@@ -41,7 +41,7 @@ impl Pane for Providers {
         provider_facts(&self.found[index], view.theme, view.columns)
     }
 
-    fn hints(&self) -> Vec<Hint> {
+    fn hints(&self, _: View<'_>) -> Vec<Hint> {
         hints(&[Verb::Open, Verb::Filter, Verb::Zoom, Verb::Copy, Verb::Back, Verb::Quit, Verb::Help])
     }
 

@@ -79,7 +79,7 @@ impl Pane for Rules {
     fn detail(&self, index: usize, view: View<'_>) -> Facts {
         match item(index, view) {
             Some(Item::Hit(entry, hit)) => {
-                let mut facts = entries::facts(entry, view);
+                let mut facts = entries::origin(entry, view);
                 hit_facts(&mut facts, hit, view.theme, view.columns);
                 facts
             }
@@ -88,7 +88,7 @@ impl Pane for Rules {
         }
     }
 
-    fn hints(&self) -> Vec<Hint> {
+    fn hints(&self, _: View<'_>) -> Vec<Hint> {
         reworded(
             hints(&[
                 Verb::Open,
@@ -124,7 +124,7 @@ impl Pane for Rules {
             {
                 Err(cause)
             }
-            (Verb::EditRule, _) => rule.map(|(_, file)| Request::Effect(Effect::Edit(file))),
+            (Verb::EditRule, _) => rule.map(|(_, file)| Request::Effect(Effect::Edit(file, None))),
             (Verb::Copy | Verb::CopyAll, Some(Item::Hit(entry, _))) => Ok(entries::copy(entry)),
             _ => return None,
         })

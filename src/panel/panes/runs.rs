@@ -61,7 +61,7 @@ impl Pane for Runs {
         facts(&self.list[index], view.shared, view.theme, view.columns)
     }
 
-    fn hints(&self) -> Vec<Hint> {
+    fn hints(&self, _: View<'_>) -> Vec<Hint> {
         hints(&[Verb::Open, Verb::Filter, Verb::Zoom, Verb::Copy, Verb::Back, Verb::Quit, Verb::Help])
     }
 

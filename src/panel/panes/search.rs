@@ -60,7 +60,7 @@ impl Pane for Search {
         hit_facts(&self.hits[index], view.theme)
     }
 
-    fn hints(&self) -> Vec<Hint> {
+    fn hints(&self, _: View<'_>) -> Vec<Hint> {
         cards::hints()
     }
 

@@ -74,7 +74,7 @@ impl Pane for Sessions {
         card_facts(&self.cards[index], view.shared, view.theme)
     }
 
-    fn hints(&self) -> Vec<Hint> {
+    fn hints(&self, _: View<'_>) -> Vec<Hint> {
         cards::hints()
     }
 

@@ -54,7 +54,7 @@ impl Pane for Statistics {
         facts
     }
 
-    fn hints(&self) -> Vec<Hint> {
+    fn hints(&self, _: View<'_>) -> Vec<Hint> {
         hints(&[Verb::Back])
     }
 

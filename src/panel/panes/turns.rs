@@ -5,10 +5,10 @@ use std::sync::Arc;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::work::{badge, tokens, words_of, work_facts};
+use super::work::{self, badge, tokens, words_of, work_facts};
 use crate::api::log::Chooser;
 use crate::panel::commands::Aim;
-use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints};
+use crate::panel::pane::{About, Heading, Hint, Pane, Place, View};
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::cells::{Cells, dotted, span};
 use crate::panel::widgets::facts::Facts;
@@ -60,21 +60,8 @@ impl Pane for Turns {
         facts(&turns(view.shared)[index], view.shared, view.theme, view.columns)
     }
 
-    fn hints(&self) -> Vec<Hint> {
-        hints(&[
-            Verb::NextNeed,
-            Verb::Send,
-            Verb::Stop,
-            Verb::Effort,
-            Verb::Open,
-            Verb::Sessions,
-            Verb::Filter,
-            Verb::Zoom,
-            Verb::Mods,
-            Verb::Copy,
-            Verb::Quit,
-            Verb::Help,
-        ])
+    fn hints(&self, view: View<'_>) -> Vec<Hint> {
+        work::hints(view)
     }
 
     fn aim<'a>(&self, index: usize, View { shared, .. }: View<'a>) -> Aim<'a> {
@@ -106,7 +93,8 @@ fn coming(shared: &Shared) -> Option<String> {
 fn reasons(turn: &Turn, shared: &Shared) -> (Option<String>, Option<String>) {
     let entry = shared.history.notes(turn).effort.as_ref();
     let why = entry.map(|entry| match entry.chosen_by {
-        Chooser::Rating | Chooser::Pin => entry.reason.clone(),
+        Chooser::Rating => format!("effort: {}", work::why_this_effort(entry)),
+        Chooser::Pin => entry.reason.clone(),
         chooser => format!("{}: {}", chooser.name(), entry.reason),
     });
     let asked_and_sent = entry.and_then(|entry| entry.level).zip(turn.work.effort.as_ref());

@@ -2,8 +2,11 @@
 
 use ratatui::style::Style;
 
+use crate::api::log::{Chooser, EffortEntry};
+use crate::panel::pane::{self, Hint, View};
 use crate::panel::widgets::cells::dotted;
 use crate::panel::widgets::facts::Facts;
+use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::theme::Theme;
 use crate::session::Work;
 use crate::sys::level::Effort;
@@ -39,4 +42,49 @@ pub fn words_of(work: &Work) -> String {
         work.answer.as_deref(),
     ];
     words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+pub fn hints(view: View<'_>) -> Vec<Hint> {
+    if view.is_reading {
+        return pane::hints(&[
+            Verb::Back,
+            Verb::Filter,
+            Verb::NextError,
+            Verb::NextEdit,
+            Verb::Send,
+            Verb::Expand,
+            Verb::Copy,
+            Verb::Stop,
+            Verb::Jump,
+            Verb::Help,
+        ]);
+    }
+    pane::hints(&[
+        Verb::NextNeed,
+        Verb::CatchUp,
+        Verb::Send,
+        Verb::Stop,
+        Verb::Open,
+        Verb::Palette,
+        Verb::Effort,
+        Verb::Sessions,
+        Verb::Filter,
+        Verb::Zoom,
+        Verb::Mods,
+        Verb::Copy,
+        Verb::Quit,
+        Verb::Help,
+    ])
+}
+
+/// The reason without the level, and with a probability as how sure the rater was.
+pub fn why_this_effort(effort: &EffortEntry) -> String {
+    if effort.chosen_by != Chooser::Rating {
+        return effort.reason.clone();
+    }
+    let (rating, rest) = effort.reason.split_at(effort.reason.find(';').unwrap_or(effort.reason.len()));
+    match rating.rsplit(' ').next().and_then(|word| word.parse::<f64>().ok()) {
+        Some(share) => format!("{:.0}% sure{rest}", share * 100.0),
+        None => format!("by rating{rest}"),
+    }
 }

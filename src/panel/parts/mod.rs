@@ -3,6 +3,7 @@
 pub mod footer;
 pub mod header;
 pub mod help;
+pub mod palette;
 pub mod permission;
 pub mod question;
 pub mod send_box;

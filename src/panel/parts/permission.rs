@@ -17,7 +17,7 @@ use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::scroll::{Pager, Scroll};
 use crate::panel::widgets::wrap::{self, Margin};
-use crate::session::model::body::diff;
+use crate::session::model::body::Change;
 use crate::sys::clock::Millis;
 use crate::sys::text::{excerpt, spelt_out};
 
@@ -80,16 +80,21 @@ pub fn review(canvas: &mut Canvas<'_>, mut area: Rect, review: &Review, shared: 
     );
     canvas.spot(Rect { width: 16, ..row }, Spot::Permit(true));
     canvas.spot(Rect { x: row.x + 16, width: 24, ..row }, Spot::Permit(false));
+    let path = request.input["file_path"].as_str().unwrap_or_default();
     let text_of = |value: &Value| spelt_out(&words(value));
     let (whole, mut lines) = (serde_json::Map::from_iter([("input".to_owned(), request.input.clone())]), Vec::new());
     for (name, value) in request.input.as_object().unwrap_or(&whole) {
-        let pen = Pen { theme, columns, expanded: true };
+        let pen = Pen { theme, columns, expanded: true, colours_code: true };
         let (name, shown) = match name.as_str() {
             "old_string" if request.input["new_string"].is_string() => continue,
-            "new_string" => {
-                ("change", pen.diff(&diff(&text_of(&request.input["old_string"]), &text_of(value), usize::MAX / 4)))
-            }
-            "content" => ("content", pen.diff(&diff("", &text_of(value), 0))),
+            "new_string" => (
+                "change",
+                pen.change(
+                    &Change::between(path, &text_of(&request.input["old_string"]), &text_of(value), usize::MAX / 4),
+                    false,
+                ),
+            ),
+            "content" => ("content", pen.change(&Change::between(path, "", &text_of(value), 0), false)),
             other => (other, wrap::text(&text_of(value), theme.text, &Margin::each("  ", theme.text), columns)),
         };
         lines.extend([Line::from(span(spelt_out(name), theme.muted))].into_iter().chain(shown));

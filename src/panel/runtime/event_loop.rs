@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 
 use super::jobs::Jobs;
 use super::terminal::{self, Terminal};
-use super::{fleet_feed, link, log_feed, programs, transcript_feed};
+use super::{fleet_feed, link, log_feed, programs, seen_store, transcript_feed};
 use crate::panel::app::{App, draw};
 use crate::panel::state::effect::{Effect, Messages, Msg, Wants};
 use crate::panel::state::settings::Settings;
@@ -112,8 +112,13 @@ impl Panel {
             Effect::Write(socket, write) => drop(tokio::spawn(link::write(socket, write, messages))),
             Effect::Copy(text) => drop(messages.send(copied(Ok(text)))),
             Effect::CopyBody { source, whole } => drop(messages.send(copied(body_text(source, whole)))),
-            Effect::Edit(file) => {
-                if let Err(cause) = self.terminal.lend(|| programs::edit(&file))? {
+            Effect::Remember(session_id, seen) => {
+                if let Err(error) = seen_store::save(&self.paths, &session_id, seen) {
+                    let _ = messages.send(Msg::Done(Err(format!("cannot remember what you have seen: {error}"))));
+                }
+            }
+            Effect::Edit(file, line) => {
+                if let Err(cause) = self.terminal.lend(|| programs::edit(&file, line))? {
                     let _ = messages.send(Msg::Done(Err(cause)));
                 }
             }

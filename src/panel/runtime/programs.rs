@@ -1,12 +1,18 @@
 //! The other programs that the panel runs: the person's editor, and tmux.
 
-pub fn edit(file: &std::path::Path) -> Result<(), String> {
+use std::path::Path;
+
+pub fn edit(file: &Path, line: Option<u64>) -> Result<(), String> {
     // The variable may hold arguments, so the shell reads it. The path is only ever an argument.
     let editor = ["VISUAL", "EDITOR"]
         .into_iter()
         .find_map(|name| std::env::var(name).ok().filter(|it| !it.is_empty()))
         .unwrap_or("vi".into());
-    match std::process::Command::new("sh").args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file).status() {
+    match std::process::Command::new("sh")
+        .args(["-c", &format!("{editor} \"$@\""), "sh"])
+        .args(place(&editor, file, line))
+        .status()
+    {
         Ok(status) if status.success() => Ok(()),
         _ => Err(format!("`{editor}` failed; set $EDITOR")),
     }
@@ -26,4 +32,17 @@ pub fn show_pane(pid: u32) -> Result<String, String> {
     // This fails when no client is attached, and is needed only across tmux sessions.
     tmux(&["switch-client", "-t", pane]);
     Ok(format!("went to pane {pane}"))
+}
+
+/// The arguments that name a line of a file. Most editors take vi's form.
+fn place(editor: &str, file: &Path, line: Option<u64>) -> Vec<std::ffi::OsString> {
+    let Some(line) = line else { return vec![file.into()] };
+    let mut joined = file.as_os_str().to_owned();
+    joined.push(format!(":{line}"));
+    let program = editor.split_whitespace().next().and_then(|path| path.rsplit('/').next());
+    match program.unwrap_or_default() {
+        "code" | "code-insiders" | "codium" | "cursor" => vec!["--goto".into(), joined],
+        "subl" | "zed" | "hx" | "helix" => vec![joined],
+        _ => vec![format!("+{line}").into(), file.into()],
+    }
 }

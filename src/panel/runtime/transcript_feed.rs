@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
+use super::seen_store;
 use crate::panel::state::effect::{Messages, Msg};
 use crate::panel::state::shared::Followed;
 use crate::session::claude::follow::{Follower, Target};
@@ -157,7 +158,12 @@ impl Feed {
             Arc::new(session)
         });
         let id = self.follower.current.as_ref().map(|found| found.id.clone());
-        let followed = Followed { searched: true, id, session, host, polling };
+        let seen = if id == self.shown.id {
+            self.shown.seen
+        } else {
+            id.as_ref().and_then(|id| seen_store::load(&self.paths, id))
+        };
+        let followed = Followed { seen, searched: true, id, session, host, polling };
         if followed != self.shown {
             self.shown = followed.clone();
             let _ = self.messages.send(Msg::Followed(followed));

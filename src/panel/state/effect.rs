@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::bookmark::Seen;
 use super::history::LogUpdate;
 use super::job::News;
 use super::settings::Settings;
@@ -43,8 +44,14 @@ pub enum Msg {
 pub enum Effect {
     Write(PathBuf, Write),
     Copy(String),
-    CopyBody { source: Source, whole: bool },
-    Edit(PathBuf),
+    CopyBody {
+        source: Source,
+        whole: bool,
+    },
+    /// Opens a file in the editor, perhaps at a line.
+    Edit(PathBuf, Option<u64>),
+    /// Stores how far a session has been seen.
+    Remember(String, Seen),
     Follow(crate::session::claude::locate::Found),
     ShowPane(u32),
     Notify(crate::sys::config::Notify, String),

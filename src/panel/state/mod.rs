@@ -1,5 +1,6 @@
 //! What all panes share, what comes in, and what can be asked for.
 
+pub mod bookmark;
 pub mod composer;
 pub mod effect;
 pub mod fleet;

@@ -28,6 +28,12 @@ pub enum Request {
         row: u64,
         opened: bool,
     },
+    /// Opens a turn by its `at`, or an agent by its `key`, at one of its calls.
+    ShowCall {
+        turn: Option<u64>,
+        agent: Option<u64>,
+        call_id: String,
+    },
     /// Follows a session, and selects the turn at this offset.
     GoTo(Found, Option<u64>),
 }

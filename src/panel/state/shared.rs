@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 
+use super::bookmark::{Bookmark, Seen, Unseen};
 use super::composer::Recipient;
 use super::fleet::Fleet;
 use super::history::History;
@@ -40,6 +41,7 @@ pub struct Shared {
     /// When the verdict in the band appeared here.
     pub offered_at: Millis,
     pub fleet: Fleet,
+    pub bookmark: Bookmark,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -52,6 +54,8 @@ pub struct Followed {
     pub host: Option<Host>,
     /// The system refused a file watch.
     pub polling: bool,
+    /// As it was stored when the panel came to this session.
+    pub seen: Option<Seen>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -78,6 +82,7 @@ impl Shared {
             link: Link::default(),
             offered_at: 0,
             fleet: Fleet::default(),
+            bookmark: Bookmark::default(),
         }
     }
 
@@ -129,6 +134,10 @@ impl Shared {
 
     pub fn turn_of(&self, entry: &Entry) -> Option<&Turn> {
         self.session()?.turn_of_prompt(entry.prompt_id.as_deref()?)
+    }
+
+    pub fn unseen(&self) -> Option<Unseen<'_>> {
+        self.bookmark.unseen(self.session()?, self.now)
     }
 
     pub fn main_conversation(&self) -> Recipient {

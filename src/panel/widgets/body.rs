@@ -12,46 +12,55 @@ use super::markdown;
 use super::theme::Theme;
 use super::wrap::{self, Margin};
 use crate::session::Origin;
-use crate::session::call::{Field, Question, TaskStatus, TaskUpdate, ToolCall};
-use crate::session::model::body::{Body, Call, DiffLine, Item};
+use crate::session::call::{Field, HunkLine, Question, TaskStatus, TaskUpdate, ToolCall};
+use crate::session::model::body::{Body, Call, Change, Item};
 use crate::sys::text::{excerpt, format};
 
 type Lines = Rc<[Line<'static>]>;
 
 #[derive(Default)]
 pub struct Cache {
+    /// The width, whether code has colours, and the theme.
     made_for: (usize, bool, Theme),
-    /// By the item's address. Holding the item keeps that address from being reused.
-    items: HashMap<*const Item, (Arc<Item>, Lines)>,
+    /// By the item's address, and whether it is shown whole. Holding the item keeps that address from being reused.
+    items: HashMap<(*const Item, bool), (Arc<Item>, Lines)>,
+}
+
+pub struct ItemLines {
+    /// What parts it from the item before.
+    pub before: Vec<Line<'static>>,
+    pub lines: Lines,
 }
 
 impl Cache {
-    pub fn lines(&mut self, body: &Body, pen: &Pen<'_>) -> Vec<Lines> {
-        let Pen { theme, columns, expanded } = *pen;
+    /// `is_opened` is asked with each item's number.
+    pub fn lines(&mut self, body: &Body, pen: &Pen<'_>, is_opened: impl Fn(usize) -> bool) -> Vec<ItemLines> {
         let mut earlier = std::mem::take(&mut self.items);
-        if std::mem::replace(&mut self.made_for, (columns, expanded, theme.clone())) != self.made_for {
+        let made_for = (pen.columns, pen.colours_code, pen.theme.clone());
+        if self.made_for != made_for {
+            self.made_for = made_for;
             earlier.clear();
         }
-
-        let mut parts: Vec<Lines> = Vec::with_capacity(body.items.len() * 2);
-        let gap: Lines = Rc::new([Line::default()]);
+        let mut all = Vec::with_capacity(body.items.len());
         let mut follows_call = false;
         for (index, item) in body.items.iter().enumerate() {
             let is_call = matches!(**item, Item::Call(_));
-            if !(std::mem::replace(&mut follows_call, is_call) && is_call) {
-                parts.push(gap.clone());
-            }
+            let mut before = if is_call && follows_call { Vec::new() } else { vec![Line::default()] };
+            follows_call = is_call;
             if index == 1 && body.dropped > 0 {
-                parts.push(Rc::new([Line::styled(
+                before.push(Line::styled(
                     format!("… {} earlier items are in the transcript", body.dropped),
-                    theme.muted,
-                )]));
+                    pen.theme.muted,
+                ));
             }
-            let kept = earlier.remove(&Arc::as_ptr(item)).unwrap_or_else(|| (item.clone(), pen.item(item).into()));
-            parts.push(kept.1.clone());
-            self.items.insert(Arc::as_ptr(item), kept);
+            let expanded = pen.expanded || is_opened(index + body.dropped);
+            let key = (Arc::as_ptr(item), expanded);
+            let kept =
+                earlier.remove(&key).unwrap_or_else(|| (item.clone(), Pen { expanded, ..*pen }.item(item).into()));
+            all.push(ItemLines { before, lines: kept.1.clone() });
+            self.items.insert(key, kept);
         }
-        parts
+        all
     }
 }
 
@@ -59,6 +68,7 @@ pub struct Pen<'a> {
     pub theme: &'a Theme,
     pub columns: usize,
     pub expanded: bool,
+    pub colours_code: bool,
 }
 
 impl Pen<'_> {
@@ -93,14 +103,19 @@ impl Pen<'_> {
             span(took.unwrap_or_default(), theme.muted),
         ];
         let mut lines = self.shorten(wrap::spans(&head, &Margin::hanging(mark, style), self.columns), 6);
-        lines.extend(self.diff(&call.diff));
+        for change in &call.changes {
+            lines.extend(self.change(change, matches!(call.typed, ToolCall::Shell { .. })));
+        }
         lines.extend(self.input(&call.typed));
         // These results only say that the call was made.
-        let is_silent = !call.diff.is_empty() || matches!(call.typed, ToolCall::Tasks(_));
+        let is_silent = matches!(call.typed, ToolCall::Tasks(_) | ToolCall::Edit { .. } | ToolCall::Write { .. });
 
         if let Some(result) = call.result.as_ref().filter(|it| !it.output.is_empty() && (it.failed || !is_silent)) {
             let (style, most) = if result.failed { (theme.bad, 8) } else { (theme.muted, 3) };
-            lines.extend(self.text(&result.output, style, &Margin::each("  │ ", theme.border), most));
+            let output = wrap::text(&result.output, style, &Margin::each("  │ ", theme.border), self.columns);
+            // A command's result is at its end.
+            let is_command = matches!(call.typed, ToolCall::Shell { .. });
+            lines.extend(if is_command { self.keep_end(output, most) } else { self.shorten(output, most) });
         }
         lines
     }
@@ -160,21 +175,40 @@ impl Pen<'_> {
         lines
     }
 
-    pub fn diff(&self, diff: &[DiffLine]) -> Vec<Line<'static>> {
-        let line = |line: &DiffLine| {
-            let (mark, text, style) = match line {
-                DiffLine::Same(text) => ("    ", text.as_str(), self.theme.muted),
-                DiffLine::Removed(text) => ("  - ", text.as_str(), self.theme.bad),
-                DiffLine::Added(text) => ("  + ", text.as_str(), self.theme.good),
-                DiffLine::Gap => ("  ⋮ ", "", self.theme.muted),
-            };
-            wrap::text(text, style, &Margin::hanging(mark, style), self.columns)
-        };
-        self.shorten(diff.iter().flat_map(line).collect(), 14)
+    /// `is_named` puts the file's path above it.
+    pub fn change(&self, change: &Change, is_named: bool) -> Vec<Line<'static>> {
+        let mut lines = Vec::new();
+        if is_named {
+            lines.push(Line::from(span(format!("  {}", change.path), self.theme.muted)));
+        }
+        for (index, hunk) in change.hunks.iter().enumerate() {
+            if index > 0 {
+                lines.push(Line::styled("  ⋮", self.theme.muted));
+            }
+            for line in &hunk.lines {
+                let (mark, text, style) = match line {
+                    HunkLine::Same(text) => ("    ", text, self.theme.muted),
+                    HunkLine::Removed(text) => ("  - ", text, self.theme.bad),
+                    HunkLine::Added(text) => ("  + ", text, self.theme.good),
+                    HunkLine::NoNewline => continue,
+                };
+                lines.extend(wrap::text(text, style, &Margin::hanging(mark, style), self.columns));
+            }
+        }
+        self.shorten(lines, 14)
     }
 
     fn text(&self, text: &str, style: Style, margin: &Margin, most: usize) -> Vec<Line<'static>> {
         self.shorten(wrap::text(text, style, margin, self.columns), most)
+    }
+
+    fn keep_end(&self, mut lines: Vec<Line<'static>>, most: usize) -> Vec<Line<'static>> {
+        if !self.expanded && lines.len() > most + 1 {
+            let earlier = lines.len() - most;
+            lines.splice(..earlier, [Line::styled(format!("  … {earlier} earlier lines"), self.theme.muted)]);
+            lines.shrink_to_fit();
+        }
+        lines
     }
 
     fn shorten(&self, mut lines: Vec<Line<'static>>, most: usize) -> Vec<Line<'static>> {

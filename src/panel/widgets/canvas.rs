@@ -30,6 +30,10 @@ pub struct Drawn {
     /// For each pane's list.
     pub windows: HashMap<Verb, Window>,
     pub pager: Pager,
+    /// The first line of the detail that was in view.
+    pub top: usize,
+    /// The line at which each item of the detail's body begins.
+    pub item_starts: Vec<usize>,
     /// The verdict's next steps were on screen, whole.
     pub steps_shown: bool,
     /// The text of the open dialog.
@@ -121,4 +125,5 @@ pub fn pager(
     canvas.lines(inner, parts.iter().copied().flatten().skip(top));
     canvas.spot(area, Spot::Detail);
     canvas.drawn.pager = pager;
+    canvas.drawn.top = top;
 }

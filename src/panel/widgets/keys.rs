@@ -5,13 +5,14 @@ use std::path::Path;
 use crokey::KeyCombination;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::key_table::{BROWSE, COMPOSE, Usual, Verb};
+use super::key_table::{IN_THE_BOX, TABLE, Usual, Verb};
 use crate::sys::config::{Loaded, Problem};
 use crate::sys::text;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Binding {
     pub action: Verb,
+    pub group: &'static str,
     pub keys: Vec<Key>,
     pub short: &'static str,
     pub help: &'static str,
@@ -73,9 +74,16 @@ impl Default for Keymap {
     fn default() -> Self {
         let binding = |usual: &Usual| {
             let keys = usual.keys.iter().filter_map(|key| Key::try_from((*key).to_owned()).ok());
-            Binding { action: usual.verb, keys: keys.collect(), short: usual.short, help: usual.help }
+            Binding {
+                action: usual.verb,
+                group: usual.group,
+                keys: keys.collect(),
+                short: usual.short,
+                help: usual.help,
+            }
         };
-        Self { browse: BROWSE.iter().map(binding).collect(), compose: COMPOSE.iter().map(binding).collect() }
+        let (compose, browse) = TABLE.iter().map(binding).partition(|binding| binding.group == IN_THE_BOX);
+        Self { browse, compose }
     }
 }
 
@@ -143,21 +151,36 @@ impl Keymap {
 mod tests {
     use super::*;
 
+    /// `UPDATE_KEYS=1` writes the tables of `docs/keys.md` anew.
     #[test]
     fn no_key_is_bound_twice_and_the_docs_list_every_binding() {
-        let (keymap, docs) = (Keymap::default(), include_str!("../../../docs/keys.md"));
-        let mut table = String::new();
+        let keymap = Keymap::default();
+        let mut tables = String::new();
         for bindings in [&keymap.browse, &keymap.compose] {
-            table += "\n| Keys | Action | Does |\n|---|---|---|\n";
-            for binding in bindings {
-                for key in &binding.keys {
-                    assert_eq!(lookup(bindings, KeyEvent::new(key.code, key.modifiers)), Some(binding.action));
+            for group in bindings.chunk_by(|one, next| one.group == next.group) {
+                tables += &format!("### {}\n\n| Keys | Action | Does |\n|---|---|---|\n", group[0].group);
+                for binding in group {
+                    for key in &binding.keys {
+                        assert_eq!(lookup(bindings, KeyEvent::new(key.code, key.modifiers)), Some(binding.action));
+                    }
+                    let keys: Vec<String> = binding.keys.iter().map(|key| format!("`{}`", key.written)).collect();
+                    tables += &format!("| {} | `{}` | {} |\n", keys.join(" "), binding.action.name(), binding.help);
                 }
-                let keys: Vec<String> = binding.keys.iter().map(|key| format!("`{}`", key.written)).collect();
-                table += &format!("| {} | `{}` | {} |\n", keys.join(" "), binding.action.name(), binding.help);
+                tables += "\n";
             }
         }
-        assert!(table.trim().split("\n\n").all(|part| docs.contains(part)), "docs/keys.md must hold:\n{table}");
+        let bound = keymap.browse.iter().chain(&keymap.compose).map(|binding| binding.keys.len());
+        assert_eq!(bound.sum::<usize>(), TABLE.iter().map(|usual| usual.keys.len()).sum::<usize>());
+
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md");
+        let docs = std::fs::read_to_string(path).unwrap();
+        let start = docs.find("### ").unwrap();
+        let end = start + docs[start..].find("\n## ").unwrap() + 1;
+        if std::env::var_os("UPDATE_KEYS").is_some() {
+            std::fs::write(path, [&docs[..start], &tables, &docs[end..]].concat()).unwrap();
+        } else {
+            assert_eq!(docs[start..end], tables, "run `UPDATE_KEYS=1 cargo test --lib keys`");
+        }
     }
 
     #[test]

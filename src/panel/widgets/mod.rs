@@ -8,6 +8,7 @@ pub mod key_table;
 pub mod keys;
 pub mod list;
 pub mod markdown;
+pub mod reader;
 pub mod scroll;
 pub mod theme;
 pub mod wrap;

@@ -47,6 +47,8 @@ pub fn distance(verb: Verb, height: usize) -> Option<isize> {
         Verb::Down => Some(1),
         Verb::PageUp => Some(-page),
         Verb::PageDown => Some(page),
+        Verb::ScrollUp => Some(-3),
+        Verb::ScrollDown => Some(3),
         Verb::Top => Some(isize::MIN),
         Verb::Bottom => Some(isize::MAX),
         _ => None,

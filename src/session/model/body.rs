@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::summary::{Part, Source};
-use crate::session::call::{TaskStatus, TaskUpdate, ToolCall};
+use crate::session::call::{Detail, FileChange, Hunk, HunkLine, TaskStatus, TaskUpdate, ToolCall};
 use crate::session::claude::tail::{Line, Tail};
 use crate::session::claude::{events, tool};
 use crate::session::event::{CallEnded, CallStarted, Event, Kind, Origin, Place, Prompt, TurnEnd};
@@ -19,6 +19,8 @@ use crate::sys::text::fingerprint;
 const ITEMS_KEPT: usize = 1_000;
 const PROSE_KEPT: usize = 200_000;
 const OUTPUT_KEPT: usize = 8_000;
+/// Of one call. Changes shows them all.
+const DIFF_LINES_KEPT: usize = 600;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Body {
@@ -64,6 +66,27 @@ pub enum Item {
     Error(String),
 }
 
+impl Item {
+    /// All that finding looks at.
+    pub fn searchable(&self) -> String {
+        match self {
+            Self::Call(call) => {
+                let mut typed = call.typed.clone();
+                let mut parts: Vec<&str> = typed.texts_mut().into_iter().map(|text| text.as_str()).collect();
+                parts.push(&call.tool);
+                parts.extend(call.result.as_ref().map(|result| result.output.as_str()));
+                parts.join("\n")
+            }
+            Self::Prompt { text, .. }
+            | Self::Answer(text)
+            | Self::Thinking(text)
+            | Self::Output(text)
+            | Self::Notice(text)
+            | Self::Error(text) => text.clone(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Call {
     pub id: String,
@@ -72,7 +95,7 @@ pub struct Call {
     pub tool: String,
     pub subject: String,
     pub started: Option<Millis>,
-    pub diff: Vec<DiffLine>,
+    pub changes: Vec<Change>,
     pub result: Option<CallResult>,
 }
 
@@ -83,12 +106,76 @@ pub struct CallResult {
     pub output: String,
 }
 
+/// What a call did to one file.
 #[derive(Clone, Debug, PartialEq)]
-pub enum DiffLine {
-    Same(String),
-    Removed(String),
-    Added(String),
-    Gap,
+pub struct Change {
+    pub path: String,
+    pub hunks: Vec<Hunk>,
+    /// The hunks' line numbers are the file's. Otherwise they count from the start of the replaced text.
+    pub is_numbered: bool,
+}
+
+impl Change {
+    pub fn between(path: &str, old: &str, new: &str, context: usize) -> Self {
+        let [old, new] = [old, new].map(|side| side.lines().collect::<Vec<_>>());
+        let steps = similar::capture_diff_slices(similar::Algorithm::Myers, &old, &new);
+        let mut hunks = Vec::new();
+        for group in similar::group_diff_ops(steps, context) {
+            let (Some(first), Some(last)) = (group.first(), group.last()) else { continue };
+            let lines = group.iter().flat_map(|step| step.iter_changes(&old, &new)).map(|change| match change.tag() {
+                similar::ChangeTag::Equal => HunkLine::Same(change.value().to_owned()),
+                similar::ChangeTag::Delete => HunkLine::Removed(change.value().to_owned()),
+                similar::ChangeTag::Insert => HunkLine::Added(change.value().to_owned()),
+            });
+            hunks.push(Hunk {
+                old_start: first.old_range().start as u64 + 1,
+                old_lines: (last.old_range().end - first.old_range().start) as u64,
+                new_start: first.new_range().start as u64 + 1,
+                new_lines: (last.new_range().end - first.new_range().start) as u64,
+                lines: lines.collect(),
+            });
+        }
+        Self { path: path.to_owned(), hunks, is_numbered: old.is_empty() }
+    }
+
+    /// What the call's input tells, until its outcome tells more.
+    fn of_call(call: &ToolCall) -> Vec<Self> {
+        let path = call.path().unwrap_or_default();
+        match call {
+            ToolCall::Write { content, .. } => vec![Self::between(path, "", content, 2)],
+            ToolCall::Edit { replacements, .. } => {
+                let hunks = replacements.iter().flat_map(|edit| Self::between(path, &edit.old, &edit.new, 2).hunks);
+                vec![Self { path: path.to_owned(), hunks: hunks.collect(), is_numbered: false }]
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn of_outcome(detail: Detail) -> Vec<Self> {
+        let files = match detail {
+            Detail::File(file) => vec![file],
+            Detail::Shell(shell) => shell.files,
+            _ => Vec::new(),
+        };
+        let mut room = DIFF_LINES_KEPT;
+        let mut changes = Vec::new();
+        for FileChange { path, mut hunks, .. } in files {
+            for hunk in &mut hunks {
+                hunk.lines.truncate(room);
+                room -= hunk.lines.len();
+                for line in &mut hunk.lines {
+                    if let HunkLine::Same(text) | HunkLine::Removed(text) | HunkLine::Added(text) = line {
+                        *text = text::clean(text::head(text, 1_000)).into_owned();
+                    }
+                }
+            }
+            hunks.retain(|hunk| !hunk.lines.is_empty());
+            if !hunks.is_empty() {
+                changes.push(Self { path: kept(&path, 400), hunks, is_numbered: true });
+            }
+        }
+        changes
+    }
 }
 
 pub struct BodyReader {
@@ -243,14 +330,14 @@ impl BodyReader {
             tool: tool::short_name(call.tool),
             subject: kept(&subject, OUTPUT_KEPT),
             started: place.time(),
-            diff: diff_of_call(&typed),
+            changes: Change::of_call(&typed),
             typed,
             result,
         }));
     }
 
     fn call_ended(&mut self, place: &Place<'_>, ended: &CallEnded<'_>) {
-        let output = kept(&ended.result.output(), OUTPUT_KEPT);
+        let output = both_ends(&ended.result.output());
         let result = CallResult { time: place.time(), failed: ended.failed, output };
         let id = fingerprint(ended.id);
         let Some(position) = self.calls.get(&id) else {
@@ -260,6 +347,12 @@ impl BodyReader {
         let item = position.checked_sub(self.body.dropped).and_then(|index| self.body.items.get_mut(index));
         if let Some(Item::Call(call)) = item.map(Arc::make_mut) {
             call.result.get_or_insert(result);
+            if matches!(call.typed, ToolCall::Shell { .. } | ToolCall::Edit { .. } | ToolCall::Write { .. }) {
+                let recorded = Change::of_outcome(ended.result.outcome().detail);
+                if !recorded.is_empty() {
+                    call.changes = recorded;
+                }
+            }
         }
     }
 
@@ -315,6 +408,21 @@ fn kept(raw: &str, limit: usize) -> String {
     shown
 }
 
+/// A file's beginning says most, and a command's end.
+fn both_ends(output: &str) -> String {
+    let start = text::head(output, OUTPUT_KEPT / 2);
+    let end = text::tail(output, OUTPUT_KEPT / 2);
+    match output.len().checked_sub(start.len() + end.len()) {
+        Some(left_out @ 1..) => format!(
+            "{}\n… {} more bytes in the transcript\n{}",
+            kept(start, OUTPUT_KEPT),
+            text::format::tokens(left_out as u64),
+            kept(end, OUTPUT_KEPT)
+        ),
+        _ => kept(output, OUTPUT_KEPT),
+    }
+}
+
 fn prompt_text(prompt: &Prompt<'_>) -> String {
     let text = match prompt.result {
         Some(result) => kept(&format!("{}\n{result}", prompt.headline), PROSE_KEPT),
@@ -333,31 +441,4 @@ fn stand_in_subject(typed: &ToolCall, call: &CallStarted<'_>) -> String {
         ToolCall::Other { fields, .. } if fields.is_empty() => String::new(),
         _ => call.input.json(),
     }
-}
-
-/// What an edit or a write changes.
-fn diff_of_call(call: &ToolCall) -> Vec<DiffLine> {
-    let parts = match call {
-        ToolCall::Write { content, .. } => vec![diff("", content, 2)],
-        ToolCall::Edit { replacements, .. } => replacements.iter().map(|edit| diff(&edit.old, &edit.new, 2)).collect(),
-        _ => Vec::new(),
-    };
-    let changed: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
-    changed.join(&DiffLine::Gap)
-}
-
-pub fn diff(old: &str, new: &str, context: usize) -> Vec<DiffLine> {
-    let [old, new] = [old, new].map(|side| side.lines().collect::<Vec<_>>());
-    let mut lines = Vec::new();
-    for group in similar::group_diff_ops(similar::capture_diff_slices(similar::Algorithm::Myers, &old, &new), context) {
-        if !lines.is_empty() {
-            lines.push(DiffLine::Gap);
-        }
-        lines.extend(group.iter().flat_map(|op| op.iter_changes(&old, &new)).map(|change| match change.tag() {
-            similar::ChangeTag::Equal => DiffLine::Same(change.value().to_owned()),
-            similar::ChangeTag::Delete => DiffLine::Removed(change.value().to_owned()),
-            similar::ChangeTag::Insert => DiffLine::Added(change.value().to_owned()),
-        }));
-    }
-    lines
 }
