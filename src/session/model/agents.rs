@@ -4,6 +4,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::changes::Lines;
 use super::ledger::Owner;
 use super::summary::{Agent, Outcome, Work};
 use super::thread::{EXCERPT, MAIN, Thread};
@@ -259,6 +260,7 @@ impl Roster {
             parent_id: caller
                 .map_or_else(|| meta?.parent.clone(), |caller| all[caller.thread as usize].agent_id.clone()),
             depth: 0,
+            lines: Lines::default(),
             description: described.or(prompt).or(id.clone()).unwrap_or_else(|| "agent".into()),
             kind: meta.and_then(|meta| meta.kind.clone()).or(call.and_then(|call| call.kind.clone())),
             turn: main_caller.map(|caller| all[MAIN].turns[caller.turn as usize].at),

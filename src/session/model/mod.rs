@@ -3,7 +3,9 @@
 mod about;
 pub mod agents;
 pub mod body;
+pub mod changes;
 mod context;
+pub mod diff;
 pub mod fold;
 pub mod ledger;
 pub mod state;

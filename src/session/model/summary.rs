@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::session::call::AgentStatus;
+use super::changes::{Changes, Lines};
+use crate::session::call::{AgentStatus, TaskStatus};
 use crate::session::event::{Compaction, Origin};
 use crate::sys::clock::Millis;
 use crate::sys::level::Effort;
@@ -33,6 +34,10 @@ pub struct Session {
     pub latest: Option<LatestResponse>,
     /// The newest messages that a model was shown.
     pub receipts: Vec<Receipt>,
+    /// The main conversation's list as it stands. Empty unless the reader follows the work.
+    pub tasks: Arc<[Task]>,
+    /// Empty unless the reader follows the work.
+    pub changes: Arc<Changes>,
     /// How much has been read, in hundredths, while older turns and totals are still missing.
     pub loading: Option<u8>,
     /// Why the file cannot be read now. What was read before stays.
@@ -57,6 +62,14 @@ impl About {
     pub fn title(&self) -> Option<&str> {
         self.custom_title.as_deref().or(self.ai_title.as_deref()).or(self.first_prompt.as_deref())
     }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Task {
+    /// One line, safe to print.
+    pub text: Arc<str>,
+    /// Never `Deleted`.
+    pub status: TaskStatus,
 }
 
 /// The last response of the main conversation.
@@ -87,6 +100,10 @@ pub struct Turn {
     pub work: Work,
     /// What the agents that it started used.
     pub delegated: Tally,
+    /// What it changed, with its agents.
+    pub lines: Lines,
+    /// For a notification, the `at` of the typed turn that started the agent, workflow or command that reports.
+    pub cause: Option<u64>,
     pub compaction: Option<Compaction>,
     /// Its first response wrote the context anew although the cache should have been warm.
     pub cache_miss: bool,
@@ -168,6 +185,8 @@ pub struct Agent {
     /// The `at` of the turn that it descends from.
     pub turn: Option<u64>,
     pub source: Option<Source>,
+    /// What it changed itself.
+    pub lines: Lines,
 }
 
 /// The lines that hold a turn or an agent.
