@@ -249,7 +249,13 @@ impl SessionReader {
             if let Some(id) = locate::agent_id_of(&path)
                 && known_ids.insert(id.to_owned())
             {
-                let source = Source { path: path.as_path().into(), start: 0, end: None, part: Part::WholeFile };
+                let source = Source {
+                    path: path.as_path().into(),
+                    start: 0,
+                    end: None,
+                    gaps: Vec::new(),
+                    part: Part::WholeFile,
+                };
                 let thread = self.fold.add_thread(id, source);
                 let agent = AgentFile { id: id.to_owned(), thread, tail: Tail::at(0), described: false };
                 self.agents.insert(path, agent);

@@ -28,14 +28,20 @@ fn the_rated_level_is_on_every_request_of_the_turn_and_on_no_subagents() {
     let mut claude = stage.claude();
     let mut panel = stage.panel_for(&claude);
     claude.pty.enter("find the flake rate:xhigh").see("Found it.");
-    panel.see_line(&["xhigh", "find the flake"]).see_line(&["effort", "xhigh 0.93", "jev", "ms"]).see("1 ended");
+    panel.see_line(&["xhigh", "find the flake"]).see("Effort raised to xhigh (93% sure)").see("1 ended");
     let efforts = |wanted: fn(&Request) -> bool| {
         stage.model.requests(wanted).iter().map(|it| it.effort().unwrap().to_owned()).collect::<Vec<_>>()
     };
     assert_eq!(efforts(|request| request.is_main() && !request.has("Found it."))[..4], ["xhigh"; 4]);
     assert_eq!(efforts(|request| request.agent_id.is_some() && !request.is_side_call()), ["medium"; 2]);
 
-    panel.press("3/mod:effort 0.93\r").see("1 found").press("\r").see_line(&["xhigh", "━", "0.93"]).press("t\r");
+    panel
+        .press("J/mod:effort decision\r")
+        .see("1 found")
+        .see_line(&["effort", "xhigh 0.93", "jev", "ms"])
+        .press("\r")
+        .see_line(&["xhigh", "━", "0.93"])
+        .press("t\r");
     panel.see("Turn 1").see("rated xhigh 0.93 · session medium");
     assert_eq!(judge.heard.lock().unwrap()[0].0, Some(format!("Bearer {KEY}")));
 }
@@ -121,7 +127,7 @@ fn with_no_endpoint_haiku_rates_through_claude_code_and_a_plain_headless_run_ask
     assert_eq!(effort_of(&stage, &mut claude, "plan the cache").unwrap(), "high");
     let rating = stage.model.wait(|request| request.has("You label material"));
     assert!(rating.body["model"].as_str().unwrap().contains("haiku") && rating.has("plan the cache"));
-    stage.panel_for(&claude).press("3/mod:effort\r\r").see("◆ picked").see_no("1.00");
+    stage.panel_for(&claude).press("J/mod:effort decision\r\r").see("◆ picked").see_no("1.00");
     assert_eq!(stage.succeed(&["decide", "Is it so?", "--", "it is"]), "yes\n");
 }
 

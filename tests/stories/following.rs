@@ -28,7 +28,7 @@ fn clear_and_resume_are_followed() {
     assert_eq!(request.session_id, claude.id);
 
     drop(claude);
-    panel.see("■ ended").see("this session is not running");
+    panel.see("■ ended").see_no("to: main").see_no("s send").press("s").see("this session is not running");
     let _resumed = stage.claude_with(&["--resume", &request.session_id]);
     panel.see("s to write").press("s").enter("after the resume").see_line(&["✓ read", "after the resume"]);
     assert!(stage.model.wait(|request| request.is_main() && request.has("after the resume")).has("before the clear"));
@@ -42,8 +42,9 @@ fn a_branch_can_be_steered_at_once() {
     claude.pty.enter("on the trunk");
     stage.wait_for_turns(1);
     panel.see_line(&["medium", "on the trunk"]).see("○ idle");
+    panel.press("J").see("finished after");
     claude.pty.enter("/branch");
-    panel.see_no("finished after").see("s to write").press("s").enter("on the branch").see("✓ read");
+    panel.see_no("finished after").press("\x1b").see("s to write").press("s").enter("on the branch").see("✓ read");
     let request = stage.model.wait(|request| request.is_main() && request.has("on the branch"));
     assert!(request.session_id != claude.id && request.has("on the trunk"));
 }
@@ -72,7 +73,7 @@ fn log_entries_land_on_the_right_turn_among_identical_prompts() {
             (&turns[index]["prompt_id"], Some(source))
         );
     }
-    panel.press("3/turn:2 same").see("found").press("\rt").see_line(&["▌ 2 medium"]);
+    panel.press("J/turn:2 same").see("found").press("\rt").see_line(&["▌ 2 ", "medium"]);
 }
 
 #[test]

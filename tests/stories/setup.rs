@@ -171,7 +171,7 @@ fn the_demo_shows_all_five_things_and_touches_nothing() {
     demo.see("Partly solved")
         .see("[n] Run the auth test")
         .see_line(&["✓", "reproduce the flake"])
-        .see_line(&["verdict", "◐"]);
+        .see_line(&[":", "◐ Partly solved: Stop"]);
     demo.press("s").see("✗ demo: a recording takes no writes").press("5").see("A demo does not ask");
     assert_eq!(demo.press("\x03").exit_code(), 0);
     let left = |folder: &str| std::fs::read_dir(stage.home.join(folder)).unwrap().count();

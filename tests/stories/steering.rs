@@ -18,7 +18,7 @@ fn a_message_reaches_the_chosen_running_subagent_and_no_other() {
     let mut panel = stage.panel_for(&claude);
     claude.pty.enter("split the work");
     let apples = stage.model.wait(|request| request.agent_id.is_some() && request.has("JOB apples")).agent_id;
-    panel.see_line(&["medium", "split the work"]).see("2 running").see_line(&["agent", "started: count pears"]);
+    panel.see_line(&["medium", "split the work"]).see("2 running");
 
     panel.press("2").see("to: count pears").press("k").see("to: count apples").press("s");
     panel.press("\x1b[200~only the <red> ones\r& \"ripe\"\r\x1b[201~").see("& \"ripe\"").see_no("accepted");
@@ -26,7 +26,7 @@ fn a_message_reaches_the_chosen_running_subagent_and_no_other() {
     gate.open();
     let message = "only the <red> ones\n& \"ripe\"";
     assert_eq!(stage.model.wait(|request| request.has(message)).agent_id, apples);
-    panel.see("✓ read").see("2 ended").see_line(&["steer", "send accepted"]);
+    panel.see("✓ read").see("2 ended");
     assert!(stage.model.requests(|request| request.has("<red>")).iter().all(|request| request.agent_id == apples));
 
     panel.press("s").see("wakes it").enter("and now the green");
@@ -76,7 +76,7 @@ fn stop_ends_an_agent_and_interrupts_a_turn_after_a_confirmation() {
         .see_no("Stop this agent?");
     assert_eq!(stage.log("steer").len(), 0);
     panel.press("xy").see("■ wander");
-    panel.press("1x").see("Interrupt the turn?").press("y").see_line(&["turn", "stopped after"]);
+    panel.press("1x").see("Interrupt the turn?").press("y").see("You interrupted the turn");
     gate.open();
     stage.succeed(&["send", "are you there"]);
     stage.model.wait(|request| request.has("are you there"));
@@ -141,7 +141,7 @@ fn two_sessions_at_once_never_cross() {
         panel.press("s").enter(words);
     }
     for (index, panel) in panels.iter_mut().enumerate() {
-        assert!(!panel.see("✓ read").see("finished after").screen().contains(words[1 - index]));
+        assert!(!panel.see("✓ read").see("All done.").screen().contains(words[1 - index]));
         let requests = stage.model.requests(|request| request.has(words[index]));
         assert!(!requests.is_empty() && requests.iter().all(|request| request.session_id == sessions[index].id));
     }

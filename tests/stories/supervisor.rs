@@ -24,7 +24,7 @@ fn an_announced_action_gets_exactly_one_resume_at_its_turns_level() {
     let mut claude = stage.claude();
     let mut panel = stage.panel_for(&claude);
     claude.pty.enter("fix it rate:high");
-    panel.see("✓ Solved Fix it").see_line(&["resume", "told to go on"]).see_line(&["stop", "yes 0.90"]);
+    panel.see("✓ Solved Fix it").see("Told to go on");
     assert_eq!(stage.model.wait(|request| request.has("You announced")).effort(), Some("high"));
     let forks = stage.model.requests(|request| request.has(FORK));
     assert!(forks.len() == 1 && forks[0].has("I will really run them."));
@@ -41,7 +41,7 @@ fn a_working_turn_gets_one_verdict_a_chat_turn_none_and_n_makes_the_next_request
     let mut claude = stage.claude();
     let mut panel = stage.panel_for(&claude);
     claude.pty.enter("hello there");
-    panel.see("skipped: the turn changed nothing");
+    panel.press("J").see("skipped: the turn changed nothing").press("\x1b").see("1 Turns");
     claude.pty.enter("add retry rate:xhigh").see("429 is not retried");
     panel.see("◐ Partly solved · turn 2").see("[n] Run the client tests").see("20k cached");
     let forks = stage.model.requests(|request| request.has(FORK));

@@ -8,7 +8,7 @@ use super::lists;
 use super::root::{App, Mode};
 use crate::panel::pane::{Hint, View, hints};
 use crate::panel::parts::help::{self, Offered};
-use crate::panel::parts::{footer, header, permission, verdict};
+use crate::panel::parts::{footer, header, permission, progress, verdict};
 use crate::panel::widgets::body::Cache;
 use crate::panel::widgets::canvas::{Canvas, Drawn, inner_columns, pager, take_bottom};
 use crate::panel::widgets::facts::Facts;
@@ -64,6 +64,9 @@ fn session(canvas: &mut Canvas<'_>, mut area: Rect, app: &App) {
             return;
         }
         send_box(canvas, &mut area, app);
+        if !reading || shared.is_wide() {
+            progress::draw(canvas, &mut area, shared);
+        }
         permission::band(canvas, &mut area, shared);
         // In a small pane it would leave no room for what is being read.
         if !reading || shared.is_wide() || area.height >= 30 {

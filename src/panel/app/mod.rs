@@ -4,6 +4,8 @@ mod deck;
 mod draw;
 mod input;
 mod lists;
+#[cfg(test)]
+mod overview_tests;
 mod root;
 #[cfg(test)]
 mod screen_tests;

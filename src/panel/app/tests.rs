@@ -59,6 +59,17 @@ fn a_paste_never_submits_and_never_acts_as_keys() {
 }
 
 #[test]
+fn combined_emoji_are_sent_as_they_were_pasted() {
+    let mut rig = Rig::new(60, 40);
+    rig.paste("🇯🇵 👩‍👩‍👧");
+    rig.wait(SECOND);
+    assert_eq!(
+        only_write(rig.press("enter")).action,
+        Action::Send { agent_id: None, text: "🇯🇵 👩‍👩‍👧".into(), now: false }
+    );
+}
+
+#[test]
 fn a_failed_message_keeps_its_text_and_only_an_uncertain_one_its_id() {
     let mut rig = Rig::new(60, 40);
     let first = only_write(rig.press("s h i enter"));

@@ -229,6 +229,10 @@ impl App {
             }
             Request::Review(request) => self.mode = Mode::Review(Review::new(request, self.shared.now)),
             Request::Show { pane, row, opened } => {
+                let row = match self.shared.session() {
+                    Some(session) if pane == Verb::Turns => session.leading_turn(row),
+                    _ => row,
+                };
                 self.focus(pane);
                 self.deck.edit_filter(&self.shared, String::clear);
                 self.deck.cursor().select_key(row);

@@ -16,6 +16,7 @@ mod runs;
 mod search;
 mod sessions;
 mod stats;
+mod turn_row;
 mod turns;
 mod work;
 
@@ -26,7 +27,7 @@ use super::pane::Pane;
 /// Panes that share a screen stand there in this order.
 pub fn all() -> Vec<Box<dyn Pane>> {
     vec![
-        Box::new(turns::Turns),
+        Box::<turns::Turns>::default(),
         Box::new(agents::Agents),
         Box::new(decisions::Decisions),
         Box::new(rules::Rules),

@@ -13,7 +13,7 @@ use crate::panel::widgets::wrap::{self, Margin};
 use crate::session::LINE_LIMIT_MIB;
 use crate::session::model::state::State;
 use crate::sys::prices::{share_of, short_name};
-use crate::sys::text::{format, width};
+use crate::sys::text::{format, width, without_folder};
 
 pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared, place: Place) {
     let theme = canvas.theme;
@@ -127,6 +127,7 @@ fn notices(shared: &Shared, place: Place) -> Vec<String> {
         notices.extend(session.trouble.clone());
         let oversize = (session.oversize_lines > 0)
             .then(|| format!(", {} of them over {LINE_LIMIT_MIB} MiB", session.oversize_lines));
+        notices.extend(session.unreadable.iter().map(|cause| without_folder(cause).to_owned()));
         let skipped = format::count(session.skipped_lines as usize, "line");
         notices
             .extend((session.skipped_lines > 0).then(|| format!("{skipped} skipped{}", oversize.unwrap_or_default())));

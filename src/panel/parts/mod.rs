@@ -5,6 +5,7 @@ pub mod header;
 pub mod help;
 pub mod palette;
 pub mod permission;
+pub mod progress;
 pub mod question;
 pub mod send_box;
 pub mod verdict;

@@ -42,7 +42,7 @@ fn cost(verdict: &VerdictEntry) -> String {
 pub fn in_detail(verdict: &VerdictEntry, theme: &Theme, columns: usize) -> Vec<Line<'static>> {
     let mut facts = findings(verdict, theme);
     verdict.next.iter().for_each(|step| facts.add("Next", step, theme.text));
-    facts.add("Fork", cost(verdict), theme.muted);
+    facts.add("Cost", cost(verdict), theme.muted);
     let title = dotted([Some(title(verdict)), verdict.stale.then(|| "after the next turn began".to_owned())]);
     [Line::default(), Line::from(span(title, style(verdict, theme).bold()))]
         .into_iter()

@@ -19,6 +19,7 @@ use crate::session::fleet::{Card, attention};
 use crate::session::model::state::{self, Flag, State};
 use crate::session::{Agent, Session, Turn};
 use crate::sys::clock::{Millis, SECOND};
+use crate::sys::text::format;
 
 /// From this width on, the selection's detail stands beside the lists.
 const WIDE: u16 = 120;
@@ -138,6 +139,12 @@ impl Shared {
 
     pub fn unseen(&self) -> Option<Unseen<'_>> {
         self.bookmark.unseen(self.session()?, self.now)
+    }
+
+    /// With its day, unless that is today.
+    pub fn clock_time(&self, time: Millis) -> String {
+        let day = |time| format::local(time, &self.zone, "%F");
+        format::local(time, &self.zone, if day(time) == day(self.now) { "%H:%M" } else { "%b %-d %H:%M" })
     }
 
     pub fn main_conversation(&self) -> Recipient {

@@ -3,9 +3,9 @@
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use crate::sys::text::{clean, fit, width};
+use crate::sys::text::{fit, for_screen, width};
 
-/// Every text passes through `clean` here, so no caller can forget to.
+/// Every text passes through `for_screen` here, so no caller can forget to.
 #[derive(Default)]
 pub struct Cells {
     left: Vec<Span<'static>>,
@@ -13,7 +13,7 @@ pub struct Cells {
 }
 
 pub fn span(text: impl AsRef<str>, style: Style) -> Span<'static> {
-    Span::styled(clean(text.as_ref()).replace('\n', " "), style)
+    Span::styled(for_screen(text.as_ref()).replace('\n', " "), style)
 }
 
 impl Cells {

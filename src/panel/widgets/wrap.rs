@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::sys::text::{clean, width};
+use crate::sys::text::{for_screen, width};
 
 /// What begins the first line, and each later one. Both have the same width.
 #[derive(Clone, Default)]
@@ -33,7 +33,7 @@ pub fn spans(spans: &[Span<'_>], margin: &Margin, columns: usize) -> Vec<Line<'s
     let room = columns.saturating_sub(width(&margin.first.content)).max(2);
     let mut wrapper = Wrapper { lines: vec![Line::from(margin.first.clone())], margin, room, used: 0 };
     for span in spans {
-        for (index, paragraph) in clean(&span.content).split('\n').enumerate() {
+        for (index, paragraph) in for_screen(&span.content).split('\n').enumerate() {
             if index > 0 {
                 wrapper.new_line();
             }

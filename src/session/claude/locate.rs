@@ -1,5 +1,6 @@
 //! Where transcripts lie, and which session a word on the command line means.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -36,7 +37,7 @@ impl Found {
 
     pub fn with_id(paths: &Paths, id: &str) -> Self {
         let candidates = project_folders(paths).map(|folder| folder.join(format!("{id}.jsonl")));
-        Self { id: id.to_owned(), path: newest(candidates.filter(|path| path.is_file())) }
+        Self { id: id.to_owned(), path: candidates.filter(|path| path.is_file()).max_by_key(|path| fullness(path)) }
     }
 }
 
@@ -128,6 +129,23 @@ fn folder_name(cwd: &str) -> String {
 
 fn is_cut_from(folder: &Path, long_name: &str) -> bool {
     folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&long_name[..LONGEST_NAME]))
+}
+
+/// A session that enters a worktree can leave a file behind, which the new one repeats and goes on from.
+fn fullness(transcript: &Path) -> (u64, Millis) {
+    (transcript.metadata().map_or(0, |facts| facts.len()), modified(transcript))
+}
+
+/// One file for each session.
+pub fn distinct_transcripts(paths: &Paths) -> Vec<PathBuf> {
+    let mut by_id: HashMap<String, PathBuf> = HashMap::new();
+    for path in transcripts(paths) {
+        let known = by_id.entry(id_of(&path)).or_insert_with(|| path.clone());
+        if *known != path && fullness(&path) > fullness(known) {
+            *known = path;
+        }
+    }
+    by_id.into_values().collect()
 }
 
 pub fn modified(path: &Path) -> Millis {

@@ -76,8 +76,8 @@ pub fn search(paths: &Paths, text: &str, mut take: impl FnMut(Vec<Hit>, f64) -> 
         prices: Arc::default(),
         homes: homes(paths),
     };
-    let mut files: Vec<PathBuf> = locate::transcripts(paths).collect();
-    files.sort_by_cached_key(|path| std::cmp::Reverse(locate::modified(path)));
+    let mut files = locate::distinct_transcripts(paths);
+    files.sort_by_cached_key(|path| (std::cmp::Reverse(locate::modified(path)), path.clone()));
     let files: Vec<(usize, PathBuf)> = files.into_iter().enumerate().collect();
     let mut early = HashMap::new();
     let mut next = 0;

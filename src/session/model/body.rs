@@ -260,7 +260,9 @@ impl BodyReader {
     fn belongs(&mut self, place: &Place<'_>) -> bool {
         match self.source.part {
             Part::WholeFile | Part::SavedFiles => true,
-            Part::MainThread | Part::Summary => !place.in_subagent,
+            Part::MainThread | Part::Summary => {
+                !place.in_subagent && !self.source.gaps.iter().any(|gap| gap.contains(&place.at))
+            }
             Part::Inline => {
                 let parent = fingerprint(place.parent_id.unwrap_or_default());
                 let follows = self.chain.is_empty() || self.chain.contains(&parent);

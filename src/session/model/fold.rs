@@ -123,7 +123,8 @@ impl Fold {
         let links = [place.agent_id, place.parent_id];
         let known = links.into_iter().flatten().find_map(|link| self.inline.get(&fingerprint(link)).copied());
         let thread = known.unwrap_or_else(|| {
-            let source = Source { path: self.path.clone(), start: place.at, end: None, part: Part::Inline };
+            let source =
+                Source { path: self.path.clone(), start: place.at, end: None, gaps: Vec::new(), part: Part::Inline };
             self.add_thread(place.agent_id.or(place.id).unwrap_or_default(), source)
         });
         for name in [place.agent_id, place.id].into_iter().flatten() {

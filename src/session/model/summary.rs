@@ -195,7 +195,20 @@ pub struct Source {
     pub path: Arc<Path>,
     pub start: u64,
     pub end: Option<u64>,
+    /// Stretches between `start` and `end` that belong to other turns.
+    pub gaps: Vec<std::ops::Range<u64>>,
     pub part: Part,
+}
+
+impl Source {
+    /// Goes on through these later turns, and past what lies between them.
+    pub fn joined_with(mut self, later: &[&Turn]) -> Self {
+        for turn in later {
+            self.gaps.extend(self.end.map(|end| end..turn.at));
+            self.end = turn.until;
+        }
+        self
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -213,7 +226,7 @@ pub enum Part {
 impl Session {
     pub fn source_of(&self, turn: &Turn) -> Source {
         let part = if turn.compaction.is_some() { Part::Summary } else { Part::MainThread };
-        Source { path: self.path.as_path().into(), start: turn.at, end: turn.until, part }
+        Source { path: self.path.as_path().into(), start: turn.at, end: turn.until, gaps: Vec::new(), part }
     }
 
     pub fn last_turn(&self) -> Option<&Turn> {
@@ -223,6 +236,11 @@ impl Session {
     /// The turn that the line at this offset belongs to.
     pub fn turn_at(&self, at: u64) -> Option<&Turn> {
         self.turns.iter().rev().map(AsRef::as_ref).find(|turn| turn.at <= at && turn.compaction.is_none())
+    }
+
+    /// The turn that stands for this one in a list: for a report from the background, the one that started the work.
+    pub fn leading_turn(&self, at: u64) -> u64 {
+        self.turns.iter().find(|turn| turn.at == at).and_then(|turn| turn.cause).unwrap_or(at)
     }
 
     pub fn turn_of_prompt(&self, prompt_id: &str) -> Option<&Turn> {

@@ -44,13 +44,18 @@ impl Visible<'_> {
     }
 }
 
-/// Text that is safe to print. Its only control character is the newline, and its emoji are simple ones.
+/// Text that is safe to print. Its only control character is the newline.
 pub fn clean(text: &str) -> Cow<'_, str> {
-    if !text.chars().any(|c| (c != '\n' && is_unsafe(c)) || emoji::may_combine(c)) {
+    if !text.chars().any(|c| c != '\n' && is_unsafe(c)) {
         return Cow::Borrowed(text);
     }
-    let visible = Visible(text.chars().peekable()).collect::<String>().replace('\t', "    ");
-    Cow::Owned(emoji::simplified(&visible))
+    Cow::Owned(Visible(text.chars().peekable()).collect::<String>().replace('\t', "    "))
+}
+
+/// As `clean`, for a screen of cells: terminals disagree on the width of combined emoji, so these are made simple.
+pub fn for_screen(text: &str) -> Cow<'_, str> {
+    let cleaned = clean(text);
+    if cleaned.chars().any(emoji::may_combine) { Cow::Owned(emoji::simplified(&cleaned)) } else { cleaned }
 }
 
 /// For text that is being approved: what `clean` would drop is written as an escape, so that nothing can hide.

@@ -39,12 +39,12 @@ fn flag_letter(c: char) -> Option<char> {
 
 #[cfg(test)]
 mod tests {
-    use crate::sys::text::clean;
+    use crate::sys::text::for_screen;
 
     #[test]
     fn no_character_on_a_screen_is_made_of_two_pictures() {
-        assert_eq!(clean("from 🇮🇹 and 🇯🇵, half 🇹"), "from IT and JP, half T");
-        assert_eq!(clean("👍🏽 👩\u{200d}👩\u{200d}👧 🙂"), "👍 👩 🙂");
-        assert_eq!(clean("क्\u{200d}ष"), "क्\u{200d}ष");
+        assert_eq!(for_screen("from 🇮🇹 and 🇯🇵, half 🇹"), "from IT and JP, half T");
+        assert_eq!(for_screen("👍🏽 👩\u{200d}👩\u{200d}👧 🙂"), "👍 👩 🙂");
+        assert_eq!(for_screen("क्\u{200d}ष"), "क्\u{200d}ष");
     }
 }

@@ -7,7 +7,7 @@ mod json;
 mod secrets;
 mod width;
 
-pub use self::clean::{clean, excerpt, head, json_for_terminal, spelt_out, tail};
+pub use self::clean::{clean, excerpt, for_screen, head, json_for_terminal, spelt_out, tail};
 pub use self::json::{is_escaped, repaired_json};
 pub use self::secrets::{loggable, mask, mask_parts};
 pub use self::width::{fit, pad, width};
