@@ -6,11 +6,13 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use crate::support::model::{Gate, respond, serve};
+use crate::support::http::Server;
+use crate::support::model::Gate;
 use crate::support::until;
 
 pub struct Responses {
     pub url: String,
+    _server: Server,
     requests: Arc<Mutex<Vec<Value>>>,
 }
 
@@ -18,16 +20,14 @@ impl Responses {
     pub fn start() -> Self {
         let requests = Arc::<Mutex<Vec<Value>>>::default();
         let shared = requests.clone();
-        let (url, _) = serve(move |mut http| {
-            let Some(body) =
-                serde_json::from_reader::<_, Value>(http.as_reader()).ok().filter(|_| http.url() == "/v1/responses")
-            else {
-                return respond(http, 404, "application/json", "{}".to_owned());
+        let server = Server::start(move |mut http| {
+            let Some(body) = http.body.take().filter(|_| http.path == "/v1/responses") else {
+                return http.respond(404, "application/json", "{}".to_owned());
             };
             shared.lock().unwrap().push(body.clone());
-            respond(http, 200, "text/event-stream", stream(&body));
+            http.respond(200, "text/event-stream", stream(&body));
         });
-        Self { url, requests }
+        Self { url: server.url(), _server: server, requests }
     }
 
     /// Those with tools, which leaves out titles.

@@ -18,6 +18,7 @@ mod network;
 mod reading;
 mod rules;
 mod runs;
+mod scripted_server;
 mod sessions;
 mod setup;
 mod steering;

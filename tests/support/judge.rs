@@ -4,7 +4,8 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use super::model::{Gate, header, respond, serve};
+use super::http::Server;
+use super::model::Gate;
 
 pub const KEY: &str = "made-up-judge-key";
 
@@ -12,8 +13,7 @@ pub const KEY: &str = "made-up-judge-key";
 type Heard = (Option<String>, Value);
 
 pub struct Judge {
-    url: String,
-    server: Arc<tiny_http::Server>,
+    server: Server,
     pub heard: Arc<Mutex<Vec<Heard>>>,
 }
 
@@ -29,16 +29,15 @@ impl Judge {
     pub fn with_labels(label_of: fn(&str) -> String) -> Self {
         let heard = Arc::<Mutex<Vec<_>>>::default();
         let shared = heard.clone();
-        let (url, server) = serve(move |mut request| {
-            let body: Value = serde_json::from_reader(request.as_reader()).unwrap();
-            shared.lock().unwrap().push((header(&request, "authorization"), body.clone()));
+        let server = Server::start(move |mut request| {
+            let body = request.body.take().unwrap();
+            shared.lock().unwrap().push((request.header("authorization"), body.clone()));
             let state = body["state"].to_string();
             if state.contains("JUDGE-HANGS") {
                 Gate::default().wait();
             }
             if state.contains("JUDGE-FAILS") {
-                return respond(
-                    request,
+                return request.respond(
                     401,
                     "application/json",
                     json!({"error": format!("unknown key {KEY}")}).to_string(),
@@ -54,16 +53,16 @@ impl Judge {
             };
             let answers: serde_json::Map<_, _> = body["questions"].as_object().unwrap().iter().map(answer).collect();
             let reply = json!({"model": "jev-1.13.0", "usage": {"input_tokens": 300, "output_tokens": 9, "cost": 0.0001}, "answers": answers});
-            respond(request, 200, "application/json", reply.to_string());
+            request.respond(200, "application/json", reply.to_string());
         });
-        Self { url, server, heard }
+        Self { server, heard }
     }
 
     /// A stage with the bridge installed, and this judge as its decision model.
     pub fn stage(&self, more_config: &str) -> super::stage::Stage {
         let config = format!(
             "{more_config}\n[decision]\nendpoint = \"{}/v1\"\nmodel = \"jev\"\nkey_env = \"JUDGE_KEY\"\n",
-            self.url
+            self.server.url()
         );
         let mut stage = super::stage::Stage::installed(&config);
         stage.extra_env.push(("JUDGE_KEY", KEY.to_owned()));
@@ -72,11 +71,5 @@ impl Judge {
 
     pub fn asked(&self, id: &str) -> usize {
         self.heard.lock().unwrap().iter().filter(|(_, body)| body["questions"].get(id).is_some()).count()
-    }
-}
-
-impl Drop for Judge {
-    fn drop(&mut self) {
-        self.server.unblock();
     }
 }

@@ -1,5 +1,6 @@
 //! What the stories stand on: real programs in a scratch home, a PTY, and a scripted model on loopback.
 
+pub mod http;
 pub mod judge;
 pub mod model;
 pub mod npm;
@@ -10,7 +11,7 @@ pub mod stage;
 use std::time::{Duration, Instant};
 
 /// Generous, because it is only ever reached by a test that fails.
-const PATIENCE: Duration = Duration::from_secs(30);
+pub const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Waits until `probe` has a value. On giving up, shows what `describe` says.
 #[track_caller]

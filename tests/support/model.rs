@@ -7,6 +7,7 @@ use std::sync::{Arc, Condvar, Mutex};
 
 use serde_json::{Value, json};
 
+use super::http::{Exchange, Server};
 use super::until;
 
 #[derive(Clone, Default)]
@@ -127,42 +128,16 @@ struct State {
 
 pub struct Model {
     pub url: String,
-    server: Arc<tiny_http::Server>,
+    _server: Server,
     state: Arc<Mutex<State>>,
-}
-
-/// Serves on a free loopback port, each request on a thread of its own.
-pub fn serve(handle: impl Fn(tiny_http::Request) + Clone + Send + 'static) -> (String, Arc<tiny_http::Server>) {
-    let server = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
-    let serving = server.clone();
-    std::thread::spawn(move || {
-        for request in serving.incoming_requests() {
-            let handle = handle.clone();
-            std::thread::spawn(move || handle(request));
-        }
-    });
-    (format!("http://{}", server.server_addr()), server)
-}
-
-pub fn header(request: &tiny_http::Request, name: &'static str) -> Option<String> {
-    request.headers().iter().find(|header| header.field.equiv(name)).map(|header| header.value.to_string())
-}
-
-pub fn respond(request: tiny_http::Request, status: u16, content_type: &str, body: String) {
-    let content_type = tiny_http::Header::from_bytes("content-type", content_type).unwrap();
-    // A kept connection would hold one of the server's few reading threads.
-    let close = tiny_http::Header::from_bytes("connection", "close").unwrap();
-    let _ = request.respond(
-        tiny_http::Response::from_string(body).with_status_code(status).with_header(content_type).with_header(close),
-    );
 }
 
 impl Model {
     pub fn start() -> Self {
         let state = Arc::<Mutex<State>>::default();
         let shared = state.clone();
-        let (url, server) = serve(move |request| answer(&shared, request));
-        Self { url, server, state }
+        let server = Server::start(move |request| answer(&shared, request));
+        Self { url: server.url(), _server: server, state }
     }
 
     pub fn on(&self, cue: &str, steps: impl Into<Vec<Step>>) {
@@ -185,12 +160,6 @@ impl Model {
         let describe =
             || format!("a request; got:{}", self.requests(|_| true).iter().filter_map(last).collect::<String>());
         until(describe, || self.requests(&wanted).into_iter().next())
-    }
-}
-
-impl Drop for Model {
-    fn drop(&mut self) {
-        self.server.unblock();
     }
 }
 
@@ -220,20 +189,15 @@ fn step_for(scripts: &[(String, Vec<Step>)], request: &Request) -> Step {
     say("All done.")
 }
 
-fn answer(state: &Mutex<State>, mut http: tiny_http::Request) {
+fn answer(state: &Mutex<State>, mut http: Exchange) {
     static IDS: AtomicU64 = AtomicU64::new(0);
     let id = || IDS.fetch_add(1, Ordering::Relaxed);
-    let body = serde_json::from_reader::<_, Value>(http.as_reader()).ok();
-    let Some(body) = body.filter(|_| http.url().split('?').next() == Some("/v1/messages")) else {
-        return respond(http, 404, "application/json", "{}".to_owned());
+    let Some(body) = http.body.take().filter(|_| http.path == "/v1/messages") else {
+        return http.respond(404, "application/json", "{}".to_owned());
     };
-    let session_id = header(&http, "x-claude-code-session-id").unwrap_or_default();
-    let request = Request {
-        session_id,
-        agent_id: header(&http, "x-claude-code-agent-id"),
-        body,
-        time: std::time::Instant::now(),
-    };
+    let session_id = http.header("x-claude-code-session-id").unwrap_or_default();
+    let request =
+        Request { session_id, agent_id: http.header("x-claude-code-agent-id"), body, time: std::time::Instant::now() };
     let mut step = {
         let mut state = state.lock().unwrap();
         state.requests.push(request.clone());
@@ -252,7 +216,7 @@ fn answer(state: &Mutex<State>, mut http: tiny_http::Request) {
         "content": step.blocks, "stop_reason": stop, "usage": usage,
     });
     if request.body["stream"] != true {
-        return respond(http, 200, "application/json", message.to_string());
+        return http.respond(200, "application/json", message.to_string());
     }
     (message["content"], message["stop_reason"]) = (json!([]), Value::Null);
     let mut events = vec![json!({"type": "message_start", "message": message})];
@@ -273,5 +237,5 @@ fn answer(state: &Mutex<State>, mut http: tiny_http::Request) {
     ]);
     let stream =
         events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())).collect();
-    respond(http, 200, "text/event-stream", stream);
+    http.respond(200, "text/event-stream", stream);
 }
