@@ -6,6 +6,7 @@ pub mod body;
 pub mod changes;
 mod context;
 pub mod diff;
+pub mod evidence;
 pub mod fold;
 pub mod ledger;
 pub mod state;

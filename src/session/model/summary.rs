@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::changes::{Changes, Lines};
+use super::evidence::Evidence;
 use crate::session::call::{AgentStatus, TaskStatus};
 use crate::session::event::{Compaction, Origin};
 use crate::sys::clock::Millis;
@@ -107,6 +108,10 @@ pub struct Turn {
     pub compaction: Option<Compaction>,
     /// Its first response wrote the context anew although the cache should have been warm.
     pub cache_miss: bool,
+    /// For a turn with a call, where the reader follows the work.
+    pub evidence: Option<Arc<Evidence>>,
+    /// The question to the person with which its reply ends, once it is finished. One line, safe to print.
+    pub question: Option<Arc<str>>,
 }
 
 impl Turn {

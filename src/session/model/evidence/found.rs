@@ -1,0 +1,86 @@
+//! A turn's evidence, as the rest of the program sees it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+/// What a turn's calls show, those of its agents included.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Evidence {
+    /// Oldest first.
+    pub checks: Vec<Check>,
+    /// Gravest first.
+    pub findings: Vec<Finding>,
+}
+
+/// One run of tests, a build, a linter or a type checker.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Check {
+    pub call_id: Arc<str>,
+    /// The `Agent::key` of who ran it. `None` for the main conversation.
+    pub agent: Option<u64>,
+    /// One line, safe to print, without what stood around it in the call.
+    pub command: Arc<str>,
+    pub outcome: CheckOutcome,
+    /// Such as "41 passed, 1 ignored".
+    pub counts: Option<Arc<str>>,
+    /// The same check did not run again in this turn.
+    pub is_latest: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckOutcome {
+    Passed,
+    Failed,
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub kind: FindingKind,
+    pub call_id: Arc<str>,
+    /// The `Agent::key` of who made the call. `None` for the main conversation.
+    pub agent: Option<u64>,
+    /// What was seen, such as "A test was skipped". Safe to print. It leaves the file to `path`.
+    pub text: Arc<str>,
+    /// From the session's folder when it is inside that. Safe to print.
+    pub path: Option<Arc<str>>,
+    pub line: Option<u64>,
+}
+
+/// In order of gravity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    TestWeakened,
+    StubLeft,
+    ClaimUnsupported,
+    CheckFailed,
+    Unchecked,
+    TaskOpen,
+}
+
+impl Finding {
+    /// The work may look better than it is.
+    pub fn is_grave(&self) -> bool {
+        matches!(self.kind, FindingKind::TestWeakened | FindingKind::StubLeft | FindingKind::ClaimUnsupported)
+    }
+
+    /// Such as `tests/auth.rs:88`.
+    pub fn place(&self) -> Option<String> {
+        let path = self.path.as_deref()?;
+        Some(match self.line {
+            Some(line) => format!("{path}:{line}"),
+            None => path.to_owned(),
+        })
+    }
+
+    /// The text with its place, such as "A test was skipped (tests/auth.rs:88)".
+    pub fn sentence(&self) -> String {
+        match self.place() {
+            Some(place) => format!("{} ({place})", self.text),
+            None => self.text.to_string(),
+        }
+    }
+}
