@@ -6,6 +6,7 @@ mod decide;
 mod demo;
 mod doctor;
 mod entry;
+mod export;
 mod fleet;
 mod install;
 mod launch;
@@ -65,13 +66,15 @@ struct Cli {
 enum Command {
     /// Print one session, whole
     Report(report::Args),
+    /// Print one session as Markdown or as an HTML page, with likely secrets masked
+    Export(export::Args),
     /// List every session, running ones first
     Sessions {
         /// Print JSON
         #[arg(long)]
         json: bool,
     },
-    /// Search the prompts, answers, commands and paths of all sessions
+    /// Search the prompts, answers, commands, paths and edits of all sessions
     Search {
         /// Words that must all be in one text
         #[arg(required = true)]
@@ -198,6 +201,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     match cli.command {
         None => open_panel(paths, cli),
         Some(Command::Report(args)) => report::run(&paths, &args),
+        Some(Command::Export(args)) => export::run(&paths, &args),
         Some(Command::Sessions { json }) => fleet::sessions(&paths, json),
         Some(Command::Search { words, limit, json }) => fleet::search(&paths, &words, limit, json),
         Some(Command::Stats { json }) => fleet::stats(&paths, json),

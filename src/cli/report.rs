@@ -114,7 +114,7 @@ pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
 }
 
 /// What the figures leave out, a sentence for each cause.
-fn passed_over(session: &Session) -> Vec<String> {
+pub(super) fn passed_over(session: &Session) -> Vec<String> {
     let mut notices = Vec::new();
     let lines = (session.skipped_lines as usize).saturating_sub(session.unreadable.len());
     if lines > 0 {

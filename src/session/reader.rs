@@ -305,6 +305,8 @@ impl SessionReader {
     pub fn session(&self, host_started: Option<Millis>) -> Session {
         let mut session = self.fold.session(host_started);
         session.id = locate::id_of(&self.path);
+        session.about.commit =
+            super::model::branch::commit(session.about.branch.as_deref(), session.about.cwd.as_deref());
         self.skipped.tell(&mut session, host_started.is_some());
         session.trouble.clone_from(&self.trouble);
         if self.is_preview {

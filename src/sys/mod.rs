@@ -3,6 +3,7 @@
 pub mod clock;
 pub mod config;
 pub mod debug_log;
+pub mod git_head;
 pub mod group;
 pub mod level;
 pub mod mounts;

@@ -14,6 +14,8 @@ mod stray;
 mod testing;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod time_tests;
 mod typing;
 #[cfg(test)]
 mod typing_tests;

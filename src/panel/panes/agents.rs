@@ -150,7 +150,9 @@ fn row(agent: &Agent, View { shared, theme, columns, roomy, .. }: View<'_>) -> V
 fn facts(agent: &Agent, shared: &Shared, theme: &Theme) -> Facts {
     let mut facts = Facts::titled(&*agent.description);
     let elapsed = match agent.work.started {
-        Some(started) if agent.status == AgentStatus::Running => Some(format::stopwatch(shared.now - started)),
+        Some(started) if agent.status == AgentStatus::Running => {
+            Some(format::stopwatch(shared.now - started - agent.work.idle))
+        }
         _ => agent.work.duration().map(format::duration),
     };
     facts.add("status", dotted([Some(agent.status.name().to_owned()), elapsed]), theme.text);

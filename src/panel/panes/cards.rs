@@ -47,7 +47,7 @@ pub fn card_facts(card: &Card, shared: &Shared, theme: &Theme) -> Facts {
     for need in card.needs.iter().filter(|need| need.since <= shared.now) {
         facts.add("needs", format!("{}: {}", need.kind.words(), need.detail), theme.warn);
     }
-    facts.add("folder", dotted([summary.cwd.clone(), summary.branch.clone()]), theme.text);
+    facts.add("folder", dotted([summary.cwd.clone(), summary.shown_branch().map(str::to_owned)]), theme.text);
     facts.add(
         "model",
         dotted([summary.model.clone(), summary.effort.clone(), context(card, shared).map(|it| it + " context")]),

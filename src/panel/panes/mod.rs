@@ -6,6 +6,7 @@
 mod agents;
 mod attention;
 mod cards;
+mod context;
 mod decisions;
 mod entries;
 mod journal;
@@ -16,6 +17,7 @@ mod runs;
 mod search;
 mod sessions;
 mod stats;
+mod timeline;
 mod turn_row;
 mod turns;
 mod work;
@@ -33,6 +35,8 @@ pub fn all() -> Vec<Box<dyn Pane>> {
         Box::new(rules::Rules),
         Box::new(journal::Journal),
         Box::new(kernel::Kernel),
+        Box::<timeline::TurnTimeline>::default(),
+        Box::<context::Context>::default(),
         Box::<runs::Runs>::default(),
         Box::<providers::Providers>::default(),
         Box::<sessions::Sessions>::default(),

@@ -47,7 +47,9 @@ impl Pane for Search {
                 return Heading { aside: format!("searching {:.0}%", self.searched * 100.0), ..Heading::default() };
             }
             Some(_) => "Nothing found.",
-            None => "Type words and press Enter. Prompts, answers, commands and paths of all sessions are searched.",
+            None => {
+                "Type words and press Enter. Prompts, answers, commands, paths and edits of all sessions are searched."
+            }
         };
         Heading { advice: Some(advice.to_owned()), ..Heading::default() }
     }

@@ -47,8 +47,7 @@ impl Pane for Sessions {
         arrange(&mut self.cards);
         let words = |card: &Arc<Card>| {
             let summary = &card.summary;
-            let words =
-                [summary.title.as_deref(), summary.project(), summary.branch.as_deref(), Some(head(&card.id, 8))];
+            let words = [summary.title.as_deref(), summary.project(), summary.shown_branch(), Some(head(&card.id, 8))];
             words.into_iter().flatten().collect::<Vec<_>>().join(" ")
         };
         let row = |index: usize| Row { key: fingerprint(&self.cards[index].id), index };
@@ -120,7 +119,7 @@ fn card_row(card: &Card, View { shared, theme, columns, .. }: View<'_>) -> Vec<L
         .join(" ");
     let second = Cells::new()
         .left(format!("  {} ", summary.project().unwrap_or_default()), theme.accent)
-        .left(summary.branch.as_deref().unwrap_or_default(), theme.muted)
+        .left(summary.shown_branch().unwrap_or_default(), theme.muted)
         .right(if card.running_agents > 0 { format!(" ●{}", card.running_agents) } else { String::new() }, theme.good)
         .right(if columns >= 50 { format!(" {model}") } else { String::new() }, theme.muted)
         .column(true, context(card, shared).unwrap_or_default(), 4, theme.muted)

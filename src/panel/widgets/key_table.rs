@@ -32,6 +32,8 @@ table! {
         Decisions ["3"] "" "Go to the newest decision",
         Rules ["4"] "" "Go to the newest rule hit; zoomed, the section lists every rule",
         Journal ["J"] "journal" "Every entry of the log for this session",
+        Timeline ["L"] "timeline" "Where the selected turn's time went; there [ and ] go to its neighbours",
+        Context ["X"] "context" "What fills the context, and the largest outputs",
         Kernel ["K"] "" "The eval kernel's cells and variables; there x interrupts and resets",
         Runs ["5"] "runs" "Managed runs, and the providers on this machine",
         Providers [] "" "The providers on this machine",

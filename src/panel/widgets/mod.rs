@@ -11,4 +11,5 @@ pub mod markdown;
 pub mod reader;
 pub mod scroll;
 pub mod theme;
+pub mod time_axis;
 pub mod wrap;

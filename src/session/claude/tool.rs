@@ -71,6 +71,10 @@ pub fn short_name(tool: &str) -> String {
     text::excerpt(&tool.strip_prefix("mcp__").map_or_else(|| tool.to_owned(), |rest| rest.replacen("__", ":", 1)), 48)
 }
 
+pub fn edits_a_file(tool: &str) -> bool {
+    matches!(tool, "Edit" | "MultiEdit" | "NotebookEdit" | "Write")
+}
+
 pub fn starts_agent(tool: &str) -> bool {
     matches!(tool, "Agent" | "Task")
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::path::Path;
 
 use super::events;
@@ -11,8 +11,14 @@ use crate::session::event::{Event, Kind};
 use crate::sys::text::fingerprint;
 
 /// Only lines that `is_wanted` are parsed. What a compaction wrote again is passed over.
-pub fn walk(
+pub fn walk(path: &Path, is_wanted: impl Fn(&[u8]) -> bool, on_event: impl FnMut(Event<'_>)) -> std::io::Result<()> {
+    walk_range(path, 0..u64::MAX, is_wanted, on_event)
+}
+
+/// As `walk`, for the lines between two offsets.
+pub fn walk_range(
     path: &Path,
+    range: Range<u64>,
     is_wanted: impl Fn(&[u8]) -> bool,
     mut on_event: impl FnMut(Event<'_>),
 ) -> std::io::Result<()> {
@@ -29,7 +35,7 @@ pub fn walk(
             events::of_line(at, bytes, &mut on_new_event);
         }
     };
-    Tail::at(0).read(&File::open(path)?, u64::MAX, on_line, |_| ControlFlow::Continue(()))
+    Tail::at(range.start).read(&File::open(path)?, range.end, on_line, |_| ControlFlow::Continue(()))
 }
 
 /// What an event shares with its copies.

@@ -12,6 +12,7 @@ use super::{Card, Summary};
 use crate::api::log::Reader;
 use crate::session::SessionReader;
 use crate::session::claude::locate;
+use crate::session::model::branch;
 use crate::sys::paths::{Paths, children};
 use crate::sys::prices::Prices;
 use crate::sys::text::fingerprint;
@@ -63,7 +64,9 @@ impl Catalog {
         let mut cache = Cache::open(&paths.cache);
         let (mut known, verdicts) = (cache.summaries(), Reader::new(&paths.log()).last_verdicts().unwrap_or_default());
         let card = |path: PathBuf| {
-            let (id, (stamp, summary)) = (locate::id_of(&path), known.remove(&path).unwrap_or_default());
+            let id = locate::id_of(&path);
+            let (stamp, mut summary) = known.remove(&path).unwrap_or_default();
+            summary.commit = branch::commit(summary.branch.as_deref(), summary.cwd.as_deref());
             let since = summary.last_active.or_else(|| Some(locate::modified(&path)));
             (
                 stamp,

@@ -3,6 +3,8 @@
 pub mod attention;
 mod cache;
 pub mod catalog;
+#[cfg(test)]
+mod edit_search_tests;
 mod ledger;
 pub mod search;
 pub mod stats;
@@ -18,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use self::attention::Need;
 use super::Session;
 use super::claude::registry::Host;
+use super::model::branch;
 use super::model::state::{self, State};
 use crate::api::log::Solved;
 use crate::sys::clock::Millis;
@@ -30,6 +33,9 @@ pub struct Summary {
     pub title: Option<String>,
     pub cwd: Option<String>,
     pub branch: Option<String>,
+    /// What a detached branch is at now, which the index cannot keep.
+    #[serde(skip)]
+    pub commit: Option<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
     pub context: Option<u64>,
@@ -62,6 +68,7 @@ impl Summary {
             title: about.title().map(str::to_owned),
             cwd: about.cwd.clone(),
             branch: about.branch.clone(),
+            commit: about.commit.clone(),
             model: session.latest.as_ref().map(|latest| latest.model.to_string()),
             effort: session.turns.iter().rev().find_map(|turn| Some(turn.work.effort.as_ref()?.name().to_owned())),
             context: session.latest.as_ref().map(|latest| latest.context),
@@ -71,6 +78,10 @@ impl Summary {
             total: session.total,
             last_active: session.turns.iter().rev().find_map(|turn| turn.work.last),
         }
+    }
+
+    pub fn shown_branch(&self) -> Option<&str> {
+        branch::shown(self.branch.as_deref(), self.commit.as_deref())
     }
 
     pub fn project(&self) -> Option<&str> {

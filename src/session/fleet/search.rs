@@ -1,4 +1,4 @@
-//! Searches the prompts, answers, commands and paths of all sessions. It reads the files; there is no index of text.
+//! Searches the prompts, answers, commands, paths and edits of all sessions. It reads the files; there is no index of text.
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
@@ -8,9 +8,10 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::catalog::in_parallel;
+use crate::session::call::ToolCall;
 use crate::session::claude::walk::walk;
 use crate::session::claude::{locate, tool};
-use crate::session::event::Kind;
+use crate::session::event::{CallStarted, Kind};
 use crate::session::{Part, SessionReader};
 use crate::sys::clock::Millis;
 use crate::sys::paths::{Paths, children};
@@ -108,6 +109,24 @@ impl Query {
         ))
     }
 
+    /// An edit's text is decoded only on a line that has passed the sieve.
+    fn in_call(&self, call: &CallStarted<'_>) -> Option<String> {
+        let in_subject = call.input.subject(None).and_then(|text| self.snippet(&text));
+        if in_subject.is_some() || !tool::edits_a_file(call.tool) {
+            return in_subject;
+        }
+        let typed = call.input.call();
+        let snippet = match &typed {
+            ToolCall::Write { content, .. } => self.snippet(content),
+            ToolCall::Edit { replacements, .. } => {
+                replacements.iter().flat_map(|edit| [&edit.new, &edit.old]).find_map(|text| self.snippet(text))
+            }
+            _ => None,
+        }?;
+        let file = typed.path().and_then(|path| Path::new(path).file_name()?.to_str());
+        Some(file.map_or_else(|| snippet.clone(), |file| format!("{}: {snippet}", excerpt(file, 60))))
+    }
+
     fn in_file(&self, path: &Path) -> Vec<Match> {
         let mut found = Vec::new();
         let is_wanted = |line: &[u8]| self.sieve.as_ref().is_none_or(|sieve| sieve.is_match(line));
@@ -117,7 +136,7 @@ impl Query {
                 Kind::Prompt(prompt) => ("prompt", self.snippet(prompt.headline)),
                 Kind::Message(text) => ("prompt", self.snippet(text)),
                 Kind::Reply(text) | Kind::ApiError(text) => ("answer", self.snippet(text)),
-                Kind::CallStarted(call) => (call.tool, call.input.subject(None).and_then(|text| self.snippet(&text))),
+                Kind::CallStarted(call) => (call.tool, self.in_call(&call)),
                 _ => return,
             };
             if let Some(snippet) = snippet {

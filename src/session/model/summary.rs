@@ -52,6 +52,9 @@ pub struct About {
     pub first_prompt: Option<String>,
     pub cwd: Option<String>,
     pub branch: Option<String>,
+    /// What a detached branch is at now. It is read from the repository.
+    #[serde(skip)]
+    pub commit: Option<String>,
     pub version: Option<String>,
     /// Claude Code's own total, written when it exits.
     pub claude_cost: Option<f64>,
@@ -60,6 +63,10 @@ pub struct About {
 }
 
 impl About {
+    pub fn shown_branch(&self) -> Option<&str> {
+        super::branch::shown(self.branch.as_deref(), self.commit.as_deref())
+    }
+
     pub fn title(&self) -> Option<&str> {
         self.custom_title.as_deref().or(self.ai_title.as_deref()).or(self.first_prompt.as_deref())
     }
@@ -127,6 +134,8 @@ impl Turn {
 pub struct Work {
     pub started: Option<Millis>,
     pub last: Option<Millis>,
+    /// The time between `started` and `last` in which it was at rest.
+    pub idle: Millis,
     pub outcome: Outcome,
     pub model: Option<Arc<str>>,
     pub effort: Option<Effort>,
@@ -141,8 +150,9 @@ pub struct Work {
 }
 
 impl Work {
+    /// Without the time at rest.
     pub fn duration(&self) -> Option<Millis> {
-        Some(self.last? - self.started?)
+        Some(self.last? - self.started? - self.idle)
     }
 
     /// For work that is over although nothing says so. Old versions often end a turn on its answer, with no mark at all.

@@ -36,6 +36,15 @@ struct OpenCall {
     label: Arc<str>,
 }
 
+fn rest_until(work: &mut Work, time: Option<Millis>) {
+    if let (Some(last), Some(time)) = (work.last, time)
+        && time > last
+    {
+        work.idle += time - last;
+        work.last = Some(time);
+    }
+}
+
 impl Thread {
     pub fn turn(&mut self) -> Option<&mut Turn> {
         self.turns.last_mut().map(Arc::make_mut)
@@ -67,6 +76,9 @@ impl Thread {
     /// Timestamps can go backwards, so only a later one counts.
     pub fn touch(&mut self, time: Option<Millis>) {
         if let Some(work) = self.work() {
+            if work.outcome != Outcome::Running && work.model.is_some() {
+                rest_until(work, time);
+            }
             work.started = work.started.or(time);
             work.last = work.last.max(time);
         }
@@ -99,6 +111,12 @@ impl Thread {
 
     /// Gives a subagent something to do.
     pub fn wake(&mut self, task: &str, time: Option<Millis>) {
+        // Not every end of an agent is marked.
+        if self.open_calls.is_empty()
+            && let Some(work) = self.work()
+        {
+            rest_until(work, time);
+        }
         self.touch(time);
         self.woke = self.woke.max(time);
         self.first_prompt.get_or_insert_with(|| fingerprint(task));

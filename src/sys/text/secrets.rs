@@ -7,20 +7,38 @@ use regex_lite::Regex;
 const MASK: &str = "•••";
 
 /// Each pattern's first group is the label in front of the secret, which stays.
-static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    [
-        r"()-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*-----|$)",
-        r"()\b(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|npm|hf)[-_][\w-]{12,}",
-        r"()\b(?:A[KS]IA[0-9A-Z]{12,}|AIza[\w-]{20,}|eyJ[\w-]{8,}\.[\w.-]{8,})",
-        r"(?i)(\b(?:bearer|authorization: *basic) +)[\w.~+/=-]{8,}",
-        r#"(?i)((?:passw(?:or)?d|secret|token|api[_-]?key|access[_-]?key|private[_-]?key)["']? *[:=] *)(?:"[^"]*"?|'[^']*'?|[^\s,;]+)"#,
-        r"(?i)(--(?:password|token|secret|api-key) +)\S+",
-        r"(://[^\s/:@]+:)[^\s/@]+@",
-    ]
-    .iter()
-    .map(|pattern| Regex::new(pattern).expect("the secret patterns are tested"))
-    .collect()
+const SHAPES: [&str; 7] = [
+    r"()-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*-----|$)",
+    r"()\b(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|npm|hf)[-_][\w-]{12,}",
+    r"()\b(?:A[KS]IA[0-9A-Z]{12,}|AIza[\w-]{20,}|eyJ[\w-]{8,}\.[\w.-]{8,})",
+    r"(?i)(\b(?:bearer|authorization: *basic) +)[\w.~+/=-]{8,}",
+    r#"(?i)((?:passw(?:or)?d|secret|token|api[_-]?key|access[_-]?key|private[_-]?key)["']? *[:=] *)(?:"[^"]*"|'[^']*'|["'][^\n]*|[^\s,;]+)"#,
+    r"(?i)(--(?:password|token|secret|api-key) +)\S+",
+    r"(://[^\s/:@]+:)[^\s/@]+@",
+];
+
+static PATTERNS: LazyLock<[Regex; 7]> =
+    LazyLock::new(|| SHAPES.map(|shape| Regex::new(shape).expect("the secret patterns are tested")));
+
+/// These take longer to build, and are many times quicker to run.
+static FAST_PATTERNS: LazyLock<[regex::bytes::Regex; 7]> = LazyLock::new(|| {
+    SHAPES.map(|shape| {
+        regex::bytes::RegexBuilder::new(shape).unicode(false).build().expect("the secret patterns are tested")
+    })
 });
+
+/// As `mask`, for megabytes.
+pub fn mask_long(text: &str) -> String {
+    let mut text = text.as_bytes().to_vec();
+    for pattern in FAST_PATTERNS.iter() {
+        let masked = |found: &regex::bytes::Captures<'_>| {
+            let end: &[u8] = if found[1].starts_with(b"://") { b"@" } else { b"" };
+            [&found[1], MASK.as_bytes(), end].concat()
+        };
+        text = pattern.replace_all(&text, masked).into_owned();
+    }
+    String::from_utf8_lossy(&text).into_owned()
+}
 
 pub fn mask(text: &str) -> String {
     PATTERNS.iter().fold(text.to_owned(), |text, pattern| {
