@@ -56,7 +56,7 @@ fn lively() -> Sample {
 fn text_stays_text_in_html() {
     let page = export(lively(), &Html, true);
     let body = page.split_once("<main>").unwrap().1;
-    let ours = ["h1", "h2", "h3", "p", "div", "pre", "details", "summary", "main", "body", "html"];
+    let ours = ["h1", "h2", "h3", "ul", "li", "p", "div", "pre", "details", "summary", "main", "body", "html"];
     for tag in body.split('<').skip(1) {
         let name = tag.trim_start_matches('/').split([' ', '>']).next().unwrap();
         assert!(ours.contains(&name), "{tag}");

@@ -35,8 +35,13 @@ fn the_timeline_has_a_lane_for_each_agent_and_leads_to_a_call() {
 #[test]
 fn the_context_names_its_parts_and_leads_to_an_output() {
     let mut rig = Rig::new(60, 40);
+    let message = serde_json::json!({"id": "last", "model": "claude-opus-5-6", "usage": {"input_tokens": 320_000}});
+    rig.append(|main| {
+        main.result("t3", &"ok\n".repeat(900), false)
+            .record(serde_json::json!({"type": "assistant", "message": message}))
+    });
     let screen = screen_after(&mut rig, "X", Verb::Context);
-    for part in ["304k tokens measured", "System prompt, tools", "Largest outputs"] {
+    for part in ["320k tokens measured", "System prompt, tools", "Largest outputs"] {
         assert!(screen.contains(part), "{part}\n{screen}");
     }
     rig.press("G enter");

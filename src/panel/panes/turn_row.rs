@@ -53,7 +53,7 @@ impl<'a> Folded<'a> {
         match latest.work.started {
             // No timer runs while the person is waited for, so a stopwatch would stand still.
             Some(_) if shared.is_running(latest) && matches!(shared.state().0, State::Waiting(_)) => "waits".to_owned(),
-            Some(started) if shared.is_running(latest) => format::stopwatch(shared.now - started - turn.work.idle),
+            Some(started) if shared.is_running(latest) => format::stopwatch(shared.now - started - latest.work.idle),
             _ => match self.all().filter_map(|turn| turn.work.duration()).sum() {
                 0 => String::new(),
                 span => format::duration(span),
