@@ -22,7 +22,7 @@ fn screen_after(rig: &mut Rig, keys: &str, pane: Verb) -> String {
 fn the_timeline_has_a_lane_for_each_agent_and_leads_to_a_call() {
     let mut rig = Rig::new(80, 30);
     let running = screen_after(&mut rig, "L", Verb::Timeline);
-    for part in ["turn 4", "reproduce the flake", "find refresh", "▄▄▄▄▄▄▄▄    42s"] {
+    for part in ["turn 4", "reproduce the flake", "find refresh", "▃▃▃▃▃▃▃▃    42s"] {
         assert!(running.contains(part), "{part}\n{running}");
     }
     let earlier = screen_after(&mut rig, "[ [", Verb::Timeline);

@@ -192,13 +192,21 @@ impl Context {
 }
 
 fn output_row(output: &Output, View { shared, theme, columns, .. }: View<'_>) -> Line<'static> {
-    let turn = turn_of(output, shared).and_then(|turn| turn.number).map(|number| format!(" turn {number}"));
+    let turn = turn_of(output, shared).and_then(|turn| turn.number).map(|number| format!("turn {number}"));
     Cells::new()
         .left(format!("{} ", output.tool), theme.text)
-        .left(&output.subject, theme.muted)
-        .right(turn.unwrap_or_default(), theme.muted)
+        .left(short_subject(&output.subject), theme.muted)
+        .column(columns >= 50, turn.unwrap_or_default(), 8, theme.muted)
         .column(true, format!("~{}", format::tokens(output.tokens)), 6, theme.text)
         .line(columns)
+}
+
+/// A path's end says most.
+fn short_subject(subject: &str) -> String {
+    match subject.rmatch_indices('/').nth(1) {
+        Some((start, _)) if !subject.contains(' ') && !subject.contains("://") => format!("…{}", &subject[start..]),
+        _ => subject.to_owned(),
+    }
 }
 
 fn turn_of<'a>(output: &Output, shared: &'a Shared) -> Option<&'a Turn> {

@@ -231,7 +231,9 @@ impl TurnTimeline {
             spans.push(span(format!("{}  ", format::duration(time)), theme.text));
         };
         for activity in Activity::ALL {
-            let total: Millis = self.lanes.iter().map(|lane| lane.total(activity)).sum();
+            // The time of an agent without a transcript is in the lane that waited for it.
+            let total: Millis =
+                self.lanes.iter().filter(|lane| lane.trouble.is_none()).map(|lane| lane.total(activity)).sum();
             let (shape, style) = mark(activity, theme);
             if total > 0 {
                 entry(span(shape, style), word(activity), total);
@@ -263,7 +265,9 @@ impl TurnTimeline {
         let indent = " ".repeat(agent(lane.agent, shared).map_or(0, |agent| agent.depth.min(4)));
         let label = pad(&fit(&format!("{indent}{}", name(lane.agent, shared)), room), room + 1);
         let cells = Cells::new().left(label, theme.text);
-        if let Some(trouble) = &lane.trouble {
+        if let Some(trouble) = &lane.trouble
+            && lane.stretches.is_empty()
+        {
             return cells.left(trouble, theme.muted).line(columns);
         }
         cells
@@ -300,6 +304,6 @@ fn word(activity: Activity) -> &'static str {
         Activity::Model => "model",
         Activity::Tool => "tools",
         Activity::Person => "you",
-        Activity::Agents => "on\u{a0}agents",
+        Activity::Agents => "agents",
     }
 }

@@ -15,10 +15,10 @@ const SHORTEST_MARKED: Millis = 5 * SECOND;
 
 pub fn mark(activity: Activity, theme: &Theme) -> (&'static str, Style) {
     match activity {
-        Activity::Model => ("█", theme.accent),
-        Activity::Tool => ("▄", theme.good),
+        Activity::Model => ("▇", theme.accent),
+        Activity::Tool => ("▃", theme.good),
         Activity::Person => ("◆", theme.warn),
-        Activity::Agents => ("─", theme.muted),
+        Activity::Agents => ("░", theme.muted),
     }
 }
 

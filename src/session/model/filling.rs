@@ -12,7 +12,7 @@ use crate::session::claude::walk::walk_range;
 use crate::session::event::{CallEnded, Event, Kind, Response};
 use crate::sys::text::excerpt;
 
-const LARGEST_KEPT: usize = 30;
+const LARGEST_KEPT: usize = 20;
 /// Code and tool output take more tokens than prose does.
 const BYTES_A_TOKEN: f64 = 3.3;
 

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::passage;
-use super::summary::{Session, Source, Turn};
+use super::summary::{Agent, Session, Source, Turn};
 use crate::session::claude::tool;
 use crate::session::event::{CallEnded, CallStarted, Event, Kind};
 use crate::sys::clock::Millis;
@@ -20,7 +20,7 @@ pub enum Activity {
     Tool,
     /// A question, a plan, or a permission that was refused.
     Person,
-    /// It waits for agents, whose own lanes have that time.
+    /// An agent's work seen from outside: by the one who waits for it, or where it left no transcript.
     Agents,
 }
 
@@ -69,6 +69,18 @@ pub fn length(time: &Range<Millis>) -> Millis {
 }
 
 impl Lane {
+    /// For an agent without a transcript, of which only the call and its end are known.
+    fn from_outside(agent: &Agent) -> Self {
+        let mut lane =
+            Self { agent: Some(agent.key), trouble: Some("It has no transcript.".to_owned()), ..Self::default() };
+        if let (Some(started), Some(last)) = (agent.work.started, agent.work.last)
+            && last > started
+        {
+            lane.stretches.push(Stretch { activity: Activity::Agents, time: started..last });
+        }
+        lane
+    }
+
     pub fn total(&self, activity: Activity) -> Millis {
         self.stretches.iter().filter(|stretch| stretch.activity == activity).map(|stretch| length(&stretch.time)).sum()
     }
@@ -82,21 +94,21 @@ impl Timeline {
     pub fn of(session: &Session, turn: &Turn) -> Self {
         let mut timeline = Self::default();
         let cwd = session.about.cwd.as_deref();
-        timeline.add_lane(None, Some(&session.source_of(turn)), cwd);
+        timeline.add_lane(None, &session.source_of(turn), cwd);
         for agent in session.agents.iter().filter(|agent| agent.turn == Some(turn.at)) {
-            timeline.add_lane(Some(agent.key), agent.source.as_ref(), cwd);
+            match &agent.source {
+                Some(source) => timeline.add_lane(Some(agent.key), source, cwd),
+                None => timeline.lanes.push(Lane::from_outside(agent)),
+            }
         }
         timeline
     }
 
-    fn add_lane(&mut self, agent: Option<u64>, source: Option<&Source>, cwd: Option<&str>) {
+    fn add_lane(&mut self, agent: Option<u64>, source: &Source, cwd: Option<&str>) {
         let mut fold = LaneFold { lane: Lane { agent, ..Lane::default() }, cwd, ..LaneFold::default() };
-        fold.lane.trouble = match source {
-            Some(source) => {
-                passage::read(source, |event| fold.take(&event)).err().map(|error| format!("cannot be read: {error}"))
-            }
-            None => Some("no transcript".to_owned()),
-        };
+        if let Err(error) = passage::read(source, |event| fold.take(&event)) {
+            fold.lane.trouble = Some(format!("Its transcript cannot be read: {error}"));
+        }
         if let (Some(activity), Some(last)) = (fold.under_way(), fold.last) {
             fold.lane.unfinished = Some(Stretch { activity, time: last..last });
         }
