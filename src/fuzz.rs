@@ -47,8 +47,10 @@ fn transcript(bytes: &[u8]) {
     let folder = tempfile::tempdir().expect("a temporary folder");
     let path = folder.path().join("session.jsonl");
     std::fs::write(&path, bytes).expect("a temporary file");
-    let session = SessionReader::whole(&path, &PRICES, true).session(Some(0));
-    assert!(session == SessionReader::snapshot(&path, &PRICES, Some(0)), "the two readers differ");
+    let mut reader = SessionReader::new(&path, PRICES.clone()).with_work();
+    reader.read_all();
+    let session = reader.session(Some(0));
+    assert!(session == SessionReader::snapshot_with_work(&path, &PRICES, Some(0)), "the two readers differ");
     for turn in &session.turns {
         let _ = BodyReader::new(session.source_of(turn), None).read();
     }

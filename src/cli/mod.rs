@@ -1,6 +1,7 @@
 //! The command line: its grammar, and which code each command runs.
 
 mod auto;
+mod changes;
 mod context;
 mod decide;
 mod demo;
@@ -68,6 +69,8 @@ enum Command {
     Report(report::Args),
     /// Print one session as Markdown or as an HTML page, with likely secrets masked
     Export(export::Args),
+    /// List the files that a session changed, or print its patch
+    Changes(changes::Args),
     /// List every session, running ones first
     Sessions {
         /// Print JSON
@@ -202,6 +205,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         None => open_panel(paths, cli),
         Some(Command::Report(args)) => report::run(&paths, &args),
         Some(Command::Export(args)) => export::run(&paths, &args),
+        Some(Command::Changes(args)) => changes::run(&paths, &args),
         Some(Command::Sessions { json }) => fleet::sessions(&paths, json),
         Some(Command::Search { words, limit, json }) => fleet::search(&paths, &words, limit, json),
         Some(Command::Stats { json }) => fleet::stats(&paths, json),

@@ -240,6 +240,8 @@ pub struct ShellOutcome {
     pub files: Vec<FileChange>,
     /// How many changed files `files` leaves out.
     pub more_files: u64,
+    /// Claude Code meant to record them, and could not.
+    pub files_unknown: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -254,6 +256,8 @@ pub struct FileChange {
     /// Empty for a file that Write created: the call has its content.
     pub hunks: Vec<Hunk>,
     pub original: Option<String>,
+    /// The whole file afterwards. Only a notebook's edit gives it, in place of hunks.
+    pub updated: Option<String>,
     pub created: bool,
     pub deleted: bool,
     /// The person changed the edit before accepting it, so the call's input is not what was written.

@@ -178,6 +178,10 @@ pub trait LazyResult {
     fn outcome(&self) -> CallOutcome;
     /// The outcome's `output` alone, which costs less.
     fn output(&self) -> String;
+    /// It has more than the text that the model was shown.
+    fn is_structured(&self) -> bool;
+    /// False when a shell command's outcome surely tells of no changed files and no background task. It decodes nothing.
+    fn has_side_effects(&self) -> bool;
 }
 
 /// What Claude Code notes beside an agent's file.

@@ -13,6 +13,8 @@ pub mod sample;
 mod skipped;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod work_tests;
 
 pub use self::call::AgentStatus;
 pub use self::claude::prompt::HANDOFF;

@@ -89,6 +89,12 @@ impl SessionReader {
         }
     }
 
+    /// Also follows the work: changes, tasks and causes. That decodes many calls, which totals alone do not need.
+    pub fn with_work(mut self) -> Self {
+        self.fold.follow_work();
+        self
+    }
+
     /// A caller that reads a whole folder knows whether agents' files lie in it, which spares a listing for each session.
     pub fn whole(path: &Path, prices: &Arc<Prices>, looks_beside: bool) -> Self {
         let mut reader = Self { looks_beside, ..Self::new(path, prices.clone()) };
@@ -98,7 +104,15 @@ impl SessionReader {
 
     /// A session that will not be followed, read on all cores.
     pub fn snapshot(path: &Path, prices: &Arc<Prices>, host_started: Option<Millis>) -> Session {
-        let mut reader = Self::new(path, prices.clone());
+        Self::read_once(Self::new(path, prices.clone()), path, host_started)
+    }
+
+    /// A snapshot with all that `with_work` adds.
+    pub fn snapshot_with_work(path: &Path, prices: &Arc<Prices>, host_started: Option<Millis>) -> Session {
+        Self::read_once(Self::new(path, prices.clone()).with_work(), path, host_started)
+    }
+
+    fn read_once(mut reader: Self, path: &Path, host_started: Option<Millis>) -> Session {
         let main = [Input { thread: MAIN, path }];
         let failures = bulk::fold_files(&mut reader.fold, &mut reader.skipped, &main);
         reader.trouble = failures.first().map(|failure| trouble_of(&failure.error));
@@ -153,7 +167,8 @@ impl SessionReader {
         self.trouble = match self.read_files(hint, pause) {
             Ok(true) => None,
             Ok(false) => {
-                *self = Self::new(&self.path, self.prices.clone());
+                let fresh = Self::new(&self.path, self.prices.clone());
+                *self = if self.fold.follows_work() { fresh.with_work() } else { fresh };
                 self.read_files(&Hint::Anything, pause).err().map(|error| error.to_string())
             }
             Err(error) => Some(trouble_of(&error)),

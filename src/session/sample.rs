@@ -81,7 +81,7 @@ impl Sample {
 }
 
 pub fn reader(folder: &Path) -> SessionReader {
-    SessionReader::new(&folder.join("s1.jsonl"), Arc::default())
+    SessionReader::new(&folder.join("s1.jsonl"), Arc::default()).with_work()
 }
 
 /// As seen while its Claude Code runs.

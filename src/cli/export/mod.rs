@@ -44,7 +44,7 @@ pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
     let path = transcript_of(paths, &hosts, &args.session)?;
     let id = locate::id_of(&path);
     let host_started = hosts.iter().find(|host| host.session_id == id).map(|host| host.started);
-    let session = SessionReader::snapshot(&path, &Arc::new(load_config(paths).prices()), host_started);
+    let session = SessionReader::snapshot_with_work(&path, &Arc::new(load_config(paths).prices()), host_started);
     if let Some(trouble) = &session.trouble {
         return Err(failed(format!("{}: {trouble}", path.display())));
     }

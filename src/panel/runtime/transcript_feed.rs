@@ -183,7 +183,8 @@ impl Feed {
 
 impl Open {
     fn new(path: &Path, prices: &Arc<Prices>) -> Self {
-        let (reader, preview) = (SessionReader::new(path, prices.clone()), SessionReader::preview(path, prices));
+        let reader = SessionReader::new(path, prices.clone()).with_work();
+        let preview = SessionReader::preview(path, prices);
         Self { reader, preview, progress: Some((0, 0)), had_host: false, grew: None }
     }
 

@@ -257,6 +257,16 @@ impl LazyResult for ToolResult<'_> {
     fn output(&self) -> String {
         outcomes::readable(&self.block.output())
     }
+
+    fn is_structured(&self) -> bool {
+        self.record.tool_use_result.is_some()
+    }
+
+    fn has_side_effects(&self) -> bool {
+        static KEYS: LazyLock<[Finder<'static>; 2]> =
+            LazyLock::new(|| [br#""bashEditDiff""#.as_slice(), br#""backgroundTaskId""#].map(Finder::new));
+        self.record.tool_use_result.is_some_and(|raw| KEYS.iter().any(|key| key.find(raw.0).is_some()))
+    }
 }
 
 /// Reads an agent's `.meta.json`. `None` when it is not whole yet.

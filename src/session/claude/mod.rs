@@ -4,6 +4,7 @@ mod calls;
 pub mod events;
 pub mod follow;
 pub(super) mod line;
+pub mod listing;
 pub mod locate;
 mod loose;
 pub mod managed;

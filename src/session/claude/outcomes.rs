@@ -19,6 +19,11 @@ impl CallOutcome {
         let detail = if failed { failure(output) } else { detail(output, result) };
         Self { failed, interrupted, output: readable(output), detail }
     }
+
+    /// Whether Write made a new file, going by the text alone.
+    pub fn created_a_file(&self) -> bool {
+        self.output.starts_with("File created successfully")
+    }
 }
 
 /// A result without the words that tell the model how to treat it.
@@ -50,7 +55,7 @@ fn failure(output: &str) -> Detail {
 }
 
 fn detail(output: &str, result: &Value) -> Detail {
-    let readers = [shell, file, workflow, agent, background, created_task, answers];
+    let readers = [shell, file, notebook, workflow, agent, background, created_task, answers];
     readers.into_iter().find_map(|read| read(output, result)).unwrap_or_default()
 }
 
@@ -74,6 +79,7 @@ fn shell(output: &str, result: &Value) -> Option<Detail> {
         background: background.map(|id| BackgroundTask { id, output_path: output_path(output) }),
         files: list(diff, "files").filter_map(|file| file_change(file, "hunks")).collect(),
         more_files: diff["moreFiles"].as_u64().unwrap_or(0),
+        files_unknown: diff["unavailable"] == true || diff["skipped"] == true,
     }))
 }
 
@@ -89,6 +95,15 @@ fn file(_: &str, result: &Value) -> Option<Detail> {
     file_change(result, "structuredPatch").map(Detail::File)
 }
 
+fn notebook(_: &str, result: &Value) -> Option<Detail> {
+    Some(Detail::File(FileChange {
+        path: text(result, "notebook_path")?,
+        original: Some(text(result, "original_file")?),
+        updated: Some(text(result, "updated_file")?),
+        ..FileChange::default()
+    }))
+}
+
 fn file_change(file: &Value, hunks: &str) -> Option<FileChange> {
     // An Edit makes a file by replacing nothing in nothing.
     let is_edit_of_nothing = file["oldString"] == "" && file["originalFile"].as_str().is_none_or(str::is_empty);
@@ -96,6 +111,7 @@ fn file_change(file: &Value, hunks: &str) -> Option<FileChange> {
         path: text(file, "filePath")?,
         hunks: list(file, hunks).filter_map(hunk).collect(),
         original: text(file, "originalFile").or_else(|| text(file, "originalFileContents")),
+        updated: None,
         created: file["created"] == true || file["type"] == "create" || is_edit_of_nothing,
         deleted: file["deleted"] == true,
         user_modified: file["userModified"] == true,

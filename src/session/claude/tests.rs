@@ -67,7 +67,7 @@ fn changed_files_come_with_their_hunks() {
 
     let diff = json!({"files": [{"filePath": "/a", "hunks": hunks, "deleted": true}], "moreFiles": 2});
     let files = vec![FileChange { deleted: true, ..change }];
-    let shell = ShellOutcome { exit_status: Some(0), background: None, files, more_files: 2 };
+    let shell = ShellOutcome { files_unknown: false, exit_status: Some(0), background: None, files, more_files: 2 };
     assert_eq!(detail("", json!({"stdout": "", "bashEditDiff": diff})), Detail::Shell(shell));
 }
 

@@ -72,7 +72,32 @@ pub fn short_name(tool: &str) -> String {
 }
 
 pub fn edits_a_file(tool: &str) -> bool {
-    matches!(tool, "Edit" | "MultiEdit" | "NotebookEdit" | "Write")
+    purpose(tool) == Purpose::Edit
+}
+
+/// What a tool is for, as far as its name tells.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Edit,
+    Read,
+    Shell,
+    Tasks,
+    Workflow,
+    /// It starts or wakes something else that may report later.
+    Background,
+    Other,
+}
+
+pub fn purpose(tool: &str) -> Purpose {
+    match tool {
+        "Edit" | "MultiEdit" | "NotebookEdit" | "Write" => Purpose::Edit,
+        "Read" => Purpose::Read,
+        "Bash" | "PowerShell" => Purpose::Shell,
+        "TodoWrite" | "TaskCreate" | "TaskUpdate" => Purpose::Tasks,
+        "Workflow" => Purpose::Workflow,
+        "Agent" | "Task" | "Monitor" | "SendMessage" => Purpose::Background,
+        _ => Purpose::Other,
+    }
 }
 
 pub fn starts_agent(tool: &str) -> bool {

@@ -1,4 +1,4 @@
-//! Which files a session changed, by how much, and who did it. No text is held here: `diff` reads that from disk.
+//! Which files a session changed, by how much, and who did it. `diff` reads the lines from disk.
 
 use std::collections::HashMap;
 use std::ops::AddAssign;
@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::patch::Patch;
 use crate::sys::clock::Millis;
 
 /// Net counts: a line that was added and then removed counts for nothing.
@@ -60,6 +61,7 @@ pub struct Edit {
     /// The offsets of their lines.
     pub call_at: u64,
     pub outcome_at: u64,
+    pub(super) patch: Arc<Patch>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -96,6 +98,13 @@ pub struct ChangedFile {
     pub overlap: bool,
     /// Oldest first.
     pub edits: Vec<Edit>,
+}
+
+impl ChangedFile {
+    /// It lies in the session's folder.
+    pub fn is_inside(&self) -> bool {
+        self.path != self.absolute
+    }
 }
 
 /// Why a list of files may be incomplete.

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use super::about::Description;
 use super::agents::Roster;
 use super::context::Context;
+
 use super::ledger::{Ledger, Owner};
+use super::recorder::Recorder;
 use super::summary::*;
 use super::thread::{EXCERPT, MAIN, Thread};
 use crate::session::event::{
@@ -29,6 +31,8 @@ pub struct Fold {
     is_in_copy: bool,
     pub roster: Roster,
     ledger: Ledger,
+    /// Present when the work is followed.
+    recorder: Option<Recorder>,
     description: Description,
     context: Context,
     compactions: Vec<Arc<Turn>>,
@@ -53,6 +57,7 @@ impl Fold {
             is_in_copy: false,
             roster: Roster::default(),
             ledger: Ledger::new(prices),
+            recorder: None,
             description: Description::default(),
             context: Context::default(),
             compactions: Vec::new(),
@@ -63,6 +68,15 @@ impl Fold {
             turn_under: HashMap::new(),
             inline: HashMap::new(),
         }
+    }
+
+    /// To be called before the first event.
+    pub fn follow_work(&mut self) {
+        self.recorder = Some(Recorder::default());
+    }
+
+    pub fn follows_work(&self) -> bool {
+        self.recorder.is_some()
     }
 
     pub fn has_prompt(&self) -> bool {
@@ -97,6 +111,15 @@ impl Fold {
         let thread = self.current;
         if thread == MAIN {
             self.description.take(&kind);
+        }
+        if let Some(recorder) = &mut self.recorder {
+            match (&kind, self.threads[MAIN].turns.len().checked_sub(1)) {
+                (Kind::TurnEnded(_), _) => recorder.rest(thread),
+                (Kind::TaskEnded(report), Some(turn)) if report.is_delivery && thread == MAIN => {
+                    recorder.causes.reported(report, turn as u32)
+                }
+                _ => {}
+            }
         }
         match kind {
             Kind::Prompt(prompt) => self.prompt(place, &prompt),
@@ -185,6 +208,12 @@ impl Fold {
             let caller = self.owner(place);
             self.roster.called(call, caller, place.time());
         }
+        if self.follows_work() {
+            let caller = self.owner(place);
+            if let Some(recorder) = &mut self.recorder {
+                recorder.call_started(place, call, caller, self.description.folders.last().map(String::as_str));
+            }
+        }
     }
 
     fn call_ended(&mut self, place: &Place<'_>, result: &CallEnded<'_>) {
@@ -197,6 +226,9 @@ impl Fold {
             thread.end(Outcome::Interrupted);
         }
         self.roster.answered(result, place, call_was_seen);
+        if let Some(recorder) = &mut self.recorder {
+            recorder.call_ended(place, result, self.current, call_was_seen);
+        }
     }
 
     fn message(&mut self, place: &Place<'_>, text: &str) {
@@ -312,27 +344,30 @@ impl Fold {
         if let Some(turn) = turns.last_mut().filter(|turn| turn.work.is_abandoned(host_started)) {
             Arc::make_mut(turn).work.close_unmarked();
         }
-        turns.extend(self.compactions.iter().cloned());
-        turns.sort_by_key(|turn| turn.at);
+        let mut session = Session { turns, agents, ..Session::default() };
+        if let Some(recorder) = &self.recorder {
+            recorder.tell(&mut session, &self.threads, &self.path, self.description.about.cwd.as_deref());
+        }
+        session.turns.extend(self.compactions.iter().cloned());
+        session.turns.sort_by_key(|turn| turn.at);
         let mut total = Tally::default();
         for turn in self.threads.iter().flat_map(|thread| &thread.turns) {
             total += turn.work.tally;
         }
         let mut about = self.description.about.clone();
         if about.first_prompt.is_none() {
-            about.first_prompt = turns.iter().find(|turn| names_a_session(turn)).map(|turn| turn.prompt.to_string());
+            about.first_prompt =
+                session.turns.iter().find(|turn| names_a_session(turn)).map(|turn| turn.prompt.to_string());
         }
         Session {
             path: self.path.to_path_buf(),
             about,
-            turns,
-            agents,
             total,
             prompts: self.prompts,
             unpriced_models: self.ledger.unpriced_models.clone(),
             latest: self.context.latest.clone(),
             receipts: self.receipts.iter().cloned().collect(),
-            ..Session::default()
+            ..session
         }
     }
 }

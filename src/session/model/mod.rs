@@ -2,11 +2,14 @@
 
 mod about;
 pub mod agents;
+mod align;
 pub mod body;
 pub mod branch;
+mod causes;
 pub mod changes;
 mod context;
 pub mod diff;
+mod edit_log;
 pub mod evidence;
 pub mod filling;
 pub mod fold;
@@ -14,7 +17,13 @@ pub mod ledger;
 #[cfg(test)]
 mod on_demand_tests;
 pub mod passage;
+mod patch;
+mod read_only;
+mod recorder;
 pub mod state;
 pub mod summary;
+mod tasks;
 pub mod thread;
 pub mod timeline;
+pub mod unified;
+mod weave;

@@ -1,0 +1,278 @@
+//! Every edit that was recorded, by file, and the `Changes` that follow from them.
+//!
+//! The changes are asked for after each line that a session gains, so a row is worked out again only when its edits differ.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+use std::sync::Arc;
+
+use super::align::Mark;
+use super::changes::{Author, ChangedFile, Changes, Edit, FileStatus, Gaps, Lines, Scope};
+use super::ledger::Owner;
+use super::patch::Patch;
+use super::summary::{Agent, Turn};
+use super::thread::MAIN;
+use super::weave::Weave;
+use crate::sys::clock::Millis;
+
+#[derive(Default)]
+pub struct EditLog {
+    /// By absolute path.
+    files: BTreeMap<Arc<str>, FileLog>,
+    /// By thread and turn.
+    unrecorded: HashMap<(u32, u32), Unrecorded>,
+    /// Claude Code has recorded what a shell command changed, so its silence about another means no change.
+    pub records_commands: bool,
+    revision: u64,
+    cache: RefCell<Cache>,
+}
+
+/// Where a call and its outcome are.
+#[derive(Clone)]
+pub struct Site {
+    pub call_id: Arc<str>,
+    pub owner: Owner,
+    pub time: Option<Millis>,
+    pub call_at: u64,
+    pub outcome_at: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Unrecorded {
+    /// Commands that may write, and whose outcome could not have told.
+    pub commands: u64,
+    /// Commands that may write, and whose outcome names no file.
+    pub quiet_commands: u64,
+    pub files: u64,
+}
+
+#[derive(Default)]
+struct FileLog {
+    by_thread: BTreeMap<u32, Vec<Record>>,
+    rows: RefCell<Rows>,
+}
+
+struct Record {
+    site: Site,
+    /// Its time, or that of an earlier edit in its thread where the clock went back.
+    order: Option<Millis>,
+    lines: Lines,
+    patch: Arc<Patch>,
+}
+
+#[derive(Default)]
+struct Rows {
+    /// What they were made from.
+    inputs: Vec<Contribution>,
+    by_scope: HashMap<Scope, Arc<ChangedFile>>,
+}
+
+/// One thread's part in a file.
+#[derive(PartialEq)]
+struct Contribution {
+    edits: usize,
+    author: Author,
+    agent_turn: Option<u64>,
+    overlaps: bool,
+}
+
+#[derive(Default)]
+struct Cache {
+    revision: u64,
+    folder: Option<String>,
+    /// Each thread's agent and its turn.
+    placed: Vec<Option<(u64, Option<u64>)>>,
+    changes: Arc<Changes>,
+}
+
+/// Who is behind each thread.
+pub struct Cast<'a> {
+    pub folder: Option<&'a str>,
+    /// The main conversation's, without compactions.
+    pub turns: &'a [Arc<Turn>],
+    /// By thread.
+    pub members: Vec<Member<'a>>,
+}
+
+pub struct Member<'a> {
+    pub transcript: &'a Arc<Path>,
+    /// Absent for the main conversation, and for a thread that is not shown.
+    pub agent: Option<&'a Agent>,
+}
+
+impl Cast<'_> {
+    fn agent(&self, thread: u32) -> Option<&Agent> {
+        self.members[thread as usize].agent
+    }
+
+    fn author(&self, thread: u32) -> Author {
+        self.agent(thread).map_or(Author::Main, |agent| Author::Agent(agent.key))
+    }
+
+    fn turn(&self, owner: Owner) -> Option<u64> {
+        if owner.thread as usize == MAIN {
+            return Some(self.turns[owner.turn as usize].at);
+        }
+        self.agent(owner.thread)?.turn
+    }
+}
+
+fn scopes(author: Author, turn: Option<u64>) -> impl Iterator<Item = Scope> {
+    let agent = match author {
+        Author::Main => None,
+        Author::Agent(key) => Some(Scope::Agent(key)),
+    };
+    [Some(Scope::Session), turn.map(Scope::Turn), agent].into_iter().flatten()
+}
+
+impl EditLog {
+    pub fn add(&mut self, path: &str, site: Site, patch: Patch) {
+        let records = self.files.entry(path.into()).or_default().by_thread.entry(site.owner.thread).or_default();
+        let order = site.time.max(records.last().and_then(|last| last.order));
+        let lines = Lines { added: patch.count(Mark::Added), removed: patch.count(Mark::Removed) };
+        records.push(Record { site, order, lines, patch: Arc::new(patch) });
+        self.revision += 1;
+    }
+
+    pub fn miss(&mut self, owner: Owner, missed: Unrecorded) {
+        let sum = self.unrecorded.entry((owner.thread, owner.turn)).or_default();
+        sum.commands += missed.commands;
+        sum.quiet_commands += missed.quiet_commands;
+        sum.files += missed.files.min(u32::MAX.into());
+        self.revision += 1;
+    }
+
+    pub fn changes(&self, cast: &Cast<'_>) -> Arc<Changes> {
+        let mut cache = self.cache.borrow_mut();
+        let has_moved = cache.folder.as_deref() != cast.folder;
+        let placed: Vec<_> = cast.members.iter().map(|it| it.agent.map(|agent| (agent.key, agent.turn))).collect();
+        let mut is_stale = cache.revision != self.revision || cache.placed != placed;
+        for (path, file) in &self.files {
+            if has_moved {
+                file.rows.take();
+            }
+            // A file of one author can gain no overlap.
+            if is_stale || has_moved || file.by_thread.len() > 1 {
+                is_stale |= file.refresh(path, cast);
+            }
+        }
+        if is_stale || has_moved {
+            let changes = Arc::new(self.gather(cast));
+            *cache = Cache { revision: self.revision, folder: cast.folder.map(str::to_owned), placed, changes };
+        }
+        cache.changes.clone()
+    }
+
+    fn gather(&self, cast: &Cast<'_>) -> Changes {
+        let mut changes = Changes::default();
+        for file in self.files.values() {
+            for (scope, row) in &file.rows.borrow().by_scope {
+                changes.files.entry(*scope).or_default().push(row.clone());
+            }
+        }
+        for rows in changes.files.values_mut() {
+            rows.sort_by_key(|row| !row.is_inside());
+        }
+        for (&(thread, turn), missed) in &self.unrecorded {
+            let quiet = if self.records_commands { 0 } else { missed.quiet_commands };
+            let gaps = Gaps { unrecorded_commands: missed.commands + quiet, unlisted_files: missed.files };
+            for scope in scopes(cast.author(thread), cast.turn(Owner { thread, turn })) {
+                *changes.gaps.entry(scope).or_default() += gaps;
+            }
+        }
+        changes
+    }
+}
+
+impl FileLog {
+    /// True when its rows were out of date.
+    fn refresh(&self, path: &Arc<str>, cast: &Cast<'_>) -> bool {
+        let contribution = |(&thread, records): (&u32, &Vec<Record>)| Contribution {
+            edits: records.len(),
+            author: cast.author(thread),
+            agent_turn: cast.agent(thread).and_then(|agent| agent.turn),
+            overlaps: self.overlaps(thread, cast),
+        };
+        let inputs: Vec<Contribution> = self.by_thread.iter().map(contribution).collect();
+        let mut rows = self.rows.borrow_mut();
+        if rows.inputs == inputs {
+            return false;
+        }
+        let mut by_scope = HashMap::new();
+        for (scope, edits) in self.edits_by_scope(cast) {
+            let mut overlapping = inputs.iter().filter(|input| input.overlaps);
+            let overlap = overlapping.any(|input| edits.iter().any(|edit| edit.author == input.author));
+            let unchanged = rows.by_scope.remove(&scope).filter(|row| row.edits == edits && row.overlap == overlap);
+            by_scope.insert(scope, unchanged.unwrap_or_else(|| Arc::new(row(path, cast.folder, edits, overlap))));
+        }
+        *rows = Rows { inputs, by_scope };
+        true
+    }
+
+    fn edits_by_scope(&self, cast: &Cast<'_>) -> HashMap<Scope, Vec<Edit>> {
+        let mut records: Vec<&Record> = self.by_thread.values().flatten().collect();
+        records.sort_by_key(|record| record.order);
+        let mut by_scope: HashMap<Scope, Vec<Edit>> = HashMap::new();
+        for Record { site, lines, patch, .. } in records {
+            let edit = Edit {
+                call_id: site.call_id.clone(),
+                turn: cast.turn(site.owner),
+                author: cast.author(site.owner.thread),
+                time: site.time,
+                lines: *lines,
+                transcript: cast.members[site.owner.thread as usize].transcript.clone(),
+                call_at: site.call_at,
+                outcome_at: site.outcome_at,
+                patch: patch.clone(),
+            };
+            for scope in scopes(edit.author, edit.turn) {
+                by_scope.entry(scope).or_default().push(edit.clone());
+            }
+        }
+        by_scope
+    }
+
+    /// Whether another author of the file was at work while this thread's agent ran.
+    fn overlaps(&self, thread: u32, cast: &Cast<'_>) -> bool {
+        let Some(agent) = cast.agent(thread) else { return false };
+        let mut others = self.by_thread.iter().filter(|(other, _)| **other != thread);
+        others.any(|(other, records)| match cast.agent(*other) {
+            Some(other) if other.depth == agent.depth => {
+                other.work.started < agent.work.last && agent.work.started < other.work.last
+            }
+            // One of the two may only be waiting for the other, so here it takes an edit.
+            Some(other) if other.depth > agent.depth => edits_during(&self.by_thread[&thread], other),
+            _ => edits_during(records, agent),
+        })
+    }
+}
+
+fn edits_during(records: &[Record], agent: &Agent) -> bool {
+    let first_after_start = records.partition_point(|record| record.order <= agent.work.started);
+    records.get(first_after_start).is_some_and(|record| record.order < agent.work.last)
+}
+
+fn row(absolute: &Arc<str>, folder: Option<&str>, edits: Vec<Edit>, overlap: bool) -> ChangedFile {
+    let mut lines = Lines::default();
+    let weave = Weave::of(edits.iter().map(|edit| &*edit.patch));
+    for region in weave.chains.iter().flat_map(|chain| &chain.regions) {
+        for step in region.net().steps {
+            lines.added += u64::from(step.mark == Mark::Added);
+            lines.removed += u64::from(step.mark == Mark::Removed);
+        }
+    }
+    let status = match (edits.first(), edits.last()) {
+        (_, Some(last)) if last.patch.deleted => FileStatus::Deleted,
+        (Some(first), _) if first.patch.created => FileStatus::Added,
+        _ => FileStatus::Modified,
+    };
+    let authors: indexmap::IndexSet<Author> = edits.iter().map(|edit| edit.author).collect();
+    let mut turns: Vec<u64> = edits.iter().filter_map(|edit| edit.turn).collect();
+    turns.sort_unstable();
+    turns.dedup();
+    let inside = folder.and_then(|it| absolute.strip_prefix(it.trim_end_matches('/'))?.strip_prefix(['/', '\\']));
+    let path = inside.map_or_else(|| absolute.clone(), Arc::from);
+    let authors = authors.into_iter().collect();
+    ChangedFile { path, absolute: absolute.clone(), status, lines, authors, turns, overlap, edits }
+}

@@ -1,0 +1,270 @@
+//! Pairs calls with their outcomes, and hands each pair to what follows the work: changes, tasks and causes.
+//!
+//! Only the calls that those need are decoded. Whatever else wants finished calls joins in `Recorder::finish`.
+
+use std::collections::HashMap;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use super::causes::Causes;
+use super::changes::Scope;
+use super::edit_log::{Cast, EditLog, Member, Site, Unrecorded};
+use super::ledger::Owner;
+use super::patch::Patch;
+use super::read_only::is_read_only;
+use super::summary::{Agent, Session};
+use super::tasks::TaskList;
+use super::thread::{MAIN, Thread};
+use crate::session::call::{CallOutcome, Detail, ToolCall};
+use crate::session::claude::listing::Listing;
+use crate::session::claude::tool::{self, Purpose};
+use crate::session::event::{CallEnded, CallStarted, Place};
+use crate::sys::clock::Millis;
+use crate::sys::text::fingerprint;
+
+/// Results whose calls have not come yet. A call follows at once or never.
+const EARLY_KEPT: usize = 16;
+/// How much of the files that a subagent has seen is remembered while it runs, in bytes.
+const LISTINGS_KEPT: usize = 2 << 20;
+
+#[derive(Default)]
+pub struct Recorder {
+    edits: EditLog,
+    tasks: TaskList,
+    pub causes: Causes,
+    /// By thread.
+    desks: HashMap<usize, Desk>,
+}
+
+/// What is under way in one thread.
+#[derive(Default)]
+struct Desk {
+    calls: HashMap<u64, Started>,
+    early: Vec<(u64, Ended)>,
+    /// The text of files, oldest first. A subagent's results often lack it, so its edits are worked out on these.
+    listings: Vec<(String, Listing)>,
+}
+
+struct Started {
+    id: Arc<str>,
+    owner: Owner,
+    at: u64,
+    request: Request,
+}
+
+enum Request {
+    Edit { path: String, call: ToolCall },
+    Read { path: String, limit: usize },
+    Shell { may_write: bool },
+    Tasks(ToolCall),
+    Workflow,
+}
+
+struct Ended {
+    at: u64,
+    time: Option<Millis>,
+    is_structured: bool,
+    outcome: CallOutcome,
+}
+
+impl Recorder {
+    pub fn call_started(&mut self, place: &Place<'_>, call: &CallStarted<'_>, owner: Owner, cwd: Option<&str>) {
+        let purpose = tool::purpose(call.tool);
+        if matches!(purpose, Purpose::Shell | Purpose::Workflow | Purpose::Background) {
+            self.causes.started(call.id, owner);
+        }
+        let Some(request) = request_of(purpose, call, owner, cwd) else { return };
+        let started = Started { id: call.id.into(), owner, at: place.at, request };
+        let id = fingerprint(call.id);
+        let desk = self.desks.entry(owner.thread as usize).or_default();
+        if let Some(index) = desk.early.iter().position(|(early, _)| *early == id) {
+            let (_, ended) = desk.early.remove(index);
+            self.finish(started, &ended);
+        } else {
+            desk.calls.insert(id, started);
+        }
+    }
+
+    pub fn call_ended(&mut self, place: &Place<'_>, result: &CallEnded<'_>, thread: usize, call_was_seen: bool) {
+        let id = fingerprint(result.id);
+        let desk = self.desks.entry(thread).or_default();
+        let started = desk.calls.remove(&id);
+        let is_structured = result.result.is_structured();
+        let outcome = match started.as_ref().map(|started| &started.request) {
+            None if call_was_seen => return,
+            Some(Request::Read { .. }) => CallOutcome { output: result.result.output(), ..CallOutcome::default() },
+            // Shell output is much of a transcript, and seldom says anything that is wanted here.
+            Some(Request::Shell { .. }) if !result.failed && !result.result.has_side_effects() => {
+                CallOutcome::default()
+            }
+            _ => result.result.outcome(),
+        };
+        let ended = Ended { at: place.at, time: place.time(), is_structured, outcome };
+        match started {
+            Some(started) => self.finish(started, &ended),
+            None => {
+                desk.early.push((id, ended));
+                if desk.early.len() > EARLY_KEPT {
+                    desk.early.remove(0);
+                }
+            }
+        }
+    }
+
+    /// Frees what a thread needed while it ran.
+    pub fn rest(&mut self, thread: usize) {
+        if self.desks.get(&thread).is_some_and(|desk| desk.calls.is_empty()) {
+            self.desks.remove(&thread);
+        }
+    }
+
+    /// Adds what it knows to a session that has its agents, and its turns without compactions.
+    pub fn tell(&self, session: &mut Session, threads: &[Thread], path: &Arc<Path>, folder: Option<&str>) {
+        let by_id: HashMap<&str, &Agent> =
+            session.agents.iter().filter_map(|agent| Some((agent.id.as_deref()?, agent))).collect();
+        let agent_of = |thread: &Thread| by_id.get(thread.agent_id.as_deref()?).copied();
+        self.causes.mark(&mut session.turns, &session.agents, |thread| agent_of(&threads[thread as usize]));
+        let members = threads.iter().map(|thread| Member {
+            transcript: thread.source.as_ref().map_or(path, |source| &source.path),
+            agent: agent_of(thread),
+        });
+        session.changes = self.edits.changes(&Cast { folder, turns: &session.turns, members: members.collect() });
+        session.tasks = self.tasks.tasks();
+        for turn in &mut session.turns {
+            let lines = session.changes.lines(Scope::Turn(turn.at));
+            if !lines.is_empty() {
+                Arc::make_mut(turn).lines = lines;
+            }
+        }
+        for agent in &mut session.agents {
+            agent.lines = session.changes.lines(Scope::Agent(agent.key));
+        }
+    }
+
+    fn finish(&mut self, started: Started, ended: &Ended) {
+        let Started { id, owner, at, request } = started;
+        let site = Site { call_id: id, owner, time: ended.time, call_at: at, outcome_at: ended.at };
+        let outcome = &ended.outcome;
+        let desk = self.desks.entry(owner.thread as usize).or_default();
+        match request {
+            Request::Shell { may_write } => self.finish_shell(&site, may_write, ended),
+            _ if outcome.failed => {}
+            Request::Edit { path, call } => self.edits.add(&path, site, desk.patch(&path, &call, outcome)),
+            Request::Read { path, limit } => {
+                if let Some(listing) = Listing::of_read(&outcome.output, limit) {
+                    desk.remember(path, listing);
+                }
+            }
+            Request::Tasks(ToolCall::Tasks(update)) => self.tasks.update(&update, &outcome.detail),
+            Request::Tasks(_) => {}
+            Request::Workflow => {
+                if let Detail::Workflow { task_id: Some(task_id), .. } = &outcome.detail {
+                    self.causes.started(task_id, owner);
+                }
+            }
+        }
+    }
+
+    fn finish_shell(&mut self, site: &Site, may_write: bool, ended: &Ended) {
+        let mut is_watched = ended.is_structured && !ended.outcome.failed;
+        let mut missed = Unrecorded::default();
+        if let Detail::Shell(shell) = &ended.outcome.detail {
+            if let Some(task) = &shell.background {
+                self.causes.started(&task.id, site.owner);
+            }
+            for change in &shell.files {
+                self.edits.add(&change.path, site.clone(), without_text(Patch::of_shell(change)));
+            }
+            let is_recorded = !shell.files.is_empty() || shell.more_files > 0;
+            if is_recorded {
+                self.edits.records_commands = true;
+                missed.files = shell.more_files;
+                self.edits.miss(site.owner, missed);
+                return;
+            }
+            is_watched &= shell.background.is_none() && !shell.files_unknown;
+        } else if ended.outcome.failed && !ended.outcome.interrupted {
+            // It has no exit status, so it never ran.
+            return;
+        }
+        if may_write {
+            missed.quiet_commands = u64::from(is_watched);
+            missed.commands = u64::from(!is_watched);
+            self.edits.miss(site.owner, missed);
+        }
+    }
+}
+
+fn request_of(purpose: Purpose, call: &CallStarted<'_>, owner: Owner, cwd: Option<&str>) -> Option<Request> {
+    let is_main = owner.thread as usize == MAIN;
+    Some(match purpose {
+        Purpose::Edit => {
+            let call = call.input.call();
+            Request::Edit { path: absolute(call.path()?, cwd), call }
+        }
+        Purpose::Read if !is_main => {
+            Request::Read { path: absolute(&call.input.subject(None)?, cwd), limit: Listing::limit_of(call.input) }
+        }
+        Purpose::Shell => Request::Shell { may_write: !is_read_only(&call.input.subject(None)?) },
+        Purpose::Tasks if is_main => Request::Tasks(call.input.call()),
+        Purpose::Workflow => Request::Workflow,
+        _ => return None,
+    })
+}
+
+impl Desk {
+    fn patch(&mut self, path: &str, call: &ToolCall, outcome: &CallOutcome) -> Patch {
+        let known = self.listings.iter().position(|(known, _)| known == path).map(|index| self.listings.remove(index));
+        if matches!(outcome.detail, Detail::File(_)) {
+            return without_text(Patch::of_call(call, outcome));
+        }
+        if let Some((path, mut listing)) = known
+            && !outcome.created_a_file()
+            && let Some(patch) = Patch::on_listing(call, &mut listing)
+        {
+            self.remember(path, listing);
+            return patch;
+        }
+        if let ToolCall::Write { content, .. } = call {
+            self.remember(path.to_owned(), Listing::whole(content.clone()));
+        }
+        without_text(Patch::of_call(call, outcome))
+    }
+
+    fn remember(&mut self, path: String, listing: Listing) {
+        if let Some(index) = self.listings.iter().position(|(known, _)| *known == path) {
+            let known = &self.listings[index].1;
+            if known.is_whole && !listing.is_whole && known.text.contains(&listing.text) {
+                return;
+            }
+            self.listings.remove(index);
+        }
+        self.listings.push((path, listing));
+        let mut size: usize = self.listings.iter().map(|(_, listing)| listing.text.len()).sum();
+        while size > LISTINGS_KEPT {
+            size -= self.listings.remove(0).1.text.len();
+        }
+    }
+}
+
+fn without_text(mut patch: Patch) -> Patch {
+    patch.texts = Vec::new();
+    patch.lines.shrink_to_fit();
+    patch.stretches.shrink_to_fit();
+    patch
+}
+
+/// One spelling for each file, without a look at the disk.
+fn absolute(path: &str, cwd: Option<&str>) -> String {
+    let is_of_windows = path.get(1..3) == Some(":\\");
+    if is_of_windows {
+        return path.to_owned();
+    }
+    let mut whole = PathBuf::new();
+    for part in Path::new(cwd.unwrap_or_default()).join(path).components() {
+        if part != Component::ParentDir || !whole.pop() {
+            whole.push(part);
+        }
+    }
+    whole.to_string_lossy().into_owned()
+}
