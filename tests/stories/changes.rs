@@ -42,7 +42,7 @@ fn edit(stage: &Stage, name: &str, old: &str, new: &str) -> Step {
 fn run_claude(stage: &Stage, prompt: &str, records_shell: bool) {
     let settings = json!({"bashEditDiffEnabled": records_shell}).to_string();
     let args = ["-p", prompt, "--settings", &settings, "--allowedTools", "Bash,Edit,Write,Read,Agent"];
-    let output = stage.command("claude", &args).output().unwrap();
+    let output = stage.command("claude", &[&["--permission-mode", "manual"], &args[..]].concat()).output().unwrap();
     assert!(output.status.success(), "{}{}", text(&output.stdout), text(&output.stderr));
 }
 
