@@ -71,6 +71,9 @@ pub trait Pane {
     /// The person has entered a filter.
     fn filter_entered(&mut self, _filter: &str) {}
 
+    /// The person is typing a text to find in its detail.
+    fn look_for(&mut self, _query: &str) {}
+
     /// Slow work that it wants done now.
     fn job(&self, _view: View<'_>) -> Option<Job> {
         None

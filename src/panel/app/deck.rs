@@ -200,6 +200,12 @@ impl Deck {
         self.refresh(shared);
     }
 
+    pub fn edit_find(&mut self, edit: impl FnOnce(&mut String)) {
+        edit(&mut self.detail.reader.query);
+        let place = self.focused_place();
+        self.slots[place].pane.look_for(&self.detail.reader.query);
+    }
+
     /// Forgets what belonged to the session that was followed.
     pub fn leave_session(&mut self) {
         self.detail = Detail::default();

@@ -95,7 +95,7 @@ impl App {
     /// While a text is being read, the query is looked for in it. Otherwise it filters the list.
     fn edit_query(&mut self, edit: impl FnOnce(&mut String)) {
         if self.deck.detail.reading {
-            edit(&mut self.deck.detail.reader.query);
+            self.deck.edit_find(edit);
         } else {
             self.deck.edit_filter(&self.shared, edit);
         }

@@ -1,5 +1,7 @@
 //! Routes messages and keys to the panes, and lays the screen out. There is no I/O here, and drawing only reads.
 
+#[cfg(test)]
+mod changes_tests;
 mod deck;
 mod draw;
 mod input;

@@ -111,7 +111,7 @@ fn sense_in_question(verb: Option<Verb>, scrolls: bool) -> Sense {
 fn sense_in_lists(verb: Verb) -> Sense {
     use crate::panel::widgets::key_table::Verb::*;
     match verb {
-        Help | Zoom | NextError | NextEdit | NextMatch => Sense::Move,
+        Help | Zoom | NextError | NextEdit | PreviousHunk | NextMatch => Sense::Move,
         Up | Down | Top | Bottom | PreviousRow | NextRow | NextSection | PreviousSection | Back => Sense::Move,
         Send | Stop | Open | Verdict | Permission | EditRule | ReloadRules => Sense::Aimed,
         Copy | CopyAll | Pane | NextNeed | Quit => Sense::Aimed,

@@ -6,6 +6,7 @@
 mod agents;
 mod attention;
 mod cards;
+mod changes;
 mod context;
 mod decisions;
 mod entries;
@@ -31,6 +32,7 @@ pub fn all() -> Vec<Box<dyn Pane>> {
     vec![
         Box::<turns::Turns>::default(),
         Box::new(agents::Agents),
+        Box::<changes::Changes>::default(),
         Box::new(decisions::Decisions),
         Box::new(rules::Rules),
         Box::new(journal::Journal),

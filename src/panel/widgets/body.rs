@@ -8,13 +8,17 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::cells::{dotted, span};
+use super::diff::{Diff, Kind, Look, NumberedHunk};
 use super::markdown;
 use super::theme::Theme;
 use super::wrap::{self, Margin};
 use crate::session::Origin;
-use crate::session::call::{Field, HunkLine, Question, TaskStatus, TaskUpdate, ToolCall};
+use crate::session::call::{Field, Question, TaskStatus, TaskUpdate, ToolCall};
 use crate::session::model::body::{Body, Call, Change, Item};
 use crate::sys::text::{excerpt, format};
+
+/// A diff that is not opened ends after this many rows.
+const DIFF_ROWS: usize = 14;
 
 type Lines = Rc<[Line<'static>]>;
 
@@ -79,7 +83,7 @@ impl Pen<'_> {
                 self.text(text, theme.muted, &Margin::hanging("↩ ", theme.muted), 6)
             }
             Item::Prompt { text, .. } => self.text(text, theme.heading, &Margin::hanging("❯ ", theme.accent), 16),
-            Item::Answer(text) => markdown::render(text, theme, self.columns),
+            Item::Answer(text) => self.markdown(text, self.columns),
             Item::Thinking(text) => self.text(text, theme.muted.italic(), &Margin::hanging("∴ ", theme.muted), 3),
             Item::Output(text) => self.text(text, theme.muted, &Margin::each("│ ", theme.border), 12),
             Item::Notice(text) => self.text(text, theme.warn, &Margin::hanging("■ ", theme.warn), 3),
@@ -125,7 +129,7 @@ impl Pen<'_> {
         let theme = self.theme;
         match call {
             ToolCall::Plan { text } => {
-                let mut lines = markdown::render(text, theme, self.columns.saturating_sub(4));
+                let mut lines = self.markdown(text, self.columns.saturating_sub(4));
                 for line in &mut lines {
                     line.spans.insert(0, span("  │ ", theme.border));
                 }
@@ -156,6 +160,11 @@ impl Pen<'_> {
         }
     }
 
+    fn markdown(&self, text: &str, columns: usize) -> Vec<Line<'static>> {
+        let render = if self.colours_code { markdown::render_with_syntax } else { markdown::render };
+        render(text, self.theme, columns)
+    }
+
     fn task(&self, text: &str, status: TaskStatus) -> Vec<Line<'static>> {
         let (mark, style, _) = task_look(status, self.theme);
         wrap::text(text, style, &Margin::hanging(format!("  {mark} "), style), self.columns)
@@ -181,21 +190,30 @@ impl Pen<'_> {
         if is_named {
             lines.push(Line::from(span(format!("  {}", change.path), self.theme.muted)));
         }
-        for (index, hunk) in change.hunks.iter().enumerate() {
-            if index > 0 {
+        let hunks = change.hunks.iter().map(|hunk| NumberedHunk { hunk, is_numbered: change.is_numbered });
+        let diff = Diff::new(&change.path, hunks);
+        let columns = self.columns.saturating_sub(2);
+        let most_rows = if self.expanded { usize::MAX } else { DIFF_ROWS / 2 };
+        let look = Look { theme: self.theme, columns, colours_code: self.colours_code, most_rows };
+        // The first hunk needs no mark above it.
+        let mut rows = diff.rows(1..diff.lines.len(), columns);
+        while let Some(row) = rows.next() {
+            if diff.lines[row].kind == Kind::Heading {
                 lines.push(Line::styled("  ⋮", self.theme.muted));
+                continue;
             }
-            for line in &hunk.lines {
-                let (mark, text, style) = match line {
-                    HunkLine::Same(text) => ("    ", text, self.theme.muted),
-                    HunkLine::Removed(text) => ("  - ", text, self.theme.bad),
-                    HunkLine::Added(text) => ("  + ", text, self.theme.good),
-                    HunkLine::NoNewline => continue,
-                };
-                lines.extend(wrap::text(text, style, &Margin::hanging(mark, style), self.columns));
+            for mut line in diff.draw_row(row, look) {
+                line.spans.insert(0, Span::raw("  "));
+                lines.push(line);
+            }
+            if !self.expanded && lines.len() >= DIFF_ROWS && row + 2 < diff.lines.len() {
+                let more = rows.by_ref().count();
+                if more > 0 {
+                    lines.push(Line::styled(format!("  … {more} more lines"), self.theme.muted));
+                }
             }
         }
-        self.shorten(lines, 14)
+        lines
     }
 
     fn text(&self, text: &str, style: Style, margin: &Margin, most: usize) -> Vec<Line<'static>> {

@@ -29,6 +29,7 @@ table! {
     "Go to" {
         Turns ["1"] "" "Go to the newest turn",
         Agents ["2"] "" "Go to the newest agent",
+        Changes ["C"] "changes" "Go to the changed files: of the chosen turn or agent, or else of the session",
         Decisions ["3"] "" "Go to the newest decision",
         Rules ["4"] "" "Go to the newest rule hit; zoomed, the section lists every rule",
         Journal ["J"] "journal" "Every entry of the log for this session",
@@ -62,9 +63,10 @@ table! {
         NextRow ["]"] "" "While reading: the row after",
         Expand ["o"] "expand" "Show outputs, diffs and prompts whole",
         NextError ["!"] "error" "While reading: the next failed call",
-        NextEdit ["+"] "edit" "While reading: the next edit",
+        NextEdit ["+"] "edit" "While reading: the next edit, or a diff's next hunk",
+        PreviousHunk ["-"] "" "In a file's diff: the hunk before",
         NextMatch ["."] "again" "While reading: the next place that holds the text looked for",
-        Copy ["y"] "copy" "Copy the answer, or the entry",
+        Copy ["y"] "copy" "Copy the answer, the entry, or the file's patch",
         CopyAll ["Y"] "" "Copy the whole turn or agent",
     }
     "Steer" {
@@ -86,7 +88,7 @@ table! {
     }
     "Rules" {
         ReloadRules ["R"] "reload" "Reload the rules",
-        EditRule ["E"] "edit" "Open the rule in $EDITOR",
+        EditRule ["E"] "edit" "Open the rule, or the changed file at the line, in $EDITOR",
     }
     "All sessions" {
         Sessions ["S"] "sessions" "All sessions",

@@ -1,16 +1,20 @@
 //! Renders an answer's Markdown as wrapped lines.
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
+use super::highlight::{self, Language};
 use super::theme::Theme;
 use super::wrap::{self, Margin};
-use crate::sys::text::{pad, width};
+use crate::sys::text::{clean, pad, width};
 
 struct Renderer<'a> {
     theme: &'a Theme,
     columns: usize,
+    colours_code: bool,
+    /// Of the open code block.
+    language: Option<Language>,
     lines: Vec<Line<'static>>,
     pending: Vec<Span<'static>>,
     styles: Vec<Style>,
@@ -23,8 +27,29 @@ struct Renderer<'a> {
 }
 
 pub fn render(source: &str, theme: &Theme, columns: usize) -> Vec<Line<'static>> {
+    lines_of(source, theme, columns, false)
+}
+
+/// Also colours fenced code, which may have to load its language.
+pub fn render_with_syntax(source: &str, theme: &Theme, columns: usize) -> Vec<Line<'static>> {
+    lines_of(source, theme, columns, true)
+}
+
+fn lines_of(source: &str, theme: &Theme, columns: usize, colours_code: bool) -> Vec<Line<'static>> {
     let (lines, pending, styles, indents, bullet, numbers, table) = Default::default();
-    let mut renderer = Renderer { theme, columns, lines, pending, styles, indents, bullet, numbers, table };
+    let mut renderer = Renderer {
+        theme,
+        columns,
+        colours_code,
+        language: None,
+        lines,
+        pending,
+        styles,
+        indents,
+        bullet,
+        numbers,
+        table,
+    };
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     Parser::new_ext(source, options).for_each(|event| renderer.event(event));
     renderer.flush();
@@ -49,6 +74,11 @@ impl Renderer<'_> {
     }
 
     fn start(&mut self, tag: &Tag<'_>) {
+        if self.colours_code
+            && let Tag::CodeBlock(CodeBlockKind::Fenced(words)) = tag
+        {
+            self.language = words.split([' ', ',']).next().and_then(Language::named);
+        }
         let mut style = Style::new();
         match tag {
             Tag::Paragraph | Tag::Table(_) | Tag::HtmlBlock => self.begin_block(),
@@ -83,6 +113,10 @@ impl Renderer<'_> {
 
     fn end(&mut self, tag: TagEnd) {
         self.styles.pop();
+        if let Some(language) = self.language.take() {
+            let code: String = self.pending.iter().map(|span| clean(&span.content)).collect();
+            self.pending = highlight::spans(language, &code, self.theme);
+        }
         match tag {
             TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::HtmlBlock => self.flush(),
             TagEnd::CodeBlock | TagEnd::BlockQuote(_) | TagEnd::Item => {

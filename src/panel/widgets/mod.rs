@@ -3,7 +3,11 @@
 pub mod body;
 pub mod canvas;
 pub mod cells;
+mod changed_words;
+pub mod diff;
+pub mod diff_view;
 pub mod facts;
+pub mod highlight;
 pub mod key_table;
 pub mod keys;
 pub mod list;

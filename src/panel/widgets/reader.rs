@@ -174,7 +174,7 @@ impl Reader {
         if self.is_seeking
             && let Some(index) = selected
         {
-            let matching = items[index].lines.iter().position(|line| !self.matches_in(line).is_empty());
+            let matching = items[index].lines.iter().position(|line| !matches_in(line, &self.query).is_empty());
             scroll = Scroll::From((starts[index] + matching.unwrap_or(0)).saturating_sub(2));
         }
         pager(canvas, area, title, &parts, scroll, is_active);
@@ -187,23 +187,23 @@ impl Reader {
             if marked.contains(&number) && area.width > 2 {
                 canvas.buffer.set_string(area.x + 1, y, "▌", canvas.theme.accent);
             }
-            for columns in self.matches_in(line) {
+            for columns in matches_in(line, &self.query) {
                 let place = Rect::new(area.x + 2 + columns.start as u16, y, columns.len() as u16, 1);
                 canvas.buffer.set_style(place.intersection(area), canvas.theme.warn.reversed());
             }
         }
         canvas.drawn.item_starts = starts;
     }
+}
 
-    /// In columns.
-    fn matches_in(&self, line: &Line<'_>) -> Vec<Range<usize>> {
-        if self.query.is_empty() {
-            return Vec::new();
-        }
-        let text = line.to_string().to_lowercase();
-        let columns = |(at, found): (usize, &str)| width(&text[..at])..width(&text[..at + found.len()]);
-        text.match_indices(&self.query.to_lowercase()).map(columns).collect()
+/// The columns in which a line holds a text, in any case.
+pub fn matches_in(line: &Line<'_>, query: &str) -> Vec<Range<usize>> {
+    if query.is_empty() {
+        return Vec::new();
     }
+    let text = line.to_string().to_lowercase();
+    let columns = |(at, found): (usize, &str)| width(&text[..at])..width(&text[..at + found.len()]);
+    text.match_indices(&query.to_lowercase()).map(columns).collect()
 }
 
 fn is_error(item: &Item) -> bool {

@@ -41,9 +41,53 @@ macro_rules! roles {
     };
 }
 
-roles!(text, muted, accent, heading, border, selection, good, warn, bad, code, low, medium, high, xhigh, max);
+roles!(
+    text,
+    muted,
+    accent,
+    heading,
+    border,
+    selection,
+    good,
+    warn,
+    bad,
+    code,
+    low,
+    medium,
+    high,
+    xhigh,
+    max,
+    added,
+    removed,
+    added_word,
+    removed_word,
+    keyword,
+    string,
+    comment,
+    constant,
+    function,
+    type_name
+);
 
-#[derive(Deserialize)]
+impl File {
+    /// A theme that says nothing of diffs and code gets them in the colours that it does name, which suit its background.
+    fn completed(mut self) -> Self {
+        let reversed = |written: Option<Written>| written.map(|written| Written(written.0.reversed()));
+        self.added = self.added.or(self.good);
+        self.removed = self.removed.or(self.bad);
+        self.added_word = self.added_word.or(reversed(self.good));
+        self.removed_word = self.removed_word.or(reversed(self.bad));
+        self.keyword = self.keyword.or(self.code);
+        self.string = self.string.or(self.warn);
+        self.comment = self.comment.or(self.muted);
+        self.constant = self.constant.or(self.warn);
+        self.function = self.function.or(self.accent);
+        self.type_name = self.type_name.or(self.accent);
+        self
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "String")]
 struct Written(Style);
 
@@ -89,9 +133,9 @@ impl Theme {
             let names: Vec<String> = BUNDLED.iter().map(|(name, _)| (*name).to_owned()).chain(own).collect();
             return Err(format!("there is no theme `{}`; use one of {}", text::excerpt(name, 40), names.join(", ")));
         };
-        let (file, problems) = config::parse(&path, source);
+        let (file, problems): (File, _) = config::parse(&path, source);
         let mut theme = Self::terminal();
-        theme.apply(file);
+        theme.apply(file.completed());
         Ok((theme, problems))
     }
 
@@ -121,6 +165,7 @@ mod tests {
         let (theme, problems) = Theme::load("mine", folder.path()).unwrap();
         assert_eq!(theme.accent, Style::new().bold().fg(Color::Rgb(255, 0, 0)).bg(Color::Indexed(17)));
         assert_eq!((theme.good, problems[0].line), (Theme::terminal().good, Some(2)));
+        assert_eq!((theme.function, theme.added), (theme.accent, Theme::terminal().added));
         assert_eq!(theme.without_colour().accent, Style::new().bold());
         assert!(Theme::load("nrod", folder.path()).unwrap_err().contains("nord, mine"));
     }

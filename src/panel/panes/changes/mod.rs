@@ -1,0 +1,256 @@
+//! The changed files of the session, a turn or an agent. `opened` holds the diff of the selected one.
+
+mod opened;
+
+mod words;
+
+use std::sync::Arc;
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::Line;
+
+use self::opened::Opened;
+use crate::panel::commands::Aim;
+use crate::panel::pane::{self, About, Heading, Hint, Origin, Pane, Place, View};
+use crate::panel::state::effect::Effect;
+use crate::panel::state::job::{Job, News};
+use crate::panel::state::request::{Attempt, Request};
+use crate::panel::state::shared::Shared;
+use crate::panel::widgets::canvas::{Canvas, Drawn};
+use crate::panel::widgets::cells::{Cells, span};
+use crate::panel::widgets::facts::Facts;
+use crate::panel::widgets::key_table::Verb;
+use crate::panel::widgets::list::Row;
+use crate::session::model::changes::{Author, ChangedFile, FileStatus, Scope};
+use crate::sys::text::{fingerprint, fit, format, pad};
+
+/// The width of each count of lines.
+const COUNT: usize = 5;
+
+pub struct Changes {
+    scope: Scope,
+    /// The diff that was loaded last, which may be another file's than the selected one.
+    opened: Option<Opened>,
+    /// What is looked for in the diff.
+    query: String,
+}
+
+impl Default for Changes {
+    fn default() -> Self {
+        Self { scope: Scope::Session, opened: None, query: String::new() }
+    }
+}
+
+impl Pane for Changes {
+    fn about(&self) -> About {
+        About { name: "Changes", key: Verb::Changes, place: Place::Overview { weight: 3 } }
+    }
+
+    fn rows(&mut self, view: View<'_>) -> Vec<Row> {
+        // At a glance, the overview is about the whole session.
+        if !view.is_focused {
+            self.scope = Scope::Session;
+        }
+        let words = |file: &Arc<ChangedFile>| format!("{} {}", file.path, words::authors(&file.authors, view.shared));
+        view.cursor.rows_of(self.files(view.shared), |file| fingerprint(&file.absolute), words)
+    }
+
+    fn heading(&self, View { shared, theme, columns, .. }: View<'_>) -> Heading {
+        let mut summary = Vec::new();
+        if let Some(name) = self.scope_name(shared) {
+            summary.push(span(format!("of {} ", fit(&name, columns / 4)), theme.accent));
+        }
+        match (self.files(shared).len(), shared.session()) {
+            (count @ 1.., Some(session)) => {
+                summary.push(span(format::count(count, "file") + " ", theme.text));
+                summary.extend(words::counts(session.changes.lines(self.scope), theme));
+            }
+            _ => summary.push(span("none", theme.muted)),
+        }
+        let aside = match self.gaps(shared) {
+            None => "",
+            Some(_) if columns >= 76 || (columns >= 56 && self.scope == Scope::Session) => "may be incomplete",
+            Some(_) => "partial?",
+        };
+        Heading { summary, aside: aside.to_owned(), advice: None }
+    }
+
+    fn column_names(&self, View { shared, theme, columns, .. }: View<'_>) -> Option<Line<'static>> {
+        let names = Cells::new()
+            .left("   file", theme.muted)
+            .column(true, "lines", 2 * COUNT + 1, theme.muted)
+            .right(pad("   by", self.authors_width(shared, columns) + 3), theme.muted);
+        Some(names.line(columns))
+    }
+
+    fn row(&self, index: usize, View { shared, theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {
+        let file = &self.files(shared)[index];
+        let for_authors = self.authors_width(shared, columns);
+        let path = words::path_end(&file.path, columns.saturating_sub(for_authors + 2 * COUNT + 8));
+        let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+        let count = |sign: char, lines: u64| match lines {
+            0 => String::new(),
+            1..10_000 => format!("{sign}{lines}"),
+            _ => format!("{sign}{}", format::tokens(lines)),
+        };
+        let (mark, style) = if file.overlap { (" ⚠ ", theme.warn) } else { ("   ", theme.muted) };
+        let authors = span(words::authors(&file.authors, shared), style).content;
+        let cells = Cells::new()
+            .left(format!(" {} ", file.status.letter()), words::status_style(file.status, theme))
+            .left(folder, theme.muted)
+            .left(name, Style::new())
+            .column(true, count('+', file.lines.added), COUNT, theme.good)
+            .column(true, count('−', file.lines.removed), COUNT, theme.bad)
+            .right(mark, style)
+            .right(pad(&fit(&authors, for_authors), for_authors), style);
+        vec![cells.line(columns)]
+    }
+
+    fn detail(&self, index: usize, view: View<'_>) -> Facts {
+        Facts::titled(&*self.files(view.shared)[index].path)
+    }
+
+    fn draw_detail(&self, canvas: &mut Canvas<'_>, area: Rect, view: View<'_>) -> bool {
+        let Some(file) = self.selected(view) else { return false };
+        let sheet = opened::Sheet { file, opened: self.opened(view), gaps: self.gaps(view.shared), query: &self.query };
+        sheet.draw(canvas, area, view);
+        true
+    }
+
+    fn hints(&self, view: View<'_>) -> Vec<Hint> {
+        use Verb::*;
+        if view.is_reading {
+            let hints = pane::hints(&[Back, Open, NextEdit, EditRule, Filter, Copy, Zoom, NextRow, Help]);
+            let words = [(Open, "call"), (NextEdit, "hunk"), (Copy, "patch"), (NextRow, "next file")];
+            return words.into_iter().fold(hints, |hints, (verb, word)| pane::reworded(hints, verb, word));
+        }
+        let mut hints = pane::hints(&[NextNeed, Open, EditRule, Copy, Jump, Send, Filter, Zoom, Palette, Quit, Help]);
+        if self.scope != Scope::Session {
+            hints.insert(0, Hint { verb: Back, word: Some("all files") });
+        }
+        pane::reworded(pane::reworded(hints, Open, "diff"), Copy, "patch")
+    }
+
+    fn aim<'a>(&self, index: usize, view: View<'a>) -> Aim<'a> {
+        let at_cursor = self.opened(view).filter(|_| view.is_reading).and_then(Opened::edit_at_cursor);
+        let edit = at_cursor.or(self.files(view.shared).get(index).and_then(|file| file.edits.last()));
+        Aim { turn: edit.and_then(|edit| view.shared.session()?.turn_at(edit.turn?)), ..Aim::default() }
+    }
+
+    fn act(&self, verb: Verb, view: View<'_>) -> Option<Attempt> {
+        match verb {
+            Verb::EditRule => Some(self.edit(view)),
+            Verb::Copy | Verb::CopyAll => Some(match self.opened(view) {
+                Some(opened) => opened.copy(),
+                None => Err("open a file's diff first".to_owned()),
+            }),
+            Verb::PreviousHunk if view.is_reading => Some(Ok(Request::Nothing)),
+            _ => None,
+        }
+    }
+
+    fn steer(&mut self, verb: Verb, view: View<'_>, drawn: &Drawn) -> Option<Attempt> {
+        if verb == Verb::Back && !view.is_reading && view.cursor.filter.is_empty() && self.scope != Scope::Session {
+            self.scope = Scope::Session;
+            return Some(Ok(Request::Nothing));
+        }
+        if matches!(verb, Verb::Filter | Verb::Back) {
+            self.query.clear();
+        }
+        let is_wheel = matches!(verb, Verb::ScrollUp | Verb::ScrollDown) && view.shared.is_wide();
+        if !(view.is_reading || is_wheel) || self.opened(view).is_none() {
+            return None;
+        }
+        self.opened.as_mut()?.act(verb, &self.query, drawn)
+    }
+
+    fn look_for(&mut self, query: &str) {
+        query.clone_into(&mut self.query);
+    }
+
+    fn opened_from(&mut self, origin: Origin) {
+        self.scope = match origin {
+            Origin { pane: Verb::Changes, .. } | Origin { is_chosen: false, .. } => Scope::Session,
+            Origin { agent: Some(key), .. } => Scope::Agent(key),
+            Origin { turn, .. } => turn.map_or(Scope::Session, Scope::Turn),
+        };
+    }
+
+    fn holds_selection(&self, view: View<'_>) -> bool {
+        view.is_focused
+    }
+
+    /// The file that was edited last.
+    fn newest(&self, view: View<'_>) -> Option<usize> {
+        let files = self.files(view.shared);
+        let rows = &view.cursor.rows;
+        (0..rows.len()).max_by_key(|position| files[rows[*position].index].edits.last().map(|edit| edit.time))
+    }
+
+    fn job(&self, view: View<'_>) -> Option<Job> {
+        if !view.is_focused || !(view.is_reading || view.shared.is_wide()) {
+            return None;
+        }
+        let scope = self.scope;
+        let file = self.selected(view)?.clone();
+        let newest_call = file.edits.last().map(|edit| edit.call_id.clone());
+        let key = (scope, file.absolute.clone(), file.edits.len(), newest_call);
+        Some(Job::new(key, move |worker| worker.report(Opened::load(scope, file))))
+    }
+
+    fn take_news(&mut self, news: News) {
+        let Ok(mut opened) = news.downcast::<Opened>() else { return };
+        if let Some(earlier) = &self.opened
+            && earlier.shows(self.scope, &opened.file)
+        {
+            opened.view.resume(&earlier.view);
+        }
+        self.opened = Some(*opened);
+    }
+}
+
+impl Changes {
+    fn files<'a>(&self, shared: &'a Shared) -> &'a [Arc<ChangedFile>] {
+        shared.session().map_or(&[], |session| session.changes.files(self.scope))
+    }
+
+    fn selected<'a>(&self, view: View<'a>) -> Option<&'a Arc<ChangedFile>> {
+        self.files(view.shared).get(view.selected()?)
+    }
+
+    /// The selected file's diff, once it has come.
+    fn opened(&self, view: View<'_>) -> Option<&Opened> {
+        let file = self.selected(view)?;
+        self.opened.as_ref().filter(|opened| opened.shows(self.scope, file))
+    }
+
+    /// Where no agent edited anything, the paths get the room.
+    fn authors_width(&self, shared: &Shared, columns: usize) -> usize {
+        let most = if self.files(shared).iter().all(|file| file.authors == [Author::Main]) { 4 } else { 32 };
+        (columns.saturating_sub(32) / 2).clamp(4, most)
+    }
+
+    fn gaps(&self, shared: &Shared) -> Option<String> {
+        shared.session()?.changes.gaps(self.scope).note()
+    }
+
+    fn scope_name(&self, shared: &Shared) -> Option<String> {
+        match self.scope {
+            Scope::Session => None,
+            Scope::Turn(at) => Some(words::turns(&[at], shared).unwrap_or_else(|| "a turn".to_owned())),
+            Scope::Agent(key) => Some(words::author(Author::Agent(key), shared)),
+        }
+    }
+
+    fn edit(&self, view: View<'_>) -> Attempt {
+        if view.shared.read_only || view.shared.is_demo {
+            view.shared.may_write()?;
+        }
+        let file = self.selected(view).ok_or("no file has changed")?;
+        if file.status == FileStatus::Deleted {
+            return Err("this file was deleted".to_owned());
+        }
+        Ok(Request::Effect(Effect::Edit((*file.absolute).into(), self.opened(view).and_then(Opened::line_number))))
+    }
+}

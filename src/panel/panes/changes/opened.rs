@@ -1,0 +1,170 @@
+//! One file's diff, once it has been read from the transcripts, and the frame in which it is shown.
+
+use std::sync::Arc;
+
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+
+use super::words;
+use crate::panel::pane::View;
+use crate::panel::state::request::{Attempt, Request};
+use crate::panel::widgets::canvas::{Canvas, Drawn, Spot, frame, take_top};
+use crate::panel::widgets::cells::{Cells, dotted, span};
+use crate::panel::widgets::diff::{Diff, NumberedHunk};
+use crate::panel::widgets::diff_view::DiffView;
+use crate::panel::widgets::key_table::Verb;
+use crate::panel::widgets::wrap::{self, Margin};
+use crate::session::model::changes::{Author, ChangedFile, Edit, Scope};
+use crate::session::model::diff::{self, FileDiff, MOST_LINES, TextDiff};
+use crate::session::model::unified;
+use crate::sys::text::{fit, width};
+
+pub struct Opened {
+    scope: Scope,
+    pub file: Arc<ChangedFile>,
+    /// The error says why there are no lines.
+    text: Result<TextDiff, String>,
+    /// For each hunk, an edit for each author and turn that had a hand in it.
+    credits: Vec<Vec<Edit>>,
+    patch: String,
+    pub view: DiffView,
+}
+
+impl Opened {
+    /// Reads from disk.
+    pub fn load(scope: Scope, file: Arc<ChangedFile>) -> Self {
+        let text = match diff::read(&file) {
+            Ok(FileDiff::Text(text)) if !text.hunks.is_empty() => Ok(text),
+            Ok(FileDiff::Text(_)) => Err("No lines differ, or Claude Code recorded none.".to_owned()),
+            Ok(FileDiff::Binary) => Err("A binary file has no lines to show.".to_owned()),
+            Ok(FileDiff::TooHuge) => Err(format!("Too large to show: more than {MOST_LINES} lines changed.")),
+            Err(cause) => Err(format!("The transcript cannot be read: {cause}")),
+        };
+        let hunks = text.as_ref().map_or(&[][..], |text| &text.hunks);
+        let credits = hunks.iter().map(|hunk| distinct(&hunk.edits)).collect();
+        let numbered = hunks.iter().map(|hunk| NumberedHunk { hunk: &hunk.hunk, is_numbered: hunk.is_numbered });
+        let diff = Diff::new(&file.path, numbered);
+        diff.warm_up();
+        let patch = text.as_ref().map(|text| unified::patch(&file, text)).unwrap_or_default();
+        Self { scope, file, text, credits, patch, view: DiffView::new(diff) }
+    }
+
+    pub fn shows(&self, scope: Scope, file: &ChangedFile) -> bool {
+        self.scope == scope && self.file.absolute == file.absolute
+    }
+
+    /// The edit that wrote or removed the line under the cursor. `None` for a line that did not change.
+    pub fn edit_at_cursor(&self) -> Option<&Edit> {
+        let line = self.view.line()?;
+        self.text.as_ref().ok()?.hunks[line.hunk].edits.get(line.place)?.as_ref()
+    }
+
+    /// Where the line under the cursor stands in the changed file, if that is known.
+    pub fn line_number(&self) -> Option<u64> {
+        self.view.line().filter(|line| line.is_numbered).map(|line| line.new.max(1))
+    }
+
+    pub fn copy(&self) -> Attempt {
+        if self.patch.is_empty() {
+            return Err("this file has no patch".to_owned());
+        }
+        Ok(Request::copy(&self.patch))
+    }
+
+    /// `None` for a verb that is not the diff's.
+    pub fn act(&mut self, verb: Verb, query: &str, drawn: &Drawn) -> Option<Attempt> {
+        if verb == Verb::Open {
+            return Some(self.show_call());
+        }
+        Some(self.view.act(verb, query, drawn)?.map(|()| Request::Nothing))
+    }
+
+    /// An unchanged line stands for the nearest change of its hunk, and a file without lines for its last edit.
+    fn show_call(&self) -> Attempt {
+        let nearest = self.view.line().zip(self.text.as_ref().ok()).and_then(|(line, text)| {
+            let changed = text.hunks[line.hunk].edits.iter().enumerate().filter(|(_, edit)| edit.is_some());
+            changed.min_by_key(|(place, _)| place.abs_diff(line.place))?.1.as_ref()
+        });
+        let edit = nearest.or(self.file.edits.last()).ok_or("no call is known for this file")?;
+        let agent = match edit.author {
+            Author::Main => None,
+            Author::Agent(key) => Some(key),
+        };
+        Ok(Request::ShowCall { turn: edit.turn, agent, call_id: edit.call_id.to_string() })
+    }
+}
+
+fn distinct(edits: &[Option<Edit>]) -> Vec<Edit> {
+    let mut distinct: Vec<Edit> = Vec::new();
+    for edit in edits.iter().flatten() {
+        if !distinct.iter().any(|known| known.author == edit.author && known.turn == edit.turn) {
+            distinct.push(edit.clone());
+        }
+    }
+    distinct
+}
+
+/// The detail of a file: its facts at once, and its diff when that has come.
+pub struct Sheet<'a> {
+    pub file: &'a ChangedFile,
+    pub opened: Option<&'a Opened>,
+    /// Why changes may be missing.
+    pub gaps: Option<String>,
+    pub query: &'a str,
+}
+
+impl Sheet<'_> {
+    pub fn draw(&self, canvas: &mut Canvas<'_>, area: Rect, view: View<'_>) {
+        let View { shared, theme, columns, is_reading, .. } = view;
+        let border = if is_reading { theme.accent } else { theme.border };
+        let mut inner = frame(canvas, area, &words::path_end(&self.file.path, columns), self.foot(view), border);
+        canvas.spot(area, Spot::Detail);
+        let mut head = self.head(view);
+        head.truncate((usize::from(inner.height) / 3).max(1));
+        canvas.lines(take_top(&mut inner, head.len()), &head);
+        let Some(opened) = self.opened else { return canvas.lines(inner, [&Line::styled("Reading…", theme.muted)]) };
+        if let Err(cause) = &opened.text {
+            take_top(&mut inner, 1);
+            return canvas.lines(inner, &wrap::text(cause, theme.text, &Margin::default(), columns));
+        }
+        let heading = |hunk: usize| {
+            let credit = words::credit(&opened.credits[hunk], shared);
+            let credit = span(fit(&credit, columns.saturating_sub(4)), theme.accent);
+            let rule = "─".repeat(columns.saturating_sub(width(&credit.content) + 4));
+            Line::from(vec![span("── ", theme.border), credit, span(format!(" {rule}"), theme.border)])
+        };
+        opened.view.draw(canvas, inner, self.query, is_reading, heading);
+    }
+
+    fn head(&self, View { shared, theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {
+        let file = self.file;
+        let by = dotted([Some(words::authors(&file.authors, shared)), words::turns(&file.turns, shared)]);
+        let first = Cells::new()
+            .left(format!("{} ", file.status.letter()), words::status_style(file.status, theme))
+            .spans(words::counts(file.lines, theme))
+            .left(format!("  {by}"), theme.text);
+        let mut lines = vec![first.line(columns)];
+        if file.overlap {
+            let warning = "Edited by agents that ran at the same time";
+            lines.extend(wrap::text(warning, theme.warn, &Margin::hanging("⚠ ", theme.warn), columns));
+        }
+        if self.opened.is_some_and(|opened| opened.text.as_ref().is_ok_and(|text| !text.is_exact)) {
+            let note = "Not every edit's place in the file is known";
+            lines.extend(wrap::text(note, theme.muted, &Margin::default(), columns));
+        }
+        if let Some(gaps) = &self.gaps {
+            lines.extend(wrap::text(gaps, theme.muted, &Margin::default(), columns));
+        }
+        lines
+    }
+
+    /// Who wrote the line under the cursor, and which hunk it is in.
+    fn foot(&self, View { shared, theme, columns, is_reading, .. }: View<'_>) -> Line<'static> {
+        let Some(opened) = self.opened.filter(|_| is_reading) else { return Line::default() };
+        let Some(line) = opened.view.line() else { return Line::default() };
+        let credit = words::credit(opened.edit_at_cursor(), shared);
+        let place = format!("hunk {}/{}", line.hunk + 1, opened.credits.len());
+        let credit = fit(&credit, columns.saturating_sub(place.len() + 3)).into_owned();
+        Line::from(span(format!(" {} ", dotted([Some(credit), Some(place)])), theme.muted)).right_aligned()
+    }
+}
