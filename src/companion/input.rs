@@ -22,6 +22,7 @@ pub enum Input {
     Timer(Ticket),
     Fetched(Ticket, Result<Decided, Unanswered>),
     Sent(Ticket, crate::sys::level::Effort),
+    Found(Ticket, Vec<crate::session::model::evidence::Finding>),
     PromptFound {
         stand_in: String,
         prompt_id: Option<String>,

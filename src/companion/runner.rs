@@ -124,6 +124,7 @@ impl Runner {
                 self.core.recall_spend(dollars)
             }
             Input::Spent(..) => {}
+            Input::Found(ticket, findings) => self.core.dispatch(&Event::Found(ticket, &findings)),
             Input::Sent(ticket, effort) => self.core.dispatch(&Event::Sent(ticket, &effort)),
             Input::PromptFound { stand_in, prompt_id } => self.core.world.learn_prompt_id(&stand_in, prompt_id),
             Input::Refused(write, cause) => self.core.refused(&write, cause),
@@ -212,6 +213,13 @@ impl Runner {
             Effect::Save(ticket, switch, on) => self.save_switch(ticket, switch, on),
             Effect::RecallSpend => self.recall_spend(),
             Effect::ReadSentEffort(ticket, since) => self.read_sent_effort(ticket, since),
+            Effect::ReadFindings(ticket, prompt_ids) => {
+                let paths = self.paths.clone();
+                let session_id = self.core.world.session_id.clone();
+                self.in_background(move || {
+                    Input::Found(ticket, super::workers::findings(&paths, &session_id, &prompt_ids))
+                });
+            }
             Effect::LoadRules => self.load_rules(),
             Effect::Rate(ticket, prompt) => {
                 let rating = policy::rate(&prompt, Path::new(&self.core.world.cwd));

@@ -45,6 +45,10 @@ impl Bench {
                 self.core.dispatch(&Event::Rated(*ticket, &rating));
                 self.settle();
             }
+            if let Effect::ReadFindings(ticket, _) = &effect {
+                self.core.dispatch(&Event::Found(*ticket, &[]));
+                self.settle();
+            }
             self.effects.push(effect);
         }
     }

@@ -2,12 +2,17 @@
 
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use super::bridge::protocol::{CallResult, Push, Ticket};
 use super::input::{Input, Inputs};
 use crate::rules::Check;
 use crate::rules::worker::Worker;
-use crate::sys::paths::write_atomically;
+use crate::session::SessionReader;
+use crate::session::claude::locate::Found;
+use crate::session::model::evidence::Finding;
+use crate::sys::paths::{Paths, write_atomically};
+use std::sync::Arc;
 
 /// A thread of its own, so that a full pipe cannot stall the loop.
 pub fn start_printer() -> std::sync::mpsc::Sender<Push> {
@@ -47,4 +52,34 @@ fn write_durably(folder: &Path, files: &[(PathBuf, String)]) -> std::io::Result<
         write_atomically(path, content.as_bytes())?;
     }
     std::fs::File::open(folder)?.sync_all()
+}
+
+/// The findings of the turns with these prompt ids, once the transcript has the end of the last.
+pub fn findings(paths: &Paths, session_id: &str, prompt_ids: &[String]) -> Vec<Finding> {
+    const PATIENCE: Duration = Duration::from_secs(2);
+    const PAUSE: Duration = Duration::from_millis(80);
+    let began = Instant::now();
+    let mut reader = None;
+    loop {
+        std::thread::sleep(PAUSE);
+        if reader.is_none()
+            && let Some(path) = Found::with_id(paths, session_id).path
+        {
+            reader = Some(SessionReader::new(&path, Arc::default()).with_work());
+        }
+        let session = reader
+            .as_mut()
+            .map(|reader| {
+                reader.read_all();
+                reader.session(Some(0))
+            })
+            .unwrap_or_default();
+        let last = prompt_ids.last().and_then(|id| session.turn_of_prompt(id));
+        let has_ended = last.is_some_and(|turn| turn.work.outcome != crate::session::Outcome::Running);
+        if has_ended || began.elapsed() > PATIENCE {
+            let turns = prompt_ids.iter().filter_map(|id| session.turn_of_prompt(id));
+            let evidence = turns.filter_map(|turn| turn.evidence.as_deref());
+            return evidence.flat_map(|evidence| evidence.findings.iter().cloned()).collect();
+        }
+    }
 }

@@ -10,6 +10,7 @@ use super::widgets::key_table::Verb;
 use crate::api::socket::protocol::{Action, Live, PinScope};
 use crate::session::claude::locate::Found;
 use crate::session::fleet::{Card, Summary};
+use crate::session::model::standing;
 use crate::session::{Agent, AgentStatus, Session, Source, Turn};
 use crate::sys::config::{Method, Switch};
 use crate::sys::level::Level;
@@ -54,7 +55,8 @@ pub fn run(verb: Verb, aim: &Aim<'_>, shared: &Shared, steps_shown: bool) -> Opt
         Verb::EditFirstStep => edit_step(0, shared),
         Verb::EditSecondStep => edit_step(1, shared),
         Verb::Dismiss => Ok(dismiss(shared)),
-        Verb::Verdict => open_verdict(aim, shared),
+        Verb::Verdict => return ask_for_verdict(aim, shared),
+        Verb::Wrong => Err("go to the verdict first".to_owned()),
         Verb::Jump => jump(aim),
         Verb::CatchUp => catch_up(shared),
         Verb::Copy | Verb::CopyAll => copy(aim, verb == Verb::CopyAll),
@@ -157,17 +159,18 @@ fn review(shared: &Shared) -> Attempt {
     Ok(Request::Review(request.ok_or("no permission prompt is open")?.clone()))
 }
 
-/// The offer's id and the step's text.
-fn step(index: usize, shared: &Shared) -> Result<(u64, String), String> {
-    let found = shared.offer().and_then(|offer| Some((offer.id, offer.verdict.next.get(index)?.clone())));
-    let found = found.ok_or("there is no such next step")?;
+fn step(index: usize, shared: &Shared) -> Result<String, String> {
+    let text = shared.next_steps().into_iter().nth(index).ok_or("there is no such next step")?;
     shared.may_write()?;
-    Ok(found)
+    Ok(text)
 }
 
 fn take_step(index: usize, shared: &Shared, is_shown: bool) -> Attempt {
-    let (offer, text) = step(index, shared)?;
-    let action = Action::TakeStep { offer, step: index };
+    let text = step(index, shared)?;
+    let action = match shared.offer() {
+        Some(offer) => Action::TakeStep { offer: offer.id, step: index },
+        None => Action::Send { agent_id: None, text: text.clone(), now: false },
+    };
     if !shared.offer_is_armed() {
         return Ok(Request::Nothing);
     }
@@ -179,27 +182,31 @@ fn take_step(index: usize, shared: &Shared, is_shown: bool) -> Attempt {
 }
 
 fn edit_step(index: usize, shared: &Shared) -> Attempt {
-    let (_, text) = step(index, shared)?;
+    let text = step(index, shared)?;
     Ok(if shared.offer_is_armed() { Request::Compose(shared.main_conversation(), text) } else { Request::Nothing })
 }
 
 fn dismiss(shared: &Shared) -> Request {
-    match shared.offer() {
-        Some(offer) if shared.offer_is_armed() => Request::Write(Action::Dismiss { offer: offer.id }),
-        _ => Request::Nothing,
+    let work = shared.open_standing().filter(|standing| !standing.is_empty()).map(|standing| standing.turn.at);
+    if shared.offer_is_armed() && (work.is_some() || shared.offer().is_some()) {
+        Request::Hide(work)
+    } else {
+        Request::Nothing
     }
 }
 
-fn open_verdict(aim: &Aim<'_>, shared: &Shared) -> Attempt {
-    const NONE: &str = "this turn has no verdict";
-    let last = shared.session().and_then(|session| session.last_turn());
-    let turn = aim.turn.or(last).ok_or(NONE)?;
-    if let Some((entry_id, _)) = &shared.history.notes(turn).verdict {
-        return Ok(Request::Show { pane: Verb::Decisions, row: *entry_id as u64, opened: true });
+/// `None` where the turn has something to show, so that the key goes to the band.
+fn ask_for_verdict(aim: &Aim<'_>, shared: &Shared) -> Option<Attempt> {
+    let turn = aim.turn.or_else(|| standing::last_work(shared.session()?));
+    let has_something = turn.and_then(|turn| shared.standing(turn)).is_some_and(|standing| !standing.is_empty());
+    (!has_something).then(|| check(turn, shared))
+}
+
+pub fn check(turn: Option<&Turn>, shared: &Shared) -> Attempt {
+    if turn.is_none() || turn != shared.session().and_then(standing::last_work) {
+        return Err("this turn has no verdict".to_owned());
     }
-    if Some(turn) != last {
-        return Err(NONE.to_owned());
-    }
+    shared.may_write()?;
     let excess = shared.live().and_then(|live| live.check_over_budget_usd).map(format::dollars);
     let text = match &excess {
         Some(cost) => format!("A check would cost about {cost}, and take the mods past their budget."),

@@ -50,6 +50,9 @@ pub trait Pane {
         false
     }
 
+    /// For `Place::Band`: takes its room from the top of `area`.
+    fn draw_band(&self, _canvas: &mut Canvas<'_>, _area: &mut Rect, _view: View<'_>) {}
+
     /// Its key was pressed, while this was selected.
     fn opened_from(&mut self, _origin: Origin) {}
 
@@ -104,12 +107,12 @@ pub struct About {
 
 impl About {
     pub fn is_on_overview(self) -> bool {
-        matches!(self.place, Place::Overview { .. })
+        matches!(self.place, Place::Overview { .. } | Place::Band)
     }
 
     /// Whether its list is read from the top, rather than followed at the end.
     pub fn is_top_first(self) -> bool {
-        !self.is_on_overview() && !matches!(self.key, Verb::Kernel | Verb::Journal)
+        !matches!(self.place, Place::Overview { .. }) && !matches!(self.key, Verb::Kernel | Verb::Journal)
     }
 }
 
@@ -117,6 +120,8 @@ impl About {
 pub enum Place {
     /// On the overview, where room is shared out by weight.
     Overview { weight: usize },
+    /// Above the overview's lists, where it draws itself, and takes no room while it has nothing to say.
+    Band,
     /// In the overview's place, under the followed session's header, together with the panes that name the same key.
     Screen(Verb),
     /// Alone, and about all sessions.

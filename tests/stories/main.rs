@@ -10,6 +10,7 @@ mod commands;
 mod compaction;
 mod decisions;
 mod eval;
+mod evidence;
 mod faults;
 mod following;
 mod hosts;

@@ -43,7 +43,7 @@ fn a_working_turn_gets_one_verdict_a_chat_turn_none_and_n_makes_the_next_request
     claude.pty.enter("hello there");
     panel.press("J").see("skipped: the turn changed nothing").press("\x1b").see("1 Turns");
     claude.pty.enter("add retry rate:xhigh").see("429 is not retried");
-    panel.see("◐ Partly solved · turn 2").see("[n] Run the client tests").see("20k cached");
+    panel.see("◐ Partly solved · turn 2").see("[n] Run the client tests");
     let forks = stage.model.requests(|request| request.has(FORK));
     assert_eq!(forks.len(), 1);
     assert!(!npm::is_pinned_claude() || forks[0].effort() == Some("low"));

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CompactEntry, DecisionEntry, EffortEntry, EvalEntry, RuleEntry, RunEntry, StepEntry, VerdictEntry};
+use super::{
+    CompactEntry, DecisionEntry, EffortEntry, EvalEntry, RuleEntry, RunEntry, StepEntry, VerdictEntry, WrongEntry,
+};
 use crate::api::reply::{Reply, Status};
 use crate::sys::clock::Millis;
 use crate::sys::process::ProcessId;
@@ -23,6 +25,7 @@ pub enum Payload {
     Decision(DecisionEntry),
     Effort(EffortEntry),
     Verdict(VerdictEntry),
+    Wrong(WrongEntry),
     Rule(RuleEntry),
     Compact(CompactEntry),
     Eval(EvalEntry),
@@ -122,6 +125,7 @@ impl Payload {
             Self::Decision(_) => "decision",
             Self::Effort(_) => "effort",
             Self::Verdict(_) => "verdict",
+            Self::Wrong(_) => "wrong",
             Self::Rule(_) => "rule",
             Self::Compact(_) => "compact",
             Self::Eval(_) => "eval",
@@ -207,6 +211,8 @@ impl Payload {
                 join([provider, format!("{level} by {}: {}", effort.chosen_by.name(), effort.reason)], " ")
             }
             Self::Verdict(verdict) => format!("{} {}: {}", verdict.solved.mark(), verdict.solved.words(), verdict.goal),
+            Self::Wrong(WrongEntry { finding: Some(finding) }) => format!("You marked as wrong: {}", finding.text),
+            Self::Wrong(WrongEntry { finding: None }) => "You marked the verdict as wrong".to_owned(),
             Self::Rule(hit) => format!(
                 "{} {} {} {} {}",
                 hit.action.name(),

@@ -90,6 +90,33 @@ pub struct VerdictEntry {
     pub latency_ms: Millis,
     /// Another turn had begun when it came, so it was never offered.
     pub stale: bool,
+    /// The findings that the supervisor was told of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<NotedFinding>,
+    /// What the model said, where the evidence lowered `solved`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judged: Option<Solved>,
+}
+
+/// Something that a turn's calls show, such as a skipped test.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NotedFinding {
+    pub kind: String,
+    pub call_id: String,
+    #[serde(default)]
+    pub text: String,
+}
+
+impl NotedFinding {
+    pub fn is(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.call_id == other.call_id
+    }
+}
+
+/// The person has marked a finding as wrong, or else the turn's verdict.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WrongEntry {
+    pub finding: Option<NotedFinding>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::api::log::VerdictEntry;
+use crate::api::log::{NotedFinding, VerdictEntry};
 use crate::sys::clock::Millis;
 use crate::sys::config::Switch;
 use crate::sys::level::Level;
@@ -95,6 +95,11 @@ pub enum Action {
     Dismiss {
         offer: u64,
     },
+    /// Marks a finding of this turn as wrong, or else its verdict.
+    MarkWrong {
+        prompt_id: String,
+        finding: Option<NotedFinding>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,6 +126,7 @@ impl Action {
             Self::SwitchRule { .. } => ("switch_rule", String::new()),
             Self::Check { .. } => ("check", String::new()),
             Self::TakeStep { step, .. } => ("take_step", format!("step {}", step.saturating_add(1))),
+            Self::MarkWrong { .. } => ("mark_wrong", String::new()),
             Self::Dismiss { .. } => ("dismiss", String::new()),
             Self::Stop { .. } => ("stop", String::new()),
             Self::Interrupt { .. } => ("interrupt", String::new()),

@@ -32,6 +32,8 @@ fn export(main: Sample, format: &dyn Format, masks: bool) -> String {
         cost_usd: None,
         latency_ms: 0,
         stale: false,
+        evidence: Vec::new(),
+        judged: None,
     };
     let verdicts = Verdicts::from([("prompt-0".to_owned(), verdict)]);
     let mut out = Vec::new();

@@ -30,6 +30,8 @@ pub enum Event<'a> {
     Fetched(Ticket, &'a Result<Decided, Unanswered>),
     /// The effort that the transcript shows for a turn.
     Sent(Ticket, &'a crate::sys::level::Effort),
+    /// What the calls of a piece of work show.
+    Found(Ticket, &'a [crate::session::model::evidence::Finding]),
     /// A prompt's rating by the local rules.
     Rated(Ticket, &'a Rating),
     /// Claude Code works in another folder now.

@@ -37,6 +37,8 @@ pub enum Effect {
     RecallSpend,
     /// Looks in the transcript for the effort of the first response since this time.
     ReadSentEffort(Ticket, Millis),
+    /// Reads from the transcript what the calls of the turns with these prompt ids show.
+    ReadFindings(Ticket, Vec<String>),
     LoadRules,
     /// Rates a prompt by the local rules, which may look into the repository.
     Rate(Ticket, String),

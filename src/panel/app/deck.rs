@@ -162,6 +162,10 @@ impl Deck {
         if ring.len() == 1 {
             ring = self.slots.iter().filter(|slot| slot.about.is_on_overview()).map(|slot| slot.about.key).collect();
         }
+        ring.retain(|key| {
+            *key == self.focus
+                || self.slot(*key).is_some_and(|slot| slot.about.place != Place::Band || !slot.cursor.rows.is_empty())
+        });
         let next = ring.iter().position(|key| *key == self.focus).map_or(0, |here| here as isize + by);
         self.move_focus(ring[next.rem_euclid(ring.len() as isize) as usize], shared);
     }
@@ -217,7 +221,7 @@ impl Deck {
 
 fn shares_screen(one: About, other: About) -> bool {
     match (one.place, other.place) {
-        (Place::Overview { .. }, Place::Overview { .. }) => true,
+        _ if one.is_on_overview() && other.is_on_overview() => true,
         (Place::Screen(ours), Place::Screen(theirs)) => ours == theirs,
         _ => one.key == other.key,
     }

@@ -8,7 +8,7 @@ use super::lists;
 use super::root::{App, Mode};
 use crate::panel::pane::{Hint, View, hints};
 use crate::panel::parts::help::{self, Offered};
-use crate::panel::parts::{footer, header, permission, progress, verdict};
+use crate::panel::parts::{footer, header, permission, progress};
 use crate::panel::widgets::body::Cache;
 use crate::panel::widgets::canvas::{Canvas, Drawn, inner_columns, pager, take_bottom};
 use crate::panel::widgets::facts::Facts;
@@ -70,7 +70,9 @@ fn session(canvas: &mut Canvas<'_>, mut area: Rect, app: &App) {
         permission::band(canvas, &mut area, shared);
         // In a small pane it would leave no room for what is being read.
         if !reading || shared.is_wide() || area.height >= 30 {
-            verdict::band(canvas, &mut area, shared);
+            for slot in deck.company() {
+                slot.pane.draw_band(canvas, &mut area, deck.view(slot, shared));
+            }
         }
     }
     if reading && (deck.zoomed || !shared.is_wide()) {

@@ -23,7 +23,8 @@ struct List<'a> {
 }
 
 pub fn draw(canvas: &mut Canvas<'_>, mut area: Rect, deck: &Deck, shared: &Shared) {
-    let shown = deck.company().filter(|slot| !deck.zoomed || slot.about.key == deck.focus);
+    let shown =
+        deck.company().filter(|slot| slot.about.place != Place::Band && (!deck.zoomed || slot.about.key == deck.focus));
     let lists: Vec<List<'_>> = shown.map(|slot| List::new(slot, deck, shared, area)).collect();
     let wanted: Vec<usize> = lists.iter().map(List::wanted_height).collect();
     let weights: Vec<usize> = lists.iter().map(List::weight).collect();

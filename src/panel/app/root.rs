@@ -109,7 +109,11 @@ impl App {
         } else {
             // Only now, because a key that was already waiting must have its say first.
             self.effects.extend(self.typing.release(now));
+            let steps = self.shared.next_steps();
             self.take(message);
+            if self.shared.next_steps() != steps {
+                self.shared.offered_at = now;
+            }
             self.survey();
             self.deck.refresh(&self.shared);
         }
@@ -129,7 +133,9 @@ impl App {
             Msg::Body(source, body) => self.deck.detail.body = Some((source, body)),
             Msg::Log(update) if Some(&update.session_id) == self.shared.followed.id.as_ref() => self.logged(update),
             Msg::LogChanged => self.shared.log_changes += 1,
-            Msg::Link(socket, link) if Some(socket.as_path()) == self.shared.history.socket() => self.linked(link),
+            Msg::Link(socket, link) if Some(socket.as_path()) == self.shared.history.socket() => {
+                self.shared.link = link
+            }
             Msg::News(pane, key, news) => self.deliver(pane, key, news),
             Msg::Replied(write_id, reply) => {
                 let outcome = self.send_box.replied(&write_id, reply);
@@ -199,6 +205,7 @@ impl App {
     fn leave_session(&mut self) {
         self.shared.history = History::default();
         self.shared.link = Link::default();
+        self.shared.hidden_work = None;
         self.shared.bookmark = Bookmark::default();
         self.deck.leave_session();
         self.before_run = None;
@@ -218,15 +225,6 @@ impl App {
         history.take(update);
         if history.socket() != socket.as_deref() {
             self.shared.link = Link::Connecting;
-        }
-    }
-
-    fn linked(&mut self, link: Link) {
-        let shared = &mut self.shared;
-        let before = shared.offer().map(|offer| offer.id);
-        shared.link = link;
-        if shared.offer().map(|offer| offer.id) != before {
-            shared.offered_at = shared.now;
         }
     }
 

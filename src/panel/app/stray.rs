@@ -59,7 +59,12 @@ impl App {
             Mode::Question(question) => sense_in_question(verb, question.scrolls(&self.drawn)),
             Mode::Review(_) => sense_in_question(verb, true),
             Mode::Browse | Mode::Help(_) | Mode::Page(_) => match verb {
-                Some(verb) if self.deck.slot(verb).is_some() && verb != Verb::Search => Sense::Move,
+                Some(verb)
+                    if self.deck.slot(verb).is_some() && verb != Verb::Search && self.attempt(verb).is_none() =>
+                {
+                    Sense::Move
+                }
+                Some(Verb::Verdict) => Sense::Aimed,
                 Some(verb) => sense_in_lists(verb),
                 None => Sense::Stray,
             },
@@ -113,7 +118,7 @@ fn sense_in_lists(verb: Verb) -> Sense {
     match verb {
         Help | Zoom | NextError | NextEdit | PreviousHunk | NextMatch => Sense::Move,
         Up | Down | Top | Bottom | PreviousRow | NextRow | NextSection | PreviousSection | Back => Sense::Move,
-        Send | Stop | Open | Verdict | Permission | EditRule | ReloadRules => Sense::Aimed,
+        Send | Stop | Open | Wrong | Permission | EditRule | ReloadRules => Sense::Aimed,
         Copy | CopyAll | Pane | NextNeed | Quit => Sense::Aimed,
         Palette => Sense::Opener,
         _ => Sense::Command,

@@ -38,9 +38,11 @@ fn rig(keys: &str, step: &str, size: (u16, u16)) -> Rig {
         "goal": "Retry", "solved": "partly", "gaps": ["429"], "shortcuts": [], "needs_approval": [],
         "next": [step, "Honour Retry-After"], "latency_ms": 1, "stale": false,
     });
+    rig.log(vec![entry(11, "verdict", "prompt-2", verdict.clone())]);
     rig.set_live(|live| {
         live.working = keys != "c";
-        live.offer = serde_json::from_value(json!({"id": 7, "since": 0, "verdict": verdict})).unwrap();
+        live.offer =
+            serde_json::from_value(json!({"id": 7, "prompt_id": "prompt-2", "since": 0, "verdict": verdict})).unwrap();
         live.permissions = serde_json::from_value(json!([{"id": 5, "tool": "Bash", "input": {}, "since": 0}])).unwrap();
         live.rules =
             serde_json::from_value(json!([{"name": "r", "path": "/r.md", "enabled": true, "hits": 1}])).unwrap();

@@ -1,7 +1,7 @@
 //! Routes an action: to what is open, to the focused pane, to the commands, or to the app itself.
 
 use super::root::{App, Mode};
-use crate::api::socket::protocol::Write;
+use crate::api::socket::protocol::{Action, Write};
 use crate::panel::commands;
 use crate::panel::pane::{About, Place};
 use crate::panel::parts::palette::Palette;
@@ -170,7 +170,9 @@ impl App {
     fn back(&mut self) {
         if self.deck.detail.reading {
             self.deck.detail.reading = false;
-        } else if !self.deck.is_on_overview() && self.shared.followed.id.is_some() {
+        } else if !matches!(self.deck.focused().about.place, Place::Overview { .. })
+            && self.shared.followed.id.is_some()
+        {
             self.deck.focus = Verb::Turns;
         } else if !self.deck.cursor().filter.is_empty() {
             self.deck.cursor().filter.clear();
@@ -212,6 +214,12 @@ impl App {
                 let target = self.shared.history.socket().zip(self.shared.followed.id.as_deref());
                 let (socket, session_id) = target.ok_or("not connected yet")?;
                 self.effects.push(Effect::Write(socket.into(), Write::new(session_id, action)));
+            }
+            Request::Hide(work) if self.shared.live().is_none() || self.shared.may_write().is_err() => {
+                self.shared.hidden_work = work
+            }
+            Request::Hide(_) => {
+                self.serve(Request::Write(Action::Dismiss { offer: self.shared.offer().map_or(0, |offer| offer.id) }))?
             }
             Request::Say(text) => self.say(&text),
             Request::Ask(dialog) => {

@@ -83,8 +83,10 @@ fn is_a_choice_or_failure(payload: &Payload) -> bool {
         _ if payload.is_failure() => true,
         Payload::Effort(effort) => effort.level.is_some(),
         // A message has its receipt beside the send box.
-        Payload::Steer(steer) => steer.action != "send" && steer.reply.status == Status::Accepted,
-        Payload::Verdict(_) | Payload::Resume(_) | Payload::Compact(_) => true,
+        Payload::Steer(steer) => {
+            !matches!(steer.action.as_str(), "send" | "mark_wrong") && steer.reply.status == Status::Accepted
+        }
+        Payload::Verdict(_) | Payload::Wrong(_) | Payload::Resume(_) | Payload::Compact(_) => true,
         _ => false,
     }
 }

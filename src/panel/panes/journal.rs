@@ -3,11 +3,11 @@
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::{Pane, entries};
+use super::entries;
 use crate::api::log::{Entry, Payload};
 use crate::api::question::Decided;
 use crate::panel::commands::Aim;
-use crate::panel::pane::{About, Heading, Hint, Place, View, hints};
+use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints};
 use crate::panel::state::request::Attempt;
 use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::facts::Facts;

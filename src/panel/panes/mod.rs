@@ -21,6 +21,7 @@ mod stats;
 mod timeline;
 mod turn_row;
 mod turns;
+mod verdict;
 mod work;
 
 #[cfg(test)]
@@ -35,6 +36,7 @@ pub fn all() -> Vec<Box<dyn Pane>> {
         Box::<changes::Changes>::default(),
         Box::new(decisions::Decisions),
         Box::new(rules::Rules),
+        Box::<verdict::Verdict>::default(),
         Box::new(journal::Journal),
         Box::new(kernel::Kernel),
         Box::<timeline::TurnTimeline>::default(),

@@ -3,9 +3,8 @@
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::work::{badge, tokens};
+use super::work::{self, badge, tokens};
 use crate::panel::pane::View;
-use crate::panel::parts::verdict;
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::cells::{Cells, dotted, span};
 use crate::panel::widgets::theme::Theme;
@@ -80,7 +79,7 @@ impl Columns {
 pub fn column_names(View { theme, columns, .. }: View<'_>) -> Line<'static> {
     let shown = Columns::at(columns);
     Cells::new()
-        .right(" effort", theme.muted)
+        .right(" ok effort", theme.muted)
         .column(shown.lines, "lines", LINES_WIDTH, theme.muted)
         .column(shown.time, "time", 5, theme.muted)
         .column(shown.tokens, "tok", 4, theme.muted)
@@ -126,9 +125,9 @@ fn first_line(folded: &Folded<'_>, number: &str, View { shared, theme, columns, 
     if turn.added_prompts > 0 {
         cells = cells.right(format!(" +{}", turn.added_prompts), theme.accent);
     }
-    if let Some((_, verdict)) = folded.all().filter_map(|turn| shared.history.notes(turn).verdict.as_ref()).last() {
-        cells = cells.right(format!(" {}", verdict.solved.mark()), verdict::style(verdict, theme));
-    }
+    let (mark, mark_style) =
+        shared.standing(turn).map(|standing| work::standing_look(&standing, theme)).unwrap_or_default();
+    cells = cells.column(true, mark, 2, mark_style);
     cells = cells.right(format!(" {effort:<6}"), effort_style);
     if shown.lines {
         cells = line_counts(cells, folded.lines(), theme);

@@ -176,6 +176,9 @@ fn facts(folded: &Folded<'_>, shared: &Shared, theme: &Theme, columns: usize) ->
         notes.effort.as_ref().filter(|entry| entry.level.is_some()).and_then(|entry| entry.session_level.as_ref());
     facts.add("effort", dotted([why, own.map(|level| format!("session {level}"))]), theme.text);
     facts.add("note", turn_row::warning(turn, shared).unwrap_or_default(), theme.warn);
+    if let Some(standing) = shared.standing(turn) {
+        work::evidence_facts(&mut facts, &standing, theme);
+    }
     facts.more.extend(
         notes.verdict.iter().flat_map(|(_, verdict)| crate::panel::parts::verdict::in_detail(verdict, theme, columns)),
     );

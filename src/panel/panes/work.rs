@@ -2,13 +2,15 @@
 
 use ratatui::style::Style;
 
-use crate::api::log::{Chooser, EffortEntry};
+use crate::api::log::{Chooser, EffortEntry, Solved};
 use crate::panel::pane::{self, Hint, View};
 use crate::panel::widgets::cells::dotted;
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::theme::Theme;
 use crate::session::Work;
+use crate::session::model::evidence::{Check, CheckOutcome, Finding};
+use crate::session::model::standing::{self, Standing};
 use crate::sys::level::Effort;
 use crate::sys::prices::short_name;
 use crate::sys::text::{fit, format};
@@ -86,5 +88,51 @@ pub fn why_this_effort(effort: &EffortEntry) -> String {
     match rating.rsplit(' ').next().and_then(|word| word.parse::<f64>().ok()) {
         Some(share) => format!("{:.0}% sure{rest}", share * 100.0),
         None => format!("by rating{rest}"),
+    }
+}
+
+pub fn finding_look(finding: &Finding, theme: &Theme) -> (&'static str, Style) {
+    if standing::spoils(finding) { ("✗", theme.bad) } else { ("!", theme.warn) }
+}
+
+pub fn check_look(check: &Check, theme: &Theme) -> (&'static str, Style) {
+    match check.outcome {
+        CheckOutcome::Passed => ("✓", theme.good),
+        CheckOutcome::Failed => ("✗", theme.bad),
+        CheckOutcome::Unknown => ("?", theme.muted),
+    }
+}
+
+pub fn check_result(check: &Check) -> &str {
+    check.counts.as_deref().unwrap_or(match check.outcome {
+        CheckOutcome::Passed => "passed",
+        CheckOutcome::Failed => "failed",
+        CheckOutcome::Unknown => "outcome not shown",
+    })
+}
+
+/// One mark for how a piece of work stands: the worst of what is known.
+pub fn standing_look(standing: &Standing<'_>, theme: &Theme) -> (&'static str, Style) {
+    let worst_check =
+        standing.checks.iter().find(|check| check.outcome != CheckOutcome::Passed).or(standing.checks.first());
+    match (standing.findings.first(), standing.solved(), worst_check) {
+        (Some(finding), ..) if standing::spoils(finding) => finding_look(finding, theme),
+        (_, Some(Solved::No), _) => ("✗", theme.bad),
+        (_, Some(Solved::Partly), _) => ("◐", theme.warn),
+        (Some(finding), ..) => finding_look(finding, theme),
+        (None, _, Some(check)) => check_look(check, theme),
+        (None, Some(Solved::Yes), None) => ("✓", theme.muted),
+        (None, None, None) => ("", theme.text),
+    }
+}
+
+pub fn evidence_facts(facts: &mut Facts, standing: &Standing<'_>, theme: &Theme) {
+    for finding in &standing.findings {
+        let (mark, style) = finding_look(finding, theme);
+        facts.add("seen", format!("{mark} {}", standing::in_words(finding)), style);
+    }
+    for check in &standing.checks {
+        let (mark, style) = check_look(check, theme);
+        facts.add("check", format!("{mark} {} · {}", fit(&check.command, 60), check_result(check)), style);
     }
 }

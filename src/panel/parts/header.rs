@@ -142,7 +142,7 @@ fn notices(shared: &Shared, place: Place) -> Vec<String> {
         (shared.followed.polling || shared.fleet.polling)
             .then(|| "out of file watches; polling once a second".to_owned()),
     );
-    if shared.is_left_behind() && matches!(place, Place::Overview { .. }) {
+    if shared.is_left_behind() && matches!(place, Place::Overview { .. } | Place::Band) {
         notices.push(format!(
             "another session runs in this folder; {} lists it",
             shared.settings.keymap.label(Verb::Sessions)

@@ -20,7 +20,7 @@ Start `claude` here, and this pane follows it.
 - `claude-mods-tui install` lets the panel steer";
 
 const MARKS: &str = "● running   ✓ done   ✗ failed   ■ stopped   ? unknown   ⚑ quiet or looping   \
-» sent by the panel or a mod   ↩2 reports from the turn's background work   ↶ rewound   ↯ cache miss   ✓ ◐ ✗ at the right: the verdict   +1 a prompt entered the turn";
+» sent by the panel or a mod   ↩2 reports from the turn's background work   ↶ rewound   ↯ cache miss   ok: ✓ checks passed, ✗ failed or spoilt, ◐ partly, ! a finding   +1 a prompt entered the turn";
 
 pub fn welcome(canvas: &mut Canvas<'_>, area: Rect) {
     let place = area.centered_horizontally(Constraint::Max(area.width.saturating_sub(4).min(60)));

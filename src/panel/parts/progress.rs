@@ -14,6 +14,7 @@ use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::theme::Theme;
 use crate::session::call::TaskStatus;
 use crate::session::model::changes::{ChangedFile, Scope};
+use crate::session::model::evidence::FindingKind;
 use crate::sys::text::format;
 use crate::sys::usage::Tally;
 
@@ -54,9 +55,12 @@ fn news(shared: &Shared, theme: &Theme, columns: usize) -> Option<Line<'static>>
         turns.iter().filter(|turn| turn.compaction.is_none()).map(|turn| turn.cause.unwrap_or(turn.at)).collect();
     let is_new = |file: &&Arc<ChangedFile>| file.turns.last().is_some_and(|at| *at >= first);
     let files = session.changes.files(Scope::Session).iter().filter(is_new).count();
+    let findings = turns.iter().filter_map(|turn| turn.evidence.as_deref()).flat_map(|evidence| &evidence.findings);
+    let failing = findings.filter(|finding| finding.kind == FindingKind::CheckFailed).count();
     let sum = dotted([
         Some(format::count(rows.len(), "turn")),
         (files > 0).then(|| format::count(files, "file")),
+        (failing > 0).then(|| format::count(failing, "failed check")),
         Some(format::cost(&total)),
     ]);
     let key = shared.settings.keymap.label(Verb::CatchUp);

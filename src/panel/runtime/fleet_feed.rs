@@ -104,7 +104,7 @@ impl Feed {
             } else if let Some(path) = Found::with_id(&self.paths, &host.session_id).path {
                 self.readers
                     .entry(host.session_id.clone())
-                    .or_insert(SessionReader::new(&path, self.settings.prices.clone()))
+                    .or_insert(SessionReader::new(&path, self.settings.prices.clone()).with_work())
                     .read_all();
             } else {
                 folders.extend(host.cwd.iter().flat_map(|cwd| locate::folders_for(&self.paths, cwd.as_ref())));

@@ -18,6 +18,8 @@ pub enum Request {
     /// To the followed session's companion.
     Write(Action),
     Say(String),
+    /// Hides the band of the turn at this offset, and tells the companion if there is one.
+    Hide(Option<u64>),
     Ask(Dialog),
     /// Opens the send box, with this text in front of the draft.
     Compose(Recipient, String),

@@ -16,6 +16,7 @@ use crate::api::socket::protocol::{Cell, Live, Offer, Permission};
 use crate::session::claude::managed::{Managed, NO_PERMISSION_ANSWERS};
 use crate::session::claude::registry::{Host, Status};
 use crate::session::fleet::{Card, attention};
+use crate::session::model::standing::{self, Standing};
 use crate::session::model::state::{self, Flag, State};
 use crate::session::{Agent, Session, Turn};
 use crate::sys::clock::{Millis, SECOND};
@@ -39,8 +40,10 @@ pub struct Shared {
     /// How often the log has changed while a pane wanted to know.
     pub log_changes: u64,
     pub link: Link,
-    /// When the verdict in the band appeared here.
+    /// When the next steps in the band appeared here.
     pub offered_at: Millis,
+    /// The `at` of the turn whose band the person has hidden.
+    pub hidden_work: Option<u64>,
     pub fleet: Fleet,
     pub bookmark: Bookmark,
 }
@@ -82,6 +85,7 @@ impl Shared {
             log_changes: 0,
             link: Link::default(),
             offered_at: 0,
+            hidden_work: None,
             fleet: Fleet::default(),
             bookmark: Bookmark::default(),
         }
@@ -145,6 +149,31 @@ impl Shared {
     pub fn clock_time(&self, time: Millis) -> String {
         let day = |time| format::local(time, &self.zone, "%F");
         format::local(time, &self.zone, if day(time) == day(self.now) { "%H:%M" } else { "%b %-d %H:%M" })
+    }
+
+    pub fn standing<'a>(&'a self, turn: &'a Turn) -> Option<Standing<'a>> {
+        // No entry of a turn is much older than the turn.
+        let entries = &self.history.entries;
+        let first =
+            turn.work.started.map_or(0, |started| entries.partition_point(|entry| entry.time < started - 10 * SECOND));
+        Some(Standing::of(turn, self.session()?, &entries[first..]))
+    }
+
+    /// The work that the supervisor's offer is about, or else the last once its own turn has ended, unless the person has hidden it.
+    pub fn open_standing(&self) -> Option<Standing<'_>> {
+        let session = self.session()?;
+        let judged = self.offer().and_then(|offer| session.turn_of_prompt(offer.prompt_id.as_deref()?));
+        let work = judged.or_else(|| standing::last_work(session).filter(|work| !self.is_running(work)))?;
+        self.standing(work).filter(|standing| !standing.is_dismissed && self.hidden_work != Some(work.at))
+    }
+
+    /// The supervisor's offer, or else a step that names the worst finding.
+    pub fn next_steps(&self) -> Vec<String> {
+        if let Some(offer) = self.offer() {
+            return offer.verdict.next.clone();
+        }
+        let spoiler = self.open_standing().and_then(|standing| standing.spoiler());
+        spoiler.filter(|_| self.may_write().is_ok()).map(standing::next_step).into_iter().collect()
     }
 
     pub fn main_conversation(&self) -> Recipient {

@@ -84,7 +84,8 @@ table! {
         EditFirstStep ["N"] "" "Edit the first in the send box",
         EditSecondStep ["M"] "" "Edit the second",
         Dismiss ["d"] "" "Hide the verdict",
-        Verdict ["v"] "" "Open the turn's verdict, or ask for one",
+        Verdict ["v"] "verdict" "Go to the turn's evidence and verdict, or ask for one",
+        Wrong ["W"] "wrong" "There: mark the finding or the verdict as wrong",
     }
     "Rules" {
         ReloadRules ["R"] "reload" "Reload the rules",

@@ -77,29 +77,7 @@ impl Cursor {
             self.filter.to_lowercase().split_whitespace().all(holds)
         }
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_selection_returns_to_a_row_that_was_away_unless_it_was_moved() {
-        let mut cursor = Cursor::default();
-        let show = |cursor: &mut Cursor, keys: &[u64]| {
-            cursor.set_rows(keys.iter().enumerate().map(|(index, key)| Row { key: *key, index }).collect(), true);
-            cursor.selected().unwrap().key
-        };
-        show(&mut cursor, &[1, 2, 3]);
-        cursor.select(0);
-        assert_eq!([&[2, 3][..], &[0, 2, 3], &[1, 2, 3]].map(|keys| show(&mut cursor, keys)), [2, 2, 1]);
-        show(&mut cursor, &[2, 3]);
-        cursor.step(1);
-        assert_eq!(show(&mut cursor, &[1, 2, 3]), 3);
-    }
-}
-
-impl Cursor {
     /// The rows for those of `items` that pass the filter.
     pub fn rows_of<T>(&self, items: &[T], key: impl Fn(&T) -> u64, text: impl Fn(&T) -> String) -> Vec<Row> {
         let admitted = items.iter().enumerate().filter(|(_, item)| self.admits(|| text(item)));
@@ -123,4 +101,24 @@ pub fn best_matches<T>(filter: &str, items: &[T], words: impl Fn(&T) -> String) 
     }
     scored.sort();
     scored.into_iter().map(|(_, index)| index).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_selection_returns_to_a_row_that_was_away_unless_it_was_moved() {
+        let mut cursor = Cursor::default();
+        let show = |cursor: &mut Cursor, keys: &[u64]| {
+            cursor.set_rows(keys.iter().enumerate().map(|(index, key)| Row { key: *key, index }).collect(), true);
+            cursor.selected().unwrap().key
+        };
+        show(&mut cursor, &[1, 2, 3]);
+        cursor.select(0);
+        assert_eq!([&[2, 3][..], &[0, 2, 3], &[1, 2, 3]].map(|keys| show(&mut cursor, keys)), [2, 2, 1]);
+        show(&mut cursor, &[2, 3]);
+        cursor.step(1);
+        assert_eq!(show(&mut cursor, &[1, 2, 3]), 3);
+    }
 }

@@ -49,11 +49,6 @@ impl Reader {
         Ok(())
     }
 
-    pub fn selected_call<'a>(&self, body: &'a Body) -> Option<&'a Call> {
-        let item = body.items.get(self.cursor?.checked_sub(body.dropped)?)?;
-        if let Item::Call(call) = &**item { Some(call) } else { None }
-    }
-
     pub fn scroll_by(&mut self, by: isize, drawn: &Drawn) {
         self.settle(drawn);
         self.scroll.step(by, drawn.pager);

@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
-use crate::api::log::{Entry, Payload, Solved, TurnEntry};
+use crate::api::log::{Entry, Payload, Solved};
 use crate::session::claude::registry::{Host, Status};
+use crate::session::model::standing::{self, Standing};
 use crate::session::model::state::{self, Flag};
 use crate::session::{Outcome, Session};
 use crate::sys::clock::Millis;
@@ -59,8 +60,20 @@ pub fn needs(host: &Host, session: Option<&Session>, log: &[Entry], prices: &Pri
         let detail = call.unwrap_or(if what == "permission prompt" { "asked in Claude Code" } else { what });
         needs.push(Need { kind, ..need(Kind::Permission, fingerprint(host.status_since), host.status_since, detail) });
     }
-    needs.extend(open_verdict(log).map(|(entry, goal)| need(Kind::Verdict, entry.id as u64, Some(entry.time), goal)));
     let Some(session) = session else { return needs };
+    let is_at_rest = turn.is_none_or(|turn| !state::is_running(turn, Some(host)));
+    if let Some(work) = standing::last_work(session).filter(|work| !state::is_running(work, Some(host)))
+        && let Some(detail) = open_matter(&Standing::of(work, session, log))
+    {
+        needs.push(need(Kind::Verdict, work.at, work.work.last, &detail));
+    }
+    if let Some(turn) = turn
+        && let Some(question) = &turn.question
+        && is_at_rest
+        && !matches!(host.status, Status::Waiting(_))
+    {
+        needs.push(need(Kind::Question, turn.at, turn.work.last, question));
+    }
     if let Some(turn) = turn.filter(|turn| turn.work.outcome == Outcome::Error) {
         needs.push(need(Kind::ApiError, turn.at, turn.work.last, turn.work.answer.as_deref().unwrap_or_default()));
     }
@@ -104,14 +117,14 @@ pub fn compaction_point(session: &Session, log: &[Entry], prices: &Prices) -> Op
     logged.or_else(|| prices.compaction_point(&latest.model, session.about.version.as_deref(), latest.context))
 }
 
-/// An unsolved verdict that neither a new turn nor a dismissal has followed.
-fn open_verdict(log: &[Entry]) -> Option<(&Entry, &str)> {
-    let settles = |entry: &&Entry| match &entry.payload {
-        Payload::Turn(TurnEntry::Started { .. }) | Payload::Verdict(_) => true,
-        Payload::Steer(steer) => steer.action == "dismiss",
-        _ => false,
-    };
-    let entry = log.iter().rev().find(settles)?;
-    let Payload::Verdict(verdict) = &entry.payload else { return None };
-    (verdict.solved != Solved::Yes && !verdict.stale).then_some((entry, &verdict.goal))
+/// What keeps a piece of work from counting as done, unless the person has put it aside.
+fn open_matter(standing: &Standing<'_>) -> Option<String> {
+    if standing.is_dismissed {
+        return None;
+    }
+    if let Some(finding) = standing.spoiler() {
+        return Some(standing::in_words(finding));
+    }
+    let (_, verdict) = standing.verdict?;
+    (standing.judged() != Some(Solved::Yes) && !verdict.stale).then(|| verdict.goal.clone())
 }

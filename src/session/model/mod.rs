@@ -20,6 +20,7 @@ pub mod passage;
 mod patch;
 mod read_only;
 mod recorder;
+pub mod standing;
 pub mod state;
 pub mod summary;
 mod tasks;

@@ -2,54 +2,53 @@
 //!
 //! It never starts a turn by itself. A next step is sent only when the person takes it.
 
+mod band;
+mod piece;
 #[cfg(test)]
 mod tests;
 pub mod verdict;
 
 use std::collections::HashMap;
 
+use self::band::Button;
+use self::piece::{Case, Piece};
 use super::{Effect, Event, Memory, Mod, Out, Purse, Signal, World};
-use crate::api::log::{Payload, Solved, Source, StepEntry};
+use crate::api::log::{NotedFinding, Payload, Solved, Source, StepEntry, WrongEntry};
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{Action, Live, Offer, Write};
-use crate::companion::bridge::protocol::{
-    CallResult, Command, EndReason, HostCall, HostEvent, Part, Surfaces, Ticket, TurnId,
-};
+use crate::companion::bridge::protocol::{CallResult, Command, HostCall, HostEvent, Surfaces, Ticket};
+use crate::session::model::evidence::Finding;
 use crate::sys::clock::{Millis, SECOND};
 use crate::sys::level::Level;
-use crate::sys::text::format;
+use crate::sys::text::loggable;
 
 const NAME: &str = "supervisor";
 const MEMORY_KEY: &str = "offer";
 const PATIENCE: Millis = 120 * SECOND;
-/// This many calls are real work even if none changed anything.
-const MANY_CALLS: u32 = 8;
+
+/// An agent's report starts a turn within this time of its end, if it starts one.
+const REPORT_PATIENCE: Millis = 3 * SECOND;
 
 #[derive(Default)]
 pub struct Supervisor {
-    work: Work,
-    /// The last turn that ended, and whether it is still to be considered.
-    ended: Option<(Case, bool)>,
-    checking: Option<(Ticket, Millis, Case)>,
+    piece: Piece,
+    /// The timer that stands in for the report of the last agent.
+    awaiting_report: Option<Ticket>,
+    checking: Option<Checking>,
     queued: Option<Case>,
     offer: Option<Offer>,
     unsolved_in_a_row: u32,
     steps: HashMap<Ticket, Write>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Work {
-    calls: u32,
-    changed_something: bool,
-}
-
-#[derive(Clone)]
-struct Case {
-    turn_id: TurnId,
-    prompt_id: Option<String>,
-    answer: String,
-    /// Why it does not qualify, if it does not.
-    exempt: Option<&'static str>,
+struct Checking {
+    /// Of the reading of the findings, and then of the fork.
+    ticket: Ticket,
+    began: Millis,
+    case: Case,
+    /// The person has asked for it, and has allowed it to pass the budget if it must.
+    is_by_hand: bool,
+    findings: Vec<Finding>,
 }
 
 /// What the supervisor's command takes besides `on` and `off`.
@@ -59,27 +58,6 @@ enum Words {
     Now,
     #[strum(serialize = "now anyway")]
     NowAnyway,
-}
-
-/// A button of the band. Its key names the offer, so that a late press cannot reach the next one.
-enum Button {
-    Hide { offer: u64 },
-    Send { offer: u64, step: usize },
-}
-
-impl Button {
-    fn key(&self) -> String {
-        match self {
-            Self::Hide { offer } => format!("verdict:{offer}:hide"),
-            Self::Send { offer, step } => format!("verdict:{offer}:{step}"),
-        }
-    }
-
-    fn from_key(key: &str) -> Option<Self> {
-        let (offer, rest) = key.strip_prefix("verdict:")?.split_once(':')?;
-        let offer = offer.parse().ok()?;
-        Some(rest.parse().map_or(Self::Hide { offer }, |step| Self::Send { offer, step }))
-    }
 }
 
 impl Mod for Supervisor {
@@ -101,36 +79,20 @@ impl Mod for Supervisor {
             }
             Event::SessionEnded => *self = Self::default(),
             Event::Restored(memory) => self.offer = memory.recall(MEMORY_KEY, world, out),
-            Event::Host(HostEvent::TurnStarted { .. }) => {
-                self.offer = None;
-                if world.turn.as_ref().is_some_and(|turn| turn.source == Source::Resume) {
-                    // The two turns are one piece of work, and are judged together.
-                    if let Some((_, due)) = &mut self.ended {
-                        *due = false;
-                    }
-                } else {
-                    self.consider(world, out);
-                    self.work = Work::default();
+            Event::Host(HostEvent::TurnStarted { .. }) => self.turn_started(world, out),
+            Event::Host(HostEvent::Control { key, .. }) => self.pressed(key, world, out),
+            Event::Host(event) => {
+                let had_agents = self.piece.has_running_agents();
+                self.piece.hear(event, world);
+                if had_agents && !self.piece.has_running_agents() && world.running_turn().is_none() {
+                    self.awaiting_report = Some(out.timer(REPORT_PATIENCE));
                 }
             }
-            Event::Host(HostEvent::ToolDone { agent_id: None, tool, read_only, denied, error, .. }) => {
-                self.work.calls += 1;
-                self.work.changed_something |=
-                    !(*read_only || *denied || only_reads(tool) || error.as_deref().is_some_and(is_refusal));
+            Event::Signal(Signal::Settled) if !self.piece.has_running_agents() && world.running_turn().is_none() => {
+                self.consider(world, out)
             }
-            Event::Host(HostEvent::TurnEnded { turn_id, agent_id: None, reason, answer, .. }) => {
-                let exempt = match self.work {
-                    _ if *reason != EndReason::Answer => Some("the turn did not finish normally"),
-                    Work { changed_something: false, calls: ..MANY_CALLS } => Some("the turn changed nothing"),
-                    _ => None,
-                };
-                self.ended = Some((
-                    Case { turn_id: turn_id.clone(), prompt_id: world.prompt_id(), answer: answer.clone(), exempt },
-                    true,
-                ));
-            }
-            Event::Signal(Signal::Settled) => self.consider(world, out),
-            Event::Host(HostEvent::Control { key, .. }) => self.pressed(key, world, out),
+            Event::Timer(ticket) if self.awaiting_report == Some(*ticket) => self.consider(world, out),
+            Event::Found(ticket, findings) => self.ask_the_model(*ticket, findings, world, out),
             Event::Write(write) => self.write(write, world, out),
             Event::Timer(ticket) => {
                 self.done(*ticket, &CallResult::failed("the fork did not answer in time"), world, out)
@@ -141,29 +103,7 @@ impl Mod for Supervisor {
     }
 
     fn draw(&self, _: &World, surfaces: &mut Surfaces) {
-        let Some(Offer { id, verdict, .. }) = &self.offer else { return };
-        let color = ["green", "yellow", "red"][verdict.solved as usize];
-        let title = Part::Text {
-            text: format!("{} {}:", verdict.solved.mark(), verdict.solved.words()),
-            color: Some(color),
-            dim: false,
-        };
-        let hide = Part::Button { key: Button::Hide { offer: *id }.key(), label: "Hide".to_owned() };
-        surfaces.band.push(vec![title, Part::plain(&verdict.goal), hide]);
-        if !verdict.is_clean() {
-            surfaces.band.extend(
-                verdict.findings().map(|(kind, text)| vec![Part::dim(format!("  {kind}:")), Part::plain(text)]),
-            );
-            let step = |(index, text)| {
-                vec![
-                    Part::plain(" "),
-                    Part::Button { key: Button::Send { offer: *id, step: index }.key(), label: "Send".to_owned() },
-                    Part::plain(text),
-                ]
-            };
-            surfaces.band.extend(verdict.next.iter().enumerate().map(step));
-            surfaces.band.extend(verdict.usage.map(|usage| vec![Part::dim(format!("  {}", format::usage(&usage)))]));
-        }
+        surfaces.band.extend(self.offer.iter().flat_map(band::rows));
     }
 
     fn publish(&self, live: &mut Live) {
@@ -176,68 +116,87 @@ impl Mod for Supervisor {
     }
 }
 
-/// Older versions do not mark these as read-only themselves.
-fn only_reads(tool: &str) -> bool {
-    matches!(tool, "Read" | "Grep" | "Glob" | "WebFetch" | "WebSearch" | "ToolSearch" | "TodoWrite" | "AskUserQuestion")
-}
-
-fn is_refusal(error: &str) -> bool {
-    ["Permission to use", "doesn't want to proceed", "requested permissions", "permission denied by"]
-        .iter()
-        .any(|words| error.contains(words))
-}
-
 impl Supervisor {
+    fn turn_started(&mut self, world: &World, out: &mut Out) {
+        self.awaiting_report = None;
+        if piece::goes_on(world) {
+            return;
+        }
+        self.offer = None;
+        self.consider(world, out);
+        self.piece = self.piece.next();
+    }
+
     fn consider(&mut self, world: &World, out: &mut Out) {
-        let Some((case, due @ true)) = &mut self.ended else { return };
-        *due = false;
-        let case = case.clone();
-        if world.config.supervisor.enabled && world.may_run_unasked() {
-            match case.exempt {
-                Some(reason) => skip(&case, reason, world, out),
-                None if self.checking.is_none() => self.check_unasked(case, world, out),
-                None => {
-                    if let Some(older) = self.queued.replace(case) {
-                        skip(&older, "a newer turn ended before its check", world, out);
-                    }
-                }
-            }
+        let has_running_agents = self.piece.has_running_agents();
+        let Some(case) = self.piece.take_due() else { return };
+        if !world.config.supervisor.enabled || !world.may_run_unasked() {
+            return;
+        }
+        if let Some(reason) = case.exempt {
+            skip(&case, reason, world, out);
+        } else if has_running_agents {
+            skip(&case, "you went on while its agents still ran", world, out);
+        } else if self.checking.is_none() {
+            self.check_unasked(case, world, out);
+        } else if let Some(older) = self.queued.replace(case) {
+            skip(&older, "a newer turn ended before its check", world, out);
         }
     }
 
     fn check_unasked(&mut self, case: Case, world: &World, out: &mut Out) {
         if world.cache_is_cold() {
-            return skip(&case, "the prompt cache has gone cold", world, out);
+            skip(&case, "the prompt cache has gone cold", world, out);
+        } else {
+            self.begin(case, false, world, out);
         }
-        match out.spend(world, NAME, fork(&case.answer, world)) {
-            Ok(ticket) => self.await_verdict(ticket, case, world, out),
-            Err(cause) => skip(&case, &cause, world, out),
-        }
-    }
-
-    fn await_verdict(&mut self, ticket: Ticket, case: Case, world: &World, out: &mut Out) {
-        out.effect(Effect::Timer(ticket, PATIENCE));
-        self.checking = Some((ticket, world.now, case));
     }
 
     fn check_now(&mut self, over_budget: bool, world: &World, out: &mut Out) -> Reply {
-        match &mut self.ended {
-            _ if self.checking.is_some() => Reply::noted("A check is already running."),
-            _ if world.running_turn().is_some() => Reply::failed("A turn is running; ask again when it has ended."),
-            None => Reply::failed("No turn has ended yet."),
-            Some((case, due)) => {
-                let call = fork(&case.answer, world);
-                if !over_budget && let Some(cause) = out.purse.shortfall(&out.purse.quote(NAME, &call, world), world) {
-                    return Reply::failed(format!(
-                        "Not checked: {cause}. `/supervisor now anyway` checks all the same."
-                    ));
-                }
-                *due = false;
-                let case = case.clone();
-                let ticket = out.spend_regardless(world, NAME, call);
-                self.await_verdict(ticket, case, world, out);
-                Reply::noted("Checking the last turn.")
+        if self.checking.is_some() {
+            return Reply::noted("A check is already running.");
+        }
+        if world.running_turn().is_some() {
+            return Reply::failed("A turn is running; ask again when it has ended.");
+        }
+        let quote = out.purse.quote(NAME, &fork(self.piece.answer().unwrap_or_default(), &[], world), world);
+        if !over_budget && let Some(cause) = out.purse.shortfall(&quote, world) {
+            return Reply::failed(format!("Not checked: {cause}. `/supervisor now anyway` checks all the same."));
+        }
+        let Some(case) = self.piece.take() else { return Reply::failed("No turn has ended yet.") };
+        self.begin(case, true, world, out);
+        Reply::noted("Checking the last turn.")
+    }
+
+    fn begin(&mut self, case: Case, is_by_hand: bool, world: &World, out: &mut Out) {
+        let ticket = out.ticket();
+        out.effect(Effect::ReadFindings(ticket, case.prompt_ids.clone()));
+        self.checking = Some(Checking { ticket, began: world.now, case, is_by_hand, findings: Vec::new() });
+    }
+
+    fn ask_the_model(&mut self, ticket: Ticket, findings: &[Finding], world: &World, out: &mut Out) {
+        let Some(checking) = self.checking.take_if(|checking| checking.ticket == ticket) else { return };
+        let call = fork(&checking.case.answer, findings, world);
+        let started = if checking.is_by_hand {
+            Ok(out.spend_regardless(world, NAME, call))
+        } else {
+            out.spend(world, NAME, call)
+        };
+        match started {
+            Ok(ticket) => {
+                out.effect(Effect::Timer(ticket, PATIENCE));
+                self.checking = Some(Checking { ticket, findings: findings.to_vec(), ..checking });
             }
+            Err(cause) => {
+                skip(&checking.case, &cause, world, out);
+                self.check_next(world, out);
+            }
+        }
+    }
+
+    fn check_next(&mut self, world: &World, out: &mut Out) {
+        if let Some(next) = self.queued.take() {
+            self.check_unasked(next, world, out);
         }
     }
 
@@ -247,7 +206,10 @@ impl Supervisor {
                 if let CallResult::Failed { cause, .. } = result { Reply::failed(cause) } else { Reply::ACCEPTED };
             out.reply(world, &write, reply);
         }
-        let Some((_, began, case)) = self.checking.take_if(|(checking, ..)| *checking == ticket) else { return };
+        let Some(Checking { began, case, findings, .. }) = self.checking.take_if(|checking| checking.ticket == ticket)
+        else {
+            return;
+        };
         let (reply, usage) =
             if let CallResult::Text { text, usage, .. } = result { (Some(text), Some(*usage)) } else { (None, None) };
         let cost_usd = out.take_cost();
@@ -256,12 +218,13 @@ impl Supervisor {
                 verdict.usage = usage;
                 verdict.cost_usd = cost_usd;
                 verdict.latency_ms = world.now - began;
-                verdict.stale = world.turn.as_ref().is_none_or(|turn| turn.id != case.turn_id);
+                verdict.stale = case.piece != self.piece.number;
+                verdict::hold_against(&mut verdict, &findings);
                 self.unsolved_in_a_row = if verdict.solved == Solved::Yes { 0 } else { self.unsolved_in_a_row + 1 };
                 if !verdict.stale {
                     self.offer = Some(Offer {
                         id: ticket.number(),
-                        prompt_id: case.prompt_id.clone(),
+                        prompt_id: case.prompt_id(),
                         since: world.now,
                         verdict: verdict.clone(),
                     });
@@ -273,10 +236,8 @@ impl Supervisor {
             }
             None => Payload::Failure(StepEntry { cost_usd, ..StepEntry::new(NAME, result.cause()) }),
         };
-        out.log_under(world, case.prompt_id, None, payload);
-        if let Some(next) = self.queued.take() {
-            self.check_unasked(next, world, out);
-        }
+        out.log_under(world, case.prompt_id(), None, payload);
+        self.check_next(world, out);
     }
 
     fn pressed(&mut self, key: &str, world: &World, out: &mut Out) {
@@ -295,6 +256,15 @@ impl Supervisor {
     fn write(&mut self, write: &Write, world: &World, out: &mut Out) {
         let reply = match write.action {
             Action::Check { over_budget } => self.check_now(over_budget, world, out),
+            Action::MarkWrong { ref prompt_id, ref finding } => {
+                // The offer's words and steps were made from what is now called wrong.
+                self.offer.take_if(|shown| {
+                    shown.prompt_id.as_ref() == Some(prompt_id) && (finding.is_none() || shown.verdict.judged.is_some())
+                });
+                let finding = finding.clone().map(|finding| NotedFinding { text: loggable(&finding.text), ..finding });
+                out.log_under(world, Some(prompt_id.clone()), None, Payload::Wrong(WrongEntry { finding }));
+                Reply::noted("marked as wrong")
+            }
             Action::Dismiss { offer } => {
                 self.offer.take_if(|shown| shown.id == offer);
                 Reply::ACCEPTED
@@ -318,16 +288,16 @@ impl Supervisor {
     }
 }
 
-fn fork(answer: &str, world: &World) -> HostCall {
-    HostCall::Fork { prompt: verdict::prompt(answer), effort: world.cheap_fork().then_some(Level::Low) }
+fn fork(answer: &str, findings: &[Finding], world: &World) -> HostCall {
+    HostCall::Fork { prompt: verdict::prompt(answer, findings), effort: world.cheap_fork().then_some(Level::Low) }
 }
 
 /// What a check would cost now, if the budget has no room for it.
 pub fn check_over_budget(world: &World, purse: &Purse) -> Option<f64> {
-    let quote = purse.quote(NAME, &fork("", world), world);
+    let quote = purse.quote(NAME, &fork("", &[], world), world);
     purse.shortfall(&quote, world).map(|_| quote.dollars)
 }
 
 fn skip(case: &Case, reason: &str, world: &World, out: &mut Out) {
-    out.log_under(world, case.prompt_id.clone(), None, Payload::Skip(StepEntry::new(NAME, reason)));
+    out.log_under(world, case.prompt_id(), None, Payload::Skip(StepEntry::new(NAME, reason)));
 }

@@ -126,3 +126,24 @@ fn a_fork_that_answers_late_or_to_a_successor_or_in_vain_is_counted_and_logged()
         assert_eq!((bench.core.live().spent_usd, logged), (0.06, 0.06), "{case}");
     }
 }
+
+#[test]
+fn a_verdict_waits_for_background_agents_and_a_notification_does_not_clear_it() {
+    let mut bench = Bench::new("2.1.358", ALONE);
+    bench.start_turn("a", "delegate", Some("composer"));
+    bench.event(json!({"type": "agent_started", "agent_id": "x", "call_id": "c", "description": "d", "agent_type": "t", "model": "m"}));
+    bench.end_turn("a", "answer", "Started.");
+    bench.event(json!({"type": "tool_done", "call_id": "e", "agent_id": "x", "tool": "Edit", "read_only": false, "denied": false}));
+    bench.event(json!({"type": "turn_ended", "turn_id": "t", "agent_id": "x", "reason": "answer", "answer": "", "duration_ms": 1}));
+    assert_eq!(forks(&bench), 0);
+    let mut report = |id: &str| {
+        bench.start_turn(id, "<task-notification>", Some("task-notification"));
+        bench.end_turn(id, "answer", "It is in.");
+    };
+    report("b");
+    assert_eq!(forks(&bench), 1);
+    judge(&mut bench, "no");
+    bench.start_turn("c", "<task-notification>", Some("task-notification"));
+    bench.end_turn("c", "answer", "A server stopped.");
+    assert_eq!((forks(&bench), bench.core.live().offer.unwrap().prompt_id), (1, Some("a".to_owned())));
+}

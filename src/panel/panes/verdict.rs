@@ -1,0 +1,312 @@
+//! The band above the lists: what a turn's calls show, what the supervisor said, and the next steps.
+//!
+//! It says what was seen. A passing check is never called proof.
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::Line;
+
+use super::work;
+use crate::api::log::Solved;
+use crate::api::socket::protocol::Action;
+use crate::panel::commands::{self, Aim};
+use crate::panel::pane::{About, Heading, Hint, Origin, Pane, Place, View, hints, reworded};
+use crate::panel::parts::verdict as supervisor;
+use crate::panel::state::request::{Attempt, Request};
+use crate::panel::state::shared::Shared;
+use crate::panel::widgets::canvas::{Canvas, Spot, frame, inner_columns, take_bottom, take_top};
+use crate::panel::widgets::cells::{Cells, dotted, span};
+use crate::panel::widgets::facts::Facts;
+use crate::panel::widgets::key_table::Verb;
+use crate::panel::widgets::list::Row;
+use crate::panel::widgets::theme::Theme;
+use crate::panel::widgets::wrap::{self, Margin};
+use crate::session::model::evidence::{Check, CheckOutcome, Finding};
+use crate::session::model::standing::{self, Standing};
+use crate::sys::text::{fit, format, width};
+
+#[derive(Default)]
+pub struct Verdict {
+    /// The `at` of the turn that the person asked about. It holds while the band has the focus.
+    chosen: Option<u64>,
+}
+
+enum Item<'a> {
+    Finding(&'a Finding),
+    Check(&'a Check),
+    /// One of the supervisor's remarks, with the word for its kind.
+    Remark(&'static str, &'a str),
+}
+
+impl Verdict {
+    fn standing<'a>(&self, view: View<'a>) -> Option<Standing<'a>> {
+        let shared = view.shared;
+        match self.chosen {
+            Some(at) if view.is_focused => shared.standing(shared.session()?.turn_at(at)?),
+            _ => shared.open_standing(),
+        }
+    }
+
+    fn items<'a>(&self, view: View<'a>) -> Vec<Item<'a>> {
+        let Some(standing) = self.standing(view) else { return Vec::new() };
+        let mut items: Vec<Item<'a>> = standing.findings.iter().map(|finding| Item::Finding(finding)).collect();
+        let is_told = |check: &Check| {
+            check.outcome == CheckOutcome::Failed
+                && standing.findings.iter().any(|finding| finding.call_id == check.call_id)
+        };
+        items.extend(standing.checks.iter().filter(|check| !is_told(check)).map(|check| Item::Check(check)));
+        if let Some((_, verdict)) = standing.verdict {
+            items.push(Item::Remark("Goal", &verdict.goal));
+            items.extend(verdict.findings().map(|(kind, text)| Item::Remark(kind, text)));
+            if !is_current(&standing, view.shared) {
+                items.extend(verdict.next.iter().map(|step| Item::Remark("Next", step)));
+            }
+        }
+        items
+    }
+}
+
+fn is_current(standing: &Standing<'_>, shared: &Shared) -> bool {
+    shared.open_standing().is_some_and(|open| open.turn.at == standing.turn.at)
+}
+
+impl Pane for Verdict {
+    fn about(&self) -> About {
+        About { name: "Verdict", key: Verb::Verdict, place: Place::Band }
+    }
+
+    fn opened_from(&mut self, origin: Origin) {
+        self.chosen = origin.turn;
+    }
+
+    fn rows(&mut self, view: View<'_>) -> Vec<Row> {
+        if !view.is_focused {
+            self.chosen = None;
+        }
+        (0..self.items(view).len()).map(|index| Row { key: index as u64, index }).collect()
+    }
+
+    fn heading(&self, _: View<'_>) -> Heading {
+        Heading::default()
+    }
+
+    fn row(&self, index: usize, view: View<'_>) -> Vec<Line<'static>> {
+        self.items(view).get(index).map(|item| lines_of(item, view)).unwrap_or_default()
+    }
+
+    fn detail(&self, _: usize, view: View<'_>) -> Facts {
+        let mut facts = Facts::titled("Verdict");
+        if let Some(standing) = self.standing(view) {
+            super::work::evidence_facts(&mut facts, &standing, view.theme);
+            facts.more.extend(
+                standing
+                    .verdict
+                    .iter()
+                    .flat_map(|(_, verdict)| supervisor::in_detail(verdict, view.theme, view.columns)),
+            );
+        }
+        facts
+    }
+
+    fn hints(&self, _: View<'_>) -> Vec<Hint> {
+        reworded(
+            hints(&[Verb::Open, Verb::Wrong, Verb::Verdict, Verb::Jump, Verb::Back, Verb::Help]),
+            Verb::Verdict,
+            "check",
+        )
+    }
+
+    fn aim<'a>(&self, _: usize, view: View<'a>) -> Aim<'a> {
+        Aim { turn: self.standing(view).map(|standing| standing.turn), ..Aim::default() }
+    }
+
+    fn act(&self, verb: Verb, view: View<'_>) -> Option<Attempt> {
+        let standing = self.standing(view)?;
+        let item = self.items(view).into_iter().nth(view.selected()?)?;
+        let show = |agent: Option<u64>, call_id: &str| {
+            Ok(Request::ShowCall { turn: Some(standing.turn.at), agent, call_id: call_id.to_owned() })
+        };
+        Some(match (verb, item) {
+            (Verb::Open, Item::Finding(finding)) => show(finding.agent, &finding.call_id),
+            (Verb::Open, Item::Check(check)) => show(check.agent, &check.call_id),
+            (Verb::Wrong, Item::Check(_)) => {
+                Err("a check is only what was run; select a finding or a remark".to_owned())
+            }
+            (Verb::Wrong, item) => mark_wrong(&standing, &item),
+            (Verb::Verdict, _) if standing.verdict.is_some() => Err("this turn has its verdict".to_owned()),
+            (Verb::Verdict, _) => commands::check(Some(standing.turn), view.shared),
+            (Verb::Zoom | Verb::Filter, _) => Ok(Request::Nothing),
+            _ => return None,
+        })
+    }
+
+    fn draw_band(&self, canvas: &mut Canvas<'_>, area: &mut Rect, view: View<'_>) {
+        let Some(standing) = self.standing(view).filter(|standing| !standing.is_empty()) else { return };
+        let view = View { columns: inner_columns(*area), ..view };
+        let steps = if is_current(&standing, view.shared) { step_lines(view) } else { Vec::new() };
+        let step_height: usize = steps.iter().map(|(_, lines)| lines.len()).sum();
+        let lists_need = if view.is_focused {
+            0
+        } else if area.height > 20 {
+            12
+        } else {
+            4
+        };
+        let room = usize::from(area.height).saturating_sub(lists_need);
+        let is_quiet = standing.spoiler().is_none()
+            && standing.verdict.is_none_or(|(_, verdict)| verdict.findings().next().is_none())
+            && standing.solved().is_none_or(|solved| solved == Solved::Yes);
+        let steps_fit = room >= step_height + 3;
+        if !view.is_focused && (is_quiet || !steps_fit) {
+            return one_line(canvas, area, &standing, is_quiet, view);
+        }
+
+        let steps = if steps_fit { steps } else { Vec::new() };
+        let step_height = if steps_fit { step_height } else { 0 };
+        let rows: Vec<Vec<Line<'static>>> = self.items(view).iter().map(|item| lines_of(item, view)).collect();
+        let wanted: usize = rows.iter().map(Vec::len).sum();
+        let place = take_top(area, (2 + wanted + step_height).min(room));
+        let mut inner = draw_frame(canvas, place, &standing, view);
+        for (verb, lines) in steps.iter().rev() {
+            let rows = take_bottom(&mut inner, lines.len());
+            canvas.lines(rows, lines);
+            canvas.spot(rows, Spot::Button(*verb));
+        }
+        canvas.drawn.steps_shown = !steps.is_empty();
+        draw_rows(canvas, inner, &rows, view);
+    }
+}
+
+fn mark_wrong(standing: &Standing<'_>, item: &Item<'_>) -> Attempt {
+    let prompt_id =
+        standing.turn.prompt_id.as_deref().ok_or("this turn is from a Claude Code that gave it no id")?.to_owned();
+    let finding = if let Item::Finding(finding) = item { Some(standing::noted(finding)) } else { None };
+    Ok(Request::Write(Action::MarkWrong { prompt_id, finding }))
+}
+
+fn lines_of(item: &Item<'_>, View { theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {
+    match item {
+        Item::Finding(finding) => {
+            let (mark, style) = work::finding_look(finding, theme);
+            wrap::text(&standing::in_words(finding), theme.text, &Margin::hanging(format!("{mark} "), style), columns)
+        }
+        Item::Check(check) => {
+            let (mark, style) = work::check_look(check, theme);
+            let result = fit(work::check_result(check), columns / 2).into_owned();
+            vec![
+                Cells::new()
+                    .left(format!("{mark} "), style)
+                    .left(&check.command, theme.text)
+                    .right(format!(" {result}"), theme.muted)
+                    .line(columns),
+            ]
+        }
+        Item::Remark(kind, text) => {
+            let style = if *kind == "Approve" { theme.warn } else { theme.text };
+            wrap::text(text, style, &Margin::hanging(format!("{kind}  "), theme.muted), columns)
+        }
+    }
+}
+
+fn step_lines(View { shared, theme, columns, .. }: View<'_>) -> Vec<(Verb, Vec<Line<'static>>)> {
+    let step = |(text, verb): (String, Verb)| {
+        let margin = Margin::hanging(format!("[{}] ", shared.settings.keymap.label(verb)), key_style(shared, theme));
+        (verb, wrap::text(&text, theme.text, &margin, columns))
+    };
+    shared.next_steps().into_iter().zip([Verb::FirstStep, Verb::SecondStep]).map(step).collect()
+}
+
+fn key_style(shared: &Shared, theme: &Theme) -> Style {
+    if shared.offer_is_armed() { theme.accent.bold() } else { theme.accent.dim() }
+}
+
+fn title(standing: &Standing<'_>, theme: &Theme) -> (String, Style) {
+    match (standing.verdict, standing.spoiler()) {
+        (_, Some(_)) if standing.judged() == Some(Solved::Yes) => ("◐ Says done, but".to_owned(), theme.warn),
+        (Some(_), None) if standing.judged() == Some(Solved::Yes) => ("✓ Solved".to_owned(), theme.good),
+        (Some((_, verdict)), _) => (supervisor::title(verdict), supervisor::style(verdict, theme)),
+        (None, Some(finding)) if finding.is_grave() => ("◐ Ended, but".to_owned(), theme.warn),
+        (None, Some(_)) => ("✗ Ended with a failing check".to_owned(), theme.bad),
+        (None, None) => ("Seen".to_owned(), theme.border),
+    }
+}
+
+/// The evidence leads here too.
+fn one_line(
+    canvas: &mut Canvas<'_>,
+    area: &mut Rect,
+    standing: &Standing<'_>,
+    is_quiet: bool,
+    View { shared, theme, .. }: View<'_>,
+) {
+    let mut cells = Cells::new();
+    if let Some(finding) = standing.findings.first() {
+        let (mark, style) = work::finding_look(finding, theme);
+        cells = cells.left(format!(" {mark} "), style).left(standing::in_words(finding), theme.text);
+    } else if let Some(check) = standing.checks.last() {
+        let (mark, style) = work::check_look(check, theme);
+        cells = cells
+            .left(format!(" {mark} "), style)
+            .left(format!("{} ", fit(&check.command, 24)), theme.text)
+            .left(work::check_result(check), theme.muted);
+    }
+    if let Some((_, verdict)) = standing.verdict {
+        let (words, style) = title(standing, theme);
+        let has_evidence = !standing.findings.is_empty() || !standing.checks.is_empty();
+        cells = if has_evidence {
+            cells.right(format!(" {words}"), style)
+        } else {
+            cells.left(format!(" {words} "), style).left(&verdict.goal, theme.muted)
+        };
+    }
+    let key = shared.settings.keymap.label(Verb::Verdict);
+    let row = take_top(area, 1);
+    let hint = if is_quiet { format!(" [{key}] ") } else { format!(" {key} opens ") };
+    canvas.lines(row, [&cells.right(hint, theme.muted).line(row.width.into())]);
+    canvas.spot(row, Spot::Button(Verb::Verdict));
+}
+
+fn draw_frame(canvas: &mut Canvas<'_>, place: Rect, standing: &Standing<'_>, view: View<'_>) -> Rect {
+    let View { shared, theme, .. } = view;
+    let keymap = &shared.settings.keymap;
+    let hide = format!(" [{}] Hide ", keymap.label(Verb::Dismiss));
+    let mut foot = Line::default();
+    if !view.is_focused {
+        foot.spans.extend([
+            span(&hide, key_style(shared, theme)),
+            span(format!("[{}] Go in ", keymap.label(Verb::Verdict)), theme.accent),
+        ]);
+    }
+    let cost = standing.verdict.and_then(|(_, verdict)| verdict.cost_usd);
+    foot.spans.extend(cost.map(|cost| span(format!(" {} ", format::dollars(cost)), theme.muted)));
+    let (words, style) = title(standing, theme);
+    let name = dotted([Some(words), standing.turn.number.map(|number| format!("turn {number}"))]);
+    let inner = frame(canvas, place, &name, foot, if view.is_focused { theme.accent } else { style });
+    if !view.is_focused {
+        canvas.spot(
+            Rect { y: inner.bottom(), height: 1, width: width(&hide) as u16, ..inner },
+            Spot::Button(Verb::Dismiss),
+        );
+    }
+    inner
+}
+
+fn draw_rows(canvas: &mut Canvas<'_>, mut area: Rect, rows: &[Vec<Line<'static>>], view: View<'_>) {
+    let selected = view.is_focused.then_some(view.cursor.position.min(rows.len().saturating_sub(1)));
+    let height_of = |rows: &[Vec<Line<'static>>]| rows.iter().map(Vec::len).sum::<usize>();
+    if selected.is_none() && height_of(rows) > area.height.into() && area.height > 1 {
+        let more = format!("… {} opens the rest", view.shared.settings.keymap.label(Verb::Verdict));
+        canvas.lines(take_bottom(&mut area, 1), [&Line::from(span(more, view.theme.muted))]);
+    }
+    let last = selected.unwrap_or(0);
+    let first = (0..last).find(|first| height_of(&rows[*first..=last]) <= area.height.into()).unwrap_or(last);
+    for (index, lines) in rows.iter().enumerate().skip(first) {
+        let place = take_top(&mut area, lines.len());
+        canvas.lines(place, lines);
+        canvas.spot(place, Spot::Row(Verb::Verdict, index as u64));
+        if selected == Some(index) && !place.is_empty() {
+            canvas.buffer.set_style(place, view.theme.selection);
+            canvas.buffer.set_string(place.x - 1, place.y, "▌", view.theme.accent);
+        }
+    }
+}
