@@ -113,11 +113,9 @@ pub fn search(paths: &Paths, words: &[String], limit: usize, json: bool) -> anyh
 pub fn stats(paths: &Paths, json: bool) -> anyhow::Result<()> {
     let spend =
         Reader::new(&paths.log()).spend_by_prompt().map_err(|error| warn(&error.to_string())).unwrap_or_default();
-    let stats = stats::gather(
-        &mut catalog(paths, Arc::new(load_config(paths).prices())),
-        &spend,
-        &jiff::tz::TimeZone::system(),
-    );
+    let config = load_config(paths);
+    let mut catalog = catalog(paths, Arc::new(config.prices()));
+    let stats = stats::gather(&mut catalog, &spend, &jiff::tz::TimeZone::system()).with_suggestion(&config.effort);
     if json {
         return print_json(&stats);
     }
@@ -134,6 +132,9 @@ pub fn stats(paths: &Paths, json: bool) -> anyhow::Result<()> {
     print("\nBy effort: the median turn")?;
     for cells in [EffortRow::HEADS.map(String::from)].into_iter().chain(stats.by_effort.iter().map(EffortRow::cells)) {
         print(cells.map(|cell| format!("{cell:>12}")).concat())?;
+    }
+    for line in stats.marks_in_words() {
+        print(line)?;
     }
     Ok(print(stats::CAVEAT)?)
 }

@@ -38,7 +38,10 @@ pub fn what_it_sends(switch: Switch, config: &Config) -> String {
     match switch {
         Switch::Decision => format!("questions are sent to {judge}"),
         Switch::Effort if config.effort.rater == Rater::Local => "rates prompts on this machine".to_owned(),
-        Switch::Effort => format!("sends the first 4,000 characters of each prompt to {judge}"),
+        Switch::Effort => format!(
+            "sends the first 4,000 characters of each prompt to {judge}, with the last 1,500 of the reply before it, \
+            the last level and whether that turn failed"
+        ),
         Switch::Resume => "sends the last 2,000 characters of each reply there too, and may start one turn".to_owned(),
         Switch::Supervisor => {
             "asks your session's model once after each turn that did work, mostly from its cache".to_owned()

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 
 use super::{load_config, print, print_json};
-use crate::effort::policy::Recommendation;
+use crate::effort::policy::{self, Recommendation};
 use crate::sys::level::Level;
 use crate::sys::paths::Paths;
 use crate::sys::provider::Provider;
@@ -49,13 +49,25 @@ pub struct Args {
     /// Never go above this [default: the ceiling under `[effort]`]
     #[arg(long, value_name = "LEVEL")]
     max_effort: Option<Level>,
+    /// The reply that the prompt answers; its end counts
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    reply: Option<String>,
+    /// The level of the turn before
+    #[arg(long, value_name = "LEVEL")]
+    last_level: Option<Level>,
+    /// The turn before failed
+    #[arg(long)]
+    last_failed: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
-    let advice = Recommendation::new(&args.prompt.read()?, args.provider, args.max_effort, &load_config(paths));
+    let reply = args.reply.clone().unwrap_or_default();
+    let context = policy::Context { reply, last_level: args.last_level, last_failed: args.last_failed };
+    let advice =
+        Recommendation::new(&args.prompt.read()?, &context, args.provider, args.max_effort, &load_config(paths));
     if args.json {
         return print_json(&advice);
     }

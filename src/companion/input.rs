@@ -30,6 +30,8 @@ pub enum Input {
     Done(Ticket, CallResult),
     /// What a session had cost before this companion.
     Spent(String, f64),
+    /// How a session's last turn before this companion ended.
+    LastTurn(String, Option<crate::session::claude::newest::LastTurn>),
     Checked(Ticket, Check, Outcome),
     Kernel(Ticket, Report),
     Changed(Hint),

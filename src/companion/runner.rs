@@ -123,7 +123,10 @@ impl Runner {
             Input::Spent(session_id, dollars) if session_id == self.core.world.session_id => {
                 self.core.recall_spend(dollars)
             }
-            Input::Spent(..) => {}
+            Input::LastTurn(session_id, Some(turn)) if session_id == self.core.world.session_id => {
+                self.core.dispatch(&Event::Recalled(&turn))
+            }
+            Input::Spent(..) | Input::LastTurn(..) => {}
             Input::Found(ticket, findings) => self.core.dispatch(&Event::Found(ticket, &findings)),
             Input::Sent(ticket, effort) => self.core.dispatch(&Event::Sent(ticket, &effort)),
             Input::PromptFound { stand_in, prompt_id } => self.core.world.learn_prompt_id(&stand_in, prompt_id),
@@ -212,6 +215,7 @@ impl Runner {
             }
             Effect::Save(ticket, switch, on) => self.save_switch(ticket, switch, on),
             Effect::RecallSpend => self.recall_spend(),
+            Effect::RecallLastTurn => self.recall_last_turn(),
             Effect::ReadSentEffort(ticket, since) => self.read_sent_effort(ticket, since),
             Effect::ReadFindings(ticket, prompt_ids) => {
                 let paths = self.paths.clone();
@@ -221,8 +225,8 @@ impl Runner {
                 });
             }
             Effect::LoadRules => self.load_rules(),
-            Effect::Rate(ticket, prompt) => {
-                let rating = policy::rate(&prompt, Path::new(&self.core.world.cwd));
+            Effect::Rate(ticket, prompt, context) => {
+                let rating = policy::rate_in_context(&prompt, &context, Path::new(&self.core.world.cwd));
                 self.core.dispatch(&Event::Rated(ticket, &rating));
             }
             Effect::SaveFiles(ticket, files) => self.in_background(move || Input::Done(ticket, save(&files))),
@@ -271,6 +275,15 @@ impl Runner {
         self.in_background(move || {
             let dollars = log.spent(&session_id, now).unwrap_or(0.0);
             Input::Spent(session_id, dollars)
+        });
+    }
+
+    fn recall_last_turn(&self) {
+        let paths = self.paths.clone();
+        let session_id = self.core.world.session_id.clone();
+        self.in_background(move || {
+            let turn = newest::last_turn(&paths, &session_id);
+            Input::LastTurn(session_id, turn)
         });
     }
 

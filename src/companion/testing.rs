@@ -40,8 +40,8 @@ impl Bench {
 
     pub fn settle(&mut self) {
         for effect in self.core.effects() {
-            if let Effect::Rate(ticket, prompt) = &effect {
-                let rating = crate::effort::policy::rate(prompt, self.core.world.cwd.as_ref());
+            if let Effect::Rate(ticket, prompt, context) = &effect {
+                let rating = crate::effort::policy::rate_in_context(prompt, context, self.core.world.cwd.as_ref());
                 self.core.dispatch(&Event::Rated(*ticket, &rating));
                 self.settle();
             }

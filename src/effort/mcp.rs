@@ -8,7 +8,7 @@ use rmcp::schemars::{self, JsonSchema};
 use rmcp::{Json, ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 use serde::{Deserialize, Serialize};
 
-use super::policy::Recommendation;
+use super::policy::{Context, Recommendation};
 use super::runs::ladder;
 use crate::api::log::Outcome;
 use crate::sys::config::Config;
@@ -76,7 +76,13 @@ impl Server {
         if asked.prompt.trim().is_empty() {
             return Err("the prompt is empty".to_owned());
         }
-        Ok(Json(Recommendation::new(&asked.prompt, asked.provider, asked.max_effort, &self.config())))
+        Ok(Json(Recommendation::new(
+            &asked.prompt,
+            &Context::default(),
+            asked.provider,
+            asked.max_effort,
+            &self.config(),
+        )))
     }
 
     /// Says whether to retry, escalate or stop after a check of the work, and at which effort. Advice only: it applies nothing.

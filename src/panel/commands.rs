@@ -3,11 +3,13 @@
 use std::collections::HashSet;
 
 use super::state::composer::{Errand, Recipient};
-use super::state::effect::Effect;
+use super::state::effect::{Effect, Rerun};
 use super::state::request::{Attempt, Choice, Dialog, Request};
 use super::state::shared::Shared;
 use super::widgets::key_table::Verb;
+use crate::api::log::{Direction, EffortMark};
 use crate::api::socket::protocol::{Action, Live, PinScope};
+use crate::session::Origin;
 use crate::session::claude::locate::Found;
 use crate::session::fleet::{Card, Summary};
 use crate::session::model::standing;
@@ -43,6 +45,8 @@ pub fn run(verb: Verb, aim: &Aim<'_>, shared: &Shared, steps_shown: bool) -> Opt
         Verb::Send => send(aim, shared),
         Verb::Stop => stop(aim, shared),
         Verb::Effort => effort_menu(shared),
+        Verb::TooHigh => mark_effort(Direction::TooHigh, aim, shared),
+        Verb::TooLow => mark_effort(Direction::TooLow, aim, shared),
         Verb::Compact => compact_menu(shared),
         Verb::Mods => mods_menu(shared),
         Verb::Rate => Ok(Request::errand(Errand::Rate)),
@@ -118,6 +122,42 @@ fn levels(title: &str, scope: PinScope, live: &Live) -> Dialog {
     let pin = |key, label: &str, level| Choice::new(key, label, Request::Write(Action::Pin { scope, level }));
     let choices = Level::ALL.into_iter().zip(LEVEL_KEYS).map(|(level, key)| pin(key, level.name(), Some(level)));
     Dialog::new(title, warning.unwrap_or_default(), choices.chain([pin('a', "auto: no pin", None)]).collect())
+}
+
+fn mark_effort(direction: Direction, aim: &Aim<'_>, shared: &Shared) -> Attempt {
+    let turn = aim.turn.ok_or("select a turn first")?;
+    let level = turn.work.effort.as_ref().and_then(|effort| effort.level()).ok_or("this turn has no effort level")?;
+    let prompt_id = turn.prompt_id.as_deref().ok_or("this turn's prompt has no id")?.to_owned();
+    shared.may_write()?;
+    let action = Action::MarkEffort { prompt_id, mark: EffortMark { level, direction } };
+    Ok(match offer_to_rerun(turn, level.up(), shared) {
+        Some(dialog) if direction == Direction::TooLow && level < Level::Max => Request::WriteAndAsk(action, dialog),
+        _ => Request::Write(action),
+    })
+}
+
+/// Not while a turn runs: a prompt that waits behind it would take the pin.
+fn offer_to_rerun(turn: &Turn, level: Level, shared: &Shared) -> Option<Dialog> {
+    let live = shared.live()?;
+    if live.working || !matches!(turn.origin, Origin::Human | Origin::Plugin) {
+        return None;
+    }
+    let session = shared.session()?;
+    let rerun = Rerun {
+        socket: shared.history.socket()?.into(),
+        session_id: session.id.clone(),
+        source: session.source_of(turn),
+        level,
+    };
+    let choices = vec![
+        Choice::new('y', format!("Send it again at {level}"), Request::Effect(Effect::Rerun(rerun))),
+        Choice::new('n', "Leave it", Request::Nothing),
+    ];
+    let text = match &live.cache_risk {
+        Some(risk) => format!("! {risk}.\n{}", turn.prompt),
+        None => turn.prompt.to_string(),
+    };
+    Some(Dialog::new("Run it again one level up?", text, choices))
 }
 
 fn compact_menu(shared: &Shared) -> Attempt {

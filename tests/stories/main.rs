@@ -9,6 +9,7 @@ mod changes;
 mod commands;
 mod compaction;
 mod decisions;
+mod effort;
 mod eval;
 mod evidence;
 mod faults;

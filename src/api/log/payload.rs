@@ -24,6 +24,7 @@ pub enum Payload {
     Notice(NoticeEntry),
     Decision(DecisionEntry),
     Effort(EffortEntry),
+    EffortMark(super::EffortMark),
     Verdict(VerdictEntry),
     Wrong(WrongEntry),
     Rule(RuleEntry),
@@ -124,6 +125,7 @@ impl Payload {
             Self::Notice(_) => "notice",
             Self::Decision(_) => "decision",
             Self::Effort(_) => "effort",
+            Self::EffortMark(_) => "effort_mark",
             Self::Verdict(_) => "verdict",
             Self::Wrong(_) => "wrong",
             Self::Rule(_) => "rule",
@@ -204,6 +206,7 @@ impl Payload {
                 join([format!("{} {}", action.replace('_', " "), reply.status.name()), cause, excerpt.clone()], ": ")
             }
             Self::Decision(decision) => decision.error.clone().unwrap_or_else(|| decision.decided.briefs()),
+            Self::EffortMark(mark) => mark.to_string(),
             Self::Effort(effort) => {
                 let level =
                     effort.level.map(|level| level.name()).or(effort.session_level.as_deref()).unwrap_or("none");

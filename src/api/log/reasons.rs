@@ -53,6 +53,30 @@ pub struct EffortEntry {
     pub model: Option<String>,
 }
 
+/// What the person thought of a turn's effort. A turn's last mark counts.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EffortMark {
+    /// The level that ran.
+    pub level: Level,
+    pub direction: Direction,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    TooLow,
+    TooHigh,
+}
+
+impl std::fmt::Display for EffortMark {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.direction {
+            Direction::TooLow => write!(formatter, "{} effort was too low", self.level),
+            Direction::TooHigh => write!(formatter, "{} effort was too high", self.level),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Chooser {

@@ -10,6 +10,8 @@ use crate::sys::clock::Millis;
 pub struct TurnSpend {
     pub solved: Option<Solved>,
     pub cost_usd: f64,
+    /// The person's last word on its effort.
+    pub effort_mark: Option<super::Direction>,
 }
 
 fn solved(word: Option<String>) -> Option<Solved> {
@@ -50,8 +52,20 @@ impl Reader {
         let mut spend = HashMap::<String, TurnSpend>::new();
         for (prompt_id, cost, solved) in rows {
             let known = spend.entry(prompt_id).or_default();
-            *known = TurnSpend { solved: solved.or(known.solved), cost_usd: known.cost_usd + cost };
+            known.solved = solved.or(known.solved);
+            known.cost_usd += cost;
+        }
+        for (prompt_id, mark) in self.effort_marks()? {
+            spend.entry(prompt_id).or_default().effort_mark = Some(mark.direction);
         }
         Ok(spend)
+    }
+
+    /// With their prompts' ids, oldest first.
+    fn effort_marks(&mut self) -> Result<Vec<(String, super::EffortMark)>, Error> {
+        let query =
+            "SELECT prompt_id, payload FROM entries WHERE kind = 'effort_mark' AND prompt_id IS NOT NULL ORDER BY id";
+        let rows: Vec<(String, String)> = self.select(query, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        Ok(rows.into_iter().filter_map(|(id, payload)| Some((id, serde_json::from_str(&payload).ok()?))).collect())
     }
 }

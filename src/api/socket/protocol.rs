@@ -53,6 +53,12 @@ pub enum Action {
         scope: PinScope,
         level: Option<Level>,
     },
+    /// Says that a turn's effort was too low or too high.
+    MarkEffort {
+        prompt_id: String,
+        #[serde(flatten)]
+        mark: crate::api::log::EffortMark,
+    },
     /// For agents that start from now on.
     AgentModel {
         model: Option<String>,
@@ -116,6 +122,7 @@ impl Action {
         match self {
             Self::Send { text, .. } => ("send", text.clone()),
             Self::Pin { scope, .. } => ("pin", ["next turn", "session", "agents"][*scope as usize].to_owned()),
+            Self::MarkEffort { .. } => ("mark_effort", String::new()),
             Self::AgentModel { .. } => ("agent_model", String::new()),
             Self::Rate { text } => ("rate", text.clone()),
             Self::Switch { .. } => ("switch", String::new()),

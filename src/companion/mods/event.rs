@@ -32,6 +32,8 @@ pub enum Event<'a> {
     Sent(Ticket, &'a crate::sys::level::Effort),
     /// What the calls of a piece of work show.
     Found(Ticket, &'a [crate::session::model::evidence::Finding]),
+    /// How the last turn of a resumed session ended.
+    Recalled(&'a crate::session::claude::newest::LastTurn),
     /// A prompt's rating by the local rules.
     Rated(Ticket, &'a Rating),
     /// Claude Code works in another folder now.

@@ -35,13 +35,15 @@ pub enum Effect {
     Save(Ticket, Switch, bool),
     /// Reads from the log what earlier companions spent on this session.
     RecallSpend,
+    /// Reads from the transcript how a resumed session's last turn ended.
+    RecallLastTurn,
     /// Looks in the transcript for the effort of the first response since this time.
     ReadSentEffort(Ticket, Millis),
     /// Reads from the transcript what the calls of the turns with these prompt ids show.
     ReadFindings(Ticket, Vec<String>),
     LoadRules,
     /// Rates a prompt by the local rules, which may look into the repository.
-    Rate(Ticket, String),
+    Rate(Ticket, String, crate::effort::policy::Context),
     /// All of them or none.
     SaveFiles(Ticket, Vec<(std::path::PathBuf, String)>),
     /// Starts the kernel under this ticket if none runs.

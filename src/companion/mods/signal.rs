@@ -20,4 +20,6 @@ pub enum Signal {
         raise: bool,
     },
     LosesCache(String),
+    /// The last turn has a verdict.
+    Judged(crate::api::log::Solved),
 }

@@ -32,13 +32,31 @@ pub enum Kind {
     Irreversible,
     /// It names many of the repository's files. No pattern finds this.
     Wide,
+    /// Housekeeping around the work, such as a commit or a ticket.
+    Chore,
+    /// It hands over a plan that is already made.
+    Planned,
+    /// It asks for something to be made or changed. This kind and those below only hint, a point each.
+    Request,
+    /// Something is not as it should be.
+    Trouble,
+    /// It sets one thing against another.
+    Contrast,
+    /// It turns on an order of events, or a condition.
+    Condition,
+    /// Something has to be read and judged.
+    Review,
+}
+
+impl Kind {
+    pub const HINTS: [Self; 5] = [Self::Request, Self::Trouble, Self::Contrast, Self::Condition, Self::Review];
 }
 
 /// What may stand before an order.
 const POLITE: &str =
     r"(?:^|[.,:] |\bcode )(?:please |can you |could you |just |now |ok,? |(?:in|on|at) (?:\S+ ){1,3})*";
 
-const PATTERNS: [(Kind, &str); 10] = [
+const PATTERNS: [(Kind, &str); 17] = [
     (
         Kind::Cosmetic,
         r"\b(?:typos?|spelling|misspel\w+|whitespace|indentation|unused (?:imports?|code|variable)|trailing comma|alphabetical\w*)\b|^rename\b",
@@ -111,11 +129,40 @@ const PATTERNS: [(Kind, &str); 10] = [
         |(?:can'?t|cannot|can not|no way to) (?:be )?(?:undo\w*|roll(?:ed)?(?: it)? back|revers\w+|rehears\w+|recall\w*|retriev\w+|practi[sc]e|clone\w*|cop(?:y|ied)|emulat\w+|simulat\w+|stage\w*|test\w*|restor\w+)
         |while (?:it|they)(?:'s|'re| is| are)? (?:still |keeps? )?(?:serv\w+|live|tak\w+|run\w+)|(?:live|production) (?:\w+ )?(?:table|database|cluster|ledger|primary))\b",
     ),
+    (
+        Kind::Chore,
+        r"^(?:(?:yes|yeah|yep|ok|okay|no|nah|sure|great|thanks|please|now|just|and|then|also|let'?s|can you|could you|can we)\b[ ,.!-]*)*
+        (?:(?:git )?(?:commit|push|pull|stash|merge|rebase|tag)|(?:complete|finish|continue) (?:the )?(?:merge|rebase)|close it
+        |(?:file|log|open|create|close|write|post|put|leave|update) (?:\w+ ){0,3}(?:issues?|tickets?|comments?|pr|pull request|commit message))
+        (?:$|[,.!?]| (?:it|this|that|these|them|the|my|your|our|all|everything|and|then|to|from|on|onto|in|into|for|with|about|please|main|master|changes|description)\b)",
+    ),
+    (Kind::Planned, r"^(?:please )?(?:implement|execute|follow|carry out) (?:the following|this|the) plan\b"),
+    (
+        Kind::Request,
+        r"\b(?:(?:can|could|would) (?:you|we)|(?:we|it) (?:should|needs?)|add|fix|implement|tackle|address|unify|handle|build|create|write|change|move|make)\b",
+    ),
+    (
+        Kind::Trouble,
+        r"\b(?:fail(?:s|ed|ing|ures?)?|errors?|bugs?|broken?|crash\w*|hangs?|panic\w*|wrong|incorrect\w*|missing|problems?|(?:the|an) issue|debug|stuck|stopped|never
+        |(?:does|did|do|is|are|was|were|wo|ca)(?:n'?t| not) (?:\w+ ){0,2}(?:work|see|happen|show|find|fire|run|clear|set|get)\w*|(?:is|are) not)\b",
+    ),
+    (Kind::Contrast, r"\b(?:but|however|although|though|instead|actually|expect\w*|supposed to)\b"),
+    (Kind::Condition, r"\b(?:when|after|before|if|while)\b"),
+    (
+        Kind::Review,
+        r"\b(?:review|look (?:at|into|in)|(?:take|have) a look|analy[sz]e|(?:re)?check|go through|validate|verify)\b",
+    ),
 ];
 
-pub static SIGNALS: LazyLock<[(Kind, Regex); 10]> = LazyLock::new(|| {
+pub static SIGNALS: LazyLock<[(Kind, Regex); 17]> = LazyLock::new(|| {
     PATTERNS.map(|(kind, pattern)| {
         let joined: String = pattern.lines().map(str::trim).collect();
         (kind, Regex::new(&joined.replace("ORDER", POLITE)).expect("the signal patterns are tested"))
     })
+});
+
+/// A word that makes a question one of fact, where "how" would ask for a way.
+pub static PLAIN_QUESTION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(?:\w+,? )?(?:what|where|which|who|is|are|were|does|did|do (?:we|you|i)|has|have)\b")
+        .expect("the pattern is tested")
 });

@@ -20,6 +20,56 @@ fn openness_decides_rather_than_single_words() {
 }
 
 #[test]
+fn weak_signs_decide_where_no_strong_one_does() {
+    for (prompt, level) in [
+        ("yes, commit and push", Level::Low),
+        ("open a ticket for that", Level::Low),
+        ("merge the parsers but keep both formats", Level::Medium),
+        ("where is the timeout read?", Level::Low),
+        ("is the cache broken?", Level::Medium),
+        ("add dark mode", Level::Medium),
+        ("wo wird das gelesen?", Level::Medium),
+        ("the list is right at first, but after a reload two rows are missing", Level::High),
+        ("Implement the following plan: refactor the parser into two passes", Level::Medium),
+        ("Implement the following plan: migrate the payments table, with no backup", Level::Max),
+        ("commit the fix for the deadlock", Level::Xhigh),
+    ] {
+        assert_eq!(rate(prompt, Path::new("")).effort, level, "{prompt}");
+    }
+    let rating = rate("can you look at what happens when the disk is full", Path::new(""));
+    assert_eq!(rating.explained(), r#"there is much to weigh: "can you", "when", "look at""#);
+}
+
+#[test]
+fn a_short_answer_is_rated_by_what_it_agrees_to() {
+    let listed = "Two ways:\n1. Rename the flag\n2. Track down the deadlock\n\nWhich one?";
+    for (prompt, reply, level) in [
+        ("1", listed, Level::Low),
+        ("2", listed, Level::Xhigh),
+        ("yes, the second", listed, Level::Xhigh),
+        ("do both", listed, Level::Xhigh),
+        ("B", "**Option A:** bump the version. **Option B:** redesign the cache.", Level::High),
+        ("1 and 2", "(1) add a flag (2) add a test", Level::High),
+        ("yes", "Done. Want me to commit this?", Level::Low),
+        ("yes", "Should I add a test?", Level::Medium),
+        ("go ahead", "I could redesign the cache.", Level::High),
+        ("is it 2?", listed, Level::Low),
+        ("fix the typo in 2", listed, Level::Low),
+        ("2", "", Level::Medium),
+    ] {
+        let context = Context { reply: reply.to_owned(), last_level: Some(Level::Medium), last_failed: false };
+        assert_eq!(rate_in_context(prompt, &context, Path::new("")).effort, level, "{prompt} after {reply}");
+    }
+}
+
+#[test]
+fn a_failed_turn_raises_an_open_prompt_but_not_a_plain_one() {
+    let context = Context { last_failed: true, ..Context::default() };
+    let levels = ["use the other port", "fix the typo"].map(|it| rate_in_context(it, &context, Path::new("")).effort);
+    assert_eq!(levels, [Level::High, Level::Low]);
+}
+
+#[test]
 fn a_follow_up_says_nothing_of_its_own() {
     assert!(
         ["go on", "Yes.", "try again", "ok, do it", "still failing", "that didn't work"].into_iter().all(is_follow_up)

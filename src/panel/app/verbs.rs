@@ -221,6 +221,10 @@ impl App {
             Request::Hide(_) => {
                 self.serve(Request::Write(Action::Dismiss { offer: self.shared.offer().map_or(0, |offer| offer.id) }))?
             }
+            Request::WriteAndAsk(action, dialog) => {
+                self.serve(Request::Write(action))?;
+                self.serve(Request::Ask(dialog))?;
+            }
             Request::Say(text) => self.say(&text),
             Request::Ask(dialog) => {
                 self.mode = Mode::Question(Question::new(dialog));

@@ -82,6 +82,9 @@ fn is_a_choice_or_failure(payload: &Payload) -> bool {
     match payload {
         _ if payload.is_failure() => true,
         Payload::Effort(effort) => effort.level.is_some(),
+        Payload::EffortMark(_) => true,
+        // The mark has an entry of its own.
+        Payload::Steer(steer) if steer.action == "mark_effort" => false,
         // A message has its receipt beside the send box.
         Payload::Steer(steer) => {
             !matches!(steer.action.as_str(), "send" | "mark_wrong") && steer.reply.status == Status::Accepted
@@ -102,6 +105,10 @@ fn row(entry: &Entry, View { shared, theme, columns, .. }: View<'_>) -> Vec<Line
 fn in_words(entry: &Entry, shared: &Shared) -> String {
     match &entry.payload {
         Payload::Effort(effort) => effort_in_words(effort, entry, shared),
+        Payload::EffortMark(mark) => match shared.turn_of(entry).and_then(|turn| turn.number) {
+            Some(number) => format!("You marked turn {number}: {mark}"),
+            None => format!("You marked a turn: {mark}"),
+        },
         Payload::Decision(decision) => {
             let matter = match decision.purpose.as_str() {
                 "effort" => "The prompt was not rated",

@@ -61,6 +61,7 @@ impl Pane for Statistics {
     fn job(&self, view: View<'_>) -> Option<Job> {
         let prices = view.shared.settings.prices.clone();
         let zone = view.shared.zone.clone();
+        let bounds = view.shared.settings.config.effort.clone();
         let add_up = move |worker: &mut Worker| {
             let mut catalog = Catalog::list(&worker.paths, prices);
             if cards::fill(&mut catalog, worker, |catalog| Self::Reading {
@@ -68,7 +69,7 @@ impl Pane for Statistics {
                 all: catalog.cards.len(),
             }) {
                 let spend = crate::api::log::Reader::new(&worker.paths.log()).spend_by_prompt().unwrap_or_default();
-                worker.report(Self::Read(Box::new(gather(&mut catalog, &spend, &zone))));
+                worker.report(Self::Read(Box::new(gather(&mut catalog, &spend, &zone).with_suggestion(&bounds))));
             }
         };
         view.is_in_view.then(|| Job::new(cards::disk_state(view.shared), add_up))
@@ -103,6 +104,9 @@ fn lines(stats: &Stats, theme: &Theme, columns: usize) -> Vec<Line<'static>> {
             row(it.cells(), theme.effort(it.effort.as_deref().and_then(|word| word.parse().ok())), theme.text)
         }),
     );
+    for line in stats.marks_in_words() {
+        lines.extend(wrap::text(&line, theme.text, &Margin::default(), columns));
+    }
     lines.extend(wrap::text(CAVEAT, theme.muted, &Margin::default(), columns));
     let days: Vec<Named> = stats.by_day.iter().rev().cloned().collect();
     for (title, rows) in [

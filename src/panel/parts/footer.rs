@@ -39,7 +39,7 @@ impl Toast {
 /// A key is answered at once, though its effect waits to see whether a word follows.
 pub fn held(canvas: &mut Canvas<'_>, row: Rect, effect: &Effect) {
     let doing = match effect {
-        Effect::Write(..) => "sending",
+        Effect::Write(..) | Effect::Rerun(_) => "sending",
         Effect::Copy(_) | Effect::CopyBody { .. } => "copying",
         Effect::Quit | Effect::Suspend => "leaving",
         _ => "opening",

@@ -110,6 +110,9 @@ impl Panel {
         let messages = self.messages.clone();
         match effect {
             Effect::Write(socket, write) => drop(tokio::spawn(link::write(socket, write, messages))),
+            Effect::Rerun(rerun) => {
+                tokio::spawn(super::rerun::run(rerun, messages));
+            }
             Effect::Copy(text) => drop(messages.send(copied(Ok(text)))),
             Effect::CopyBody { source, whole } => drop(messages.send(copied(body_text(source, whole)))),
             Effect::Remember(session_id, seen) => {

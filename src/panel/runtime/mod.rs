@@ -6,6 +6,7 @@ mod jobs;
 mod link;
 mod log_feed;
 mod programs;
+mod rerun;
 mod seen_store;
 mod terminal;
 mod transcript_feed;

@@ -43,6 +43,7 @@ pub enum Msg {
 #[derive(Debug, PartialEq, strum::IntoStaticStr)]
 pub enum Effect {
     Write(PathBuf, Write),
+    Rerun(Rerun),
     Copy(String),
     CopyBody {
         source: Source,
@@ -58,6 +59,15 @@ pub enum Effect {
     Redraw,
     Suspend,
     Quit,
+}
+
+/// A turn whose prompt is to be sent again, pinned to a level.
+#[derive(Debug, PartialEq)]
+pub struct Rerun {
+    pub socket: PathBuf,
+    pub session_id: String,
+    pub source: Source,
+    pub level: crate::sys::level::Level,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -17,6 +17,8 @@ pub enum Request {
     Effect(Effect),
     /// To the followed session's companion.
     Write(Action),
+    /// The question follows the write at once.
+    WriteAndAsk(Action, Dialog),
     Say(String),
     /// Hides the band of the turn at this offset, and tells the companion if there is one.
     Hide(Option<u64>),

@@ -73,6 +73,8 @@ table! {
         Send ["s"] "send" "Write to the selected agent, or to the main conversation",
         Stop ["x"] "stop" "Stop the selected agent, or interrupt the turn; in Rules, switch the rule for this session",
         Effort ["e"] "effort" "Pin an effort, or a model for new agents",
+        TooHigh ["<"] "" "Mark the turn's effort as too high",
+        TooLow [">"] "" "Mark it as too low, and offer to run it again one level up",
         Rate ["r"] "rate" "Rate a prompt without running it",
         Permission ["p"] "" "Review the permission prompt; then y allows once, and n denies",
         Compact ["c"] "" "Compact the idle session: shake, handoff or native",

@@ -4,10 +4,11 @@ use std::fs::File;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use super::line;
 use super::locate::Found;
 use super::record::Record;
 use super::tail::{Line, Tail};
+use super::{events, line};
+use crate::session::event::{Event, Kind};
 use crate::sys::clock::Millis;
 use crate::sys::level::Effort;
 use crate::sys::paths::Paths;
@@ -29,6 +30,40 @@ pub fn sent_effort(paths: &Paths, session_id: &str, since: Millis) -> Option<Eff
         let is_response = record.kind.text() == "assistant" && !record.is_sidechain.is_set();
         (is_response && record.time() >= Some(since)).then(|| record.sent_effort().cloned())
     })?
+}
+
+/// How the main conversation's last turn ended.
+#[derive(Debug, Default)]
+pub struct LastTurn {
+    pub reply: String,
+    pub effort: Option<Effort>,
+    pub ended_in_error: bool,
+}
+
+/// `None` for a session that has no transcript yet. It does not wait for one.
+pub fn last_turn(paths: &Paths, session_id: &str) -> Option<LastTurn> {
+    let (file, mut tail) = open_near_end(paths, session_id)?;
+    let mut last = LastTurn::default();
+    let mut on_event = |event: Event<'_>| match event.kind {
+        Kind::Response(response) if response.model.is_some() => last.effort = response.effort.cloned(),
+        Kind::Reply(text) => {
+            text.clone_into(&mut last.reply);
+            last.ended_in_error = false;
+        }
+        Kind::ApiError(_) => last.ended_in_error = true,
+        _ => {}
+    };
+    let on_line = |line: Line<'_>| {
+        if let Line::Whole { at, bytes } = line {
+            line::parse(bytes, |record| {
+                if !record.is_sidechain.is_set() {
+                    events::of_record(at, &record, &mut on_event);
+                }
+            });
+        }
+    };
+    tail.read(&file, u64::MAX, on_line, |_| ControlFlow::Continue(())).ok()?;
+    Some(last)
 }
 
 /// Only lines that hold `mark` are parsed.

@@ -6,6 +6,7 @@ pub mod catalog;
 #[cfg(test)]
 mod edit_search_tests;
 mod ledger;
+mod marks;
 pub mod search;
 pub mod stats;
 #[cfg(test)]

@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::catalog::Catalog;
 use super::ledger::{Ledger, Response, TurnFacts};
-use crate::api::log::{Solved, TurnSpend};
+use super::marks::{self, Marks, Suggestion};
+use crate::api::log::{Direction, Solved, TurnSpend};
 use crate::sys::clock::{MINUTE, Millis};
 use crate::sys::level::Level;
 use crate::sys::paths::project_folder;
@@ -25,6 +26,8 @@ pub struct Stats {
     pub by_model: Vec<Named>,
     pub by_agent: Vec<Named>,
     pub by_effort: Vec<EffortRow>,
+    /// Set by `with_suggestion`.
+    pub effort_suggestion: Option<Suggestion>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -54,6 +57,9 @@ pub struct EffortRow {
     pub sum: Sum,
     pub verdicts: usize,
     pub solved: usize,
+    /// Turns that the person marked so.
+    pub too_low: usize,
+    pub too_high: usize,
     pub mods_cost_usd: f64,
 }
 
@@ -84,7 +90,31 @@ impl Sum {
     }
 }
 
+impl Stats {
+    pub fn with_suggestion(self, config: &crate::sys::config::Effort) -> Self {
+        let marks: Vec<Marks> = self.by_effort.iter().filter_map(EffortRow::marks).collect();
+        Self { effort_suggestion: marks::suggest(&marks, config), ..self }
+    }
+
+    /// The lines that stand under the effort table. There are none without marks.
+    pub fn marks_in_words(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for row in self.by_effort.iter().filter(|row| row.too_low + row.too_high > 0) {
+            let effort = row.effort.as_deref().unwrap_or("unknown");
+            lines.push(format!("Marked at {effort}: {} too low, {} too high", row.too_low, row.too_high));
+        }
+        if let Some(Suggestion { setting, level }) = self.effort_suggestion {
+            lines.push(format!("Your marks lean one way: try {setting} = \"{level}\" under [effort]."));
+        }
+        lines
+    }
+}
+
 impl EffortRow {
+    fn marks(&self) -> Option<Marks> {
+        Some(Marks { level: self.effort.as_deref()?.parse().ok()?, too_low: self.too_low, too_high: self.too_high })
+    }
+
     pub const HEADS: [&str; 7] = ["effort", "turns", "time", "tokens", "cost", "solved", "mods"];
 
     /// Time, tokens and cost are the median turn's.
@@ -141,6 +171,7 @@ pub fn gather(catalog: &mut Catalog, spend: &HashMap<String, TurnSpend>, zone: &
         sessions: ids.len(),
         total: sums.total.into(),
         mods_cost_usd: spend.values().fold(0.0, |sum, spend| sum + spend.cost_usd),
+        effort_suggestion: None,
         by_day: days.into_iter().map(named).collect(),
         by_project: dearest_first(sums.projects),
         by_model: dearest_first(sums.models),
@@ -206,6 +237,8 @@ impl Sums {
         sample.tallies.push(tally);
         if let Some(spend) = turn.prompt_id.as_ref().and_then(|id| spend.get(id)) {
             sample.row.mods_cost_usd += spend.cost_usd;
+            sample.row.too_low += usize::from(spend.effort_mark == Some(Direction::TooLow));
+            sample.row.too_high += usize::from(spend.effort_mark == Some(Direction::TooHigh));
             sample.row.verdicts += usize::from(spend.solved.is_some());
             sample.row.solved += usize::from(spend.solved == Some(Solved::Yes));
         }

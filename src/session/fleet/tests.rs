@@ -38,7 +38,9 @@ fn stats(paths: &Paths) -> (stats::Stats, usize) {
         read += 1;
         Continue(())
     });
-    let spend = [("prompt-0".to_owned(), TurnSpend { solved: Some(Solved::Yes), cost_usd: 0.5 })].into();
+    let spend =
+        [("prompt-0".to_owned(), TurnSpend { solved: Some(Solved::Yes), cost_usd: 0.5, ..TurnSpend::default() })]
+            .into();
     (stats::gather(&mut catalog, &spend, &jiff::tz::TimeZone::UTC), read)
 }
 

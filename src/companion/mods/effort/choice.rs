@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::api::log::{Chooser, Source};
 use crate::companion::mods::World;
 use crate::companion::mods::words::split_word;
-use crate::effort::policy::{self, Conversation};
+use crate::effort::policy::{self, Context, Conversation};
+use crate::session::claude::newest::LastTurn;
 use crate::sys::config;
 use crate::sys::level::Level;
 
@@ -14,6 +15,11 @@ pub struct Kept {
     pub next_pin: Option<Level>,
     pub session_pin: Option<Level>,
     pub conversation: Conversation,
+    /// The end of the main conversation's last reply.
+    #[serde(default)]
+    pub reply: String,
+    #[serde(default)]
+    pub last_failed: bool,
 }
 
 pub struct Choice {
@@ -78,16 +84,38 @@ impl Kept {
         if let Some(reason) = reason_not_to_rate(turn, world) {
             return Some(Choice::left_alone(reason));
         }
-        if policy::is_follow_up(turn.prompt) {
-            return Some(match self.conversation.level {
-                Some(level) => Choice::new(world.config.effort.bound(level), Chooser::FollowUp, "keeps the last level"),
-                None => Choice::left_alone("a follow-up with no level to keep"),
-            });
-        }
-        match Rater::of(world) {
+        let block = match Rater::of(world) {
             Rater::Local => None,
-            Rater::Model => world.decision_block().map(Choice::left_alone),
+            Rater::Model => world.decision_block(),
+        };
+        let is_rated_as_answer = block.is_none() && self.context().is_answered_by(turn.prompt);
+        if policy::is_follow_up(turn.prompt) && !is_rated_as_answer {
+            return Some(
+                self.keep_level(world).unwrap_or_else(|| Choice::left_alone("a follow-up with no level to keep")),
+            );
         }
+        block.map(Choice::left_alone)
+    }
+
+    pub fn keep_level(&self, world: &World) -> Option<Choice> {
+        let level = world.config.effort.bound(self.conversation.level?);
+        Some(Choice::new(level, Chooser::FollowUp, "keeps the last level"))
+    }
+
+    pub fn context(&self) -> Context {
+        Context { reply: self.reply.clone(), last_level: self.conversation.level, last_failed: self.last_failed }
+    }
+
+    pub fn go_on_from(&mut self, turn: &LastTurn) {
+        self.note_reply(&turn.reply);
+        self.last_failed = turn.ended_in_error;
+        if let Some(level) = turn.effort.as_ref().and_then(|effort| effort.level()) {
+            self.conversation.set(level);
+        }
+    }
+
+    pub fn note_reply(&mut self, reply: &str) {
+        crate::sys::text::tail(reply.trim(), policy::REPLY_LENGTH).clone_into(&mut self.reply);
     }
 }
 

@@ -9,16 +9,16 @@ use std::collections::HashMap;
 
 use self::choice::{Choice, Kept, Rater, Situation};
 use super::{Effect, Event, Memory, Mod, Out, Signal, World};
-use crate::api::log::{Chooser, EffortEntry, Payload, Source};
+use crate::api::log::{Chooser, EffortEntry, EffortMark, Payload, Solved, Source};
 use crate::api::question::Decided;
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{Action, Live, PinScope, Write};
 use crate::companion::bridge::hold::{Ask, Hold};
 use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{
-    Command, CommandAnswer, HostEvent, StepAnswer, StepRequest, Surfaces, Ticket, TurnId,
+    Command, CommandAnswer, EndReason, HostEvent, StepAnswer, StepRequest, Surfaces, Ticket, TurnId,
 };
-use crate::effort::policy::{Conversation, Rating};
+use crate::effort::policy::{self, Context, Conversation, Rating};
 use crate::sys::clock::{Millis, SECOND};
 
 use crate::sys::level::Level;
@@ -27,6 +27,8 @@ use crate::sys::provider::Provider;
 use crate::sys::usage::Usage;
 
 const NAME: &str = "effort";
+/// In bytes. Claude Code's own have 36.
+const LONGEST_PROMPT_ID: usize = 100;
 const RATING_PATIENCE: Millis = 3 * SECOND;
 
 #[derive(Default)]
@@ -101,12 +103,18 @@ impl Mod for Effort {
                 self.rate_only(prompt, For::Command(ask.hold(RATING_PATIENCE + SECOND)), world, out);
             }
             Event::SessionEnded => *self = Self { ratings: std::mem::take(&mut self.ratings), ..Self::default() },
+            Event::SessionStarted if self.kept.reply.is_empty() => out.effect(Effect::RecallLastTurn),
+            Event::Recalled(turn) if world.turn.is_none() => self.kept.go_on_from(turn),
             Event::Restored(memory) => self.kept = memory.recall(NAME, world, out),
             Event::Asked(Hook::Step(step, ask)) if step.agent_id.is_none() => self.first_step(step, ask, world, out),
             Event::Host(HostEvent::StepDone { agent_id: None, usage: Some(usage) }) => {
                 self.watch_cache(usage, world, out);
                 self.begin_confirming(world, out);
             }
+            Event::Host(HostEvent::TurnEnded { agent_id: None, reason, answer, .. }) => {
+                self.turn_ended(reason, answer, world)
+            }
+            Event::Signal(Signal::Judged(solved)) => self.kept.last_failed = *solved != Solved::Yes,
             Event::Sent(ticket, sent) => self.confirm(*ticket, sent, world, out),
             Event::Rated(ticket, rating) => self.rated_locally(*ticket, rating, world, out),
             Event::Signal(Signal::Decided(ticket, result)) => self.rated(*ticket, result, world, out),
@@ -134,6 +142,7 @@ impl Mod for Effort {
 impl Effort {
     fn write(&mut self, write: &Write, world: &World, out: &mut Out) {
         let (pin, level) = match &write.action {
+            Action::MarkEffort { prompt_id, mark } => return log_mark(prompt_id, *mark, write, world, out),
             Action::Rate { text } => return self.rate_only(text, For::Write(write.clone()), world, out),
             Action::Pin { scope: PinScope::Next, level } => (&mut self.kept.next_pin, *level),
             Action::Pin { scope: PinScope::Session, level } => (&mut self.kept.session_pin, *level),
@@ -145,6 +154,16 @@ impl Effort {
             write,
             Reply::noted(level.map_or_else(|| "unpinned".to_owned(), |level| format!("pinned {level}"))),
         );
+    }
+
+    fn turn_ended(&mut self, reason: &EndReason, answer: &str, world: &World) {
+        self.kept.note_reply(answer);
+        if matches!(reason, EndReason::Other(_)) {
+            self.kept.last_failed = true;
+        } else if world.turn.as_ref().is_none_or(|turn| turn.source != Source::Notification) {
+            // A report from the background mends nothing.
+            self.kept.last_failed = false;
+        }
     }
 
     fn floor_of_next_step(&self, raise: bool, world: &World) -> Option<Level> {
@@ -176,11 +195,13 @@ impl Effort {
     }
 
     fn rate(&mut self, prompt: &str, asker: For, world: &World, out: &mut Out) {
+        // A prompt that is only tried out answers nothing.
+        let context = if matches!(asker, For::Turn(_)) { self.kept.context() } else { Context::default() };
         let ticket = match Rater::of(world) {
-            Rater::Model => out.decide(rubric::query(prompt, &world.config.effort), RATING_PATIENCE),
+            Rater::Model => out.decide(rubric::query(prompt, &context, &world.config.effort), RATING_PATIENCE),
             Rater::Local => {
                 let ticket = out.ticket();
-                out.effect(Effect::Rate(ticket, prompt.trim().to_owned()));
+                out.effect(Effect::Rate(ticket, prompt.trim().to_owned(), context));
                 ticket
             }
         };
@@ -211,6 +232,10 @@ impl Effort {
                 Choice::new(level, Chooser::Rating, words)
             }
             Err(cause) => {
+                let is_follow_up = world.turn.as_ref().is_some_and(|turn| policy::is_follow_up(&turn.text));
+                if is_follow_up && let Some(choice) = self.kept.keep_level(world) {
+                    return self.apply(step, choice, world, out);
+                }
                 if !self.told_of_failure {
                     self.told_of_failure = true;
                     out.tell(&format!("no rating, so the session's effort stands: {cause}"));
@@ -307,6 +332,14 @@ impl Effort {
             self.rate(prompt, asker, world, out);
         }
     }
+}
+
+fn log_mark(prompt_id: &str, mark: EffortMark, write: &Write, world: &World, out: &mut Out) {
+    if prompt_id.is_empty() || prompt_id.len() > LONGEST_PROMPT_ID {
+        return out.reply(world, write, Reply::failed("`prompt_id` is not the id of a prompt"));
+    }
+    out.log_under(world, Some(prompt_id.to_owned()), None, Payload::EffortMark(mark));
+    out.reply(world, write, Reply::noted(format!("marked: {mark}")));
 }
 
 fn report(asker: For, rating: Result<String, String>, world: &World, out: &mut Out) {

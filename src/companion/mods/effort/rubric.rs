@@ -3,14 +3,16 @@
 use serde_json::Value;
 
 use crate::api::question::{Answer, Decided, Form, Query, Question};
-use crate::effort::policy::RATED_LENGTH;
+use crate::decision::as_text::fenced;
+use crate::effort::policy::{Context, RATED_LENGTH};
 use crate::sys::config;
 use crate::sys::level::Level;
 
 pub const ID: &str = "effort";
 
 const INSTRUCTIONS: &str = "How much is still to be found out before this request to a coding agent can be done right? \
-    Judge that alone, not the request's length, tone or amount of work. Between two levels, take the lower.";
+    Judge that alone, not the request's length, tone or amount of work. Between two levels, take the lower. \
+    The request comes first. Where it answers the agent's last reply, judge the work that it agrees to.";
 
 fn meaning(level: Level) -> &'static str {
     match level {
@@ -22,11 +24,26 @@ fn meaning(level: Level) -> &'static str {
     }
 }
 
-pub fn query(prompt: &str, config: &config::Effort) -> Query {
+pub fn query(prompt: &str, context: &Context, config: &config::Effort) -> Query {
     let offered = Level::ALL.into_iter().filter(|level| config.bound(*level) == *level);
     let criteria = offered.map(|level| (level.name().to_owned(), Value::from(meaning(level)))).collect();
     let question = Question { form: Form::Choice { criteria }, instructions: INSTRUCTIONS.into() };
-    Query::single(ID, crate::sys::text::head(prompt, RATED_LENGTH), ID, question)
+    Query::single(ID, state(prompt, context), ID, question)
+}
+
+/// The prompt as it is, and then whatever is known of the turn before.
+fn state(prompt: &str, context: &Context) -> String {
+    let mut parts = vec![crate::sys::text::head(prompt, RATED_LENGTH).to_owned()];
+    if let Some(level) = context.last_level {
+        parts.push(format!("(The last turn ran at {level} effort.)"));
+    }
+    if context.last_failed {
+        parts.push("(The last turn failed, or left its task unsolved.)".to_owned());
+    }
+    if !context.reply.is_empty() {
+        parts.push(fenced("end-of-last-reply", &context.reply));
+    }
+    parts.join("\n\n")
 }
 
 /// The level, and the words that say how it was come by.

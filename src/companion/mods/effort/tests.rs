@@ -78,3 +78,40 @@ fn the_claude_backend_gets_one_stricter_retry_and_the_budget_pauses_the_rating()
     assert_eq!(level_of(&mut bench, "more words", "composer", ""), None);
     assert!(bench.summaries("effort")[1].contains("budget of $0.50") && bench.summaries("notice").len() == 1);
 }
+
+#[test]
+fn the_rater_hears_of_the_turn_before_also_after_a_restart() {
+    let mut bench = Bench::new("2.1.358", JUDGE);
+    assert_eq!(level_of(&mut bench, "look", "composer", "high"), Some(Level::High));
+    let turn_id = bench.core.world.turn.as_ref().unwrap().id.to_string();
+    bench.end_turn(&turn_id, "error", &format!("{}Shall I commit?", "é".repeat(2_000)));
+    let mut bench = bench.restart(JUDGE);
+    assert_eq!(level_of(&mut bench, "yes", "composer", "low"), Some(Level::Low));
+    let state = bench.queries()[0].1.state.as_str().unwrap().to_owned();
+    assert!(state.starts_with("yes\n\n(The last turn ran at high effort.)\n\n(The last turn failed"), "{state}");
+    assert!(state.contains("Shall I commit?"));
+    assert_eq!(state.matches('é').count(), 1_485);
+
+    // An answer that gets no rating is still a follow-up.
+    assert_eq!(level_of(&mut bench, "go on", "composer", "no level"), Some(Level::Low));
+}
+
+#[test]
+fn an_unsolved_verdict_raises_the_next_local_rating() {
+    let mut bench = Bench::new("2.1.358", "[effort]\nrater = 'local'");
+    assert_eq!(level_of(&mut bench, "words", "composer", ""), Some(Level::Medium));
+    bench.core.dispatch(&Event::Signal(&super::Signal::Judged(super::Solved::Partly)));
+    assert_eq!(level_of(&mut bench, "other words", "composer", ""), Some(Level::High));
+}
+
+#[test]
+fn a_mark_needs_a_prompt_id() {
+    let mut bench = Bench::new("2.1.358", "");
+    for (id, prompt_id) in [("1", "p1"), ("2", "")] {
+        bench.write(
+            json!({"id": id, "action": "mark_effort", "prompt_id": prompt_id, "level": "low", "direction": "too_low"}),
+        );
+    }
+    assert_eq!(bench.summaries("effort_mark"), ["low effort was too low"]);
+    assert!(bench.reply("2").unwrap().note.unwrap().contains("prompt_id"));
+}

@@ -222,6 +222,7 @@ impl Supervisor {
                 verdict::hold_against(&mut verdict, &findings);
                 self.unsolved_in_a_row = if verdict.solved == Solved::Yes { 0 } else { self.unsolved_in_a_row + 1 };
                 if !verdict.stale {
+                    out.signal(Signal::Judged(verdict.solved));
                     self.offer = Some(Offer {
                         id: ticket.number(),
                         prompt_id: case.prompt_id(),
