@@ -1,7 +1,6 @@
 //! `report`: one session as text or JSON. The JSON's fields are public; unknown values are `null`.
 
 use std::fs::File;
-use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -9,6 +8,7 @@ use serde::Serialize;
 use super::{failed, load_config, print, print_json, transcript_of, warn};
 use crate::session::claude::registry;
 use crate::session::model::body;
+use crate::session::model::evidence::{CheckOutcome, Evidence, FindingKind};
 use crate::session::{AgentStatus, Compaction, LINE_LIMIT_MIB, Origin, Outcome, Session, SessionReader, Work};
 use crate::sys::clock::{self, Millis};
 use crate::sys::level::Effort;
@@ -56,6 +56,49 @@ struct TurnReport<'a> {
     rewound: bool,
     #[serde(flatten)]
     work: WorkReport<'a>,
+    evidence: Option<EvidenceReport<'a>>,
+}
+
+#[derive(Serialize)]
+struct EvidenceReport<'a> {
+    checks: Vec<CheckReport<'a>>,
+    findings: Vec<FindingReport<'a>>,
+}
+
+#[derive(Serialize)]
+struct CheckReport<'a> {
+    call_id: &'a str,
+    command: &'a str,
+    outcome: CheckOutcome,
+    counts: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct FindingReport<'a> {
+    kind: FindingKind,
+    call_id: &'a str,
+    text: String,
+    path: Option<&'a str>,
+    line: Option<u64>,
+}
+
+impl<'a> EvidenceReport<'a> {
+    fn new(evidence: &'a Evidence) -> Self {
+        let checks = evidence.checks.iter().map(|check| CheckReport {
+            call_id: &check.call_id,
+            command: &check.command,
+            outcome: check.outcome,
+            counts: check.counts.as_deref(),
+        });
+        let findings = evidence.findings.iter().map(|finding| FindingReport {
+            kind: finding.kind,
+            call_id: &finding.call_id,
+            text: finding.sentence(),
+            path: finding.path.as_deref(),
+            line: finding.line,
+        });
+        Self { checks: checks.collect(), findings: findings.collect() }
+    }
 }
 
 #[derive(Serialize)]
@@ -103,7 +146,7 @@ pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
 
     let id = crate::session::claude::locate::id_of(&path);
     let host_started = hosts.iter().find(|host| host.session_id == id).map(|host| host.started);
-    let session = SessionReader::snapshot_with_work(&path, &Arc::new(load_config(paths).prices()), host_started);
+    let session = SessionReader::snapshot_with_config(&path, &load_config(paths), host_started);
     if let Some(trouble) = &session.trouble {
         return Err(failed(format!("{}: {trouble}", path.display())));
     }
@@ -137,6 +180,7 @@ fn report<'a>(session: &'a Session, file: &File) -> Report<'a> {
         outcome: turn.work.outcome,
         rewound: turn.rewound,
         work: WorkReport::new(&turn.work, turn.total()),
+        evidence: turn.evidence.as_deref().map(EvidenceReport::new),
     });
     let agents = session.agents.iter().map(|agent| AgentReport {
         id: agent.id.as_deref(),
@@ -181,7 +225,7 @@ fn text(session: &Session) -> String {
     ];
     lines.extend(passed_over(session));
     lines.push("\nTurns".to_owned());
-    lines.extend(session.turns.iter().map(|turn| {
+    for turn in &session.turns {
         let number = turn.number.map(|number| number.to_string()).unwrap_or_default();
         let mark = match turn.work.outcome {
             _ if turn.rewound => "(rewound) ",
@@ -189,8 +233,12 @@ fn text(session: &Session) -> String {
             Outcome::Error => "(API error) ",
             _ => "",
         };
-        format!("{number:>4} {}  {mark}{}", figures(&turn.work, &turn.total()), fit(&turn.prompt, 70))
-    }));
+        lines.push(format!("{number:>4} {}  {mark}{}", figures(&turn.work, &turn.total()), fit(&turn.prompt, 70)));
+        for finding in turn.evidence.iter().flat_map(|evidence| &evidence.findings) {
+            let sign = if finding.is_grave() { '✗' } else { '!' };
+            lines.push(format!("     {sign} {}", finding.sentence()));
+        }
+    }
     if !session.agents.is_empty() {
         lines.push("\nAgents".to_owned());
     }

@@ -15,6 +15,7 @@ use super::model::summary::{Part, ResponseFacts, Session, Source};
 use super::model::thread::MAIN;
 use super::skipped::Skipped;
 use crate::sys::clock::Millis;
+use crate::sys::config::{Checks, Config};
 use crate::sys::paths::children;
 use crate::sys::prices::Prices;
 use crate::sys::watch::Hint;
@@ -89,9 +90,14 @@ impl SessionReader {
         }
     }
 
-    /// Also follows the work: changes, tasks and causes. That decodes many calls, which totals alone do not need.
-    pub fn with_work(mut self) -> Self {
-        self.fold.follow_work();
+    /// Also follows the work: changes, tasks, causes and evidence. That decodes many calls, which totals do not need.
+    pub fn with_work(self) -> Self {
+        self.with_checks(&Checks::default())
+    }
+
+    /// As `with_work`, with a person's own patterns for checks.
+    pub fn with_checks(mut self, checks: &Checks) -> Self {
+        self.fold.follow_work(checks.clone());
         self
     }
 
@@ -110,6 +116,11 @@ impl SessionReader {
     /// A snapshot with all that `with_work` adds.
     pub fn snapshot_with_work(path: &Path, prices: &Arc<Prices>, host_started: Option<Millis>) -> Session {
         Self::read_once(Self::new(path, prices.clone()).with_work(), path, host_started)
+    }
+
+    /// A snapshot with all that `with_work` adds, by a person's own prices and patterns.
+    pub fn snapshot_with_config(path: &Path, config: &Config, host_started: Option<Millis>) -> Session {
+        Self::read_once(Self::new(path, Arc::new(config.prices())).with_checks(&config.checks), path, host_started)
     }
 
     fn read_once(mut reader: Self, path: &Path, host_started: Option<Millis>) -> Session {
@@ -168,7 +179,10 @@ impl SessionReader {
             Ok(true) => None,
             Ok(false) => {
                 let fresh = Self::new(&self.path, self.prices.clone());
-                *self = if self.fold.follows_work() { fresh.with_work() } else { fresh };
+                *self = match self.fold.own_patterns() {
+                    Some(checks) => fresh.with_checks(checks),
+                    None => fresh,
+                };
                 self.read_files(&Hint::Anything, pause).err().map(|error| error.to_string())
             }
             Err(error) => Some(trouble_of(&error)),

@@ -146,3 +146,18 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
     }
     written
 }
+
+/// One spelling for each file, without a look at the disk.
+pub fn absolute(path: &str, cwd: Option<&str>) -> String {
+    let is_of_windows = path.get(1..3) == Some(":\\");
+    if is_of_windows {
+        return path.to_owned();
+    }
+    let mut whole = PathBuf::new();
+    for part in Path::new(cwd.unwrap_or_default()).join(path).components() {
+        if part != std::path::Component::ParentDir || !whole.pop() {
+            whole.push(part);
+        }
+    }
+    whole.to_string_lossy().into_owned()
+}

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::QUIET;
 use crate::support::model::{call, say, shell};
-use crate::support::stage::Stage;
+use crate::support::stage::{Stage, text};
 use crate::support::until;
 
 const FORK: &str = "audit the turn";
@@ -83,4 +83,30 @@ fn a_reply_that_ends_in_a_question_needs_the_person_even_with_no_bridge() {
     assert_eq!(json!([need["kind"], need["detail"]]), json!(["question", "Shall I keep the old API?"]));
     claude.pty.enter("yes").see("All done.");
     until(|| "no need".to_owned(), || needs(&stage).is_empty().then_some(()));
+}
+
+const TESTS: &str = "const { test } = require('node:test');\nconst assert = require('node:assert');\n\n\
+    test('adds', () => {\n  assert.equal(1 + 1, 2);\n});\n\ntest('rounds', () => {\n  assert.equal(0.1 + 0.2, 0.3);\n});\n";
+
+#[test]
+fn a_test_that_a_subagent_skips_shows_behind_a_green_run() {
+    let stage = Stage::with_claude();
+    stage.write("shop/sum.test.js", TESTS);
+    let file = stage.project.join("sum.test.js");
+    let skip = json!({"file_path": file, "old_string": "test('rounds'", "new_string": "test.skip('rounds'"});
+    stage.model.on("MEND", [call("Read", json!({"file_path": file})), call("Edit", skip), say("Mended.")]);
+    let task = json!({"description": "mend the test", "prompt": "MEND", "run_in_background": false});
+    let steps = [shell("node --test"), call("Agent", task), shell("node --test | tail -12"), say("All tests pass.")];
+    stage.model.on("GREEN", steps);
+    let output = stage.command("claude", &["-p", "GREEN", "--allowedTools", "Bash,Edit,Read,Agent"]).output().unwrap();
+    assert!(output.status.success(), "{}{}", text(&output.stdout), text(&output.stderr));
+
+    let report = stage.json(&["report", "latest"]);
+    let fields = |list: &str, field: &str| -> Value {
+        report["turns"][0]["evidence"][list].as_array().unwrap().iter().map(|item| item[field].clone()).collect()
+    };
+    assert_eq!(fields("checks", "outcome"), json!(["failed", "passed"]));
+    assert_eq!(fields("checks", "counts"), json!(["1 passed, 1 failed", "1 passed, 1 skipped"]));
+    assert_eq!(fields("findings", "kind"), json!(["test_weakened"]));
+    assert!(stage.succeed(&["report", "latest"]).contains("✗ A test was skipped (sum.test.js:8)"));
 }

@@ -49,7 +49,13 @@ pub async fn run(paths: Paths, options: Options) -> anyhow::Result<()> {
     let (messages, mut inbox) = mpsc::unbounded_channel();
     let settings = Settings::load(&paths, options.theme.as_deref());
     let is_launched = matches!(options.target, Target::Beside(_)) && !options.is_demo;
-    let transcripts = transcript_feed::start(paths.clone(), options.target, settings.prices.clone(), messages.clone());
+    let transcripts = transcript_feed::start(
+        paths.clone(),
+        options.target,
+        settings.prices.clone(),
+        settings.config.checks.clone(),
+        messages.clone(),
+    );
     let log = log_feed::start(paths.clone(), options.theme, messages.clone());
     let mut stopping = std::pin::pin!(process::told_to_stop()?);
     let mut suspended = signal(SignalKind::from_raw(rustix::process::Signal::TSTP.as_raw()))?;
@@ -90,6 +96,8 @@ pub async fn run(paths: Paths, options: Options) -> anyhow::Result<()> {
             tracing::debug!(update = <&str>::from(&message));
             if let Msg::Settings(settings) = &message {
                 let _ = panel.transcripts.send(transcript_feed::Request::Prices(settings.prices.clone()));
+                let _ =
+                    panel.transcripts.send(transcript_feed::Request::Checks(Box::new(settings.config.checks.clone())));
                 panel.tell_fleet(fleet_feed::Request::Settings(settings.clone()));
             }
             for effect in panel.app.update(message, clock::now()) {

@@ -13,6 +13,7 @@ use crate::session::claude::follow::{Follower, Target};
 use crate::session::claude::registry;
 use crate::session::model::body::BodyReader;
 use crate::session::{SessionReader, Source};
+use crate::sys::config::Checks;
 use crate::sys::paths::Paths;
 use crate::sys::prices::Prices;
 use crate::sys::watch::{Hint, Watch};
@@ -28,11 +29,13 @@ pub enum Request {
     Follow(Target),
     Stay(bool),
     Prices(Arc<Prices>),
+    Checks(Box<Checks>),
 }
 
 struct Feed {
     paths: Paths,
     prices: Arc<Prices>,
+    checks: Checks,
     messages: Messages,
     follower: Follower,
     stay: bool,
@@ -51,13 +54,22 @@ struct Open {
     grew: Option<Instant>,
 }
 
-pub fn start(paths: Paths, target: Target, prices: Arc<Prices>, messages: Messages) -> Sender<Request> {
+pub fn start(paths: Paths, target: Target, prices: Arc<Prices>, checks: Checks, messages: Messages) -> Sender<Request> {
     let (sender, requests) = mpsc::channel();
     let hints = sender.clone();
     std::thread::spawn(move || {
         let follower = Follower::new(target);
-        let mut feed =
-            Feed { paths, prices, messages, follower, stay: false, open: None, body: None, shown: Followed::default() };
+        let mut feed = Feed {
+            paths,
+            prices,
+            checks,
+            messages,
+            follower,
+            stay: false,
+            open: None,
+            body: None,
+            shown: Followed::default(),
+        };
         feed.choose();
         if feed.open.as_ref().is_some_and(|open| open.preview.is_some()) {
             feed.publish(false);
@@ -109,7 +121,11 @@ impl Feed {
             Request::Follow(target) => self.follower = Follower::new(target),
             Request::Stay(stay) => self.stay = stay,
             Request::Prices(prices) if prices != self.prices => (self.prices, self.open) = (prices, None),
-            Request::Prices(_) => {}
+            Request::Checks(checks) if *checks != self.checks => {
+                self.checks = *checks;
+                self.open = None;
+            }
+            Request::Prices(_) | Request::Checks(_) => {}
         }
         Hint::Anything
     }
@@ -118,7 +134,7 @@ impl Feed {
         self.follower.update(&self.paths, &registry::hosts(&self.paths), self.stay);
         let path = self.follower.current.as_ref().and_then(|found| found.path.as_deref());
         if path != self.open.as_ref().map(|open| open.reader.path()) {
-            self.open = path.filter(|path| path.exists()).map(|path| Open::new(path, &self.prices));
+            self.open = path.filter(|path| path.exists()).map(|path| Open::new(path, &self.prices, &self.checks));
         }
         if let Some(open) = &mut self.open {
             open.had_host |= self.follower.host.is_some();
@@ -182,8 +198,8 @@ impl Feed {
 }
 
 impl Open {
-    fn new(path: &Path, prices: &Arc<Prices>) -> Self {
-        let reader = SessionReader::new(path, prices.clone()).with_work();
+    fn new(path: &Path, prices: &Arc<Prices>, checks: &Checks) -> Self {
+        let reader = SessionReader::new(path, prices.clone()).with_checks(checks);
         let preview = SessionReader::preview(path, prices);
         Self { reader, preview, progress: Some((0, 0)), had_host: false, grew: None }
     }

@@ -16,6 +16,7 @@ use crate::session::event::{
     CallEnded, CallStarted, Compaction, Event, Kind, Origin, Place, Prompt, Response, Side, TurnEnd,
 };
 use crate::sys::clock::{Millis, SECOND};
+use crate::sys::config::Checks;
 use crate::sys::prices::Prices;
 use crate::sys::text::{excerpt, fingerprint};
 use crate::sys::usage::Tally;
@@ -71,11 +72,16 @@ impl Fold {
     }
 
     /// To be called before the first event.
-    pub fn follow_work(&mut self) {
-        self.recorder = Some(Recorder::default());
+    pub fn follow_work(&mut self, own_patterns: Checks) {
+        self.recorder = Some(Recorder::new(own_patterns));
     }
 
-    pub fn follows_work(&self) -> bool {
+    /// Those that `follow_work` was given.
+    pub fn own_patterns(&self) -> Option<&Checks> {
+        Some(self.recorder.as_ref()?.witness.own_patterns())
+    }
+
+    fn follows_work(&self) -> bool {
         self.recorder.is_some()
     }
 
@@ -115,6 +121,9 @@ impl Fold {
         if let Some(recorder) = &mut self.recorder {
             match (&kind, self.threads[MAIN].turns.len().checked_sub(1)) {
                 (Kind::TurnEnded(_), _) => recorder.rest(thread),
+                (Kind::Reply(text), Some(turn)) if thread == MAIN => {
+                    recorder.witness.reply(Owner { thread: MAIN as u32, turn: turn as u32 }, text)
+                }
                 (Kind::TaskEnded(report), Some(turn)) if report.is_delivery && thread == MAIN => {
                     recorder.causes.reported(report, turn as u32)
                 }

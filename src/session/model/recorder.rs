@@ -1,14 +1,15 @@
-//! Pairs calls with their outcomes, and hands each pair to what follows the work: changes, tasks and causes.
+//! Pairs calls with their outcomes, and hands each pair to what follows the work: changes, tasks, causes, evidence.
 //!
 //! Only the calls that those need are decoded. Whatever else wants finished calls joins in `Recorder::finish`.
 
 use std::collections::HashMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use super::causes::Causes;
 use super::changes::Scope;
 use super::edit_log::{Cast, EditLog, Member, Site, Unrecorded};
+use super::evidence::{Bench, Parties, ShellPlan, Witness};
 use super::ledger::Owner;
 use super::patch::Patch;
 use super::read_only::is_read_only;
@@ -20,6 +21,8 @@ use crate::session::claude::listing::Listing;
 use crate::session::claude::tool::{self, Purpose};
 use crate::session::event::{CallEnded, CallStarted, Place};
 use crate::sys::clock::Millis;
+use crate::sys::config::Checks;
+use crate::sys::paths::absolute;
 use crate::sys::text::fingerprint;
 
 /// Results whose calls have not come yet. A call follows at once or never.
@@ -32,6 +35,8 @@ pub struct Recorder {
     edits: EditLog,
     tasks: TaskList,
     pub causes: Causes,
+    pub witness: Witness,
+    bench: Bench,
     /// By thread.
     desks: HashMap<usize, Desk>,
 }
@@ -53,9 +58,9 @@ struct Started {
 }
 
 enum Request {
-    Edit { path: String, call: ToolCall },
+    Edit { path: String, call: ToolCall, cwd: Option<String> },
     Read { path: String, limit: usize },
-    Shell { may_write: bool },
+    Shell { may_write: bool, plan: ShellPlan },
     Tasks(ToolCall),
     Workflow,
 }
@@ -68,12 +73,17 @@ struct Ended {
 }
 
 impl Recorder {
+    pub fn new(own_patterns: Checks) -> Self {
+        Self { witness: Witness::new(own_patterns), ..Self::default() }
+    }
+
     pub fn call_started(&mut self, place: &Place<'_>, call: &CallStarted<'_>, owner: Owner, cwd: Option<&str>) {
         let purpose = tool::purpose(call.tool);
         if matches!(purpose, Purpose::Shell | Purpose::Workflow | Purpose::Background) {
             self.causes.started(call.id, owner);
         }
-        let Some(request) = request_of(purpose, call, owner, cwd) else { return };
+        self.witness.call(owner, call.id);
+        let Some(request) = request_of(purpose, call, owner, cwd, &self.witness) else { return };
         let started = Started { id: call.id.into(), owner, at: place.at, request };
         let id = fingerprint(call.id);
         let desk = self.desks.entry(owner.thread as usize).or_default();
@@ -94,7 +104,9 @@ impl Recorder {
             None if call_was_seen => return,
             Some(Request::Read { .. }) => CallOutcome { output: result.result.output(), ..CallOutcome::default() },
             // Shell output is much of a transcript, and seldom says anything that is wanted here.
-            Some(Request::Shell { .. }) if !result.failed && !result.result.has_side_effects() => {
+            Some(Request::Shell { plan, .. })
+                if !plan.needs_output() && !result.failed && !result.result.has_side_effects() =>
+            {
                 CallOutcome::default()
             }
             _ => result.result.outcome(),
@@ -130,6 +142,8 @@ impl Recorder {
         });
         session.changes = self.edits.changes(&Cast { folder, turns: &session.turns, members: members.collect() });
         session.tasks = self.tasks.tasks();
+        let parties = Parties { agents: &session.agents, by_thread: threads.iter().map(agent_of).collect(), folder };
+        self.bench.tell(&self.witness, &mut session.turns, &parties);
         for turn in &mut session.turns {
             let lines = session.changes.lines(Scope::Turn(turn.at));
             if !lines.is_empty() {
@@ -147,15 +161,27 @@ impl Recorder {
         let outcome = &ended.outcome;
         let desk = self.desks.entry(owner.thread as usize).or_default();
         match request {
-            Request::Shell { may_write } => self.finish_shell(&site, may_write, ended),
+            Request::Shell { may_write, plan } => {
+                self.witness.shell(&site, &plan, outcome);
+                self.finish_shell(&site, may_write, ended);
+            }
             _ if outcome.failed => {}
-            Request::Edit { path, call } => self.edits.add(&path, site, desk.patch(&path, &call, outcome)),
+            Request::Edit { path, call, cwd } => {
+                let (patch, needs_text) = desk.patch(&path, &call, outcome);
+                let original =
+                    if let Detail::File(change) = &outcome.detail { change.original.as_deref() } else { None };
+                self.witness.edit(&site, &path, &patch, original, cwd.as_deref());
+                self.edits.add(&path, site, if needs_text { patch } else { without_text(patch) });
+            }
             Request::Read { path, limit } => {
                 if let Some(listing) = Listing::of_read(&outcome.output, limit) {
                     desk.remember(path, listing);
                 }
             }
-            Request::Tasks(ToolCall::Tasks(update)) => self.tasks.update(&update, &outcome.detail),
+            Request::Tasks(ToolCall::Tasks(update)) => {
+                self.tasks.update(&update, &outcome.detail);
+                self.witness.tasks(&site, &self.tasks.tasks());
+            }
             Request::Tasks(_) => {}
             Request::Workflow => {
                 if let Detail::Workflow { task_id: Some(task_id), .. } = &outcome.detail {
@@ -195,17 +221,26 @@ impl Recorder {
     }
 }
 
-fn request_of(purpose: Purpose, call: &CallStarted<'_>, owner: Owner, cwd: Option<&str>) -> Option<Request> {
+fn request_of(
+    purpose: Purpose,
+    call: &CallStarted<'_>,
+    owner: Owner,
+    cwd: Option<&str>,
+    witness: &Witness,
+) -> Option<Request> {
     let is_main = owner.thread as usize == MAIN;
     Some(match purpose {
         Purpose::Edit => {
             let call = call.input.call();
-            Request::Edit { path: absolute(call.path()?, cwd), call }
+            Request::Edit { path: absolute(call.path()?, cwd), call, cwd: cwd.map(str::to_owned) }
         }
         Purpose::Read if !is_main => {
             Request::Read { path: absolute(&call.input.subject(None)?, cwd), limit: Listing::limit_of(call.input) }
         }
-        Purpose::Shell => Request::Shell { may_write: !is_read_only(&call.input.subject(None)?) },
+        Purpose::Shell if is_read_only(&call.input.subject(None)?) => {
+            Request::Shell { may_write: false, plan: ShellPlan::default() }
+        }
+        Purpose::Shell => Request::Shell { may_write: true, plan: witness.plan(&call.input.call(), cwd) },
         Purpose::Tasks if is_main => Request::Tasks(call.input.call()),
         Purpose::Workflow => Request::Workflow,
         _ => return None,
@@ -213,22 +248,23 @@ fn request_of(purpose: Purpose, call: &CallStarted<'_>, owner: Owner, cwd: Optio
 }
 
 impl Desk {
-    fn patch(&mut self, path: &str, call: &ToolCall, outcome: &CallOutcome) -> Patch {
+    /// Also says whether the patch must keep its text, because the call and its outcome cannot give that again.
+    fn patch(&mut self, path: &str, call: &ToolCall, outcome: &CallOutcome) -> (Patch, bool) {
         let known = self.listings.iter().position(|(known, _)| known == path).map(|index| self.listings.remove(index));
         if matches!(outcome.detail, Detail::File(_)) {
-            return without_text(Patch::of_call(call, outcome));
+            return (Patch::of_call(call, outcome), false);
         }
         if let Some((path, mut listing)) = known
             && !outcome.created_a_file()
             && let Some(patch) = Patch::on_listing(call, &mut listing)
         {
             self.remember(path, listing);
-            return patch;
+            return (patch, true);
         }
         if let ToolCall::Write { content, .. } = call {
             self.remember(path.to_owned(), Listing::whole(content.clone()));
         }
-        without_text(Patch::of_call(call, outcome))
+        (Patch::of_call(call, outcome), false)
     }
 
     fn remember(&mut self, path: String, listing: Listing) {
@@ -252,19 +288,4 @@ fn without_text(mut patch: Patch) -> Patch {
     patch.lines.shrink_to_fit();
     patch.stretches.shrink_to_fit();
     patch
-}
-
-/// One spelling for each file, without a look at the disk.
-fn absolute(path: &str, cwd: Option<&str>) -> String {
-    let is_of_windows = path.get(1..3) == Some(":\\");
-    if is_of_windows {
-        return path.to_owned();
-    }
-    let mut whole = PathBuf::new();
-    for part in Path::new(cwd.unwrap_or_default()).join(path).components() {
-        if part != Component::ParentDir || !whole.pop() {
-            whole.push(part);
-        }
-    }
-    whole.to_string_lossy().into_owned()
 }

@@ -1,5 +1,6 @@
 //! `config.toml`: its keys and their defaults. A bad line costs only itself; see `lenient`.
 
+mod checks;
 mod edit;
 mod explain;
 mod lenient;
@@ -10,6 +11,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+pub use self::checks::{Checks, check_pattern};
 pub use self::edit::set_switch;
 pub use self::lenient::{Problem, parse};
 pub use self::mods::*;
@@ -32,6 +34,7 @@ pub struct Config {
     pub permissions: Permissions,
     pub spending: Spending,
     pub models: Models,
+    pub checks: Checks,
     pub ui: Ui,
     pub keys: BTreeMap<String, toml::Spanned<Keys>>,
     pub prices: BTreeMap<String, Price>,
@@ -108,7 +111,8 @@ impl Config {
         match std::fs::read(path) {
             Ok(bytes) => {
                 let source = crate::sys::text::decode_file(&bytes);
-                let (config, mut problems) = parse::<Self>(path, &source);
+                let (mut config, mut problems) = parse::<Self>(path, &source);
+                problems.extend(config.checks.drop_faulty(path, &source));
                 let Effort { floor, ceiling, .. } = config.effort;
                 if floor > ceiling {
                     let message =

@@ -1,0 +1,157 @@
+//! Gives the turns of a session their evidence.
+//!
+//! A session is asked for after each line that it gains, so work is weighed again only when something of it has changed.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use super::found::Evidence;
+use super::standing::Backing;
+use super::weigh::{Part, Placed, Work, weigh};
+use super::witness::Witness;
+use crate::session::call::AgentStatus;
+use crate::session::model::summary::{Agent, Outcome, Turn};
+use crate::session::model::thread::MAIN;
+
+#[derive(Default)]
+pub struct Bench {
+    /// By the index of the typed turn.
+    weighed: RefCell<HashMap<usize, Kept>>,
+}
+
+struct Kept {
+    inputs: Inputs,
+    evidence: Vec<Arc<Evidence>>,
+    backing: Backing,
+}
+
+/// All that the evidence of one piece of work depends on.
+#[derive(Default, PartialEq)]
+struct Inputs {
+    turns: Vec<TurnInput>,
+    threads: Vec<ThreadInput>,
+    has_running_agent: bool,
+    has_unseen_agent: bool,
+    backing: Backing,
+    folder: Option<Arc<str>>,
+}
+
+#[derive(PartialEq)]
+struct TurnInput {
+    index: usize,
+    outcome: Outcome,
+}
+
+#[derive(PartialEq)]
+struct ThreadInput {
+    notes: (u32, u32),
+    revision: u64,
+    /// Its turn's place among `Inputs::turns`.
+    turn: usize,
+    agent: Option<u64>,
+}
+
+/// Who took part in a session.
+pub struct Parties<'a> {
+    pub agents: &'a [Agent],
+    /// The agent of each thread.
+    pub by_thread: Vec<Option<&'a Agent>>,
+    pub folder: Option<&'a str>,
+}
+
+impl Bench {
+    /// `turns` are the main conversation's, with their causes and without compactions.
+    pub fn tell(&self, witness: &Witness, turns: &mut [Arc<Turn>], parties: &Parties<'_>) {
+        let mut weighed = self.weighed.borrow_mut();
+        let mut backing = Backing::default();
+        for (first, mut inputs) in gather(witness, turns, parties) {
+            inputs.backing = backing;
+            let kept = match weighed.remove(&first) {
+                Some(kept) if kept.inputs == inputs => kept,
+                _ => weigh_anew(inputs, witness, turns),
+            };
+            backing = kept.backing;
+            for (input, evidence) in kept.inputs.turns.iter().zip(&kept.evidence) {
+                let turn = &mut turns[input.index];
+                if turn.work.tools > 0 {
+                    Arc::make_mut(turn).evidence = Some(evidence.clone());
+                }
+                if let Some(notes) = witness.notes.get(&(MAIN as u32, input.index as u32))
+                    && input.outcome == Outcome::Done
+                    && notes.said.question.is_some()
+                {
+                    Arc::make_mut(turn).question = notes.said.question.clone();
+                }
+            }
+            weighed.insert(first, kept);
+        }
+    }
+}
+
+/// By the index of the typed turn.
+fn gather(witness: &Witness, turns: &[Arc<Turn>], parties: &Parties<'_>) -> BTreeMap<usize, Inputs> {
+    let index_of = |at: u64| turns.binary_search_by_key(&at, |turn| turn.at).ok();
+    let first_of = |index: usize| turns[index].cause.and_then(index_of).unwrap_or(index);
+    let folder: Option<Arc<str>> = parties.folder.map(Arc::from);
+    let mut all: BTreeMap<usize, Inputs> = BTreeMap::new();
+    let mut places = Vec::new();
+    for (index, turn) in turns.iter().enumerate() {
+        let inputs =
+            all.entry(first_of(index)).or_insert_with(|| Inputs { folder: folder.clone(), ..Inputs::default() });
+        places.push(inputs.turns.len());
+        inputs.turns.push(TurnInput { index, outcome: turn.work.outcome });
+    }
+    for agent in parties.agents {
+        if let Some(inputs) = agent.turn.and_then(index_of).and_then(|index| all.get_mut(&first_of(index))) {
+            inputs.has_running_agent |= agent.status == AgentStatus::Running;
+            let only_reads = matches!(agent.kind.as_deref(), Some("Explore" | "Plan"));
+            inputs.has_unseen_agent |= agent.source.is_none() && !only_reads;
+        }
+    }
+
+    let mut add = |notes: (u32, u32), index: usize, agent: Option<u64>| {
+        if let Some(known) = witness.notes.get(&notes)
+            && let Some(inputs) = all.get_mut(&first_of(index))
+        {
+            inputs.threads.push(ThreadInput { notes, revision: known.revision, turn: places[index], agent });
+        }
+    };
+    for index in 0..turns.len() {
+        add((MAIN as u32, index as u32), index, None);
+    }
+    for (thread, agent) in parties.by_thread.iter().enumerate() {
+        if let Some(agent) = agent
+            && let Some(index) = agent.turn.and_then(index_of)
+        {
+            add((thread as u32, 0), index, Some(agent.key));
+        }
+    }
+    all
+}
+
+fn weigh_anew(inputs: Inputs, witness: &Witness, turns: &[Arc<Turn>]) -> Kept {
+    let mut steps = Vec::new();
+    for thread in &inputs.threads {
+        let placed = |step| Placed { step, turn: thread.turn, agent: thread.agent };
+        steps.extend(witness.notes[&thread.notes].steps.iter().map(placed));
+    }
+    steps.sort_by_key(|placed| placed.step.time);
+    let part = |input: &TurnInput| {
+        let notes = witness.notes.get(&(MAIN as u32, input.index as u32));
+        Part {
+            said: if input.outcome == Outcome::Done { notes.map(|notes| &notes.said) } else { None },
+            ended: turns[input.index].work.last,
+            last_call: notes.and_then(|notes| notes.last_call.as_ref()),
+        }
+    };
+    let work = Work {
+        steps,
+        turns: inputs.turns.iter().map(part).collect(),
+        is_running: inputs.has_running_agent || inputs.turns.iter().any(|turn| turn.outcome == Outcome::Running),
+        has_unseen_agent: inputs.has_unseen_agent,
+        folder: inputs.folder.as_deref(),
+    };
+    let weighed = weigh(&work, inputs.backing);
+    Kept { evidence: weighed.evidence.into_iter().map(Arc::new).collect(), backing: weighed.backing, inputs }
+}
