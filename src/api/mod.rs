@@ -2,5 +2,6 @@
 
 pub mod log;
 pub mod question;
+pub mod queue;
 pub mod reply;
 pub mod socket;

@@ -16,6 +16,7 @@ mod man;
 mod output;
 mod playback;
 mod prune;
+mod queue;
 mod recommend;
 mod report;
 mod rules;
@@ -99,6 +100,8 @@ enum Command {
     Log(log::Args),
     /// Send a message to a running session or to one of its subagents
     Send(send::Args),
+    /// List, change or release the prompts that wait for a turn
+    Queue(queue::Args),
     /// Put a question to the decision model
     Decide(decide::Args),
     /// List TTSR rules, and try them
@@ -211,6 +214,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Some(Command::Stats { json }) => fleet::stats(&paths, json),
         Some(Command::Log(args)) => log::run(&paths, &args),
         Some(Command::Send(args)) => block_on(send::run(&paths, args)),
+        Some(Command::Queue(args)) => block_on(queue::run(&paths, args)),
         Some(Command::Decide(args)) => decide::run(&paths, args),
         Some(Command::Rules(args)) => rules::run(&paths, args),
         Some(Command::Recommend(args)) => recommend::run(&paths, &args),

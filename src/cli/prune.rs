@@ -8,6 +8,7 @@ use anyhow::Context;
 
 use super::{failed, print};
 use crate::api::log::Writer;
+use crate::api::queue::QueueFile;
 use crate::session::claude::walk::walk;
 use crate::session::claude::{locate, registry};
 use crate::sys::clock::{self, DAY, Millis};
@@ -16,7 +17,7 @@ use crate::sys::text::format;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Remove files that compactions saved
+    /// Remove files that compactions saved, and the queues of ended sessions
     #[arg(long)]
     files: bool,
     /// Remove log entries
@@ -53,6 +54,19 @@ pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
                 let _ = folder.parent().map(std::fs::remove_dir);
             }
             print(format!("{} {}{pointed}", if kept { "kept (--force removes it)" } else { verb }, folder.display()))?;
+        }
+    }
+    if args.files || surveys {
+        for file in children(&paths.queues()).filter(|file| locate::modified(file) <= before) {
+            if running.iter().any(|id| QueueFile::path(paths, id) == file) {
+                continue;
+            }
+            if !dry {
+                std::fs::remove_file(&file)
+                    .with_context(|| format!("cannot remove {}", file.display()))
+                    .map_err(failed)?;
+            }
+            print(format!("{verb} {}", file.display()))?;
         }
     }
     if (args.log || surveys) && paths.log().exists() {

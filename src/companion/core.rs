@@ -231,6 +231,9 @@ impl Core {
             if let Signal::LosesCache(model) = &signal {
                 self.world.cache_losers.push(model.clone());
             }
+            if let Signal::QueueMoves(moves) = signal {
+                self.world.queue_moves = moves;
+            }
             self.deliver(&Event::Signal(&signal));
         }
     }

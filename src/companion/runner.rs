@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tokio::sync::{oneshot, watch};
 
-use super::bridge::protocol::{Batch, CallResult, HostEvent, Push, Response, Ticket};
+use super::bridge::protocol::{Batch, CallResult, HostCall, HostEvent, Push, Response, Ticket};
 use super::core::Core;
 use super::input::{Input, Inputs};
 use super::kernel::Kernel;
@@ -18,6 +18,7 @@ use super::mods::{Effect, Event, World};
 use super::rule_files::RuleFiles;
 use super::scribe::Scribe;
 use super::workers::{save, start_matcher, start_printer};
+use crate::api::queue::QueueFile;
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{Live, Write};
 use crate::decision::system_one;
@@ -26,6 +27,7 @@ use crate::rules::Check;
 use crate::session::claude::newest;
 use crate::sys::clock::{self, Millis};
 use crate::sys::config::{self, Config, Switch};
+use crate::sys::mentions;
 use crate::sys::paths::Paths;
 
 /// An answer that comes this soon rides on the reply to its own request, which saves the hook a round trip.
@@ -187,7 +189,9 @@ impl Runner {
     fn carry_out(&mut self) {
         loop {
             let effects = self.core.effects();
-            let mods_hear_back = effects.iter().any(|effect| matches!(effect, Effect::LoadRules | Effect::Rate(..)));
+            let mods_hear_back = effects.iter().any(|effect| {
+                matches!(effect, Effect::LoadRules | Effect::Rate(..) | Effect::LoadQueue | Effect::SaveQueue(_))
+            });
             for effect in effects {
                 trace(&effect);
                 self.perform(effect);
@@ -202,7 +206,8 @@ impl Runner {
     fn perform(&mut self, effect: Effect) {
         match effect {
             Effect::Log(entry) => self.scribe.append(*entry),
-            Effect::Push(push) => {
+            Effect::Push(mut push) => {
+                self.name_files(&mut push);
                 let _ = self.stdout.send(push);
             }
             Effect::Reply { write_id, reply } => self.reply(&write_id, reply),
@@ -225,8 +230,11 @@ impl Runner {
                 });
             }
             Effect::LoadRules => self.load_rules(),
+            Effect::LoadQueue => self.load_queue(),
+            Effect::SaveQueue(file) => self.save_queue(&file),
             Effect::Rate(ticket, prompt, context) => {
                 let rating = policy::rate_in_context(&prompt, &context, Path::new(&self.core.world.cwd));
+
                 self.core.dispatch(&Event::Rated(ticket, &rating));
             }
             Effect::SaveFiles(ticket, files) => self.in_background(move || Input::Done(ticket, save(&files))),
@@ -235,6 +243,34 @@ impl Runner {
             Effect::Check(ticket, check) => {
                 let _ = self.matcher.send((ticket, check));
             }
+        }
+    }
+
+    /// Gives a message the full paths of the files that it names after `@`.
+    fn name_files(&self, push: &mut Push) {
+        let (text, agent_id) = match push {
+            Push::Call { call: HostCall::Submit { text, .. }, .. } => (text, None),
+            Push::Call { call: HostCall::Message { agent_id, text }, .. } => (text, Some(&**agent_id)),
+            _ => return,
+        };
+        let folders = mentions::folders(Path::new(&self.core.world.cwd), agent_id);
+        mentions::add_paths(text, &folders, &self.paths.home);
+    }
+
+    fn load_queue(&mut self) {
+        let path = QueueFile::path(&self.paths, &self.core.world.session_id);
+        match QueueFile::read(&path) {
+            Ok(file) => self.core.dispatch(&Event::QueueFound(&file.prompts)),
+            Err(error) => self.core.warn(&format!("cannot read the queue in {}: {error}", path.display())),
+        }
+    }
+
+    /// On the spot, so that the saves keep their order and the last is done before the companion ends.
+    fn save_queue(&mut self, file: &QueueFile) {
+        let path = QueueFile::path(&self.paths, &file.session_id);
+        if let Err(error) = file.write(&path) {
+            self.core
+                .warn(&format!("the queue will not outlast this session: cannot save {}: {error}", path.display()));
         }
     }
 

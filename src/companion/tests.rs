@@ -42,9 +42,12 @@ fn now_falls_back_visibly_where_the_host_cannot_do_it() {
         let mut bench = Bench::new(version, "");
         bench.start_turn("p1", "one", Some("composer"));
         bench.write(json!({"id": "w", "action": "send", "text": "x", "now": true}));
-        assert_eq!(bench.calls()[0].1, &HostCall::Submit { text: "x".into(), now });
-        bench.finish(json!({"type": "queued"}));
+        if now {
+            bench.finish(json!({"type": "queued"}));
+        }
         assert_eq!(bench.reply("w").unwrap().note.is_none(), now);
+        bench.end_turn("p1", "answer", "");
+        assert_eq!(bench.calls()[0].1, &HostCall::Submit { text: "x".into(), now });
     }
 }
 

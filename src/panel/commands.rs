@@ -54,6 +54,8 @@ pub fn run(verb: Verb, aim: &Aim<'_>, shared: &Shared, steps_shown: bool) -> Opt
         Verb::EditRule => Err("select a rule, a hit or a changed file first".to_owned()),
         Verb::PreviousHunk => Err("open a changed file first".to_owned()),
         Verb::Permission => review(shared),
+        Verb::Release => release_queue(shared),
+        Verb::Sooner | Verb::Later => Err("select a prompt in the queue first".to_owned()),
         Verb::FirstStep => take_step(0, shared, steps_shown),
         Verb::SecondStep => take_step(1, shared, steps_shown),
         Verb::EditFirstStep => edit_step(0, shared),
@@ -96,6 +98,12 @@ fn stop(aim: &Aim<'_>, shared: &Shared) -> Attempt {
         "Interrupt it",
         action,
     )))
+}
+
+fn release_queue(shared: &Shared) -> Attempt {
+    shared.may_write()?;
+    shared.queue_held().ok_or("the queue is not held")?;
+    Ok(Request::Write(Action::ReleaseQueue))
 }
 
 fn effort_menu(shared: &Shared) -> Attempt {

@@ -6,6 +6,7 @@ pub mod debug_log;
 pub mod git_head;
 pub mod group;
 pub mod level;
+pub mod mentions;
 pub mod mounts;
 pub mod paths;
 pub mod prices;

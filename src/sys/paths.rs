@@ -83,6 +83,11 @@ impl Paths {
         self.data.join("saved")
     }
 
+    /// Prompts that have not had their turn, in a file for each session.
+    pub fn queues(&self) -> PathBuf {
+        self.data.join("queues")
+    }
+
     pub fn projects(&self) -> impl Iterator<Item = PathBuf> + '_ {
         self.claude.iter().map(|folder| folder.join("projects"))
     }

@@ -18,6 +18,7 @@ mod hosts;
 mod keys;
 mod link;
 mod network;
+mod queue;
 mod reading;
 mod rules;
 mod runs;

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::api::log::{NotedFinding, VerdictEntry};
+
+use crate::api::queue::{Held, Queued};
 use crate::sys::clock::Millis;
 use crate::sys::config::Switch;
 use crate::sys::level::Level;
@@ -44,6 +46,20 @@ pub enum Action {
     Stop {
         agent_id: String,
     },
+    EditQueued {
+        queued: String,
+        text: String,
+    },
+    CancelQueued {
+        queued: String,
+    },
+    /// `to` is its new place, from 0.
+    MoveQueued {
+        queued: String,
+        to: usize,
+    },
+    /// Lets a held queue go on.
+    ReleaseQueue,
     /// With a prompt id, only that turn is interrupted, never the one after it.
     Interrupt {
         prompt_id: Option<String>,
@@ -123,6 +139,10 @@ impl Action {
             Self::Send { text, .. } => ("send", text.clone()),
             Self::Pin { scope, .. } => ("pin", ["next turn", "session", "agents"][*scope as usize].to_owned()),
             Self::MarkEffort { .. } => ("mark_effort", String::new()),
+            Self::EditQueued { text, .. } => ("edit_queued", text.clone()),
+            Self::CancelQueued { .. } => ("cancel_queued", String::new()),
+            Self::MoveQueued { to, .. } => ("move_queued", format!("to place {}", to.saturating_add(1))),
+            Self::ReleaseQueue => ("release_queue", String::new()),
             Self::AgentModel { .. } => ("agent_model", String::new()),
             Self::Rate { text } => ("rate", text.clone()),
             Self::Switch { .. } => ("switch", String::new()),
@@ -163,6 +183,9 @@ pub struct Live {
     pub prompt_id: Option<String>,
     /// Whether this Claude Code lets a prompt enter a running turn.
     pub can_send_now: bool,
+    /// The prompts that wait for a turn, the next one first.
+    pub queue: Vec<Queued>,
+    pub queue_held: Option<Held>,
     pub gauges: Gauges,
     pub pins: Pins,
     /// Why a change of effort would lose the prompt cache, if it would.

@@ -36,6 +36,8 @@ pub enum Event<'a> {
     Recalled(&'a crate::session::claude::newest::LastTurn),
     /// A prompt's rating by the local rules.
     Rated(Ticket, &'a Rating),
+    /// What the session left in its queue when it last ended.
+    QueueFound(&'a [crate::api::queue::Queued]),
     /// Claude Code works in another folder now.
     Moved,
     /// This companion replaces one that died.

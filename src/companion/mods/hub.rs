@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::words::split_word;
 use super::{Event, Mod, Out, World};
-use crate::api::log::Source;
+
 use crate::api::reply::{Reply, Status};
 use crate::api::socket::protocol::{Action, Write};
 use crate::companion::bridge::hold::Hold;
@@ -34,8 +34,7 @@ pub struct Hub {
 
 struct Pending {
     write: Write,
-    /// What is done in place of what was asked.
-    fallback: Option<&'static str>,
+
     /// The `/hub send` that waits for it.
     command: Option<Hold<CommandAnswer>>,
 }
@@ -187,23 +186,13 @@ impl Hub {
 
     fn steer(&mut self, write: &Write, command: Option<Hold<CommandAnswer>>, world: &World, out: &mut Out) {
         let key = Some(write.id.as_str());
-        let mut fallback = None;
+
         let ticket = match &write.action {
-            Action::Send { text, .. } if text.trim().is_empty() => Err("the message is empty"),
+            Action::Send { agent_id: Some(_), text, .. } if text.trim().is_empty() => Err("the message is empty"),
             Action::Send { agent_id: Some(agent_id), text, .. } => {
                 Ok(out.call(key, HostCall::Message { agent_id: agent_id.as_str().into(), text: text.clone() }))
             }
-            Action::Send { agent_id: None, text, .. } if text.trim_start().starts_with('/') => {
-                Err("a prompt from outside cannot begin with /; type commands in Claude Code")
-            }
-            Action::Send { agent_id: None, text, now } => {
-                // A prompt that may enter a turn is not taken as the person's, so it is asked for only where needed.
-                let now = *now && world.running_turn().is_some();
-                if now && !world.can_send_now() {
-                    fallback = Some("this Claude Code cannot send into a running turn, so it goes after the turn");
-                }
-                Ok(out.submit(key, text, Source::Panel, now && world.can_send_now()))
-            }
+
             Action::Stop { agent_id } => Ok(out.call(key, HostCall::StopAgent { agent_id: agent_id.as_str().into() })),
             Action::Interrupt { prompt_id } => match world.running_turn() {
                 Some(turn) if prompt_id.is_none() || *prompt_id == turn.prompt_id => {
@@ -217,7 +206,7 @@ impl Hub {
         };
         match ticket {
             Ok(ticket) => {
-                self.writes.insert(ticket, Pending { write: write.clone(), fallback, command });
+                self.writes.insert(ticket, Pending { write: write.clone(), command });
             }
             Err(cause) => out.reply(world, write, Reply::failed(cause)),
         }
@@ -233,14 +222,13 @@ impl Hub {
             self.command(words, hold, world, out);
         }
         let Some(mut pending) = self.writes.remove(&ticket) else { return };
-        let note = pending.fallback.map(str::to_owned);
+
         let reply = match result {
             // That is the model's tool, which the person cannot call.
             CallResult::Failed { cause, .. } => {
                 Reply::failed(excerpt(&cause.replace("Use ListAgents", "Use `report` or /hub list"), 300))
             }
-            CallResult::Queued => Reply { status: Status::Queued, note },
-            _ => Reply { status: Status::Accepted, note },
+            _ => Reply::ACCEPTED,
         };
         if let Action::Send { agent_id: Some(agent_id), .. } = &pending.write.action {
             self.last_outcome =
@@ -253,9 +241,6 @@ impl Hub {
             command.say(&self.last_outcome);
         }
         out.reply(world, &pending.write, reply);
-        if *result == CallResult::Queued {
-            self.writes.insert(ticket, pending);
-        }
     }
 
     fn command(&mut self, words: Words, hold: Hold<CommandAnswer>, world: &World, out: &mut Out) {

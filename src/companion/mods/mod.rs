@@ -21,6 +21,7 @@ pub mod eval;
 mod hub;
 mod journal;
 mod permissions;
+mod queue;
 mod resume;
 mod rules;
 mod subagents;
@@ -43,6 +44,7 @@ pub fn all() -> Vec<Box<dyn Mod>> {
         Box::<journal::Journal>::default(),
         Box::<switches::Switches>::default(),
         Box::<hub::Hub>::default(),
+        Box::<queue::Queue>::default(),
         Box::<decide::Decide>::default(),
         Box::<effort::Effort>::default(),
         Box::<subagents::Subagents>::default(),

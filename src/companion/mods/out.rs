@@ -42,6 +42,9 @@ pub enum Effect {
     /// Reads from the transcript what the calls of the turns with these prompt ids show.
     ReadFindings(Ticket, Vec<String>),
     LoadRules,
+    /// Reads the session's queue file. `Event::QueueFound` follows.
+    LoadQueue,
+    SaveQueue(crate::api::queue::QueueFile),
     /// Rates a prompt by the local rules, which may look into the repository.
     Rate(Ticket, String, crate::effort::policy::Context),
     /// All of them or none.

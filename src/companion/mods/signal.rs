@@ -1,6 +1,7 @@
 //! The mods' messages to each other.
 
 use crate::api::question::{Decided, Query};
+use crate::api::socket::protocol::Write;
 use crate::companion::bridge::protocol::Ticket;
 use crate::sys::clock::Millis;
 
@@ -19,6 +20,13 @@ pub enum Signal {
     NextStep {
         raise: bool,
     },
+    /// The queue is to send a next step, and to reply to the write that took it.
+    SendStep {
+        write: Write,
+        text: String,
+    },
+    /// Whether the queue has a prompt that will go without another word from the person.
+    QueueMoves(bool),
     LosesCache(String),
     /// The last turn has a verdict.
     Judged(crate::api::log::Solved),

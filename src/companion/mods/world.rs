@@ -54,6 +54,8 @@ pub struct World {
     pub provider_flag: Option<&'static str>,
     /// Models that were seen to lose it.
     pub cache_losers: Vec<String>,
+    /// The queue has a prompt that will go without another word from the person.
+    pub queue_moves: bool,
     cached: Option<Cached>,
     expected: VecDeque<Expected>,
     next_prompt_id: Option<String>,
@@ -107,6 +109,11 @@ impl World {
     }
 
     pub fn has_waiting_prompt(&self) -> bool {
+        self.queue_moves || self.expects_prompt()
+    }
+
+    /// Whether Claude Code itself seems to hold a prompt of the person's.
+    pub fn expects_prompt(&self) -> bool {
         self.expected.iter().any(|expected| expected.waiting && expected.source.is_persons())
     }
 

@@ -48,6 +48,7 @@ impl App {
         self.toast = None;
         match self.mode {
             Mode::Compose => match keys::lookup(&self.shared.settings.keymap.compose, key) {
+                verb if self.send_box.complete(key, verb) => {}
                 Some(verb) => self.act(verb),
                 None => self.send_box.edit(key),
             },

@@ -120,6 +120,8 @@ impl App {
         self.land();
         self.go_to_awaited_call();
         self.close_stale_review();
+        let is_writing = matches!(self.mode, Mode::Compose);
+        self.send_box.completion.follow(is_writing.then_some(&self.send_box.composer));
         std::mem::take(&mut self.effects)
     }
 
@@ -134,7 +136,8 @@ impl App {
             Msg::Log(update) if Some(&update.session_id) == self.shared.followed.id.as_ref() => self.logged(update),
             Msg::LogChanged => self.shared.log_changes += 1,
             Msg::Link(socket, link) if Some(socket.as_path()) == self.shared.history.socket() => {
-                self.shared.link = link
+                self.shared.link = link;
+                self.send_box.outbox.follow_edits(self.shared.queue());
             }
             Msg::News(pane, key, news) => self.deliver(pane, key, news),
             Msg::Replied(write_id, reply) => {
@@ -156,7 +159,9 @@ impl App {
     /// News from a job that has been replaced is dropped.
     fn deliver(&mut self, pane: Verb, key: u64, news: News) {
         let is_wanted = self.jobs().iter().any(|(owner, job)| *owner == pane && job.key == key);
-        if is_wanted && let Some(slot) = self.deck.slot_mut(pane) {
+        if is_wanted && pane == Verb::Send {
+            self.send_box.completion.take_news(news);
+        } else if is_wanted && let Some(slot) = self.deck.slot_mut(pane) {
             slot.pane.take_news(news);
         }
     }
@@ -297,7 +302,8 @@ impl App {
     /// Each with the pane that wants it.
     pub fn jobs(&self) -> Vec<(Verb, Job)> {
         let job = |slot: &Slot| Some((slot.about.key, slot.pane.job(self.deck.view(slot, &self.shared))?));
-        self.deck.slots().iter().filter_map(job).collect()
+        let of_the_box = self.send_box.job(&self.shared).map(|job| (Verb::Send, job));
+        self.deck.slots().iter().filter_map(job).chain(of_the_box).collect()
     }
 
     /// When the screen will next be out of date by the clock alone. `None` while nothing moves.

@@ -20,12 +20,12 @@ why|quit|exit|proceed|please stop|pnpm test|python3 x.py|cs is fine|check|commit
 x is 3|, and then|, 2 more|1,2|2m|3d|5m|1st of all|2 sentences|4 x 4|ten|tea|team|Team|end|each one|email me|\
 run the tests|redo|Run it|Edit the file|Next|ask me|as is|just stop|keep going|test|to do|fix the flaky test|\
 what does x do?|a|and now send it|sure|stop|so what now|see above|show me the diff|sounds good, ship it|Stop|\
-Switch to main| so it goes|é bom|first line\rsecond line|no\rsend it";
+Switch to main|Use it|Undo|Quit|QUIT|> quoted|<div>| so it goes|é bom|first line\rsecond line|no\rsend it";
 
 /// Each of these is a deliberate key, until Enter follows it.
-const KEYS: &str = "y|n|m|d|k|x|c|e|v|p|q|r|w|R|E|N|M|,|,2|cs|xy|en|4x";
+const KEYS: &str = "y|n|m|d|k|x|c|e|v|p|q|r|w|R|E|N|M|,|,2|cs|xy|en|4x|U|QU|>";
 
-const STATES: [&str; 13] = ["", "2", "2 enter", "4", "4 z", "K", "S", "?", "x", ",", "e", "c", "p"];
+const STATES: [&str; 14] = ["", "Q", "2", "2 enter", "4", "4 z", "K", "S", "?", "x", ",", "e", "c", "p"];
 
 /// A session with running agents, a verdict, a rule hit and a permission prompt, after `keys` and a pause.
 fn rig(keys: &str, step: &str, size: (u16, u16)) -> Rig {
@@ -41,6 +41,8 @@ fn rig(keys: &str, step: &str, size: (u16, u16)) -> Rig {
     rig.log(vec![entry(11, "verdict", "prompt-2", verdict.clone())]);
     rig.set_live(|live| {
         live.working = keys != "c";
+        live.queue = serde_json::from_value(json!([{"id": "a", "text": "one"}, {"id": "b", "text": "two"}])).unwrap();
+        live.queue_held = Some(crate::api::queue::Held::Interrupted);
         live.offer =
             serde_json::from_value(json!({"id": 7, "prompt_id": "prompt-2", "since": 0, "verdict": verdict})).unwrap();
         live.permissions = serde_json::from_value(json!([{"id": 5, "tool": "Bash", "input": {}, "since": 0}])).unwrap();

@@ -13,6 +13,7 @@ mod entries;
 mod journal;
 mod kernel;
 mod providers;
+mod queue;
 mod rules;
 mod runs;
 mod search;
@@ -39,6 +40,7 @@ pub fn all() -> Vec<Box<dyn Pane>> {
         Box::<verdict::Verdict>::default(),
         Box::new(journal::Journal),
         Box::new(kernel::Kernel),
+        Box::<queue::Queue>::default(),
         Box::<timeline::TurnTimeline>::default(),
         Box::<context::Context>::default(),
         Box::<runs::Runs>::default(),

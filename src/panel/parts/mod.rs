@@ -1,5 +1,6 @@
 //! What stands around and over the panes.
 
+pub mod completion;
 pub mod footer;
 pub mod header;
 pub mod help;

@@ -6,13 +6,16 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 use ratatui::widgets::Widget;
 
+use super::completion::Completion;
 use crate::api::log::{AgentEntry, Entry, Payload};
+use crate::api::queue::CANCELLED;
 use crate::api::reply::{Reply, Status};
 use crate::api::socket::client::Failure;
 use crate::api::socket::protocol::{Action, Write};
-use crate::panel::pane::{Hint, hints};
+use crate::panel::pane::{Hint, hints, reworded};
 use crate::panel::state::composer::{Composer, Errand, Recipient};
 use crate::panel::state::effect::Effect;
+use crate::panel::state::job::Job;
 use crate::panel::state::outbox::{Message, Outbox, Stage};
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::shared::Shared;
@@ -22,7 +25,7 @@ use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::theme::Theme;
 use crate::panel::widgets::wrap::{self, Margin};
 use crate::session::AgentStatus;
-use crate::sys::text::{excerpt, format};
+use crate::sys::text::{excerpt, fingerprint, format};
 
 const MESSAGES_SHOWN: usize = 3;
 
@@ -30,9 +33,28 @@ const MESSAGES_SHOWN: usize = 3;
 pub struct SendBox {
     pub composer: Composer,
     pub outbox: Outbox,
+    pub completion: Completion,
 }
 
 impl SendBox {
+    /// Offers a key to the list of paths, and says whether that took it.
+    pub fn complete(&mut self, key: KeyEvent, verb: Option<Verb>) -> bool {
+        self.completion.follow(Some(&self.composer));
+        match key.code {
+            _ if !self.completion.is_open() => return false,
+            _ if verb == Some(Verb::Timing) => self.completion.accept(&mut self.composer),
+            KeyCode::Up => self.completion.step(-1),
+            KeyCode::Down => self.completion.step(1),
+            _ => return false,
+        }
+        true
+    }
+
+    /// Lists the files that the name at the cursor may be completed to.
+    pub fn job(&self, shared: &Shared) -> Option<Job> {
+        self.completion.job(shared.folder()?, self.composer.recipient.agent_id.as_deref())
+    }
+
     /// A key that is bound to no action.
     pub fn edit(&mut self, key: KeyEvent) {
         let editor = &mut self.composer.editor;
@@ -53,6 +75,10 @@ impl SendBox {
 
     /// A failed message whose text has been deleted is given up.
     pub fn close(&mut self) {
+        // The next edit begins from the queue's text. This one stays among the earlier messages.
+        if matches!(self.composer.recipient.errand, Some(Errand::EditQueued(_))) {
+            self.composer.take();
+        }
         if self.composer.text().is_empty() {
             let recipient = &self.composer.recipient;
             self.outbox
@@ -67,12 +93,9 @@ impl SendBox {
         let socket = shared.history.socket().ok_or("not connected yet")?;
         let recipient = self.composer.recipient.clone();
         if let Some(errand) = recipient.errand {
-            let text = self.composer.take();
-            return Ok(Request::Write(match errand {
-                Errand::Deny(request) => Action::Permit { request, allow: false, reason: Some(text) },
-                Errand::Rate => Action::Rate { text },
-                Errand::AgentModel => Action::AgentModel { model: Some(text) },
-            }));
+            let action = errand_action(errand, self.composer.text(), shared)?;
+            self.composer.take();
+            return Ok(Request::Write(action));
         }
         if self.composer.text().trim().is_empty() {
             return Ok(Request::Nothing);
@@ -96,6 +119,10 @@ impl SendBox {
                 Ok(note.map_or(Request::Nothing, Request::Say))
             };
         };
+        if reply == Ok(Reply::failed(CANCELLED)) {
+            self.outbox.messages.retain(|message| message.write_id != write_id);
+            return Ok(Request::Nothing);
+        }
         // The receipt can overtake the reply, and the log can repeat it.
         if matches!(message.stage, Stage::Read(_) | Stage::Failed { uncertain: false, .. }) {
             return Ok(Request::Nothing);
@@ -126,6 +153,9 @@ impl SendBox {
     }
 
     pub fn hints(&self) -> Vec<Hint> {
+        if self.completion.is_open() {
+            return reworded(hints(&[Verb::Timing, Verb::Submit, Verb::Close]), Verb::Timing, "complete");
+        }
         match &self.composer.recipient {
             Recipient { errand: Some(_), .. } => hints(&[Verb::Submit, Verb::Close]),
             Recipient { agent_id: None, .. } => hints(&[Verb::Submit, Verb::Timing, Verb::Newline, Verb::Close]),
@@ -143,10 +173,12 @@ impl SendBox {
             Some(Errand::Deny(_)) => ("deny, because".to_owned(), "the model reads this"),
             Some(Errand::Rate) => ("rate a prompt".to_owned(), "it will not be run"),
             Some(Errand::AgentModel) => ("model for new agents".to_owned(), "any id; empty unpins"),
-            None => (format!("to: {}", shared.name_of(recipient)), delivery(shared, &self.composer)),
+            Some(Errand::EditQueued(_)) => ("edit a queued prompt".to_owned(), "it keeps its place"),
+            None => (title(recipient, shared), delivery(shared, &self.composer)),
         };
         let inner = frame(canvas, place, &title, Line::from(span(format!(" {foot} "), theme.muted)), theme.accent);
         self.composer.editor.render(inner, canvas.buffer);
+        self.completion.draw(canvas, area);
     }
 
     pub fn draw_closed(&self, canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared, recipient: &Recipient) {
@@ -160,7 +192,7 @@ impl SendBox {
         };
         let lines = wrap::text(&hint, theme.muted, &Margin::default(), inner_columns(*area));
         let place = take_bottom(area, 2 + lines.len().min(2));
-        let inner = frame(canvas, place, &format!("to: {}", shared.name_of(recipient)), Line::default(), theme.border);
+        let inner = frame(canvas, place, &title(recipient, shared), queue_keys(shared, theme), theme.border);
         canvas.lines(inner, &lines);
         canvas.spot(place, Spot::Button(Verb::Send));
     }
@@ -184,6 +216,38 @@ impl SendBox {
     }
 }
 
+fn errand_action(errand: Errand, text: String, shared: &Shared) -> Result<Action, String> {
+    Ok(match errand {
+        Errand::Deny(request) => Action::Permit { request, allow: false, reason: Some(text) },
+        Errand::Rate => Action::Rate { text },
+        Errand::AgentModel => Action::AgentModel { model: Some(text) },
+        Errand::EditQueued(wanted) => {
+            let queued = shared.queue().iter().find(|queued| fingerprint(&queued.id) == wanted);
+            let queued = queued.ok_or("it has left the queue; close the box, and ↑ in a new message has your text")?;
+            Action::EditQueued { queued: queued.id.clone(), text }
+        }
+    })
+}
+
+/// The main conversation's title also tells of its queue.
+fn title(recipient: &Recipient, shared: &Shared) -> String {
+    let name = shared.name_of(recipient);
+    match shared.queue_in_words() {
+        Some(queue) if recipient.agent_id.is_none() => format!("to: {name} · {queue}"),
+        _ => format!("to: {name}"),
+    }
+}
+
+/// The keys for a queue that is not empty.
+fn queue_keys(shared: &Shared, theme: &Theme) -> Line<'static> {
+    let key = |verb| shared.settings.keymap.label(verb);
+    match shared.queue_held() {
+        Some(_) => Line::from(span(format!(" {} go on · {} queue ", key(Verb::Release), key(Verb::Queue)), theme.warn)),
+        None if shared.queue().is_empty() => Line::default(),
+        None => Line::from(span(format!(" {} queue ", key(Verb::Queue)), theme.muted)),
+    }
+}
+
 fn stage_after(reply: Result<Reply, Failure>, is_now: bool) -> Stage {
     match reply {
         Ok(Reply { status: Status::Failed, note }) => {
@@ -204,15 +268,19 @@ fn delivery(shared: &Shared, composer: &Composer) -> &'static str {
     match (agent, shared.live().filter(|live| live.working)) {
         (Some(Some(agent)), _) if agent.status != AgentStatus::Running => "wakes it",
         (Some(_), _) => "at its next step",
+        (None, None) if shared.queue_held().is_some() => "starts a turn; the queue stays held",
         (None, None) => "starts a turn",
         (None, Some(live)) if composer.now && live.can_send_now => "now, into this turn",
         (None, Some(_)) if composer.now => "after the turn: no \"now\" in this version",
+        (None, Some(_)) if shared.queue_held().is_some() => "joins the held queue",
         (None, Some(_)) => "after the turn",
     }
 }
 
 fn status(message: &Message, shared: &Shared, theme: &Theme, columns: usize) -> Vec<Line<'static>> {
+    let is_held = shared.queue_held().is_some() && shared.queue().iter().any(|queued| queued.id == message.write_id);
     let (stage, style, note) = match &message.stage {
+        _ if is_held => ("‖ held".to_owned(), theme.warn, None),
         Stage::Sending => ("… sending".to_owned(), theme.muted, None),
         Stage::Accepted(note) => ("· accepted".to_owned(), theme.accent, note.as_ref()),
         Stage::Read(time) => (format::local(*time, &shared.zone, "✓ read %H:%M:%S"), theme.good, None),

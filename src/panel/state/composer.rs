@@ -19,6 +19,8 @@ pub enum Errand {
     AgentModel,
     /// The reason for denying this permission prompt.
     Deny(u64),
+    /// The new text of the queued prompt whose id has this fingerprint.
+    EditQueued(u64),
 }
 
 #[derive(Clone, Debug)]
@@ -52,6 +54,16 @@ fn editor(text: &str) -> TextArea<'static> {
 impl Composer {
     pub fn text(&self) -> String {
         self.editor.lines().join("\n")
+    }
+
+    pub fn line_to_cursor(&self) -> String {
+        let cursor = self.editor.cursor();
+        self.editor.lines().get(cursor.0).map(|line| line.chars().take(cursor.1).collect()).unwrap_or_default()
+    }
+
+    /// Whether the text is for a model that can read the files named in it.
+    pub fn takes_prompt(&self) -> bool {
+        matches!(self.recipient.errand, None | Some(Errand::EditQueued(_)))
     }
 
     pub fn draft(&self, recipient: &Recipient) -> String {

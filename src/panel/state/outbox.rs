@@ -1,6 +1,7 @@
 //! Messages sent from this panel, and how far each has got.
 
 use super::composer::Recipient;
+use crate::api::queue::Queued;
 use crate::session::{Receipt, Session};
 use crate::sys::clock::{MINUTE, Millis, SECOND};
 
@@ -62,6 +63,17 @@ impl Outbox {
         let to_agent = self.messages.iter().filter(|message| message.recipient.agent_id.as_deref() == agent_id);
         let unread = to_agent.filter(|message| message.sent < time && matches!(message.stage, Stage::Accepted(_)));
         unread.map(|message| message.write_id.clone()).collect()
+    }
+
+    /// A queued message may be edited, and its receipt is known by its text.
+    pub fn follow_edits(&mut self, queue: &[Queued]) {
+        for queued in queue {
+            if let Some(message) = self.find(&queued.id)
+                && *message.text != *queued.text
+            {
+                message.text = queued.text.to_string();
+            }
+        }
     }
 
     /// When the newest message, having been read, leaves the screen.

@@ -11,6 +11,7 @@ use super::fleet::Fleet;
 use super::history::History;
 use super::settings::Settings;
 use crate::api::log::Entry;
+use crate::api::queue::{Held, Queued};
 use crate::api::socket::client::Failure;
 use crate::api::socket::protocol::{Cell, Live, Offer, Permission};
 use crate::session::claude::managed::{Managed, NO_PERMISSION_ANSWERS};
@@ -124,6 +125,29 @@ impl Shared {
 
     pub fn cells(&self) -> &[std::sync::Arc<Cell>] {
         self.live().map_or(&[], |live| &live.cells)
+    }
+
+    pub fn queue(&self) -> &[Queued] {
+        self.live().map_or(&[], |live| &live.queue)
+    }
+
+    pub fn queue_held(&self) -> Option<Held> {
+        self.live()?.queue_held
+    }
+
+    /// Nothing for an empty queue.
+    pub fn queue_in_words(&self) -> Option<String> {
+        match (self.queue().len(), self.queue_held()) {
+            (0, _) => None,
+            (count, None) => Some(format!("{count} queued")),
+            (count, Some(_)) => Some(format!("{count} queued, held")),
+        }
+    }
+
+    /// Where the followed session works.
+    pub fn folder(&self) -> Option<&str> {
+        let registered = self.followed.host.as_ref().and_then(|host| host.cwd.as_deref());
+        registered.or_else(|| self.session()?.about.cwd.as_deref())
     }
 
     pub fn name_of(&self, recipient: &Recipient) -> String {

@@ -80,6 +80,12 @@ table! {
         Compact ["c"] "" "Compact the idle session: shake, handoff or native",
         Mods [","] "mods" "Turn mods on and off",
     }
+    "The queue" {
+        Queue ["Q"] "queue" "The prompts that wait for a turn; there E edits one, and x cancels it",
+        Release ["U"] "go" "Let a held queue go on",
+        Sooner ["<"] "sooner" "In the queue: move the prompt up",
+        Later [">"] "later" "In the queue: move the prompt down",
+    }
     "The verdict" {
         FirstStep ["n"] "" "Send the verdict's first next step",
         SecondStep ["m"] "" "Send its second",
@@ -112,7 +118,7 @@ table! {
     "In the send box" {
         Submit ["enter"] "send" "Send",
         Newline ["ctrl-j", "alt-enter", "shift-enter"] "new line" "New line",
-        Timing ["tab"] "when" "To the main conversation: now, or after the turn",
+        Timing ["tab"] "when" "To the main conversation: now, or after the turn. After @: complete the path",
         Older ["ctrl-p"] "" "An earlier message; also ↑ on the first line",
         Newer ["ctrl-n"] "" "A later message; also ↓ on the last line",
         Close ["esc", "ctrl-c"] "close" "Close the box and keep the draft",

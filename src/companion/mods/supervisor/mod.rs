@@ -8,12 +8,10 @@ mod piece;
 mod tests;
 pub mod verdict;
 
-use std::collections::HashMap;
-
 use self::band::Button;
 use self::piece::{Case, Piece};
 use super::{Effect, Event, Memory, Mod, Out, Purse, Signal, World};
-use crate::api::log::{NotedFinding, Payload, Solved, Source, StepEntry, WrongEntry};
+use crate::api::log::{NotedFinding, Payload, Solved, StepEntry, WrongEntry};
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{Action, Live, Offer, Write};
 use crate::companion::bridge::protocol::{CallResult, Command, HostCall, HostEvent, Surfaces, Ticket};
@@ -38,7 +36,6 @@ pub struct Supervisor {
     queued: Option<Case>,
     offer: Option<Offer>,
     unsolved_in_a_row: u32,
-    steps: HashMap<Ticket, Write>,
 }
 
 struct Checking {
@@ -201,15 +198,11 @@ impl Supervisor {
     }
 
     fn done(&mut self, ticket: Ticket, result: &CallResult, world: &World, out: &mut Out) {
-        if let Some(write) = self.steps.remove(&ticket) {
-            let reply =
-                if let CallResult::Failed { cause, .. } = result { Reply::failed(cause) } else { Reply::ACCEPTED };
-            out.reply(world, &write, reply);
-        }
         let Some(Checking { began, case, findings, .. }) = self.checking.take_if(|checking| checking.ticket == ticket)
         else {
             return;
         };
+
         let (reply, usage) =
             if let CallResult::Text { text, usage, .. } = result { (Some(text), Some(*usage)) } else { (None, None) };
         let cost_usd = out.take_cost();
@@ -274,10 +267,7 @@ impl Supervisor {
                 match self.offer.take_if(|shown| shown.id == offer && step < shown.verdict.next.len()) {
                     Some(offer) => {
                         out.signal(Signal::NextStep { raise: self.unsolved_in_a_row >= 2 });
-                        self.steps.insert(
-                            out.submit(Some(&write.id), &offer.verdict.next[step], Source::NextStep, false),
-                            write.clone(),
-                        );
+                        out.signal(Signal::SendStep { write: write.clone(), text: offer.verdict.next[step].clone() });
                         return;
                     }
                     None => Reply::failed("that step is no longer on offer"),
