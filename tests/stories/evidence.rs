@@ -40,7 +40,7 @@ fn a_skipped_test_spoils_the_supervisors_yes_raises_a_need_and_can_be_marked_wro
     claude.pty.enter("make it green").see("Seen:");
 
     let fork = stage.model.wait(|request| request.has(FORK));
-    assert!(fork.messages().last().unwrap().to_string().contains("tests/auth.rs:2"));
+    assert!(fork.has("A test was skipped (tests/auth.rs:2)"));
     panel
         .see("◐ Says done, but")
         .see_line(&["✗", "tests/auth.rs:2"])

@@ -12,6 +12,7 @@ pub mod diff;
 mod edit_log;
 pub mod evidence;
 pub mod filling;
+mod findings;
 pub mod fold;
 pub mod ledger;
 #[cfg(test)]

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::changes::{Changes, Lines};
-use super::evidence::Evidence;
+use super::findings::Evidence;
 use crate::session::call::{AgentStatus, TaskStatus};
 use crate::session::event::{Compaction, Origin};
 use crate::sys::clock::Millis;

@@ -6,11 +6,11 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::found::Evidence;
 use super::standing::Backing;
 use super::weigh::{Part, Placed, Work, weigh};
 use super::witness::Witness;
 use crate::session::call::AgentStatus;
+use crate::session::model::findings::Evidence;
 use crate::session::model::summary::{Agent, Outcome, Turn};
 use crate::session::model::thread::MAIN;
 

@@ -6,7 +6,6 @@
 mod bench;
 mod commands;
 mod edits;
-mod found;
 mod output;
 mod patterns;
 mod reply;
@@ -19,5 +18,5 @@ mod weigh;
 mod witness;
 
 pub(super) use self::bench::{Bench, Parties};
-pub use self::found::{Check, CheckOutcome, Evidence, Finding, FindingKind};
 pub(super) use self::witness::{ShellPlan, Witness};
+pub use super::findings::{Check, CheckOutcome, Evidence, Finding, FindingKind};

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::commands::{Invocation, Reach, Role};
-use super::found::CheckOutcome;
 use super::patterns::{Output, Patterns, Subject};
 use crate::session::call::{CallOutcome, Detail};
+use crate::session::model::findings::CheckOutcome;
 use crate::sys::text::{clean, head, tail};
 
 /// This many characters are read from each end of a longer output.

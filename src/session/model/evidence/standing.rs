@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use super::found::CheckOutcome;
 use super::output::{Ending, Run};
 use super::patterns::Subject;
 use super::reply::Claim;
 use super::step::{Deed, Step};
+use crate::session::model::findings::CheckOutcome;
 
 /// Older runs than this many are taken as repeated, which keeps the work linear.
 const MOST_RUNS: usize = 256;

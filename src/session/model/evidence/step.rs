@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::edits::FileEdit;
-use super::found::FindingKind;
 use super::output::Run;
+use crate::session::model::findings::FindingKind;
 use crate::sys::clock::Millis;
 
 pub struct Step {

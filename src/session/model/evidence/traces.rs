@@ -3,8 +3,8 @@
 use foldhash::{HashMap, HashSet};
 
 use super::edits::{FileEdit, Thing, Trace};
-use super::found::FindingKind;
 use super::step::{Deed, Seen, Step};
+use crate::session::model::findings::FindingKind;
 
 struct Entry<'a> {
     /// Its step's place among the steps.

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::found::{Check, CheckOutcome, Evidence, Finding, FindingKind};
 use super::output::{Ending, Run};
 use super::patterns::Subject;
 use super::reply::{Claim, Said};
 use super::standing::{Backing, Standing};
 use super::step::{Deed, Seen, Step};
 use super::traces;
+use crate::session::model::findings::{Check, CheckOutcome, Evidence, Finding, FindingKind};
 use crate::sys::clock::Millis;
 use crate::sys::text::{excerpt, format};
 

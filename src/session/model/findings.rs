@@ -1,4 +1,4 @@
-//! A turn's evidence, as the rest of the program sees it.
+//! The checks and findings of a turn, as the rest of the program sees them. `evidence` works them out.
 
 use std::sync::Arc;
 
