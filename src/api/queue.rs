@@ -38,7 +38,7 @@ impl Held {
             Self::Interrupted => "the turn was interrupted",
             Self::TurnFailed => "the turn failed",
             Self::Refused => "Claude Code refused a prompt",
-            Self::LeftOver => "it was left when the session ended",
+            Self::LeftOver => "its session had ended",
         }
     }
 }

@@ -35,9 +35,9 @@ fn queued_prompts_are_edited_moved_and_cancelled_and_each_has_its_own_turn_and_r
         panel.press("s").see("after the turn").enter(text).see(&format!("to: main · {count} queued"));
     }
     panel.press("Q").see(" 1 wash apples").press("E").see("edit a queued prompt").enter(" and quinces");
-    panel.see(" 1 wash apples and quinces").press(">").see(" 2 wash apples").see(" 1 peel pears");
+    panel.see(" 1 wash apples and quinces").press("}").see(" 2 wash apples").see(" 1 peel pears");
     panel.press("kx").see("Cancel this prompt?").press("y").see(" 1 wash apples");
-    panel.press("j>").see("the last already").press("\x1b[B<").see(" 1 stone plums").press("\x1b").see("2 queued");
+    panel.press("j}").see("the last already").press("\x1b[B{").see(" 1 stone plums").press("\x1b").see("2 queued");
     gate.open();
 
     let plums = arrival(&stage, "stone plums");
@@ -59,6 +59,7 @@ fn queued_prompts_are_edited_moved_and_cancelled_and_each_has_its_own_turn_and_r
 fn an_interrupt_from_either_side_holds_the_queue_until_the_person_says_go() {
     let (stage, gate) = (Stage::installed(QUIET), Gate::default());
     stage.model.on("second job", [say("Second is done.").after(&gate)]);
+    stage.model.on("a correction", [say("Corrected.")]);
     let mut claude = busy(&stage, &gate);
     let mut panel = stage.panel_for(&claude);
     stage.succeed(&["send", "second job"]);
@@ -79,6 +80,18 @@ fn an_interrupt_from_either_side_holds_the_queue_until_the_person_says_go() {
     assert!(!has_arrived(&stage, "third job"));
     stage.succeed(&["queue", "go"]);
     arrival(&stage, "third job");
+}
+
+#[test]
+fn a_queued_prompt_is_not_merged_with_one_that_was_typed_into_claude_code() {
+    let (stage, gate) = (Stage::installed(QUIET), Gate::default());
+    let mut claude = busy(&stage, &gate);
+    stage.succeed(&["send", "from the queue"]);
+    claude.pty.enter("from the keyboard").see("queued message");
+    gate.open();
+    assert!(!arrival(&stage, "from the keyboard").has("from the queue"));
+    arrival(&stage, "from the queue");
+    stage.wait_for_turns(3);
 }
 
 #[test]
@@ -115,7 +128,7 @@ fn what_is_left_when_claude_code_is_killed_comes_back_whole_and_held_on_resume()
 
     gate.open();
     let _resumed = stage.claude_with(&["--resume", &claude.id]);
-    panel.see("1 queued, held").see("it was left when the session ended");
+    panel.see("1 queued, held").see("its session had ended");
     assert!(!has_arrived(&stage, "to the end"));
     panel.press("U");
     assert_eq!(arrival(&stage, &long).count(&long), 1);

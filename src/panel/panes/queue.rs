@@ -93,17 +93,16 @@ impl Pane for Queue {
     }
 
     fn heading(&self, View { shared, theme, .. }: View<'_>) -> Heading {
-        let style = if shared.queue_held().is_some() { theme.warn } else { theme.muted };
+        let words = shared.queue_in_words().unwrap_or_default();
+        let summary = match shared.queue_held() {
+            Some(held) => span(format!("{words}: {}", held.words()), theme.warn),
+            None => span(words, theme.muted),
+        };
         Heading {
-            summary: shared.queue_in_words().map(|words| span(words, style)).into_iter().collect(),
+            summary: vec![summary],
             aside: String::new(),
             advice: Some("Nothing is queued. A prompt that you send during a turn waits here.".to_owned()),
         }
-    }
-
-    fn column_names(&self, View { shared, theme, columns, .. }: View<'_>) -> Option<Line<'static>> {
-        let held = shared.queue_held()?;
-        Some(Cells::new().left(format!("‖ Held: {}", held.words()), theme.warn).line(columns))
     }
 
     fn row(&self, index: usize, View { shared, theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {

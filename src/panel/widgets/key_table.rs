@@ -83,8 +83,8 @@ table! {
     "The queue" {
         Queue ["Q"] "queue" "The prompts that wait for a turn; there E edits one, and x cancels it",
         Release ["U"] "go" "Let a held queue go on",
-        Sooner ["<"] "sooner" "In the queue: move the prompt up",
-        Later [">"] "later" "In the queue: move the prompt down",
+        Sooner ["{"] "sooner" "In the queue: move the prompt up",
+        Later ["}"] "later" "In the queue: move the prompt down",
     }
     "The verdict" {
         FirstStep ["n"] "" "Send the verdict's first next step",

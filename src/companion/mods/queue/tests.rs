@@ -46,6 +46,10 @@ fn let_time_pass(bench: &mut Bench) {
 
 #[test]
 fn one_prompt_goes_after_each_turn_and_no_resume_is_considered() {
+    let mut without_queue = busy(&[]);
+    without_queue.end_turn("p0", "answer", "I will now run the tests.");
+    assert!(matches!(without_queue.calls()[..], [(_, HostCall::Complete { .. })]));
+
     let mut bench = busy(&["one", "two"]);
     bench.end_turn("p0", "answer", "I will now run the tests.");
     bench.finish(json!({"type": "ok"}));
