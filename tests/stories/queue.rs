@@ -37,7 +37,13 @@ fn queued_prompts_are_edited_moved_and_cancelled_and_each_has_its_own_turn_and_r
     panel.press("Q").see(" 1 wash apples").press("E").see("edit a queued prompt").enter(" and quinces");
     panel.see(" 1 wash apples and quinces").press("}").see(" 2 wash apples").see(" 1 peel pears");
     panel.press("kx").see("Cancel this prompt?").press("y").see(" 1 wash apples");
-    panel.press("j}").see("the last already").press("\x1b[B{").see(" 1 stone plums").press("\x1b").see("2 queued");
+    panel
+        .press("j}")
+        .see("the last already")
+        .press("\x1b[B{")
+        .see(" 1 stone plums")
+        .press("\x1b")
+        .see("You cancelled a queued prompt");
     gate.open();
 
     let plums = arrival(&stage, "stone plums");
@@ -59,8 +65,8 @@ fn queued_prompts_are_edited_moved_and_cancelled_and_each_has_its_own_turn_and_r
 fn an_interrupt_from_either_side_holds_the_queue_until_the_person_says_go() {
     let (stage, gate) = (Stage::installed(QUIET), Gate::default());
     stage.model.on("second job", [say("Second is done.").after(&gate)]);
-    stage.model.on("a correction", [say("Corrected.")]);
     let mut claude = busy(&stage, &gate);
+    stage.model.on("a correction", [say("Corrected.")]);
     let mut panel = stage.panel_for(&claude);
     stage.succeed(&["send", "second job"]);
     stage.succeed(&["send", "third job"]);

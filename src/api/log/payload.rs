@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     CompactEntry, DecisionEntry, EffortEntry, EvalEntry, RuleEntry, RunEntry, StepEntry, VerdictEntry, WrongEntry,
 };
+use crate::api::queue::CANCELLED;
 use crate::api::reply::{Reply, Status};
 use crate::sys::clock::Millis;
 use crate::sys::process::ProcessId;
@@ -171,6 +172,8 @@ impl Payload {
 
     pub fn is_failure(&self) -> bool {
         match self {
+            // The person asked for that.
+            Self::Steer(steer) if steer.reply == Reply::failed(CANCELLED) => false,
             Self::Steer(steer) => steer.reply.status == Status::Failed,
             Self::Decision(decision) => decision.error.is_some(),
             Self::Eval(cell) => cell.error.is_some(),

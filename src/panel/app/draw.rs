@@ -74,8 +74,8 @@ fn session(canvas: &mut Canvas<'_>, mut area: Rect, app: &App) {
                 slot.pane.draw_band(canvas, &mut area, deck.view(slot, shared));
             }
         }
-    } else if deck.focus == Verb::Queue && matches!(app.mode, Mode::Compose) {
-        app.send_box.draw_open(canvas, &mut area, shared);
+    } else if deck.focus == Verb::Queue {
+        send_box(canvas, &mut area, app);
     }
     if reading && (deck.zoomed || !shared.is_wide()) {
         detail(canvas, area, app);
