@@ -10,7 +10,7 @@ use super::body::Pen;
 use super::canvas::{Canvas, Drawn, inner_columns, pager};
 use super::key_table::Verb;
 use super::scroll::{Scroll, distance};
-use crate::session::model::body::{Body, Call, Item};
+use crate::session::model::body::{Body, Item};
 use crate::sys::text::width;
 
 #[derive(Debug, Default)]
