@@ -30,6 +30,10 @@ pub struct SessionReader {
     skipped: Skipped,
     main: Tail,
     agents: BTreeMap<PathBuf, AgentFile>,
+    /// Agent files that may hold something unread. A read that is paused goes on with these, and opens no other again.
+    backlog: BTreeSet<PathBuf>,
+    /// Something has changed that may be a new agent file.
+    must_discover: bool,
     /// Agent files beside the transcript that belong to other sessions.
     foreign: HashSet<PathBuf>,
     looks_beside: bool,
@@ -79,6 +83,8 @@ impl SessionReader {
             prices,
             main: Tail::at(0),
             agents: BTreeMap::new(),
+            backlog: BTreeSet::new(),
+            must_discover: true,
             foreign: HashSet::new(),
             looks_beside: true,
             skipped: Skipped::default(),
@@ -196,6 +202,7 @@ impl SessionReader {
             stopped = stopped || pause(gained).is_break();
             if stopped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
+        self.note_change(hint);
         let file = File::open(&self.path)?;
         if self.main.is_outdated(&file) {
             return Ok(false);
@@ -209,19 +216,13 @@ impl SessionReader {
         if !self.has_read_main {
             return Ok(true);
         }
-        let has_new_home = self.find_other_homes();
-        let changed = match hint {
-            Hint::Paths(paths) if self.knows(hint) && !has_new_home => Some(paths),
-            _ => None,
-        };
-        if changed.is_none() {
+        if self.find_other_homes() || self.must_discover {
             self.discover();
         }
-        for (path, agent) in self.agents.iter_mut().filter(|(path, _)| changed.is_none_or(|paths| paths.contains(path)))
+        while let Some(path) = self.backlog.first()
+            && let Some(agent) = self.agents.get_mut(path)
+            && pause(0).is_continue()
         {
-            if pause(0).is_break() {
-                break;
-            }
             agent.describe(path, &mut self.fold);
             // An agent's file that cannot be read must not hide the others.
             let attempt = match File::open(path) {
@@ -236,8 +237,25 @@ impl SessionReader {
             };
             self.skipped.note_end(agent.thread, &agent.tail);
             self.skipped.note_attempt(path, attempt);
+            if pause(0).is_continue() {
+                self.backlog.pop_first();
+            }
         }
         Ok(true)
+    }
+
+    fn note_change(&mut self, hint: &Hint) {
+        match hint {
+            Hint::Paths(paths) if self.knows(hint) => {
+                self.backlog.extend(paths.iter().filter(|path| self.agents.contains_key(*path)).cloned());
+            }
+            _ => {
+                self.must_discover = true;
+                // The change may be to the file that describes an agent.
+                let concerned = self.agents.iter().filter(|(path, agent)| !agent.described || hint.concerns(path));
+                self.backlog.extend(concerned.map(|(path, _)| path.clone()));
+            }
+        }
     }
 
     /// True when there is a new one.
@@ -256,6 +274,7 @@ impl SessionReader {
     }
 
     fn discover(&mut self) {
+        self.must_discover = false;
         let homes = [&self.path].into_iter().chain(&self.other_homes);
         self.folders = homes.flat_map(|home| locate::agent_folders(home)).collect();
         let mut found = self.agents_beside();
@@ -287,6 +306,7 @@ impl SessionReader {
                 };
                 let thread = self.fold.add_thread(id, source);
                 let agent = AgentFile { id: id.to_owned(), thread, tail: Tail::at(0), described: false };
+                self.backlog.insert(path.clone());
                 self.agents.insert(path, agent);
             }
         }

@@ -228,3 +228,27 @@ proptest! {
         prop_assert_eq!(std::fs::read_to_string(folder.path().join("a.txt")).unwrap(), first.concat());
     }
 }
+
+#[test]
+fn a_paused_read_goes_on_where_it_was_and_does_not_look_at_every_agent_again() {
+    use crate::sys::watch::Hint;
+    use std::ops::ControlFlow;
+    const AGENTS: usize = 100;
+    let folder = tempfile::tempdir().unwrap();
+    Sample::new("s1", 0).prompt("delegate").save(folder.path());
+    for number in 0..AGENTS {
+        Sample::new(&format!("a{number}"), 5).prompt("look").answer("low", "Seen.").save(folder.path());
+    }
+    let mut reader = sample::reader(folder.path());
+    let mut hint = Hint::Anything;
+    let mut looks = 0;
+    for _ in 0..AGENTS + 2 {
+        reader.read(&hint, &mut |gained| {
+            looks += 1;
+            if gained > 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        hint = Hint::Paths(Vec::new());
+    }
+    assert!(reader.session(Some(0)) == sample::read(folder.path()));
+    assert!(looks < 10 * AGENTS, "{looks}");
+}

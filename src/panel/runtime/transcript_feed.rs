@@ -18,7 +18,7 @@ use crate::sys::paths::Paths;
 use crate::sys::prices::Prices;
 use crate::sys::watch::{Hint, Watch};
 
-/// A long read pauses this often, to show progress and serve requests.
+/// A long read pauses this often at the most, to show progress and serve requests.
 const SLICE: Duration = Duration::from_millis(12);
 /// A session that no registry lists counts as running for this long after its file has grown.
 const SIGN_OF_LIFE: Duration = Duration::from_secs(120);
@@ -82,28 +82,38 @@ pub fn start(paths: Paths, target: Target, prices: Arc<Prices>, checks: Checks, 
 impl Feed {
     fn serve(&mut self, mut watch: Watch, requests: &Receiver<Request>) {
         let mut hint = Hint::Anything;
+        let mut is_behind = false;
+        let mut slice = SLICE;
         loop {
-            let only_grew =
-                self.open.as_ref().is_some_and(|open| open.reader.knows(&hint) && open.reader.path().exists());
+            let only_grew = !is_behind
+                && self.open.as_ref().is_some_and(|open| open.reader.knows(&hint) && open.reader.path().exists());
             if !only_grew {
                 self.choose();
             }
-            let mut behind = self.read(&hint);
+            is_behind = self.read(&hint, slice);
+            let mut has_new_watch = false;
             if !only_grew {
                 let own = self.open.iter().flat_map(|open| open.reader.folders());
-                behind |= watch.set(self.follower.folders(&self.paths).into_iter().chain(own));
+                has_new_watch = watch.set(self.follower.folders(&self.paths).into_iter().chain(own));
             }
+            let began = Instant::now();
             self.publish(watch.has_failed());
+            // To show a session takes longer as it grows. With slices of one length, a long read would be quadratic.
+            slice = SLICE.max(began.elapsed() * 4);
             self.read_body(false);
 
             let fades = self.open.as_ref().and_then(Open::life_left);
-            let pause = [behind.then_some(Duration::ZERO), watch.poll_interval(), fades].into_iter().flatten().min();
-            let first = match requests.recv_timeout(pause.unwrap_or(Duration::MAX)) {
-                Err(RecvTimeoutError::Disconnected) => return,
-                request => request.unwrap_or(Request::Changed(Hint::Anything)),
+            let first = if is_behind || has_new_watch {
+                None
+            } else {
+                let pause = [watch.poll_interval(), fades].into_iter().flatten().min();
+                match requests.recv_timeout(pause.unwrap_or(Duration::MAX)) {
+                    Err(RecvTimeoutError::Disconnected) => return,
+                    request => Some(request.unwrap_or(Request::Changed(Hint::Anything))),
+                }
             };
-            hint = if behind { Hint::Anything } else { Hint::Paths(Vec::new()) };
-            for request in [first].into_iter().chain(requests.try_iter()) {
+            hint = if has_new_watch { Hint::Anything } else { Hint::Paths(Vec::new()) };
+            for request in first.into_iter().chain(requests.try_iter()) {
                 hint = hint.and(self.take(request));
             }
         }
@@ -142,12 +152,14 @@ impl Feed {
     }
 
     /// Reads for one slice of time. True when there is more.
-    fn read(&mut self, hint: &Hint) -> bool {
+    fn read(&mut self, hint: &Hint, slice: Duration) -> bool {
         let Some(open) = &mut self.open else { return false };
-        let (began, mut gained, mut behind) = (Instant::now(), 0, false);
+        let began = Instant::now();
+        let mut gained = 0;
+        let mut behind = false;
         open.reader.read(hint, &mut |bytes| {
             gained += bytes;
-            behind = began.elapsed() > SLICE && gained > 0;
+            behind = began.elapsed() > slice && gained > 0;
             if behind { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         match &mut open.progress {
