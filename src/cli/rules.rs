@@ -1,21 +1,17 @@
 //! `rules`: list the rules, and try them on a text, on a past session or on files. Nothing here is logged.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
-use serde::Serialize;
 
 use super::{failed, print, print_json, transcript_of, warn};
-use crate::api::log::{Reader, RuleEntry};
+use crate::api::log::Reader;
+use crate::rules::replay::{Firing, Tester};
 use crate::rules::subject::{Source, Subject};
-use crate::rules::worker::Worker;
-use crate::rules::{self, Repeat, RuleSet};
+use crate::rules::{self, RuleSet};
+use crate::session::SessionReader;
 use crate::session::claude::registry;
-use crate::session::claude::walk::walk;
-use crate::session::event::Kind;
-use crate::session::{Part, SessionReader};
 use crate::sys::paths::Paths;
 use crate::sys::text::{excerpt, format, pad};
 
@@ -68,26 +64,9 @@ struct Test {
     session: Option<String>,
 }
 
-#[derive(Serialize)]
-struct Finding {
-    #[serde(flatten)]
-    entry: RuleEntry,
-    line: usize,
-    turn: Option<u32>,
-    /// It would fire only if the decision model said yes to this.
-    question: Option<String>,
-    #[serde(skip)]
-    repeat: Repeat,
-}
-
-struct Tester {
-    set: Arc<RuleSet>,
-    worker: Worker,
-}
-
 pub fn run(paths: &Paths, args: Args) -> anyhow::Result<()> {
     let cwd = std::env::current_dir()?;
-    let findings = match args.command {
+    let firings = match args.command {
         Command::List => return list(paths, &cwd, args.json),
         Command::Test(Test { session: Some(session), .. }) => replay(paths, &cwd, &session)?,
         Command::Test(test) => {
@@ -101,22 +80,22 @@ pub fn run(paths: &Paths, args: Args) -> anyhow::Result<()> {
                 .tool
                 .or((test.path.is_some() && !test.text).then(|| "Write".to_owned()))
                 .map_or(prose, Source::Tool);
-            Tester::new(RuleSet::load(paths, &cwd))
-                .test(Subject::new(source, test.path, text).with_redirections(), &test.agent)?
+            let subjects = Subject::new(source, test.path, text).with_redirections();
+            with_tester(RuleSet::load(paths, &cwd), |tester| tester.test(subjects, &test.agent))?
         }
         Command::Scan { dir } => scan(paths, &cwd, &dir.map_or_else(|| cwd.clone(), |dir| cwd.join(dir)))?,
     };
     if args.json {
-        return print_json(&findings);
+        return print_json(&firings);
     }
-    for Finding { entry, line, turn, question, .. } in &findings {
+    for Firing { entry, line, turn, question, .. } in &firings {
         let place =
             entry.path.as_ref().map_or_else(|| entry.tool.clone(), |path| format!("{} {path}:{line}", entry.tool));
         let turn = turn.map(|turn| format!("turn {turn:<3} {:<8} ", entry.agent)).unwrap_or_default();
         let action = if question.is_some() { "ask" } else { entry.action.name() };
         print(format!("{turn}{action:<6} {}  {place}  {}", entry.rule, excerpt(&entry.matched, 80)))?;
     }
-    if findings.is_empty() {
+    if firings.is_empty() {
         warn("no rule fires");
     }
     Ok(())
@@ -160,49 +139,18 @@ fn list(paths: &Paths, cwd: &Path, json: bool) -> anyhow::Result<()> {
     Ok(())
 }
 
-impl Tester {
-    fn new(set: RuleSet) -> Self {
-        set.rules
-            .iter()
-            .filter(|rule| rule.enabled)
-            .filter_map(|rule| rule.logic.as_ref().err())
-            .for_each(|error| warn(error));
-        Self { set: Arc::new(set), worker: Worker::default() }
-    }
-
-    fn test(&mut self, subjects: Vec<Subject>, agent: &str) -> anyhow::Result<Vec<Finding>> {
-        let Some(check) = self.set.check(subjects, agent, |_, _| true) else { return Ok(Vec::new()) };
-        let outcome = check.run(&mut self.worker);
-        for rule in outcome.runaways.iter().map(|index| &self.set.rules[*index]) {
-            warn(&format!("{}: the pattern of {} ran away and was cut off", rule.path.display(), rule.name));
-        }
-        let finding = |hit: &rules::Hit| {
-            let (logic, entry) = (self.set.rules[hit.rule].logic.as_ref().ok()?, check.entry(hit, agent));
-            let line = 1 + check.subjects[hit.subject].text.get(..hit.range.start)?.matches('\n').count();
-            Some(Finding {
-                repeat: logic.repeat(entry.action),
-                entry,
-                line,
-                turn: None,
-                question: logic.question.clone(),
-            })
-        };
-        outcome
-            .failure
-            .as_ref()
-            .map_or_else(|| Ok(outcome.hits.iter().filter_map(finding).collect()), |cause| Err(failed(cause)))
-    }
-}
-
-fn scan(paths: &Paths, cwd: &Path, dir: &Path) -> anyhow::Result<Vec<Finding>> {
+fn scan(paths: &Paths, cwd: &Path, dir: &Path) -> anyhow::Result<Vec<Firing>> {
     let dir = dir.canonicalize().with_context(|| format!("cannot scan {}", dir.display()))?;
     let is_project =
         !dir.starts_with(cwd) || [".claude/ttsr", ".omp/rules"].iter().any(|folder| dir.join(folder).is_dir());
     let own = RuleSet::load(paths, if is_project { &dir } else { cwd });
     let set = if own.rules.is_empty() { RuleSet { project: own.project, ..RuleSet::load(paths, cwd) } } else { own };
-    let mut tester = Tester::new(set);
-    let mut findings = Vec::new();
-    for entry in ignore::WalkBuilder::new(&dir)
+    with_tester(set, |tester| scan_files(tester, &dir))
+}
+
+fn scan_files(tester: &mut Tester, dir: &Path) -> Result<Vec<Firing>, String> {
+    let mut firings = Vec::new();
+    for entry in ignore::WalkBuilder::new(dir)
         .require_git(false)
         .max_filesize(Some(LARGEST_SCANNED))
         .sort_by_file_path(Ord::cmp)
@@ -214,70 +162,35 @@ fn scan(paths: &Paths, cwd: &Path, dir: &Path) -> anyhow::Result<Vec<Finding>> {
         let subject = |tool: &str| {
             Subject::new(Source::Tool(tool.to_owned()), Some(entry.path().display().to_string()), text.clone())
         };
-        findings.extend(
+        firings.extend(
             tester
                 .test(vec![subject("Write"), subject("Edit")], "main")?
                 .into_iter()
                 .filter(|it| it.question.is_none()),
         );
     }
-    Ok(findings)
+    Ok(firings)
 }
 
 /// With this folder's rules, or with those of the session's own folder if there are none here.
-fn replay(paths: &Paths, cwd: &Path, query: &str) -> anyhow::Result<Vec<Finding>> {
+fn replay(paths: &Paths, cwd: &Path, query: &str) -> anyhow::Result<Vec<Firing>> {
     let session =
         SessionReader::snapshot(&transcript_of(paths, &registry::hosts(paths), query)?, &Arc::default(), None);
     ensure!(session.trouble.is_none(), session.trouble.unwrap_or_default());
     let project = session.about.cwd.as_deref().map_or(cwd, Path::new);
     let here = Some(RuleSet::load(paths, cwd)).filter(|set| !set.rules.is_empty());
-    let mut tester = Tester::new(
-        here.map_or_else(|| RuleSet::load(paths, project), |set| RuleSet { project: project.to_owned(), ..set }),
-    );
-    let own_files = session
-        .agents
-        .iter()
-        .filter_map(|agent| Some((&*agent.source.as_ref().filter(|it| it.part == Part::WholeFile)?.path, Some(agent))));
-    let mut findings = Vec::new();
-    for (file, agent) in [(session.path.as_path(), None)].into_iter().chain(own_files) {
-        let mut results = Vec::new();
-        walk(
-            file,
-            |_| true,
-            |event| {
-                let place = event.place;
-                let subjects = match event.kind {
-                    Kind::Reply(text) => vec![Subject::new(Source::Text, None, text.to_owned())],
-                    Kind::Thinking(thinking) => {
-                        vec![Subject::new(Source::Thinking, None, thinking.text().into_owned())]
-                    }
-                    Kind::CallStarted(call) => {
-                        Subject::of_typed_call(call.tool, &call.input.call(), || call.input.json())
-                    }
-                    _ => return,
-                };
-                let name = agent
-                    .and_then(|agent| agent.kind.as_deref())
-                    .unwrap_or(if agent.is_some() || place.in_subagent { "sub" } else { "main" });
-                let turn = agent.map_or(Some(place.at), |agent| agent.turn).and_then(|at| session.turn_at(at)?.number);
-                results.push(
-                    tester
-                        .test(subjects, name)
-                        .map(|found| found.into_iter().map(move |finding| Finding { turn, ..finding })),
-                );
-            },
-        )?;
-        for found in results {
-            findings.extend(found?);
-        }
+    let set = here.map_or_else(|| RuleSet::load(paths, project), |set| RuleSet { project: project.to_owned(), ..set });
+    with_tester(set, |tester| tester.replay(&session, || true))
+}
+
+fn with_tester(
+    set: RuleSet,
+    work: impl FnOnce(&mut Tester) -> Result<Vec<Firing>, String>,
+) -> anyhow::Result<Vec<Firing>> {
+    let mut tester = Tester::new(set);
+    let firings = work(&mut tester);
+    for warning in &tester.warnings {
+        warn(warning);
     }
-    findings.sort_by_key(|finding| finding.turn);
-    let mut last_fired = HashMap::new();
-    findings.retain(|finding| {
-        let (name, turn) = (&finding.entry.rule, finding.turn.unwrap_or(0));
-        let fires = finding.question.is_some() || finding.repeat.allows(last_fired.get(name).copied(), turn);
-        last_fired.extend(fires.then(|| (name.clone(), turn)));
-        fires
-    });
-    Ok(findings)
+    firings.map_err(failed)
 }

@@ -223,10 +223,11 @@ impl Runner {
             Effect::RecallLastTurn => self.recall_last_turn(),
             Effect::ReadSentEffort(ticket, since) => self.read_sent_effort(ticket, since),
             Effect::ReadFindings(ticket, prompt_ids) => {
+                let checks = self.core.world.config.checks.clone();
                 let paths = self.paths.clone();
                 let session_id = self.core.world.session_id.clone();
                 self.in_background(move || {
-                    Input::Found(ticket, super::workers::findings(&paths, &session_id, &prompt_ids))
+                    Input::Found(ticket, super::workers::findings(&paths, &checks, &session_id, &prompt_ids))
                 });
             }
             Effect::LoadRules => self.load_rules(),

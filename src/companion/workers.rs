@@ -55,7 +55,12 @@ fn write_durably(folder: &Path, files: &[(PathBuf, String)]) -> std::io::Result<
 }
 
 /// The findings of the turns with these prompt ids, once the transcript has the end of the last.
-pub fn findings(paths: &Paths, session_id: &str, prompt_ids: &[String]) -> Vec<Finding> {
+pub fn findings(
+    paths: &Paths,
+    checks: &crate::sys::config::Checks,
+    session_id: &str,
+    prompt_ids: &[String],
+) -> Vec<Finding> {
     const PATIENCE: Duration = Duration::from_secs(2);
     const PAUSE: Duration = Duration::from_millis(80);
     let began = Instant::now();
@@ -65,7 +70,7 @@ pub fn findings(paths: &Paths, session_id: &str, prompt_ids: &[String]) -> Vec<F
         if reader.is_none()
             && let Some(path) = Found::with_id(paths, session_id).path
         {
-            reader = Some(SessionReader::new(&path, Arc::default()).with_work());
+            reader = Some(SessionReader::new(&path, Arc::default()).with_checks(checks));
         }
         let session = reader
             .as_mut()

@@ -50,7 +50,7 @@ pub trait Pane {
         false
     }
 
-    /// For `Place::Band`: takes its room from the top of `area`.
+    /// What stands above the lists. It takes its room from the top of `area`.
     fn draw_band(&self, _canvas: &mut Canvas<'_>, _area: &mut Rect, _view: View<'_>) {}
 
     /// Its key was pressed, while this was selected.

@@ -5,11 +5,13 @@
 
 mod ast;
 mod check;
+pub mod draft;
 mod engine;
 mod front_matter;
 mod outcome;
 mod outline;
 mod pattern;
+pub mod replay;
 mod rule;
 mod scope;
 mod set;
@@ -20,8 +22,8 @@ mod tests;
 pub mod worker;
 
 pub use self::check::Check;
-pub use self::outcome::{Hit, Outcome};
-pub use self::rule::{Logic, Repeat, Rule};
+pub use self::outcome::Outcome;
+pub use self::rule::{Logic, Rule};
 pub use self::scope::check_tool;
 pub use self::set::{RuleSet, folders};
 pub use crate::api::log::RuleAction as Action;

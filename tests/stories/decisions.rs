@@ -96,11 +96,9 @@ fn a_judge_that_hangs_fails_or_talks_nonsense_changes_no_level_and_leaks_no_key(
     let stage = judge.stage(EFFORT_ALONE);
     let mut claude = stage.claude();
     let mut panel = stage.panel_for(&claude);
-    for (prompt, cause) in [
-        ("JUDGE-FAILS", "401 unknown key •••"),
-        ("JUDGE-HANGS", "no answer"),
-        ("rate:banana", "`banana` was not offered"),
-    ] {
+    for (prompt, cause) in
+        [("JUDGE-FAILS", "401 unknown key •••"), ("JUDGE-HANGS", "no answer"), ("rate:banana", "not offered")]
+    {
         assert_eq!(effort_of(&stage, &mut claude, prompt).unwrap(), "medium");
         panel.see(cause);
     }

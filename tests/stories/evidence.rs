@@ -50,6 +50,17 @@ fn a_skipped_test_spoils_the_supervisors_yes_raises_a_need_and_can_be_marked_wro
     assert_eq!(needs(&stage)[0]["kind"], "verdict");
     panel.press("v").see("W wrong").press("\r").see_line(&["▌", "Edit tests/auth.rs"]).see("#[ignore]");
 
+    panel
+        .press("v")
+        .see("W wrong")
+        .press("D")
+        .see("New rule")
+        .see(r"#\[ignore\]")
+        .see("tests/**")
+        .press("\x1b")
+        .see("go on writing")
+        .press("1")
+        .see("1 Turns");
     panel.press("v").see("W wrong").press("W").see("You marked as wrong").see("✓ Solved");
     assert_eq!(stage.log("wrong")[0]["payload"]["finding"]["kind"], "test_weakened");
     assert_eq!(needs(&stage), [] as [Value; 0]);

@@ -9,6 +9,7 @@ mod changes;
 mod commands;
 mod compaction;
 mod decisions;
+mod drafting;
 mod effort;
 mod eval;
 mod evidence;

@@ -6,12 +6,14 @@ use super::{Error, Reader, Solved};
 use crate::sys::clock::Millis;
 
 /// What the mods spent on one prompt, and its last verdict.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct TurnSpend {
     pub solved: Option<Solved>,
     pub cost_usd: f64,
     /// The person's last word on its effort.
     pub effort_mark: Option<super::Direction>,
+    /// What the person marked as wrong: the kind of each finding, or `verdict`.
+    pub wrong: Vec<String>,
 }
 
 fn solved(word: Option<String>) -> Option<Solved> {
@@ -57,6 +59,13 @@ impl Reader {
         }
         for (prompt_id, mark) in self.effort_marks()? {
             spend.entry(prompt_id).or_default().effort_mark = Some(mark.direction);
+        }
+        let query = "SELECT prompt_id, coalesce(payload ->> '$.finding.kind', 'verdict') FROM entries
+                     WHERE kind = 'wrong' AND prompt_id IS NOT NULL AND json_valid(payload)
+                     GROUP BY 1, 2, payload ->> '$.finding.call_id'";
+        let marks: Vec<(String, String)> = self.select(query, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        for (prompt_id, kind) in marks {
+            spend.entry(prompt_id).or_default().wrong.push(kind);
         }
         Ok(spend)
     }

@@ -6,7 +6,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use super::deck::Slot;
 use super::lists;
 use super::root::{App, Mode};
-use crate::panel::pane::{Hint, View, hints};
+use crate::panel::pane::{Hint, View, hints, reworded};
 use crate::panel::parts::help::{self, Offered};
 use crate::panel::parts::{footer, header, permission, progress};
 use crate::panel::widgets::body::Cache;
@@ -76,6 +76,8 @@ fn session(canvas: &mut Canvas<'_>, mut area: Rect, app: &App) {
         }
     } else if deck.focus == Verb::Queue {
         send_box(canvas, &mut area, app);
+    } else {
+        deck.focused().pane.draw_band(canvas, &mut area, deck.view(deck.focused(), shared));
     }
     if reading && (deck.zoomed || !shared.is_wide()) {
         detail(canvas, area, app);
@@ -145,6 +147,11 @@ fn last_line(canvas: &mut Canvas<'_>, area: &mut Rect, app: &App) {
 fn footer_hints(app: &App) -> Vec<Hint> {
     match app.mode {
         Mode::Compose => return app.send_box.hints(),
+        Mode::Draft => {
+            let is_at_body = app.shared.rule_form.as_ref().is_some_and(|form| form.is_at_body());
+            let keys = reworded(hints(&[Verb::Submit, Verb::NextSection, Verb::Close]), Verb::NextSection, "field");
+            return reworded(keys, Verb::Submit, if is_at_body { "save" } else { "next" });
+        }
         Mode::Question(_) | Mode::Help(_) | Mode::Page(_) | Mode::Review(_) | Mode::Palette(_) => {
             return hints(&[Verb::Back]);
         }

@@ -52,6 +52,7 @@ impl App {
                 Some(verb) => self.act(verb),
                 None => self.send_box.edit(key),
             },
+            Mode::Draft => self.draft_key(key),
             Mode::Filter => self.filter_key(key),
             Mode::Palette(_) => self.palette_key(key),
             Mode::Question(_) => self.question_key(key),
@@ -70,6 +71,7 @@ impl App {
         }
         match self.mode {
             Mode::Compose => self.send_box.composer.paste(text),
+            Mode::Draft if let Some(form) = &mut self.shared.rule_form => form.paste(text),
             Mode::Filter => self.edit_query(|filter| *filter += &crate::sys::text::excerpt(text, 200)),
             _ => {}
         }

@@ -3,6 +3,7 @@
 #[cfg(test)]
 mod changes_tests;
 mod deck;
+mod drafting;
 mod draw;
 mod input;
 mod lists;

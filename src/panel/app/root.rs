@@ -41,6 +41,7 @@ pub struct App {
     pub(super) before_run: Option<Snapshot>,
     /// The session and the turn to select, once that has been read.
     pub(super) landing: Option<(String, u64)>,
+    pub(super) awaited_draft: Option<AwaitedDraft>,
     pub(super) mouse: bool,
     pub drawn: Drawn,
     pub(super) effects: Vec<Effect>,
@@ -52,6 +53,8 @@ pub enum Mode {
     #[default]
     Browse,
     Compose,
+    /// The form for a new rule.
+    Draft,
     Filter,
     Palette(Palette),
     Help(Scroll),
@@ -68,6 +71,11 @@ impl Mode {
             _ => None,
         }
     }
+}
+
+/// A rule is to be drafted from the call that is being opened, and from this line of its file.
+pub struct AwaitedDraft {
+    pub line: Option<u64>,
 }
 
 /// What the first keys of a text can change before it is known for one.
@@ -93,6 +101,7 @@ impl App {
             typing: Typing::default(),
             before_run: None,
             landing: None,
+            awaited_draft: None,
             drawn: Drawn::default(),
             effects: Vec::new(),
         }
@@ -119,6 +128,7 @@ impl App {
         }
         self.land();
         self.go_to_awaited_call();
+        self.keep_up_draft();
         self.close_stale_review();
         let is_writing = matches!(self.mode, Mode::Compose);
         self.send_box.completion.follow(is_writing.then_some(&self.send_box.composer));
@@ -151,6 +161,7 @@ impl App {
                 }
                 self.shared.settings = *settings;
             }
+            Msg::RuleSaved(outcome) => self.rule_saved(outcome),
             Msg::Done(outcome) => self.carry_out(outcome.map(Request::Say)),
             Msg::Input(_) | Msg::Tick | Msg::Log(_) | Msg::Link(..) => {}
         }
@@ -290,7 +301,10 @@ impl App {
             socket: shared.history.socket().map(PathBuf::from),
             hosts: hosts.map(|host| host.process.clone()).collect(),
             log_changes: false,
-            stay: matches!(self.mode, Mode::Compose | Mode::Palette(_) | Mode::Question(_) | Mode::Review(_)),
+            stay: matches!(
+                self.mode,
+                Mode::Compose | Mode::Draft | Mode::Palette(_) | Mode::Question(_) | Mode::Review(_)
+            ),
             mouse: self.mouse,
         };
         for slot in self.deck.company() {

@@ -34,13 +34,14 @@ impl App {
         match self.mode {
             Mode::Compose if matches!(self.send_box.composer.recipient.errand, Some(Errand::Deny(_))) => Holder::Reason,
             Mode::Compose => Holder::Box,
+            Mode::Draft => Holder::Form,
             Mode::Question(_) | Mode::Review(_) => Holder::Question,
             Mode::Browse | Mode::Filter | Mode::Palette(_) | Mode::Help(_) | Mode::Page(_) => Holder::Lists,
         }
     }
 
     pub(super) fn sense_of_paste(&self) -> Sense {
-        if matches!(self.mode, Mode::Compose | Mode::Filter) { Sense::Control } else { Sense::Command }
+        if matches!(self.mode, Mode::Compose | Mode::Draft | Mode::Filter) { Sense::Control } else { Sense::Command }
     }
 
     pub(super) fn sense_of_key(&self, key: KeyEvent) -> Sense {
@@ -51,8 +52,8 @@ impl App {
             _ if key.code == KeyCode::Esc || is_leaving => Sense::Break,
             Mode::Filter | Mode::Palette(_) => Sense::Control,
             _ if key.code == KeyCode::Enter => Sense::Enter,
-            Mode::Compose if typed.is_some() || key.code == KeyCode::Backspace => Sense::Letter,
-            Mode::Compose => Sense::Control,
+            Mode::Compose | Mode::Draft if typed.is_some() || key.code == KeyCode::Backspace => Sense::Letter,
+            Mode::Compose | Mode::Draft => Sense::Control,
             _ if typed.is_none() && verb.is_some() => Sense::Control,
             Mode::Question(dialog) if dialog.choice_on(key).is_some() => Sense::Answer,
             Mode::Review(_) if matches!(typed, Some('y' | 'n')) => Sense::Answer,
@@ -87,6 +88,7 @@ impl App {
     fn turn_text_away(&mut self) {
         // A question that stayed open would take a later Enter for its answer.
         self.mode = Mode::Browse;
+        self.awaited_draft = None;
         self.deck.page = None;
         if let Some(snapshot) = self.before_run.take() {
             self.deck.zoomed = snapshot.zoomed;
@@ -118,7 +120,7 @@ fn sense_in_lists(verb: Verb) -> Sense {
     match verb {
         Help | Zoom | NextError | NextEdit | PreviousHunk | NextMatch => Sense::Move,
         Up | Down | Top | Bottom | PreviousRow | NextRow | NextSection | PreviousSection | Back => Sense::Move,
-        Send | Stop | Open | Wrong | Permission | EditRule | ReloadRules => Sense::Aimed,
+        Send | Stop | Open | Wrong | Draft | Permission | EditRule | ReloadRules => Sense::Aimed,
         Sooner | Later | Release => Sense::Aimed,
         Copy | CopyAll | Pane | NextNeed | Quit | TooLow | TooHigh => Sense::Aimed,
         Palette => Sense::Opener,

@@ -56,6 +56,8 @@ pub enum Holder {
     Reason,
     /// Any other box.
     Box,
+    /// Fields that hold text already, so that typing begins only after a pause.
+    Form,
 }
 
 #[derive(Clone, Copy, Debug)]

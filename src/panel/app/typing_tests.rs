@@ -19,7 +19,7 @@ const TEXTS: &str = "yes|no|ok|Yes|No|OK|yep|nope|continue|next|make it so|Make 
 why|quit|exit|proceed|please stop|pnpm test|python3 x.py|cs is fine|check|commit|very good|version 2|xml, not json|\
 x is 3|, and then|, 2 more|1,2|2m|3d|5m|1st of all|2 sentences|4 x 4|ten|tea|team|Team|end|each one|email me|\
 run the tests|redo|Run it|Edit the file|Next|ask me|as is|just stop|keep going|test|to do|fix the flaky test|\
-what does x do?|a|and now send it|sure|stop|so what now|see above|show me the diff|sounds good, ship it|Stop|\
+Do it|what does x do?|a|and now send it|sure|stop|so what now|see above|show me the diff|sounds good, ship it|Stop|\
 Switch to main|Use it|Undo|Quit|QUIT|{ a: 1 }|} else| so it goes|é bom|first line\rsecond line|no\rsend it";
 
 /// Each of these is a deliberate key, until Enter follows it.

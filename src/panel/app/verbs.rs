@@ -1,6 +1,6 @@
 //! Routes an action: to what is open, to the focused pane, to the commands, or to the app itself.
 
-use super::root::{App, Mode};
+use super::root::{App, AwaitedDraft, Mode};
 use crate::api::socket::protocol::{Action, Write};
 use crate::panel::commands;
 use crate::panel::pane::{About, Place};
@@ -80,6 +80,9 @@ impl App {
         let slot = self.deck.focused();
         if let Some(attempt) = slot.pane.act(verb, self.deck.view(slot, &self.shared)) {
             return Some(attempt);
+        }
+        if verb == Verb::Draft {
+            return Some(self.draft_from_call(None));
         }
         if !slot.about.is_on_overview() && ON_THE_SESSION.contains(&verb) {
             return Some(Err("open a session first".to_owned()));
@@ -224,6 +227,11 @@ impl App {
             Request::WriteAndAsk(action, dialog) => {
                 self.serve(Request::Write(action))?;
                 self.serve(Request::Ask(dialog))?;
+            }
+            Request::Draft(mistake) => self.open_draft(mistake)?,
+            Request::DraftFromCall(opening, line) => {
+                self.serve(*opening)?;
+                self.awaited_draft = Some(AwaitedDraft { line });
             }
             Request::Say(text) => self.say(&text),
             Request::Ask(dialog) => {

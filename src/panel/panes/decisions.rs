@@ -16,7 +16,7 @@ use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::sys::level::Level;
-use crate::sys::text::{format, without_folder};
+use crate::sys::text::{format, width, without_folder};
 
 pub struct Decisions;
 
@@ -34,8 +34,13 @@ impl Pane for Decisions {
         let is_empty = shared.history.entries.is_empty() && shared.history.loaded;
         let advice = (is_empty && shared.followed.host.is_some() && shared.history.trouble.is_none())
             .then(|| "No bridge in this session.".to_owned());
-        let summary =
-            (view.cursor.rows.is_empty() && advice.is_none()).then(|| span("none", theme.muted)).into_iter().collect();
+        let cache_risk =
+            shared.live().and_then(|live| live.cache_risk.as_ref()).filter(|_| shared.settings.config.effort.enabled);
+        let summary = match cache_risk {
+            Some(risk) => vec![span(format!("not rating: {risk}"), theme.muted)],
+            None if view.cursor.rows.is_empty() && advice.is_none() => vec![span("none", theme.muted)],
+            None => Vec::new(),
+        };
         let budget = shared.settings.config.spending.budget_usd;
         let spend = shared.live().filter(|live| live.spent_usd > 0.0).map(|live| {
             let spent = live.spent_usd;
@@ -94,12 +99,23 @@ fn is_a_choice_or_failure(payload: &Payload) -> bool {
     }
 }
 
-fn row(entry: &Entry, View { shared, theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {
-    let cells = Cells::new()
-        .left(format::local(entry.time, &shared.zone, " %H:%M "), theme.muted)
-        .spans(entry.payload.is_failure().then(|| span("✗ ", theme.bad)))
-        .left(without_folder(&in_words(entry, shared)), Style::new());
-    vec![cells.line(columns)]
+/// A failure's cause is at its end, so it gets a second line where there is room.
+fn row(entry: &Entry, View { shared, theme, columns, roomy, .. }: View<'_>) -> Vec<Line<'static>> {
+    let time = format::local(entry.time, &shared.zone, " %H:%M ");
+    let words = in_words(entry, shared);
+    let words = without_folder(&words);
+    let mark = if entry.payload.is_failure() { "✗ " } else { "" };
+    let head = Cells::new().left(&time, theme.muted).left(mark, theme.bad);
+    let indent = width(&time) + width(mark);
+    let room = columns.saturating_sub(indent);
+    let break_at = words.match_indices(' ').map(|(at, _)| at).take_while(|at| width(&words[..*at]) <= room).last();
+    match break_at {
+        Some(at) if roomy && entry.payload.is_failure() && width(&words) > room => vec![
+            head.left(&words[..at], Style::new()).line(columns),
+            Cells::new().left(" ".repeat(indent), Style::new()).left(&words[at + 1..], Style::new()).line(columns),
+        ],
+        _ => vec![head.left(&words, Style::new()).line(columns)],
+    }
 }
 
 fn in_words(entry: &Entry, shared: &Shared) -> String {

@@ -9,6 +9,7 @@ mod cards;
 mod changes;
 mod context;
 mod decisions;
+mod draft;
 mod entries;
 mod journal;
 mod kernel;
@@ -39,6 +40,7 @@ pub fn all() -> Vec<Box<dyn Pane>> {
         Box::new(rules::Rules),
         Box::<verdict::Verdict>::default(),
         Box::new(journal::Journal),
+        Box::<draft::DraftPane>::default(),
         Box::new(kernel::Kernel),
         Box::<queue::Queue>::default(),
         Box::<timeline::TurnTimeline>::default(),

@@ -110,7 +110,7 @@ impl Pane for Verdict {
 
     fn hints(&self, _: View<'_>) -> Vec<Hint> {
         reworded(
-            hints(&[Verb::Open, Verb::Wrong, Verb::Verdict, Verb::Jump, Verb::Back, Verb::Help]),
+            hints(&[Verb::Open, Verb::Wrong, Verb::Draft, Verb::Verdict, Verb::Jump, Verb::Back, Verb::Help]),
             Verb::Verdict,
             "check",
         )
@@ -128,6 +128,8 @@ impl Pane for Verdict {
         };
         Some(match (verb, item) {
             (Verb::Open, Item::Finding(finding)) => show(finding.agent, &finding.call_id),
+            (Verb::Draft, Item::Finding(finding)) => show(finding.agent, &finding.call_id)
+                .map(|opening| Request::DraftFromCall(Box::new(opening), finding.line)),
             (Verb::Open, Item::Check(check)) => show(check.agent, &check.call_id),
             (Verb::Wrong, Item::Check(_)) => {
                 Err("a check is only what was run; select a finding or a remark".to_owned())
@@ -188,7 +190,7 @@ fn lines_of(item: &Item<'_>, View { theme, columns, .. }: View<'_>) -> Vec<Line<
     match item {
         Item::Finding(finding) => {
             let (mark, style) = work::finding_look(finding, theme);
-            wrap::text(&standing::in_words(finding), theme.text, &Margin::hanging(format!("{mark} "), style), columns)
+            wrap::text(&finding.sentence(), theme.text, &Margin::hanging(format!("{mark} "), style), columns)
         }
         Item::Check(check) => {
             let (mark, style) = work::check_look(check, theme);
@@ -242,7 +244,7 @@ fn one_line(
     let mut cells = Cells::new();
     if let Some(finding) = standing.findings.first() {
         let (mark, style) = work::finding_look(finding, theme);
-        cells = cells.left(format!(" {mark} "), style).left(standing::in_words(finding), theme.text);
+        cells = cells.left(format!(" {mark} "), style).left(finding.sentence(), theme.text);
     } else if let Some(check) = standing.checks.last() {
         let (mark, style) = work::check_look(check, theme);
         cells = cells

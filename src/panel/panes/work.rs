@@ -129,7 +129,7 @@ pub fn standing_look(standing: &Standing<'_>, theme: &Theme) -> (&'static str, S
 pub fn evidence_facts(facts: &mut Facts, standing: &Standing<'_>, theme: &Theme) {
     for finding in &standing.findings {
         let (mark, style) = finding_look(finding, theme);
-        facts.add("seen", format!("{mark} {}", standing::in_words(finding)), style);
+        facts.add("seen", format!("{mark} {}", finding.sentence()), style);
     }
     for check in &standing.checks {
         let (mark, style) = check_look(check, theme);

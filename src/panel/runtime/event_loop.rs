@@ -128,6 +128,9 @@ impl Panel {
                     let _ = messages.send(Msg::Done(Err(format!("cannot remember what you have seen: {error}"))));
                 }
             }
+            Effect::SaveRule(draft, project) => {
+                let _ = messages.send(Msg::RuleSaved(draft.save(&self.paths, &project)));
+            }
             Effect::Edit(file, line) => {
                 if let Err(cause) = self.terminal.lend(|| programs::edit(&file, line))? {
                     let _ = messages.send(Msg::Done(Err(cause)));

@@ -104,7 +104,10 @@ impl Feed {
             } else if let Some(path) = Found::with_id(&self.paths, &host.session_id).path {
                 self.readers
                     .entry(host.session_id.clone())
-                    .or_insert(SessionReader::new(&path, self.settings.prices.clone()).with_work())
+                    .or_insert(
+                        SessionReader::new(&path, self.settings.prices.clone())
+                            .with_checks(&self.settings.config.checks),
+                    )
                     .read_all();
             } else {
                 folders.extend(host.cwd.iter().flat_map(|cwd| locate::folders_for(&self.paths, cwd.as_ref())));

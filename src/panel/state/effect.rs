@@ -37,6 +37,7 @@ pub enum Msg {
     Link(PathBuf, Link),
     Replied(String, Result<Reply, Failure>),
     Settings(Box<Settings>),
+    RuleSaved(Result<PathBuf, String>),
     Done(Result<String, String>),
 }
 
@@ -51,6 +52,8 @@ pub enum Effect {
     },
     /// Opens a file in the editor, perhaps at a line.
     Edit(PathBuf, Option<u64>),
+    /// Saves a new rule of this project.
+    SaveRule(crate::rules::draft::Draft, PathBuf),
     /// Stores how far a session has been seen.
     Remember(String, Seen),
     Follow(crate::session::claude::locate::Found),

@@ -8,5 +8,6 @@ pub mod history;
 pub mod job;
 pub mod outbox;
 pub mod request;
+pub mod rule_form;
 pub mod settings;
 pub mod shared;

@@ -20,6 +20,10 @@ pub enum Request {
     /// The question follows the write at once.
     WriteAndAsk(Action, Dialog),
     Say(String),
+    /// Opens the form for a rule: anew from a mistake, or else as it was left.
+    Draft(Option<crate::rules::draft::Mistake>),
+    /// Does that once the request has opened a call, from the line with this number.
+    DraftFromCall(Box<Request>, Option<u64>),
     /// Hides the band of the turn at this offset, and tells the companion if there is one.
     Hide(Option<u64>),
     Ask(Dialog),

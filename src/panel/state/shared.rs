@@ -45,6 +45,8 @@ pub struct Shared {
     pub offered_at: Millis,
     /// The `at` of the turn whose band the person has hidden.
     pub hidden_work: Option<u64>,
+    /// The rule that is being drafted. It stays until it is saved.
+    pub rule_form: Option<super::rule_form::RuleForm>,
     pub fleet: Fleet,
     pub bookmark: Bookmark,
 }
@@ -87,6 +89,7 @@ impl Shared {
             link: Link::default(),
             offered_at: 0,
             hidden_work: None,
+            rule_form: None,
             fleet: Fleet::default(),
             bookmark: Bookmark::default(),
         }

@@ -96,6 +96,7 @@ table! {
         Wrong ["W"] "wrong" "There: mark the finding or the verdict as wrong",
     }
     "Rules" {
+        Draft ["D"] "rule" "Draft a rule from the selected call, diff line or finding",
         ReloadRules ["R"] "reload" "Reload the rules",
         EditRule ["E"] "edit" "Open the rule, or the changed file at the line, in $EDITOR",
     }

@@ -37,6 +37,15 @@ impl Reader {
         *self = Self { scroll, expanded: self.expanded, ..Self::default() };
     }
 
+    pub fn selected_call<'a>(&self, body: &'a Body) -> Option<&'a crate::session::model::body::Call> {
+        let item = body.items.get(self.cursor?.checked_sub(body.dropped)?)?;
+        if let Item::Call(call) = &**item { Some(call) } else { None }
+    }
+
+    pub fn is_awaiting_call(&self) -> bool {
+        self.awaited_call.is_some()
+    }
+
     pub fn await_call(&mut self, call_id: String) {
         self.awaited_call = Some(call_id);
     }

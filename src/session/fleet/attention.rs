@@ -123,7 +123,7 @@ fn open_matter(standing: &Standing<'_>) -> Option<String> {
         return None;
     }
     if let Some(finding) = standing.spoiler() {
-        return Some(standing::in_words(finding));
+        return Some(finding.sentence());
     }
     let (_, verdict) = standing.verdict?;
     (standing.judged() != Some(Solved::Yes) && !verdict.stale).then(|| verdict.goal.clone())

@@ -28,6 +28,8 @@ pub struct Stats {
     pub by_effort: Vec<EffortRow>,
     /// Set by `with_suggestion`.
     pub effort_suggestion: Option<Suggestion>,
+    /// By the finding's kind, or `verdict`.
+    pub marked_wrong: BTreeMap<String, usize>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -106,6 +108,11 @@ impl Stats {
         if let Some(Suggestion { setting, level }) = self.effort_suggestion {
             lines.push(format!("Your marks lean one way: try {setting} = \"{level}\" under [effort]."));
         }
+        if !self.marked_wrong.is_empty() {
+            let counts: Vec<String> =
+                self.marked_wrong.iter().map(|(kind, count)| format!("{count} {}", kind.replace('_', " "))).collect();
+            lines.push(format!("Marked as wrong: {}", counts.join(", ")));
+        }
         lines
     }
 }
@@ -165,6 +172,10 @@ pub fn gather(catalog: &mut Catalog, spend: &HashMap<String, TurnSpend>, zone: &
         let day = time.map_or_else(|| "unknown".to_owned(), |time| format::local(time, zone, "%Y-%m-%d"));
         *days.entry(day).or_default() += tally;
     }
+    let mut marked_wrong = BTreeMap::new();
+    for kind in spend.values().flat_map(|spend| &spend.wrong) {
+        *marked_wrong.entry(kind.clone()).or_default() += 1;
+    }
     // A session that entered a worktree has a file in two folders.
     let ids: HashSet<&str> = catalog.cards.iter().map(|card| card.id.as_str()).collect();
     Stats {
@@ -172,6 +183,7 @@ pub fn gather(catalog: &mut Catalog, spend: &HashMap<String, TurnSpend>, zone: &
         total: sums.total.into(),
         mods_cost_usd: spend.values().fold(0.0, |sum, spend| sum + spend.cost_usd),
         effort_suggestion: None,
+        marked_wrong,
         by_day: days.into_iter().map(named).collect(),
         by_project: dearest_first(sums.projects),
         by_model: dearest_first(sums.models),

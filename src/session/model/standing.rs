@@ -103,19 +103,7 @@ pub fn noted(finding: &Finding) -> NotedFinding {
     NotedFinding {
         kind: kind.unwrap_or_default(),
         call_id: finding.call_id.to_string(),
-        text: loggable(&in_words(finding)),
-    }
-}
-
-/// With its file and line.
-pub fn in_words(finding: &Finding) -> String {
-    match (finding.path.as_deref(), finding.line) {
-        (Some(path), Some(line)) if !finding.text.contains(&format!("{path}:")) && finding.text.contains(path) => {
-            finding.text.replacen(path, &format!("{path}:{line}"), 1)
-        }
-        (Some(path), Some(line)) if !finding.text.contains(path) => format!("{} ({path}:{line})", finding.text),
-        (Some(path), None) if !finding.text.contains(path) => format!("{} ({path})", finding.text),
-        _ => finding.text.to_string(),
+        text: loggable(&finding.sentence()),
     }
 }
 
@@ -129,5 +117,5 @@ pub fn next_step(finding: &Finding) -> String {
         FindingKind::Unchecked => "Run the checks",
         FindingKind::TaskOpen => "Finish the open tasks",
     };
-    format!("{order}. {}", excerpt(&in_words(finding), 180))
+    format!("{order}. {}", excerpt(&finding.sentence(), 180))
 }

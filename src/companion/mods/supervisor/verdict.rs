@@ -14,8 +14,7 @@ const FINDINGS: usize = 12;
 const LENGTH: usize = 239;
 
 pub fn prompt(answer: &str, findings: &[Finding]) -> String {
-    let list: String =
-        findings.iter().take(FINDINGS).map(|finding| format!("- {}\n", standing::in_words(finding))).collect();
+    let list: String = findings.iter().take(FINDINGS).map(|finding| format!("- {}\n", finding.sentence())).collect();
     let seen = if list.is_empty() {
         String::new()
     } else {

@@ -141,6 +141,7 @@ impl Pane for Changes {
     fn act(&self, verb: Verb, view: View<'_>) -> Option<Attempt> {
         match verb {
             Verb::EditRule => Some(self.edit(view)),
+            Verb::Draft if view.is_reading => Some(self.opened(view)?.draft()),
             Verb::Copy | Verb::CopyAll => Some(match self.opened(view) {
                 Some(opened) => opened.copy(),
                 None => Err("open a file's diff first".to_owned()),
