@@ -19,6 +19,7 @@ mod hosts;
 mod keys;
 mod link;
 mod network;
+mod promises;
 mod queue;
 mod reading;
 mod rules;
