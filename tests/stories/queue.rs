@@ -34,7 +34,7 @@ fn queued_prompts_are_edited_moved_and_cancelled_and_each_has_its_own_turn_and_r
     for (count, text) in (1..).zip(["wash apples", "peel pears", "stone plums"]) {
         panel.press("s").see("after the turn").enter(text).see(&format!("to: main · {count} queued"));
     }
-    panel.press("Q").see(" 1 wash apples").press("E").see("edit a queued prompt").enter(" and quinces");
+    panel.press("Q").see(" 1 wash apples").press("E").see("edit a queued prompt").press("\x1b[F").enter(" and quinces");
     panel.see(" 1 wash apples and quinces").press("}").see(" 2 wash apples").see(" 1 peel pears");
     panel.press("kx").see("Cancel this prompt?").press("y").see(" 1 wash apples");
     panel
@@ -84,8 +84,16 @@ fn an_interrupt_from_either_side_holds_the_queue_until_the_person_says_go() {
     panel.see("1 queued, held");
     assert_eq!(stage.state()["queue_held"], "interrupted");
     assert!(!has_arrived(&stage, "third job"));
+    stage.model.on("carry on", [say("Carrying on.")]);
+    if crate::support::npm::is_pinned_claude() {
+        stage.succeed(&["queue", "go"]);
+        panel.see("the queue stays held");
+        assert!(stage.succeed(&["log", "--kind", "notice"]).contains("type one prompt in Claude Code first"));
+        claude.pty.enter("carry on").see("Carrying on.");
+        assert!(!has_arrived(&stage, "third job"));
+    }
     stage.succeed(&["queue", "go"]);
-    arrival(&stage, "third job");
+    assert_eq!(arrival(&stage, "third job").count("third job"), 1);
 }
 
 #[test]

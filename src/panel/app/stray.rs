@@ -66,6 +66,8 @@ impl App {
                     Sense::Move
                 }
                 Some(Verb::Verdict) => Sense::Aimed,
+                // There it opens a box, which the rest of "Edit the file" must not enter.
+                Some(Verb::EditRule) if self.deck.focus == Verb::Queue => Sense::Command,
                 Some(verb) => sense_in_lists(verb),
                 None => Sense::Stray,
             },

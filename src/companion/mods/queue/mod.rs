@@ -185,7 +185,7 @@ impl Queue {
                     out.reply(world, &prompt.write(), queued(None));
                 }
             }
-            CallResult::Failed { cause, .. } => self.refused(place, &excerpt(cause, 300), world, out),
+            CallResult::Failed { cause, .. } => self.refused(place, &with_remedy(cause), world, out),
             _ => {
                 if !self.submitted[place].now && world.running_turn().is_none() {
                     self.awaiting_turn = Some(out.timer(TURN_PATIENCE));
@@ -210,7 +210,8 @@ impl Queue {
         out.reply(world, &prompt.write(), queued(Some(&format!("Claude Code refused it: {cause}"))));
         prompt.refusals += 1;
         self.line.waiting.push_front(prompt);
-        self.hold(Held::Refused, out);
+        self.line.hold(Held::Refused);
+        out.warn(world, &format!("the queue stays held, because Claude Code refused its next prompt: {cause}"));
     }
 
     fn turn_started(&mut self, world: &World, out: &mut Out) {
@@ -281,6 +282,16 @@ impl Queue {
             let file = QueueFile { session_id: world.session_id.clone(), cwd: world.cwd.clone(), prompts };
             out.effect(Effect::SaveQueue(file));
         }
+    }
+}
+
+/// After Esc, newer versions take no prompt from a plugin until the person has typed one.
+fn with_remedy(cause: &str) -> String {
+    let cause = excerpt(cause, 300);
+    if cause.contains("nobody has sent input since") {
+        format!("{cause}; type one prompt in Claude Code first")
+    } else {
+        cause
     }
 }
 
