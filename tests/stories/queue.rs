@@ -34,7 +34,13 @@ fn queued_prompts_are_edited_moved_and_cancelled_and_each_has_its_own_turn_and_r
     for (count, text) in (1..).zip(["wash apples", "peel pears", "stone plums"]) {
         panel.press("s").see("after the turn").enter(text).see(&format!("to: main · {count} queued"));
     }
-    panel.press("Q").see(" 1 wash apples").press("E").see("edit a queued prompt").press("\x1b[F").enter(" and quinces");
+    panel
+        .press("Q")
+        .see(" 1 wash apples")
+        .press("\x1b[HE")
+        .see("edit a queued prompt")
+        .press("\x1b[F")
+        .enter(" and quinces");
     panel.see(" 1 wash apples and quinces").press("}").see(" 2 wash apples").see(" 1 peel pears");
     panel.press("kx").see("Cancel this prompt?").press("y").see(" 1 wash apples");
     panel
