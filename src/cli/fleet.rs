@@ -12,6 +12,7 @@ use crate::session::SessionReader;
 use crate::session::claude::locate::Found;
 use crate::session::claude::registry;
 use crate::session::fleet::catalog::Catalog;
+use crate::session::fleet::holds::Holds;
 use crate::session::fleet::stats::{self, EffortRow};
 use crate::session::fleet::{Card, attention, search};
 use crate::sys::clock::{self, Millis, SECOND};
@@ -49,7 +50,11 @@ pub fn sessions(paths: &Paths, json: bool) -> anyhow::Result<()> {
         );
         needs.retain(|need| need.since <= now);
         let verdict = cards.extract_if(.., |card| card.id == host.session_id).last().and_then(|card| card.verdict);
-        cards.push(Arc::new(Card { needs, verdict, ..Card::live(&host, session.as_ref()) }));
+        cards.push(Arc::new(Card {
+            needs,
+            verdict,
+            ..Card::live(&host, session.as_ref()).with_holds(&Holds::of(&entries), session.as_ref())
+        }));
     }
     crate::session::fleet::arrange(&mut cards);
     if json {

@@ -42,7 +42,8 @@ impl Core {
         self.mods.iter().flat_map(|it| it.commands()).collect()
     }
 
-    pub fn configure(&mut self, loaded: Loaded) {
+    pub fn configure(&mut self, mut loaded: Loaded) {
+        loaded.config.limits.keep_faulty(&self.written.limits, &loaded.source, &loaded.problems);
         let known = std::mem::replace(&mut self.problems, loaded.problems.clone());
         for problem in loaded.problems.iter().filter(|problem| !known.contains(problem)) {
             self.warn(&problem.to_string());
@@ -52,6 +53,7 @@ impl Core {
         }
         self.written = loaded.config;
         self.apply_config();
+        self.dispatch(&Event::Configured);
     }
 
     fn apply_config(&mut self) {
@@ -93,6 +95,7 @@ impl Core {
         // The first release's memory names no session.
         if memory.session_id.is_empty() || memory.session_id == self.world.session_id {
             self.out.purse = memory.purse.inherited();
+            self.world.roster = memory.roster.clone();
             self.world.spent = self.out.purse.spent();
             self.dispatch(&Event::Restored(&memory));
         }
@@ -300,6 +303,7 @@ impl Core {
         let mut memory = Memory::default();
         memory.session_id = self.world.session_id.clone();
         memory.purse = self.out.purse.clone();
+        memory.roster = self.world.roster.clone();
         memory.guarded = self.guarded.clone();
         memory.cache_losers = self.world.cache_losers.clone();
         for it in &self.mods {

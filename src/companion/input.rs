@@ -32,6 +32,11 @@ pub enum Input {
     Spent(String, f64),
     /// How a session's last turn before this companion ended.
     LastTurn(String, Option<crate::session::claude::newest::LastTurn>),
+    Costs {
+        session_id: String,
+        ticket: Ticket,
+        costs: super::mods::Costs,
+    },
     Checked(Ticket, Check, Outcome),
     Kernel(Ticket, Report),
     Changed(Hint),

@@ -2,6 +2,7 @@
 //!
 //! This file is its life and its event loop. `server` feeds that, `core` decides, and `runner` carries out.
 
+mod accountant;
 pub mod bridge;
 mod core;
 mod guard;

@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use tokio::sync::{oneshot, watch};
 
+use super::accountant::Accountant;
 use super::bridge::protocol::{Batch, CallResult, HostCall, HostEvent, Push, Response, Ticket};
+
 use super::core::Core;
 use super::input::{Input, Inputs};
 use super::kernel::Kernel;
@@ -43,6 +45,7 @@ pub struct Runner {
     kernel: Option<Kernel>,
     inputs: Inputs,
     scribe: Scribe,
+    accountant: Accountant,
     pub stdout: std::sync::mpsc::Sender<Push>,
     pub live: watch::Sender<Live>,
     mailbox: Mailbox,
@@ -58,6 +61,7 @@ impl Runner {
             kernel: None,
             matcher: start_matcher(inputs.clone()),
             scribe: Scribe::start(paths.clone(), inputs.clone()),
+            accountant: Accountant::start(paths.clone(), inputs.clone()),
             stdout: start_printer(),
             live: watch::Sender::default(),
             mailbox: Mailbox::default(),
@@ -128,7 +132,11 @@ impl Runner {
             Input::LastTurn(session_id, Some(turn)) if session_id == self.core.world.session_id => {
                 self.core.dispatch(&Event::Recalled(&turn))
             }
-            Input::Spent(..) | Input::LastTurn(..) => {}
+
+            Input::Costs { session_id, ticket, costs } if session_id == self.core.world.session_id => {
+                self.core.dispatch(&Event::Costs(ticket, &costs))
+            }
+            Input::Spent(..) | Input::LastTurn(..) | Input::Costs { .. } => {}
             Input::Found(ticket, findings) => self.core.dispatch(&Event::Found(ticket, &findings)),
             Input::Sent(ticket, effort) => self.core.dispatch(&Event::Sent(ticket, &effort)),
             Input::PromptFound { stand_in, prompt_id } => self.core.world.learn_prompt_id(&stand_in, prompt_id),
@@ -221,6 +229,7 @@ impl Runner {
             Effect::Save(ticket, switch, on) => self.save_switch(ticket, switch, on),
             Effect::RecallSpend => self.recall_spend(),
             Effect::RecallLastTurn => self.recall_last_turn(),
+            Effect::ReadCosts(ticket) => self.accountant.read(ticket, &self.core.world),
             Effect::ReadSentEffort(ticket, since) => self.read_sent_effort(ticket, since),
             Effect::ReadFindings(ticket, prompt_ids) => {
                 let checks = self.core.world.config.checks.clone();

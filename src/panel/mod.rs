@@ -10,6 +10,7 @@
 
 pub mod app;
 pub mod commands;
+mod holding;
 pub mod pane;
 pub mod panes;
 pub mod parts;

@@ -11,6 +11,7 @@ export const NOTHING_DRAWN: Surfaces = {
   wants_permissions: false,
   spares_calls: false,
   spared_tools: [],
+  holds_steps: null,
 };
 
 type Kit = Pick<Elements["terminal"], "Box" | "Text" | "Button" | "Input">;

@@ -8,7 +8,7 @@ export type Answer = unknown;
 
 export type AnswerTo<E extends HostEvent> = E["type"] extends keyof Answers ? Answers[E["type"]] : Heard;
 
-export type Answers = { step: StepAnswer, said: Heard, describe: DescriptionAnswer, tool_call: ToolCallAnswer, permission: PermissionAnswer, compact: CompactAnswer, read_check: ReadCheckAnswer, eval_offer: DescriptionAnswer, cell: CellAnswer, cell_poll: CellAnswer, spawning: SpawningAnswer, decide: DecideAnswer, command: CommandAnswer, };
+export type Answers = { step: StepAnswer, clearance: ClearanceAnswer, said: Heard, describe: DescriptionAnswer, tool_call: ToolCallAnswer, permission: PermissionAnswer, compact: CompactAnswer, read_check: ReadCheckAnswer, eval_offer: DescriptionAnswer, cell: CellAnswer, cell_poll: CellAnswer, spawning: SpawningAnswer, decide: DecideAnswer, command: CommandAnswer, };
 
 export type Batch = { events: Array<Numbered>, asked_until?: number, };
 
@@ -30,6 +30,10 @@ export type CellId = string;
 export type CellPollRequest = { id: CellId, };
 
 export type CellRequest = { id: CellId, code: string, title?: string, reset: boolean, typed: boolean, };
+
+export type ClearanceAnswer = { ask_again: boolean, stop: string | null, };
+
+export type ClearanceRequest = { agent_id?: AgentId, model: string, };
 
 export type Command = { name: string, description: string, hint: string, };
 
@@ -69,6 +73,7 @@ export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, ve
   | { "type": "turn_started", turn_id: TurnId, text: string, prompt_id?: string, row_id?: string, }
   | { "type": "turn_ended", turn_id: TurnId, agent_id?: AgentId, reason: string, answer: string, duration_ms: number, }
   | { "type": "step" } & StepRequest
+  | { "type": "clearance" } & ClearanceRequest
   | { "type": "step_done", agent_id?: AgentId, usage?: Usage, }
   | { "type": "said" } & SaidRequest
   | { "type": "describe" }
@@ -128,7 +133,7 @@ export type Response = { "type": "answer", answer: Answer, }
 
 export type SaidRequest = { agent_id?: AgentId, text: string, thinking: string, };
 
-export type SpawningAnswer = { model: string | null, };
+export type SpawningAnswer = { deny: string | null, model: string | null, };
 
 export type SpawningRequest = { call_id: CallId, fork: boolean, };
 
@@ -136,7 +141,7 @@ export type StepAnswer = { effort: Level | null, model: string | null, };
 
 export type StepRequest = { turn_id: TurnId, agent_id?: AgentId, model: string, effort?: string, cap?: string, };
 
-export type Surfaces = { status: string | null, band: Array<Array<Part>>, pane: Array<Array<Part>>, wants_prose: boolean, wants_permissions: boolean, spares_calls: boolean, spared_tools: Array<string>, };
+export type Surfaces = { status: string | null, band: Array<Array<Part>>, pane: Array<Array<Part>>, wants_prose: boolean, wants_permissions: boolean, spares_calls: boolean, spared_tools: Array<string>, holds_steps: boolean | null, };
 
 export type Ticket = number;
 

@@ -10,6 +10,7 @@ import { draw, NOTHING_DRAWN } from "./draw.ts";
 import { type Host, run, usageOf } from "./host.ts";
 import { Link } from "./link.ts";
 import { Meter } from "./meter.ts";
+import { Pauses } from "./pause.ts";
 import type { AnswerTo, HostEvent, Push, StepAnswer, Surfaces } from "./protocol.ts";
 
 const PANE = "hub";
@@ -44,6 +45,7 @@ const unwrapped = new UnwrappedCalls();
 /** The ids under which the next turn's prompt has entered. Managed settings keep the first from us. */
 let entered: { prompt_id?: string; row_id?: string } = {};
 let meter: Meter | undefined;
+let pauses: Pauses | undefined;
 /** The effort and model of each running turn. They are asked for once: effort cannot be changed in the middle of a run. */
 const choices = new Map<string, StepAnswer | undefined>();
 
@@ -118,6 +120,7 @@ function show($: EngineInterface, next: Surfaces): void {
 }
 
 async function onPush($: EngineInterface, push: Push): Promise<void> {
+  pauses?.hear(push);
   if (push.type === "notice") $.ui.log(push.text);
   if (push.type === "draw") show($, push.surfaces);
   if (push.type === "remember") running.memory = push.memory;
@@ -165,6 +168,7 @@ export function register(on: On): void {
         onPush: (push) => onPush($, push),
         onLost: () => show($, NOTHING_DRAWN),
       });
+      pauses = new Pauses(host, link);
       await link.open();
     }
     return next(e);
@@ -183,6 +187,7 @@ export function register(on: On): void {
   });
 
   on("prompt.submit", (_$, e, next) => {
+    if (e.origin.kind === "composer" && !e.text.startsWith("/")) pauses?.expectMessage(undefined);
     link?.note({ type: "submitted", text: e.text.slice(0, TEXT_LIMIT), origin: e.origin.kind });
     return next(e);
   });
@@ -227,6 +232,8 @@ export function register(on: On): void {
       choices.set(e.turnId, await link?.ask({ type: "step", ...step, cap: await effortCapOf($) }));
     }
     const choice = choices.get(e.turnId);
+    const madeUp = await pauses?.wait(e, choice?.model ?? e.model, next.signal);
+    if (madeUp !== undefined) return yield* madeUp;
     const stream = next({ ...e, model: choice?.model ?? e.model, ...(choice?.effort && { effort: choice.effort }) });
     let thinking = "";
     for await (const chunk of stream) {
@@ -335,7 +342,8 @@ export function register(on: On): void {
   });
 
   on("agent.spawn", async (_$, e, next) => {
-    const model = (await link?.ask({ type: "spawning", call_id: e.tool_use_id, fork: e.fork }))?.model;
+    const { model, deny } = (await link?.ask({ type: "spawning", call_id: e.tool_use_id, fork: e.fork })) ?? {};
+    if (deny) return { deny };
     const started = await next(model ? { ...e, model } : e);
     if (started.agentId !== undefined) {
       link?.tell({

@@ -33,6 +33,7 @@ pub enum Payload {
     Eval(EvalEntry),
     Run(RunEntry),
     Context(ContextEntry),
+    Hold(HoldEntry),
     Resume(StepEntry),
     Skip(StepEntry),
     Failure(StepEntry),
@@ -116,6 +117,21 @@ pub struct ContextEntry {
     pub compacts_at: u64,
 }
 
+/// A loop waits before its next request. An entry without an agent is about the main conversation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HoldEntry {
+    pub event: Phase,
+    pub cause: HoldCause,
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HoldCause {
+    Pause,
+    Limit,
+}
+
 impl Payload {
     pub fn kind(&self) -> &str {
         match self {
@@ -134,6 +150,7 @@ impl Payload {
             Self::Eval(_) => "eval",
             Self::Run(_) => "run",
             Self::Context(_) => "context",
+            Self::Hold(_) => "hold",
             Self::Resume(_) => "resume",
             Self::Skip(_) => "skip",
             Self::Failure(_) => "failure",
@@ -243,6 +260,8 @@ impl Payload {
                 ": ",
             ),
             Self::Context(context) => format!("compacts at {} tokens", format::tokens(context.compacts_at)),
+            Self::Hold(hold) if hold.event == Phase::Started => format!("waits: {}", hold.reason),
+            Self::Hold(_) => "waits no longer".to_owned(),
             Self::Skip(step) => format!("skipped: {}", step.reason),
             Self::Resume(step) | Self::Failure(step) => step.reason.clone(),
             Self::Notice(notice) => notice.text.clone(),

@@ -64,11 +64,20 @@ impl Reader {
         Ok(rows.into_iter().rev().map(Entry::from).collect())
     }
 
-    /// What a list needs to know of a session: its newest entries, behind its last `context` entry.
+    /// What a list needs to know of a session: its newest entries, behind its last `context` entry and earlier holds.
     pub fn recent(&mut self, session_id: &str) -> Result<Vec<Entry>, Error> {
         let filter = Filter { session_id: Some(session_id), ..Filter::default() };
         let mut entries = self.newest(Filter { kind: Some("context"), ..filter }, 1)?;
-        entries.extend(self.newest(filter, 100)?);
+        let newest = self.newest(filter, 100)?;
+        // One agent can be held for long while others fill the log.
+        let mut earlier = self.newest(Filter { kind: Some("hold"), ..filter }, 100)?;
+        if !earlier.is_empty() {
+            earlier.extend(self.newest(Filter { kind: Some("session"), ..filter }, 1)?);
+        }
+        earlier.retain(|entry| newest.first().is_some_and(|first| entry.id < first.id));
+        earlier.sort_by_key(|entry| entry.id);
+        entries.extend(earlier);
+        entries.extend(newest);
         Ok(entries)
     }
 

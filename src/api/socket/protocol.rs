@@ -8,7 +8,7 @@ use crate::api::log::{NotedFinding, VerdictEntry};
 
 use crate::api::queue::{Held, Queued};
 use crate::sys::clock::Millis;
-use crate::sys::config::Switch;
+use crate::sys::config::{Limit, Limits, Switch};
 use crate::sys::level::Level;
 
 pub const STATE: &str = "/v1/state";
@@ -63,6 +63,19 @@ pub enum Action {
     /// With a prompt id, only that turn is interrupted, never the one after it.
     Interrupt {
         prompt_id: Option<String>,
+    },
+    /// At the next step. Without an agent, the whole session.
+    Pause {
+        agent_id: Option<String>,
+    },
+    /// Without an agent, all that is paused.
+    Unpause {
+        agent_id: Option<String>,
+    },
+    /// For this session. Without a value, it lifts the limit.
+    Limit {
+        name: Limit,
+        value: Option<f64>,
     },
     /// Without a level, it removes the pin.
     Pin {
@@ -145,6 +158,9 @@ impl Action {
             Self::ReleaseQueue => ("release_queue", String::new()),
             Self::AgentModel { .. } => ("agent_model", String::new()),
             Self::Rate { text } => ("rate", text.clone()),
+            Self::Pause { .. } => ("pause", String::new()),
+            Self::Unpause { .. } => ("unpause", String::new()),
+            Self::Limit { name, .. } => ("limit", name.to_string()),
             Self::Switch { .. } => ("switch", String::new()),
             Self::Permit { reason, .. } => ("permit", reason.clone().unwrap_or_default()),
             Self::Compact { .. } => ("compact", String::new()),
@@ -163,6 +179,7 @@ impl Action {
     pub fn agent_id(&self) -> Option<&str> {
         match self {
             Self::Send { agent_id, .. } => agent_id.as_deref(),
+            Self::Pause { agent_id } | Self::Unpause { agent_id } => agent_id.as_deref(),
             Self::Stop { agent_id } => Some(agent_id),
             _ => None,
         }
@@ -188,6 +205,11 @@ pub struct Live {
     pub queue_held: Option<Held>,
     pub gauges: Gauges,
     pub pins: Pins,
+    /// The whole session is paused.
+    pub paused: bool,
+    pub paused_agents: Vec<String>,
+    /// Those in force.
+    pub limits: Limits,
     /// Why a change of effort would lose the prompt cache, if it would.
     pub cache_risk: Option<String>,
     pub spent_usd: f64,

@@ -28,6 +28,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "hooks/calls.ts",
     "hooks/host.ts",
     "hooks/meter.ts",
+    "hooks/pause.ts",
     "hooks/compact.ts",
     "hooks/deadlines.ts",
     "hooks/draw.ts",

@@ -34,6 +34,7 @@ macro_rules! hooks {
 
 hooks! {
     Step(step: StepRequest) -> StepAnswer,
+    Clearance(step: ClearanceRequest) -> ClearanceAnswer,
     Said(said: SaidRequest) -> Heard,
     Describe -> DescriptionAnswer,
     ToolCall(call: ToolCallRequest) -> ToolCallAnswer,

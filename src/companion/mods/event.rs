@@ -1,5 +1,6 @@
 //! Everything that a mod can hear.
 
+use super::costs::Costs;
 use super::kernel_wire::Report;
 use super::{Memory, Signal};
 use crate::api::question::{Decided, Unanswered};
@@ -38,6 +39,10 @@ pub enum Event<'a> {
     Rated(Ticket, &'a Rating),
     /// What the session left in its queue when it last ended.
     QueueFound(&'a [crate::api::queue::Queued]),
+    /// What the session's transcripts add up to.
+    Costs(Ticket, &'a Costs),
+    /// The config file has been read anew.
+    Configured,
     /// Claude Code works in another folder now.
     Moved,
     /// This companion replaces one that died.

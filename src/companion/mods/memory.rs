@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::roster::Roster;
 use super::{Out, Purse, World};
 use crate::sys::config::Guarded;
 
@@ -14,6 +15,7 @@ pub struct Memory {
     /// All but `guarded` and `cache_losers` holds for this session alone.
     pub session_id: String,
     pub purse: Purse,
+    pub roster: Roster,
     pub guarded: Guarded,
     pub cache_losers: Vec<String>,
     /// Each mod's part, under a key of its own. The next version reads it too, so a key never changes.

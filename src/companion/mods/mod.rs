@@ -4,12 +4,16 @@
 
 // What mods are made of.
 mod contract;
+mod costs;
 mod event;
+mod held;
 pub mod kernel_wire;
 mod memory;
 mod out;
 mod purse;
+mod roster;
 mod signal;
+mod spend;
 mod words;
 mod world;
 
@@ -18,8 +22,12 @@ mod compact;
 mod decide;
 mod effort;
 pub mod eval;
+#[cfg(test)]
+mod holding_tests;
 mod hub;
 mod journal;
+mod limits;
+mod pause;
 mod permissions;
 mod queue;
 mod resume;
@@ -29,6 +37,7 @@ mod supervisor;
 mod switches;
 
 pub use self::contract::Mod;
+pub use self::costs::Costs;
 pub use self::event::Event;
 pub use self::memory::Memory;
 pub use self::out::{Effect, Out};
@@ -48,6 +57,8 @@ pub fn all() -> Vec<Box<dyn Mod>> {
         Box::<decide::Decide>::default(),
         Box::<effort::Effort>::default(),
         Box::<subagents::Subagents>::default(),
+        Box::<pause::Pause>::default(),
+        Box::<limits::Limits>::default(),
         Box::<rules::Rules>::default(),
         Box::<permissions::Permissions>::default(),
         Box::<compact::Compact>::default(),

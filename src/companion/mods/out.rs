@@ -37,6 +37,8 @@ pub enum Effect {
     RecallSpend,
     /// Reads from the transcript how a resumed session's last turn ended.
     RecallLastTurn,
+    /// Adds up the session's transcripts.
+    ReadCosts(Ticket),
     /// Looks in the transcript for the effort of the first response since this time.
     ReadSentEffort(Ticket, Millis),
     /// Reads from the transcript what the calls of the turns with these prompt ids show.

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
+use super::roster::Roster;
 use crate::api::log::Source;
 use crate::api::socket::protocol::Gauges;
 use crate::companion::bridge::protocol::{HostEvent, Origin, StepRequest, TurnId};
@@ -46,6 +47,7 @@ pub struct World {
     pub claude_version: String,
     pub model: String,
     pub gauges: Gauges,
+    pub roster: Roster,
     /// The main conversation's running turn, or its last.
     pub turn: Option<Turn>,
     /// Dollars that the mods have spent in this session.
@@ -201,6 +203,7 @@ impl World {
     }
 
     pub fn observe(&mut self, event: &HostEvent) {
+        self.roster.observe(event);
         match event {
             HostEvent::Hello { cwd, interactive, version, model, turn_id, prompt_id, managed, .. } => {
                 self.is_managed |= managed;

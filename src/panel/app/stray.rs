@@ -123,7 +123,7 @@ fn sense_in_lists(verb: Verb) -> Sense {
         Help | Zoom | NextError | NextEdit | PreviousHunk | NextMatch => Sense::Move,
         Up | Down | Top | Bottom | PreviousRow | NextRow | NextSection | PreviousSection | Back => Sense::Move,
         Send | Stop | Open | Wrong | Draft | Permission | EditRule | ReloadRules => Sense::Aimed,
-        Sooner | Later | Release => Sense::Aimed,
+        Sooner | Later | Release | Pause => Sense::Aimed,
         Copy | CopyAll | Pane | NextNeed | Quit | TooLow | TooHigh => Sense::Aimed,
         Palette => Sense::Opener,
         _ => Sense::Command,

@@ -13,7 +13,9 @@ use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::scroll::{Scroll, distance};
 
 /// These act on the followed session, which a screen does not show.
-const ON_THE_SESSION: [Verb; 9] = [
+const ON_THE_SESSION: [Verb; 11] = [
+    Verb::Pause,
+    Verb::Limits,
     Verb::Send,
     Verb::Stop,
     Verb::Effort,

@@ -4,6 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::work::{self, badge, tokens, words_of, work_facts};
+use crate::api::log::HoldCause;
 use crate::panel::commands::Aim;
 use crate::panel::pane::{About, Heading, Hint, Pane, Place, View};
 use crate::panel::state::shared::Shared;
@@ -37,10 +38,12 @@ impl Pane for Agents {
         let View { shared, theme, .. } = view;
         let agents = agents(shared);
         let running = shared.session().map_or(0, |session| session.running_agents());
+        let paused = agents.iter().filter(|agent| is_paused(agent, shared)).count();
         let flagged = agents.iter().filter(|agent| shared.flag(agent).is_some()).count();
         let summary = [
             (agents.is_empty(), "none".to_owned(), theme.muted),
-            (running > 0, format!("{running} running "), theme.good),
+            (running > paused, format!("{} running ", running.saturating_sub(paused)), theme.good),
+            (paused > 0, format!("{paused} paused "), theme.warn),
             (flagged > 0, format!("({flagged} ⚑) "), theme.warn),
             (agents.len() > running, format!("{} ended", agents.len() - running), theme.muted),
         ];
@@ -98,6 +101,19 @@ impl Pane for Agents {
     }
 }
 
+fn is_paused(agent: &Agent, shared: &Shared) -> bool {
+    agent.status == AgentStatus::Running && agent.id.is_some() && shared.is_paused(agent.id.as_deref())
+}
+
+fn pause_in_words(agent: &Agent, shared: &Shared) -> String {
+    let cause = shared.history.holds.on(agent.id.as_deref(), shared.session()).map(|wait| wait.cause);
+    match cause {
+        Some(HoldCause::Pause) => "‖ paused".to_owned(),
+        Some(HoldCause::Limit) => "‖ paused at a limit".to_owned(),
+        None => format!("‖ paused after this step: {}", agent.work.activity.as_deref().unwrap_or("thinking")),
+    }
+}
+
 fn warning(flag: &Flag, shared: &Shared) -> String {
     match flag {
         Flag::Quiet(since) => format!("quiet {}", format::duration(shared.now - since)),
@@ -108,6 +124,7 @@ fn warning(flag: &Flag, shared: &Shared) -> String {
 fn row(agent: &Agent, View { shared, theme, columns, roomy, .. }: View<'_>) -> Vec<Line<'static>> {
     let (work, flag, running) = (&agent.work, shared.flag(agent), agent.status == AgentStatus::Running);
     let (mark, mark_style) = match agent.status {
+        _ if is_paused(agent, shared) => ("‖", theme.warn),
         _ if flag.is_some() => ("⚑", theme.warn),
         AgentStatus::Running => ("●", theme.good),
         AgentStatus::Completed => ("✓", theme.muted),
@@ -134,6 +151,7 @@ fn row(agent: &Agent, View { shared, theme, columns, roomy, .. }: View<'_>) -> V
         return vec![first.line(columns)];
     }
     let (doing, style) = match (&work.activity, &work.answer) {
+        _ if is_paused(agent, shared) => (pause_in_words(agent, shared), theme.warn),
         (Some(activity), _) => (format!("▸ {activity}"), theme.accent),
         _ if running => ("▸ thinking".to_owned(), theme.accent),
         (_, Some(answer)) if agent.status == AgentStatus::Completed => (answer.to_string(), theme.muted),
@@ -149,13 +167,15 @@ fn row(agent: &Agent, View { shared, theme, columns, roomy, .. }: View<'_>) -> V
 
 fn facts(agent: &Agent, shared: &Shared, theme: &Theme) -> Facts {
     let mut facts = Facts::titled(&*agent.description);
+    let id = agent.id.as_deref().unwrap_or_default();
     let elapsed = match agent.work.started {
         Some(started) if agent.status == AgentStatus::Running => {
-            Some(format::stopwatch(shared.now - started - agent.work.idle))
+            Some(format::stopwatch(shared.worked_since(Some(id), started) - agent.work.idle))
         }
-        _ => agent.work.duration().map(format::duration),
+        _ => shared.history.holds.working_time(Some(id), &agent.work).map(format::duration),
     };
-    facts.add("status", dotted([Some(agent.status.name().to_owned()), elapsed]), theme.text);
+    let status = if is_paused(agent, shared) { "paused" } else { agent.status.name() };
+    facts.add("status", dotted([Some(status.to_owned()), elapsed]), theme.text);
     facts.add("flag", shared.flag(agent).map(|flag| warning(&flag, shared)).unwrap_or_default(), theme.warn);
     work_facts(&mut facts, &agent.work, theme);
     facts.add("agent", dotted([&agent.kind, &agent.id].map(|word| word.as_deref().map(str::to_owned))), theme.muted);

@@ -52,8 +52,10 @@ impl<'a> Folded<'a> {
         match latest.work.started {
             // No timer runs while the person is waited for, so a stopwatch would stand still.
             Some(_) if shared.is_running(latest) && matches!(shared.state().0, State::Waiting(_)) => "waits".to_owned(),
-            Some(started) if shared.is_running(latest) => format::stopwatch(shared.now - started - latest.work.idle),
-            _ => match self.all().filter_map(|turn| turn.work.duration()).sum() {
+            Some(started) if shared.is_running(latest) => {
+                format::stopwatch(shared.worked_since(None, started) - latest.work.idle)
+            }
+            _ => match self.all().filter_map(|turn| shared.history.holds.working_time(None, &turn.work)).sum() {
                 0 => String::new(),
                 span => format::duration(span),
             },
@@ -181,6 +183,7 @@ fn second_line(folded: &Folded<'_>, View { shared, theme, .. }: View<'_>) -> Vec
             latest.work.answer.as_deref().map(|answer| span(answer.trim_start_matches(['#', ' ']), theme.muted))
         }
         (Some(State::Waiting(what)), None) => Some(span(format!("◆ {what}"), theme.warn)),
+        (_, None) if shared.history.holds.on(None, shared.session()).is_some() => Some(span("‖ paused", theme.warn)),
         (_, activity) => Some(span(format!("▸ {}", activity.as_deref().unwrap_or("thinking")), theme.accent)),
     });
     spans

@@ -3,6 +3,7 @@
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
+use crate::panel::holding;
 use crate::panel::pane::Place;
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::canvas::{Canvas, take_top};
@@ -12,6 +13,7 @@ use crate::panel::widgets::theme::Theme;
 use crate::panel::widgets::wrap::{self, Margin};
 use crate::session::LINE_LIMIT_MIB;
 use crate::session::model::state::State;
+use crate::sys::config::Limits;
 use crate::sys::prices::{share_of, short_name};
 use crate::sys::text::{format, width, without_folder};
 
@@ -39,10 +41,14 @@ fn title(shared: &Shared, theme: &Theme, columns: usize) -> Line<'static> {
     let project = cwd.and_then(crate::session::fleet::project_of);
     let name =
         about.and_then(|about| about.title()).or(shared.followed.id.as_deref().map(|id| crate::sys::text::head(id, 8)));
-    let (state, since) = shared.state();
+    let (mut state, since) = shared.state();
+    // A session that rests is paused too: its next prompt would wait.
+    if shared.live().is_some_and(|live| live.paused) && !matches!(state, State::Waiting(_)) {
+        state = State::Paused;
+    }
     let (mark, style) = look_of(&state, theme);
     let words = match (&state, since) {
-        (State::Working, Some(since)) => format!("working {}", format::stopwatch(shared.now - since)),
+        (State::Working, Some(since)) => format!("working {}", format::stopwatch(shared.worked_since(None, since))),
         (State::Waiting(what), _) => crate::sys::text::fit(what, columns / 2).into_owned(),
         (State::Delegating, _) => "agents working".to_owned(),
         (State::Ended, _) if shared.session().is_none() => "not started".to_owned(),
@@ -67,6 +73,7 @@ pub fn look_of(state: &State, theme: &Theme) -> (&'static str, ratatui::style::S
     match state {
         State::Working | State::Delegating => ("●", theme.good),
         State::Waiting(_) => ("◆", theme.warn.bold()),
+        State::Paused => ("‖", theme.warn),
         State::Idle => ("○", theme.muted),
         State::Ended => ("■", theme.muted),
     }
@@ -91,7 +98,7 @@ fn gauges(shared: &Shared, theme: &Theme, columns: usize) -> Line<'static> {
     let partial = if shared.session().is_some_and(|session| session.total.unpriced > 0) { "+" } else { "" };
     match shared.session().and_then(|session| session.loading) {
         Some(percent) => parts.push(vec![span(format!("reading {percent}%"), theme.warn)]),
-        None => parts.extend(shared.cost().map(|cost| vec![span(format::dollars(cost) + partial, theme.text)])),
+        None => parts.extend(cost(shared, partial, theme)),
     }
     // A countdown would need a timer while nothing else moves.
     parts.extend(shared.cache_expires().map(|expires| match expires - shared.now {
@@ -121,8 +128,26 @@ fn gauges(shared: &Shared, theme: &Theme, columns: usize) -> Line<'static> {
     line
 }
 
+fn cost(shared: &Shared, partial: &str, theme: &Theme) -> Option<Vec<Span<'static>>> {
+    let Some(limit) = shared.live().and_then(|live| live.limits.session_usd) else {
+        return Some(vec![span(format::dollars(shared.cost()?) + partial, theme.text)]);
+    };
+    let spent = shared.cost().unwrap_or(0.0);
+    let style = if spent >= limit {
+        theme.bad
+    } else if spent >= limit * Limits::WARNING_SHARE {
+        theme.warn
+    } else {
+        theme.text
+    };
+    Some(vec![
+        span(format::dollars(spent) + partial, style),
+        span(format!(" of {}", format::exact_dollars(limit)), theme.muted),
+    ])
+}
+
 fn notices(shared: &Shared, place: Place) -> Vec<String> {
-    let mut notices = Vec::new();
+    let mut notices = if matches!(place, Place::Fleet) { Vec::new() } else { holding::notices(shared) };
     if let Some(session) = shared.session() {
         notices.extend(session.trouble.clone());
         let oversize = (session.oversize_lines > 0)

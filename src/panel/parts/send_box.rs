@@ -171,6 +171,7 @@ impl SendBox {
         let place = take_bottom(area, 2 + needed.clamp(1, usize::from(area.height / 3).max(1)));
         let (title, foot) = match recipient.errand {
             Some(Errand::Deny(_)) => ("deny, because".to_owned(), "the model reads this"),
+            Some(Errand::Limit(name)) => (name.title().to_lowercase(), "a number, or off"),
             Some(Errand::Rate) => ("rate a prompt".to_owned(), "it will not be run"),
             Some(Errand::AgentModel) => ("model for new agents".to_owned(), "any id; empty unpins"),
             Some(Errand::EditQueued(_)) => ("edit a queued prompt".to_owned(), "it keeps its place"),
@@ -220,6 +221,7 @@ fn errand_action(errand: Errand, text: String, shared: &Shared) -> Result<Action
     Ok(match errand {
         Errand::Deny(request) => Action::Permit { request, allow: false, reason: Some(text) },
         Errand::Rate => Action::Rate { text },
+        Errand::Limit(name) => Action::Limit { name, value: name.read(&text)? },
         Errand::AgentModel => Action::AgentModel { model: Some(text) },
         Errand::EditQueued(wanted) => {
             let queued = shared.queue().iter().find(|queued| fingerprint(&queued.id) == wanted);
@@ -267,6 +269,7 @@ fn delivery(shared: &Shared, composer: &Composer) -> &'static str {
     let agent = composer.recipient.agent_id.as_deref().map(|id| shared.session().and_then(|session| session.agent(id)));
     match (agent, shared.live().filter(|live| live.working)) {
         (Some(Some(agent)), _) if agent.status != AgentStatus::Running => "wakes it",
+        (Some(_), _) if shared.is_paused(composer.recipient.agent_id.as_deref()) => "when it goes on",
         (Some(_), _) => "at its next step",
         (None, None) if shared.queue_held().is_some() => "starts a turn; the queue stays held",
         (None, None) => "starts a turn",

@@ -11,6 +11,7 @@ use crate::panel::state::settings::Settings;
 use crate::session::SessionReader;
 use crate::session::claude::locate::{self, Found};
 use crate::session::claude::registry::{self, Host};
+use crate::session::fleet::holds::Holds;
 use crate::session::fleet::{Card, attention};
 use crate::sys::clock::{Millis, SECOND};
 use crate::sys::paths::Paths;
@@ -127,6 +128,11 @@ impl Feed {
             .find_map(|entry| if let Payload::Verdict(verdict) = &entry.payload { Some(verdict.solved) } else { None });
         let compacts_at =
             session.as_ref().and_then(|session| attention::compaction_point(session, &log, &self.settings.prices));
-        Arc::new(Card { needs, verdict, compacts_at, ..Card::live(host, session.as_ref()) })
+        Arc::new(Card {
+            needs,
+            verdict,
+            compacts_at,
+            ..Card::live(host, session.as_ref()).with_holds(&Holds::of(&log), session.as_ref())
+        })
     }
 }

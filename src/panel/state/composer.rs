@@ -17,6 +17,7 @@ pub struct Recipient {
 pub enum Errand {
     Rate,
     AgentModel,
+    Limit(crate::sys::config::Limit),
     /// The reason for denying this permission prompt.
     Deny(u64),
     /// The new text of the queued prompt whose id has this fingerprint.

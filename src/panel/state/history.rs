@@ -6,6 +6,7 @@ use std::path::Path;
 use crate::api::log::{CompactEntry, EffortEntry, Entry, Payload, Phase, SessionEntry, TurnEntry, VerdictEntry};
 
 use crate::session::Turn;
+use crate::session::fleet::holds::Holds;
 
 /// How many of a session's newest entries the panel holds.
 pub const KEPT: u32 = 5_000;
@@ -17,6 +18,7 @@ pub struct History {
     pub companion: Option<SessionEntry>,
     pub trouble: Option<String>,
     pub loaded: bool,
+    pub holds: Holds,
     compactions: Vec<(crate::sys::clock::Millis, CompactEntry)>,
     /// By prompt id.
     notes: HashMap<String, Notes>,
@@ -46,6 +48,7 @@ impl History {
     pub fn take(&mut self, update: LogUpdate) {
         if update.anew {
             self.entries.clear();
+            self.holds = Holds::default();
         }
         update.entries.iter().for_each(|entry| self.note(entry));
         self.entries.extend(update.entries);
@@ -55,6 +58,7 @@ impl History {
     }
 
     fn note(&mut self, entry: &Entry) {
+        self.holds.take(entry);
         if let Payload::Compact(compaction) = &entry.payload {
             self.compactions.push((entry.time, compaction.clone()));
         }

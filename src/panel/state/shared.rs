@@ -216,7 +216,12 @@ impl Shared {
         let verdict =
             newest_turns.find_map(|turn| self.history.notes(turn).verdict.as_ref()).map(|(_, verdict)| verdict.solved);
         let compacts_at = self.context().and_then(|(_, point)| point);
-        Some(Card { needs, verdict, compacts_at, ..Card::live(host, self.session()) })
+        Some(Card {
+            needs,
+            verdict,
+            compacts_at,
+            ..Card::live(host, self.session()).with_holds(&self.history.holds, self.session())
+        })
     }
 
     /// Whether the followed session has ended while another runs in its folder.
@@ -239,7 +244,18 @@ impl Shared {
 
     /// With since when.
     pub fn state(&self) -> (State, Option<Millis>) {
-        state::of(self.session(), self.followed.host.as_ref())
+        self.history.holds.refine(state::of(self.session(), self.followed.host.as_ref()), self.session())
+    }
+
+    /// Whether a loop is held, or will be at its next step. `None` is the main conversation's.
+    pub fn is_paused(&self, agent_id: Option<&str>) -> bool {
+        let is_asked = |live: &Live| live.paused || live.paused_agents.iter().any(|id| Some(id.as_str()) == agent_id);
+        self.live().is_some_and(is_asked) || self.history.holds.on(agent_id, self.session()).is_some()
+    }
+
+    /// For how long a loop has worked since a time, without its holds.
+    pub fn worked_since(&self, agent_id: Option<&str>, since: Millis) -> Millis {
+        self.now - since - self.history.holds.time_within(agent_id, since, self.now)
     }
 
     pub fn is_moving(&self) -> bool {
@@ -249,7 +265,7 @@ impl Shared {
 
     /// What is wrong with a running agent now.
     pub fn flag(&self, agent: &Agent) -> Option<Flag> {
-        let (flag, from) = state::flag(self.session()?, agent, self.patience())?;
+        let (flag, from) = self.history.holds.flag(self.session()?, agent, self.patience())?;
         let is_due = matches!(flag, Flag::Repeating(_)) || from <= self.now;
         is_due.then_some(flag)
     }

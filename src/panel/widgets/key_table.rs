@@ -72,6 +72,8 @@ table! {
     "Steer" {
         Send ["s"] "send" "Write to the selected agent, or to the main conversation",
         Stop ["x"] "stop" "Stop the selected agent, or interrupt the turn; in Rules, switch the rule for this session",
+        Pause ["P"] "pause" "Pause the selected agent, or else the session, or let it go on",
+        Limits ["$"] "limits" "Set or raise a limit on spending or on agents, for this session",
         Effort ["e"] "effort" "Pin an effort, or a model for new agents",
         TooHigh ["<"] "" "Mark the turn's effort as too high",
         TooLow [">"] "" "Mark it as too low, and offer to run it again one level up",

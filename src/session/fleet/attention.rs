@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::api::log::{Entry, Payload, Solved};
+use super::holds::Holds;
+use crate::api::log::{Entry, HoldCause, Payload, Solved};
 use crate::session::claude::registry::{Host, Status};
 use crate::session::model::standing::{self, Standing};
 use crate::session::model::state::{self, Flag};
@@ -34,11 +35,12 @@ pub enum Kind {
     StuckAgent,
     ApiError,
     Context,
+    Limit,
 }
 
 impl Kind {
     pub fn words(self) -> &'static str {
-        ["permission", "question", "not solved", "stuck agent", "API error", "context"][self as usize]
+        ["permission", "question", "not solved", "stuck agent", "API error", "context", "limit"][self as usize]
     }
 }
 
@@ -60,6 +62,13 @@ pub fn needs(host: &Host, session: Option<&Session>, log: &[Entry], prices: &Pri
         let detail = call.unwrap_or(if what == "permission prompt" { "asked in Claude Code" } else { what });
         needs.push(Need { kind, ..need(Kind::Permission, fingerprint(host.status_since), host.status_since, detail) });
     }
+    let holds = Holds::of(log);
+    for wait in holds.open(session).filter(|wait| wait.cause == HoldCause::Limit) {
+        // The session's limit holds all its loops, and is one need.
+        if !needs.iter().any(|need| need.detail == wait.reason) {
+            needs.push(need(Kind::Limit, fingerprint((&wait.reason, wait.since)), Some(wait.since), &wait.reason));
+        }
+    }
     let Some(session) = session else { return needs };
     let is_at_rest = turn.is_none_or(|turn| !state::is_running(turn, Some(host)));
     if let Some(work) = standing::last_work(session).filter(|work| !state::is_running(work, Some(host)))
@@ -79,7 +88,7 @@ pub fn needs(host: &Host, session: Option<&Session>, log: &[Entry], prices: &Pri
     }
     // An agent that waits for a permission is silent for a reason that is listed already.
     for agent in session.agents.iter().filter(|_| !matches!(host.status, Status::Waiting(_))) {
-        needs.extend(state::flag(session, agent, patience).map(|(flag, since)| match flag {
+        needs.extend(holds.flag(session, agent, patience).map(|(flag, since)| match flag {
             Flag::Quiet(last) => need(
                 Kind::StuckAgent,
                 fingerprint((agent.key, last)),

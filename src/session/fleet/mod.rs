@@ -5,6 +5,7 @@ mod cache;
 pub mod catalog;
 #[cfg(test)]
 mod edit_search_tests;
+pub mod holds;
 mod ledger;
 mod marks;
 pub mod search;
@@ -118,6 +119,12 @@ impl Card {
             running_agents,
             ..Self::default()
         }
+    }
+
+    /// Shows it as paused, if it is.
+    pub fn with_holds(self, holds: &holds::Holds, session: Option<&Session>) -> Self {
+        let (state, since) = holds.refine((self.state, self.since), session);
+        Self { state, since, ..self }
     }
 
     /// Live ones first, and among those the waiting; then the most recent.

@@ -14,6 +14,8 @@ pub enum State {
     Waiting(String),
     /// The main conversation rests while agents run.
     Delegating,
+    /// All that could work waits at a pause or a limit.
+    Paused,
     Idle,
     #[default]
     Ended,
@@ -24,6 +26,7 @@ impl State {
         match self {
             Self::Working | Self::Delegating => "working",
             Self::Waiting(_) => "waiting",
+            Self::Paused => "paused",
             Self::Idle => "idle",
             Self::Ended => "ended",
         }

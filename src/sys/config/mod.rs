@@ -4,6 +4,7 @@ mod checks;
 mod edit;
 mod explain;
 mod lenient;
+mod limits;
 mod mods;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,7 @@ use serde::Deserialize;
 pub use self::checks::{Checks, check_pattern};
 pub use self::edit::set_switch;
 pub use self::lenient::{Problem, parse};
+pub use self::limits::{Limit, Limits};
 pub use self::mods::*;
 
 use super::level::Level;
@@ -33,6 +35,7 @@ pub struct Config {
     pub eval: Eval,
     pub permissions: Permissions,
     pub spending: Spending,
+    pub limits: Limits,
     pub models: Models,
     pub checks: Checks,
     pub ui: Ui,

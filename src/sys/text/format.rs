@@ -29,6 +29,16 @@ pub fn dollars(amount: f64) -> String {
     }
 }
 
+/// An amount that a person has chosen, as they would write it.
+pub fn exact_dollars(amount: f64) -> String {
+    let with_cents = format!("{amount:.2}");
+    if amount.fract() != 0.0 && with_cents.parse() == Ok(amount) {
+        format!("${with_cents}")
+    } else {
+        format!("${amount}")
+    }
+}
+
 /// A `+` marks a sum that leaves out unpriced responses, and `$?` one with no price at all.
 pub fn cost(tally: &Tally) -> String {
     match tally.dollars() {

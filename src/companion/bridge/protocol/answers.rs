@@ -26,6 +26,15 @@ pub struct StepAnswer {
 
 #[derive(Debug, Default, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
+pub struct ClearanceAnswer {
+    /// The step was held, and much may have changed since.
+    pub ask_again: bool,
+    /// Ends the loop with this text, and sends no request.
+    pub stop: Option<String>,
+}
+
+#[derive(Debug, Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct DescriptionAnswer {
     pub text: Option<String>,
 }
@@ -82,6 +91,8 @@ pub struct CellAnswer {
 #[derive(Debug, Default, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct SpawningAnswer {
+    /// Refuses the agent, with this reason.
+    pub deny: Option<String>,
     pub model: Option<String>,
 }
 

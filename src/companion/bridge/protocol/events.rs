@@ -65,6 +65,7 @@ pub enum HostEvent {
         duration_ms: f64,
     },
     Step(StepRequest),
+    Clearance(ClearanceRequest),
     StepDone {
         agent_id: Option<AgentId>,
         usage: Option<Usage>,
@@ -129,6 +130,14 @@ pub struct StepRequest {
     pub effort: Option<String>,
     /// `maxEffortLevel` in Claude Code's settings.
     pub cap: Option<String>,
+}
+
+/// A step is about to send its request. Sent only while `Surfaces::holds_steps`.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct ClearanceRequest {
+    pub agent_id: Option<AgentId>,
+    pub model: String,
 }
 
 /// Sent only while `Surfaces::wants_prose`.

@@ -25,6 +25,8 @@ pub struct Surfaces {
     pub spares_calls: bool,
     /// The same, for only these tools.
     pub spared_tools: Vec<&'static str>,
+    /// Something is paused or a spending limit is set, so each step needs a `Clearance`. `None` until that is known.
+    pub holds_steps: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -1,0 +1,259 @@
+//! Limits on what a session and each agent may spend, and on how many agents run at once.
+//!
+//! Spending is checked before each request, so those that are in flight finish.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::costs::{Costs, Loop};
+use super::held::{HeldSteps, keep_waiting};
+use super::spend::Spend;
+use super::words::split_word;
+use super::{Event, Memory, Mod, Out, World};
+use crate::api::log::{HoldCause, Payload, StepEntry};
+use crate::api::reply::Reply;
+use crate::api::socket::protocol::{Action, Live, Write};
+use crate::companion::bridge::hold::{Ask, Hold};
+use crate::companion::bridge::hook::Hook;
+use crate::companion::bridge::protocol::{
+    CallId, ClearanceAnswer, ClearanceRequest, Command, CommandAnswer, HostEvent, SpawningAnswer, Surfaces, Ticket,
+};
+use crate::sys::clock::Millis;
+use crate::sys::config::{self, Limit};
+use crate::sys::text::format;
+
+const NAME: &str = "limits";
+
+/// A file that is being saved can be empty for a moment, and that must let no step through.
+const SAVING: Millis = 500;
+const USAGE: &str = "Use /limit session_usd 5, /limit agent_usd 1 or /limit agents 4; `off` lifts one.";
+
+#[derive(Default)]
+pub struct Limits {
+    kept: Kept,
+    spend: Spend,
+    held: HeldSteps,
+    /// Steps that wait only until the spend is known.
+    early: Vec<Hold<ClearanceAnswer>>,
+    /// The calls whose agents were admitted and have not started yet.
+    admitted: Vec<CallId>,
+    /// After it, a limit that has gone from the config is lifted.
+    lifting: Option<Ticket>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Kept {
+    /// The config's. A change there replaces what a write has set.
+    configured: config::Limits,
+    in_force: config::Limits,
+    /// What has been said already.
+    told: BTreeSet<String>,
+    /// Only in the memory, for a session that saves no transcript.
+    costs: Costs,
+}
+
+impl Mod for Limits {
+    fn commands(&self) -> Vec<Command> {
+        let hint = "[session_usd | agent_usd | agents] [number | off]";
+        vec![Command { name: "limit", description: "See or set this session's limits", hint }]
+    }
+
+    fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
+        let was_counting = self.is_counting();
+        if let Some((args, ask)) = event.command("limit") {
+            self.command(args, ask, world, out);
+        }
+        match event {
+            Event::Restored(memory) => {
+                self.kept = memory.recall(NAME, world, out);
+                self.spend.costs = std::mem::take(&mut self.kept.costs);
+            }
+            Event::SessionStarted => self.follow_config(world),
+            Event::SessionEnded => {
+                self.held.release(|_, _| true, world, out);
+                *self = Self::default();
+            }
+            Event::Configured if self.config_lifts_a_limit(world) => self.lifting = Some(out.timer(SAVING)),
+            Event::Configured => self.follow_config(world),
+            Event::Timer(ticket) if self.lifting == Some(*ticket) => self.follow_config(world),
+            Event::Write(write @ Write { action: Action::Limit { name, value }, .. }) => {
+                let reply = self.set(*name, *value);
+                out.reply(world, write, reply);
+            }
+            Event::Costs(ticket, costs) => self.spend.take_reading(*ticket, costs),
+            Event::Asked(Hook::Clearance(step, ask)) if self.is_counting() => self.clear(step, ask, world, out),
+            Event::Asked(Hook::Spawning(spawning, ask)) => self.admit(&spawning.call_id, ask, world, out),
+            Event::Host(event) => self.observe(event, world, out),
+            _ => return,
+        }
+        let has_begun = !was_counting || matches!(event, Event::SessionStarted);
+        if self.is_counting() && has_begun && !world.session_id.is_empty() {
+            self.spend.catch_up(out);
+        }
+        self.settle(world, out);
+    }
+
+    fn draw(&self, _: &World, surfaces: &mut Surfaces) {
+        if self.is_counting() {
+            surfaces.holds_steps = Some(true);
+        }
+        if let Some(reason) = self.held.reasons().next() {
+            surfaces.status = Some(format!("‖ paused: {reason} · /limit raises it"));
+        }
+    }
+
+    fn publish(&self, live: &mut Live) {
+        live.limits = self.kept.in_force;
+    }
+
+    fn remember(&self, memory: &mut Memory) {
+        memory.keep(NAME, &Kept { costs: self.spend.costs.clone(), ..self.kept.clone() });
+    }
+}
+
+impl Limits {
+    fn is_counting(&self) -> bool {
+        self.kept.in_force.session_usd.is_some() || self.kept.in_force.agent_usd.is_some()
+    }
+
+    fn config_lifts_a_limit(&self, world: &World) -> bool {
+        let is_lifted = |name| self.kept.configured.get(name).is_some() && world.config.limits.get(name).is_none();
+        Limit::ALL.into_iter().any(is_lifted)
+    }
+
+    fn follow_config(&mut self, world: &World) {
+        for name in Limit::ALL {
+            let written = world.config.limits.get(name);
+            if written != self.kept.configured.get(name) {
+                self.kept.in_force.set(name, written);
+            }
+        }
+        self.kept.configured = world.config.limits;
+        self.lifting = None;
+    }
+
+    fn set(&mut self, name: Limit, value: Option<f64>) -> Reply {
+        if let Some(Err(cause)) = value.map(|value| name.check(value)) {
+            return Reply::failed(cause);
+        }
+        self.kept.in_force.set(name, value);
+        Reply::noted(format!("{} is now {}", name.title(), name.amount(value)))
+    }
+
+    fn command(&mut self, args: &str, ask: &Ask<CommandAnswer>, world: &World, out: &mut Out) {
+        let (word, amount) = split_word(args);
+        let Ok(name) = word.parse::<Limit>() else {
+            let line = |name: Limit| format!("{} is {}.", name.title(), name.amount(self.kept.in_force.get(name)));
+            return ask.say(&format!("{}\n{USAGE}", Limit::ALL.map(line).join("\n")));
+        };
+        let value = match name.read(amount) {
+            Ok(value) => value,
+            Err(cause) => return ask.say(&cause),
+        };
+        let reply = self.set(name, value);
+        ask.say(reply.note.as_deref().unwrap_or_default());
+        let write =
+            Write { id: format!("command-{}", out.ticket()), session_id: None, action: Action::Limit { name, value } };
+        out.reply(world, &write, reply);
+    }
+
+    fn observe(&mut self, event: &HostEvent, world: &World, out: &mut Out) {
+        match event {
+            HostEvent::StepDone { agent_id, usage, .. } if self.is_counting() => {
+                self.spend.step_ended(agent_id, *usage, &world.prices, out);
+            }
+            HostEvent::TurnEnded { agent_id, .. } => self.held.release(|whose, _| whose == agent_id, world, out),
+            // The agents of a workflow share a call.
+            HostEvent::AgentStarted { call_id, .. } => {
+                if let Some(place) = self.admitted.iter().position(|admitted| admitted == call_id) {
+                    self.admitted.remove(place);
+                }
+            }
+            HostEvent::ToolDone { call_id, .. } => self.admitted.retain(|admitted| admitted != call_id),
+            _ => {}
+        }
+    }
+
+    fn clear(&mut self, step: &ClearanceRequest, ask: &Ask<ClearanceAnswer>, world: &World, out: &mut Out) {
+        if !self.spend.is_known() {
+            return self.early.push(keep_waiting(ask));
+        }
+        match reached(&self.kept.in_force, &self.spend.costs, &step.agent_id, world) {
+            Some(reason) if world.is_attended() => {
+                self.held.hold(&step.agent_id, ask, HoldCause::Limit, reason, world, out);
+            }
+            Some(reason) => {
+                let text = format!(
+                    "Stopped before the work was done: {reason}. Raise it under [limits] in the config of claude-mods-tui."
+                );
+                out.warn(world, &text);
+                ask.answer(|answer| answer.stop = Some(text));
+            }
+            None => {
+                self.spend.step_begins(&step.agent_id, &step.model);
+                if world.prices.of(&step.model).is_none() && self.kept.told.insert(step.model.clone()) {
+                    out.warn(
+                        world,
+                        &format!("{} has no price, so no limit counts it; give it one under [prices]", step.model),
+                    );
+                }
+            }
+        }
+    }
+
+    fn admit(&mut self, call_id: &CallId, ask: &Ask<SpawningAnswer>, world: &World, out: &mut Out) {
+        let running = world.roster.ids().len() + self.admitted.len();
+        let reason = match self.kept.in_force.agents {
+            Some(0) => "The user's limit allows no subagents in this session. Do this work yourself.".to_owned(),
+            Some(most) if running >= most as usize => format!(
+                "The user's limit is {} at once, and that many are running. Wait until one has finished and start this \
+                 one again, or do the work yourself.",
+                format::count(most as usize, "agent"),
+            ),
+            _ => return self.admitted.push(call_id.clone()),
+        };
+        let refusal = format!("a new agent was refused, with {running} running");
+        out.log(world, None, Payload::Failure(StepEntry::new(NAME, &refusal)));
+        ask.answer(|answer| answer.deny = Some(reason));
+    }
+
+    /// Lets go of what may go on, and warns of what is near its limit.
+    fn settle(&mut self, world: &World, out: &mut Out) {
+        let limits = self.kept.in_force;
+        let costs = &self.spend.costs;
+        let has_changed = |whose: &Loop, reason: &str| reached(&limits, costs, whose, world).as_deref() != Some(reason);
+        self.held.release(has_changed, world, out);
+        if self.spend.is_known() {
+            self.early.clear();
+        }
+        self.warn_once("session", "the session", costs.total(), limits.session_usd, world, out);
+        for id in world.roster.ids() {
+            let spent = self.spend.costs.of(&Some(id.clone()));
+            self.warn_once(id, &world.roster.name_of(id), spent, limits.agent_usd, world, out);
+        }
+    }
+
+    fn warn_once(&mut self, key: &str, who: &str, spent: f64, limit: Option<f64>, world: &World, out: &mut Out) {
+        let Some(limit) = limit.filter(|limit| *limit > 0.0 && spent >= limit * config::Limits::WARNING_SHARE) else {
+            return;
+        };
+        if self.kept.told.insert(format!("{key} {limit}")) {
+            let spent = format::dollars(spent);
+            out.warn(world, &format!("{who} has passed 80% of its limit: {spent} of {}", format::exact_dollars(limit)));
+        }
+    }
+}
+
+/// Why this loop may send no further request, if it may not.
+fn reached(limits: &config::Limits, costs: &Costs, whose: &Loop, world: &World) -> Option<String> {
+    if let Some(limit) = limits.session_usd
+        && costs.total() >= limit
+    {
+        return Some(format!("the session has reached its limit of {}", format::exact_dollars(limit)));
+    }
+    let id = whose.as_ref()?;
+    let limit = limits.agent_usd.filter(|limit| costs.of(whose) >= *limit)?;
+    Some(format!("{} has reached its limit of {}", world.roster.name_of(id), format::exact_dollars(limit)))
+}

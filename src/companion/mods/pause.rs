@@ -1,0 +1,179 @@
+//! Pause and go on: keeps one agent, or every loop of the session, from sending its next request.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::costs::Loop;
+use super::held::HeldSteps;
+use super::{Event, Memory, Mod, Out, World};
+use crate::api::log::HoldCause;
+use crate::api::reply::Reply;
+use crate::api::socket::protocol::{Action, Live, Write};
+use crate::companion::bridge::hook::Hook;
+use crate::companion::bridge::protocol::{AgentId, Command, EndReason, HostEvent, Surfaces, TurnId};
+use crate::sys::text::{excerpt, format};
+
+const NAME: &str = "pause";
+const REASON: &str = "paused by you";
+
+#[derive(Default)]
+pub struct Pause {
+    paused: Paused,
+    held: HeldSteps,
+    /// The turn that a write has interrupted. Any other that is aborted was ended by Esc.
+    interrupted: Option<TurnId>,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Paused {
+    session: bool,
+    agents: BTreeSet<AgentId>,
+}
+
+impl Paused {
+    fn covers(&self, whose: &Loop) -> bool {
+        self.session || whose.as_ref().is_some_and(|id| self.agents.contains(id))
+    }
+
+    fn is_empty(&self) -> bool {
+        !self.session && self.agents.is_empty()
+    }
+}
+
+impl Mod for Pause {
+    fn commands(&self) -> Vec<Command> {
+        vec![
+            Command {
+                name: "pause",
+                description: "Pause the session or an agent at its next step",
+                hint: "[agent id]",
+            },
+            Command { name: "unpause", description: "Let what is paused go on", hint: "[agent id]" },
+        ]
+    }
+
+    fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
+        match event {
+            Event::Restored(memory) => self.paused = memory.recall(NAME, world, out),
+            Event::SessionEnded => self.paused = Paused::default(),
+            Event::Asked(Hook::Clearance(step, ask)) if self.paused.covers(&step.agent_id) => {
+                self.held.hold(&step.agent_id, ask, HoldCause::Pause, REASON.to_owned(), world, out);
+            }
+            Event::Asked(Hook::Command(..)) => self.command(event, world, out),
+            Event::Write(write) => {
+                if let Some(reply) = self.steer(&write.action, world) {
+                    out.reply(world, write, reply);
+                }
+            }
+            Event::Host(HostEvent::TurnEnded { turn_id, agent_id, reason, .. }) => {
+                self.held.release(|whose, _| whose == agent_id, world, out);
+                if let Some(id) = agent_id {
+                    self.paused.agents.remove(id);
+                } else if *reason == EndReason::Aborted && self.interrupted.as_ref() != Some(turn_id) {
+                    self.escape(world, out);
+                }
+            }
+            _ => {}
+        }
+        self.held.release(|whose, _| !self.paused.covers(whose), world, out);
+    }
+
+    fn draw(&self, world: &World, surfaces: &mut Surfaces) {
+        // Before the greeting, this companion cannot know what its predecessor had paused.
+        if !world.session_id.is_empty() {
+            surfaces.holds_steps = Some(!self.paused.is_empty());
+        }
+        if self.paused.session {
+            surfaces.status = Some("‖ paused · /unpause goes on".to_owned());
+        } else if !self.paused.agents.is_empty() {
+            let agents = format::count(self.paused.agents.len(), "agent");
+            surfaces.status = Some(format!("‖ {agents} paused · /unpause goes on"));
+        }
+    }
+
+    fn publish(&self, live: &mut Live) {
+        live.paused = self.paused.session;
+        live.paused_agents = self.paused.agents.iter().map(AgentId::to_string).collect();
+    }
+
+    fn remember(&self, memory: &mut Memory) {
+        memory.keep(NAME, &self.paused);
+    }
+}
+
+impl Pause {
+    fn command(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
+        let named = |word: &str| (!word.is_empty()).then(|| word.to_owned());
+        let (action, ask) = if let Some((args, ask)) = event.command("pause") {
+            (Action::Pause { agent_id: named(args) }, ask)
+        } else if let Some((args, ask)) = event.command("unpause") {
+            (Action::Unpause { agent_id: named(args) }, ask)
+        } else {
+            return;
+        };
+        if let Some(reply) = self.steer(&action, world) {
+            ask.say(reply.note.as_deref().unwrap_or_default());
+            let write = Write { id: format!("command-{}", out.ticket()), session_id: None, action };
+            out.reply(world, &write, reply);
+        }
+    }
+
+    /// `None` for an action that another mod answers.
+    fn steer(&mut self, action: &Action, world: &World) -> Option<Reply> {
+        match action {
+            Action::Pause { agent_id: None } => {
+                self.paused.session = true;
+                Some(Reply::noted("The session pauses at its next step"))
+            }
+            Action::Pause { agent_id: Some(id) } => Some(self.pause_agent(id.as_str().into(), world)),
+            Action::Unpause { agent_id: None } if self.paused.is_empty() => Some(Reply::noted("Nothing was paused")),
+            Action::Unpause { agent_id: None } => {
+                self.paused = Paused::default();
+                Some(Reply::noted("The session goes on"))
+            }
+            Action::Unpause { agent_id: Some(id) } => Some(self.unpause_agent(&id.as_str().into(), world)),
+            Action::Interrupt { .. } => {
+                self.interrupted = world.running_turn().map(|turn| turn.id.clone());
+                None
+            }
+            _ => None,
+        }
+    }
+
+    fn pause_agent(&mut self, id: AgentId, world: &World) -> Reply {
+        if !world.roster.has(&id) {
+            return not_running(&id);
+        }
+        let reply = Reply::noted(format!("The {} pauses at its next step", world.roster.name_of(&id)));
+        self.paused.agents.insert(id);
+        reply
+    }
+
+    fn unpause_agent(&mut self, id: &AgentId, world: &World) -> Reply {
+        if !world.roster.has(id) {
+            return not_running(id);
+        }
+        if self.paused.session {
+            return Reply::failed("the whole session is paused; unpause that, without naming an agent");
+        }
+        let outcome = if self.paused.agents.remove(id) { "goes on" } else { "was not paused" };
+        Reply::noted(format!("The {} {outcome}", world.roster.name_of(id)))
+    }
+
+    fn escape(&mut self, world: &World, out: &mut Out) {
+        if self.paused.is_empty() {
+            return;
+        }
+        self.paused = Paused::default();
+        let write =
+            Write { id: format!("esc-{}", out.ticket()), session_id: None, action: Action::Unpause { agent_id: None } };
+        out.reply(world, &write, Reply::noted("Esc ended the pause"));
+        out.tell("Esc ended the pause.");
+    }
+}
+
+fn not_running(id: &AgentId) -> Reply {
+    Reply::failed(format!("no agent with the id `{}` is running; /hub list has the ids", excerpt(id, 40)))
+}

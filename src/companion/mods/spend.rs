@@ -1,0 +1,62 @@
+//! What each loop of the session has cost, while a spending limit is set.
+//!
+//! The transcripts have the true sums, also from before a restart or a resume, but are written late. So a step's cost
+//! is added to what its loop had spent when it began, and the larger of the two figures counts. No step counts twice.
+
+use std::collections::BTreeMap;
+
+use super::costs::{Costs, Loop};
+use super::{Effect, Out};
+use crate::companion::bridge::protocol::Ticket;
+use crate::sys::prices::Prices;
+use crate::sys::usage::Usage;
+
+#[derive(Default)]
+pub struct Spend {
+    pub costs: Costs,
+    under_way: BTreeMap<Loop, Step>,
+    /// The reading without which `costs` may lack a step.
+    awaited: Option<Ticket>,
+}
+
+struct Step {
+    model: String,
+    spent_before: f64,
+}
+
+impl Spend {
+    pub fn is_known(&self) -> bool {
+        self.awaited.is_none()
+    }
+
+    /// For when steps have gone uncounted.
+    pub fn catch_up(&mut self, out: &mut Out) {
+        self.awaited = Some(read(out));
+    }
+
+    pub fn take_reading(&mut self, ticket: Ticket, read: &Costs) {
+        self.awaited.take_if(|awaited| *awaited <= ticket);
+        self.costs.raise(None, read.main);
+        for (id, dollars) in &read.agents {
+            self.costs.raise(Some(id.clone()), *dollars);
+        }
+    }
+
+    pub fn step_begins(&mut self, whose: &Loop, model: &str) {
+        self.under_way.insert(whose.clone(), Step { model: model.to_owned(), spent_before: self.costs.of(whose) });
+    }
+
+    pub fn step_ended(&mut self, whose: &Loop, usage: Option<Usage>, prices: &Prices, out: &mut Out) {
+        let Some(step) = self.under_way.remove(whose) else { return self.catch_up(out) };
+        let dollars = usage.and_then(|usage| prices.dollars(&step.model, usage)).unwrap_or(0.0);
+        self.costs.raise(whose.clone(), step.spent_before + dollars);
+        // Only the transcript tells of fast mode, searches and the longer cache.
+        read(out);
+    }
+}
+
+fn read(out: &mut Out) -> Ticket {
+    let ticket = out.ticket();
+    out.effect(Effect::ReadCosts(ticket));
+    ticket
+}
