@@ -32,6 +32,13 @@ impl Costs {
         }
     }
 
+    pub fn raise_all(&mut self, other: &Self) {
+        self.raise(None, other.main);
+        for (id, dollars) in &other.agents {
+            self.raise(Some(id.clone()), *dollars);
+        }
+    }
+
     /// Never lowers it.
     pub fn raise(&mut self, whose: Loop, dollars: f64) {
         let known = self.of_mut(whose);

@@ -76,6 +76,16 @@ fn a_step_counts_once_whether_the_transcript_is_early_or_late() {
 }
 
 #[test]
+fn a_limit_that_is_set_later_counts_a_step_that_no_transcript_has_yet() {
+    let mut bench = Bench::new("2.1.358", &limited(""));
+    bench.step("t", "m");
+    spend_a_dollar(&mut bench);
+    bench.configure(&limited("session_usd = 1"));
+    transcript_shows(&mut bench, 0.0);
+    assert!(!goes(&mut bench));
+}
+
+#[test]
 fn a_raised_limit_survives_a_restart_and_yields_to_a_change_of_the_config() {
     let mut bench = Bench::new("2.1.358", &limited("session_usd = 1"));
     bench.write(json!({"id": "1", "action": "limit", "name": "session_usd", "value": 8}));

@@ -161,8 +161,12 @@ impl Limits {
 
     fn observe(&mut self, event: &HostEvent, world: &World, out: &mut Out) {
         match event {
-            HostEvent::StepDone { agent_id, usage, .. } if self.is_counting() => {
-                self.spend.step_ended(agent_id, *usage, &world.prices, out);
+            HostEvent::Step(step) => self.spend.loop_begins(&step.agent_id, &step.model),
+            HostEvent::StepDone { agent_id, usage, .. } => {
+                self.spend.hear_step(agent_id, *usage, &world.prices);
+                if self.is_counting() {
+                    self.spend.step_ended(agent_id, *usage, &world.prices, out);
+                }
             }
             HostEvent::TurnEnded { agent_id, .. } => self.held.release(|whose, _| whose == agent_id, world, out),
             // The agents of a workflow share a call.

@@ -15,6 +15,10 @@ use crate::sys::usage::Usage;
 pub struct Spend {
     pub costs: Costs,
     under_way: BTreeMap<Loop, Step>,
+    /// The steps that this companion has heard of, also with no limit set. A busy machine writes its transcripts very late.
+    heard: Costs,
+    /// The model with which each loop began.
+    models: BTreeMap<Loop, String>,
     /// The reading without which `costs` may lack a step.
     awaited: Option<Ticket>,
 }
@@ -31,14 +35,24 @@ impl Spend {
 
     /// For when steps have gone uncounted.
     pub fn catch_up(&mut self, out: &mut Out) {
+        self.costs.raise_all(&self.heard);
         self.awaited = Some(read(out));
     }
 
     pub fn take_reading(&mut self, ticket: Ticket, read: &Costs) {
         self.awaited.take_if(|awaited| *awaited <= ticket);
-        self.costs.raise(None, read.main);
-        for (id, dollars) in &read.agents {
-            self.costs.raise(Some(id.clone()), *dollars);
+        self.costs.raise_all(read);
+    }
+
+    pub fn loop_begins(&mut self, whose: &Loop, model: &str) {
+        self.models.insert(whose.clone(), model.to_owned());
+    }
+
+    pub fn hear_step(&mut self, whose: &Loop, usage: Option<Usage>, prices: &Prices) {
+        if let Some(usage) = usage
+            && let Some(model) = self.models.get(whose)
+        {
+            *self.heard.of_mut(whose.clone()) += prices.dollars(model, usage).unwrap_or(0.0);
         }
     }
 
