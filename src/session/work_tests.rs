@@ -80,6 +80,19 @@ fn counts_are_net_until_something_else_changes_the_file() {
 }
 
 #[test]
+fn a_new_file_has_lost_no_lines_though_something_else_changed_it_between_edits() {
+    let result = json!({"type": "create", "filePath": FILE, "structuredPatch": []});
+    let created = start().did("Write", json!({"file_path": FILE, "content": "a\nunused\nb\n"}), "ok", result);
+    let rewritten = created.wrote("a\nb\n", "a\nc\nd\n");
+    for (sample, added) in [(rewritten.clone(), 3), (rewritten.edited_blindly("unknown", "e\nf"), 4)] {
+        let folder = tempfile::tempdir().unwrap();
+        let changes = read(folder.path(), &[&sample]).changes;
+        let file = &changes.files(Scope::Session)[0];
+        assert_eq!((file.status, file.lines), (FileStatus::Added, Lines { added, removed: 0 }));
+    }
+}
+
+#[test]
 fn failed_calls_and_copies_do_not_count() {
     let mut sample = start().edited_blindly("a", "b");
     sample.text = sample.text.repeat(2);

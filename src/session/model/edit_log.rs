@@ -204,7 +204,8 @@ impl FileLog {
             let mut overlapping = inputs.iter().filter(|input| input.overlaps);
             let overlap = overlapping.any(|input| edits.iter().any(|edit| edit.author == input.author));
             let unchanged = rows.by_scope.remove(&scope).filter(|row| row.edits == edits && row.overlap == overlap);
-            by_scope.insert(scope, unchanged.unwrap_or_else(|| Arc::new(row(path, cast.folder, edits, overlap))));
+            by_scope
+                .insert(scope, unchanged.unwrap_or_else(|| Arc::new(row(path, cast.folder, scope, edits, overlap))));
         }
         *rows = Rows { inputs, by_scope };
         true
@@ -253,7 +254,28 @@ fn edits_during(records: &[Record], agent: &Agent) -> bool {
     records.get(first_after_start).is_some_and(|record| record.order < agent.work.last)
 }
 
-fn row(absolute: &Arc<str>, folder: Option<&str>, edits: Vec<Edit>, overlap: bool) -> ChangedFile {
+/// The sum of several chains counts a line twice where one chain wrote it and a later one removed it. That cannot be
+/// told in general, but a new file has lost no lines, and a deleted one has gained none.
+fn across_chains(sum: Lines, scope: Scope, edits: &[Edit]) -> Lines {
+    let was_created = edits.first().is_some_and(|edit| edit.patch.created);
+    let is_deleted = edits.last().is_some_and(|edit| edit.patch.deleted);
+    match (was_created, is_deleted) {
+        (false, false) => sum,
+        (true, true) => Lines::default(),
+        (false, true) => Lines { added: 0, removed: sum.removed.saturating_sub(sum.added) },
+        // The file's length would count the lines of other authors.
+        (true, false) if matches!(scope, Scope::Agent(_)) => {
+            Lines { added: sum.added.saturating_sub(sum.removed), removed: 0 }
+        }
+        (true, false) => {
+            let grown = |length: u64, edit: &Edit| (length + edit.lines.added).saturating_sub(edit.lines.removed);
+            let added = edits.iter().fold(0, |length, edit| edit.patch.length.unwrap_or(grown(length, edit)));
+            Lines { added, removed: 0 }
+        }
+    }
+}
+
+fn row(absolute: &Arc<str>, folder: Option<&str>, scope: Scope, edits: Vec<Edit>, overlap: bool) -> ChangedFile {
     let mut lines = Lines::default();
     let weave = Weave::of(edits.iter().map(|edit| &*edit.patch));
     for region in weave.chains.iter().flat_map(|chain| &chain.regions) {
@@ -267,6 +289,9 @@ fn row(absolute: &Arc<str>, folder: Option<&str>, edits: Vec<Edit>, overlap: boo
         (Some(first), _) if first.patch.created => FileStatus::Added,
         _ => FileStatus::Modified,
     };
+    if weave.chains.len() > 1 {
+        lines = across_chains(lines, scope, &edits);
+    }
     let authors: indexmap::IndexSet<Author> = edits.iter().map(|edit| edit.author).collect();
     let mut turns: Vec<u64> = edits.iter().filter_map(|edit| edit.turn).collect();
     turns.sort_unstable();

@@ -21,6 +21,8 @@ pub struct Patch {
     /// Hashes of the whole file, where it is known.
     pub before: Option<u64>,
     pub after: Option<u64>,
+    /// How many lines the whole file has afterwards, where that is known.
+    pub length: Option<u64>,
     pub created: bool,
     pub deleted: bool,
     pub is_binary: bool,
@@ -50,6 +52,10 @@ pub fn flattened(line: &str) -> String {
     let line = line.trim_end_matches(['\r', '\n']);
     let rest = line.trim_start_matches('\t');
     "  ".repeat(line.len() - rest.len()) + rest
+}
+
+pub fn likeness(line: &str) -> u32 {
+    fingerprint(flattened(line)) as u32
 }
 
 /// Undoes `flattened` for a line of a file that is indented with tabs.
@@ -103,6 +109,7 @@ impl Patch {
         if !listing.is_whole {
             patch.before = None;
             patch.after = None;
+            patch.length = None;
             patch.is_partial = replacements(call).iter().any(|replacement| replacement.everywhere);
             for stretch in &mut patch.stretches {
                 stretch.start = stretch.start.map(|start| start + listing.skipped);
@@ -130,6 +137,7 @@ impl Patch {
 
     fn between(old: &str, new: &str) -> Self {
         let mut patch = Self { before: Some(hash_of_file(old)), after: Some(hash_of_file(new)), ..Self::default() };
+        patch.length = Some(new.split_inclusive('\n').count() as u64);
         patch.add_difference(old, new, true);
         patch
     }
@@ -172,7 +180,7 @@ impl Patch {
 
     fn push(&mut self, mark: Mark, text: String) {
         self.is_binary |= text.contains('\0');
-        self.lines.push(Line { mark, hash: fingerprint(&text), likeness: fingerprint(flattened(&text)) as u32 });
+        self.lines.push(Line { mark, hash: fingerprint(&text), likeness: likeness(&text) });
         self.texts.push(text);
     }
 
