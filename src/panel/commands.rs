@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::state::composer::{Errand, Recipient};
 use super::state::effect::{Effect, Rerun};
+use super::state::letters;
 use super::state::request::{Attempt, Choice, Dialog, Request};
 use super::state::shared::Shared;
 use super::widgets::key_table::Verb;
@@ -12,6 +13,7 @@ use crate::api::socket::protocol::{Action, Live, PinScope};
 use crate::session::Origin;
 use crate::session::claude::locate::Found;
 use crate::session::fleet::{Card, Summary};
+use crate::session::model::quote::Quote;
 use crate::session::model::standing;
 use crate::session::{Agent, AgentStatus, Session, Source, Turn};
 use crate::sys::config::{Method, Switch};
@@ -30,6 +32,8 @@ pub struct Aim<'a> {
     /// The text that its detail shows.
     pub body: Option<Source>,
     pub is_growing: bool,
+    /// The lines that are selected in a diff, or the one under its cursor.
+    pub quote: Option<Quote>,
 }
 
 impl Aim<'_> {
@@ -54,7 +58,8 @@ pub fn run(verb: Verb, aim: &Aim<'_>, shared: &Shared, steps_shown: bool) -> Opt
         Verb::Rate => Ok(Request::errand(Errand::Rate)),
         Verb::ReloadRules => Ok(Request::Write(Action::ReloadRules)),
         Verb::EditRule => Err("select a rule, a hit or a changed file first".to_owned()),
-        Verb::PreviousHunk => Err("open a changed file first".to_owned()),
+        Verb::PreviousHunk | Verb::Select | Verb::Comment => Err("open a changed file first".to_owned()),
+        Verb::SendComments => letters::ask_to_send(shared),
         Verb::Permission => review(shared),
         Verb::Release => release_queue(shared),
         Verb::Sooner | Verb::Later => Err("select a prompt in the queue first".to_owned()),
@@ -282,6 +287,9 @@ fn jump(aim: &Aim<'_>) -> Attempt {
 }
 
 fn copy(aim: &Aim<'_>, whole: bool) -> Attempt {
+    if let Some(quote) = &aim.quote {
+        return Ok(Request::copy(quote.text()));
+    }
     let source = aim.body.clone().ok_or("there is nothing to copy")?;
     Ok(Request::Effect(Effect::CopyBody { source, whole }))
 }

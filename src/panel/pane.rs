@@ -77,6 +77,9 @@ pub trait Pane {
     /// The person is typing a text to find in its detail.
     fn look_for(&mut self, _query: &str) {}
 
+    /// What the person selected in its detail has been used.
+    fn end_selection(&mut self) {}
+
     /// Slow work that it wants done now.
     fn job(&self, _view: View<'_>) -> Option<Job> {
         None

@@ -7,6 +7,7 @@ mod support;
 
 mod changes;
 mod commands;
+mod comments;
 mod compaction;
 mod decisions;
 mod drafting;

@@ -11,7 +11,7 @@ use crate::panel::widgets::key_table::Verb;
 use crate::session::sample::Sample;
 use crate::sys::paths::Paths;
 
-const AUTH: &str = "/src/api-server/src/auth.rs";
+pub const AUTH: &str = "/src/api-server/src/auth.rs";
 
 fn outcome(sample: Sample, id: &str, result: Value) -> Sample {
     let block = json!({"type": "tool_result", "tool_use_id": id, "content": "done"});
@@ -19,7 +19,7 @@ fn outcome(sample: Sample, id: &str, result: Value) -> Sample {
 }
 
 /// Replaces one line of `AUTH`.
-fn edit(sample: Sample, id: &str, line: u64, old: &str, new: &str) -> Sample {
+pub fn edit(sample: Sample, id: &str, line: u64, old: &str, new: &str) -> Sample {
     let lines = [" {".to_owned(), format!("-{old}"), format!("+{new}"), " }".to_owned()];
     let hunk = json!({"oldStart": line - 1, "oldLines": 3, "newStart": line - 1, "newLines": 3, "lines": lines});
     let sample = sample.call("high", id, "Edit", json!({"file_path": AUTH, "old_string": old, "new_string": new}));
@@ -27,7 +27,7 @@ fn edit(sample: Sample, id: &str, line: u64, old: &str, new: &str) -> Sample {
 }
 
 /// Writes a new file.
-fn create(sample: Sample, path: &str, content: &str) -> Sample {
+pub fn create(sample: Sample, path: &str, content: &str) -> Sample {
     let sample = sample.call("high", "w", "Write", json!({"file_path": path, "content": content}));
     outcome(sample, "w", json!({"type": "create", "filePath": path, "content": content, "structuredPatch": []}))
 }
@@ -45,7 +45,7 @@ fn rig(columns: u16, rows: u16) -> Rig {
 }
 
 /// Presses each key after a pause, and lets the diff load.
-fn after(rig: &mut Rig, keys: &str) -> String {
+pub fn after(rig: &mut Rig, keys: &str) -> String {
     for key in keys.split_whitespace() {
         rig.wait(2_000);
         rig.press(key);
@@ -62,7 +62,7 @@ fn after(rig: &mut Rig, keys: &str) -> String {
 }
 
 #[track_caller]
-fn assert_shows(screen: &str, texts: &[&str]) {
+pub fn assert_shows(screen: &str, texts: &[&str]) {
     let squeezed = screen.split_whitespace().collect::<Vec<_>>().join(" ");
     for text in texts {
         assert!(squeezed.contains(text), "no {text:?} in\n{screen}");
@@ -114,4 +114,9 @@ fn a_long_diff_pages_to_its_end_at_any_size_and_a_binary_one_says_so() {
     let mut rig = rig(60, 40);
     rig.append(|sample| create(sample, "/src/api-server/logo.png", "PNG\0\0"));
     assert_shows(&after(&mut rig, "C enter"), &["A binary file"]);
+    assert_shows(&after(&mut rig, "#"), &["no lines to select"]);
+    let mut rig = self::rig(60, 40);
+    rig.append(|sample| create(sample, "/src/api-server/huge.txt", &"\n".repeat(200_001)));
+    assert_shows(&after(&mut rig, "C"), &["A huge.txt +200k"]);
+    assert_shows(&after(&mut rig, "enter"), &["Too large to show"]);
 }

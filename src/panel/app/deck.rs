@@ -177,6 +177,11 @@ impl Deck {
         pane.steer(verb, stance.view(cursor, shared), drawn)
     }
 
+    pub fn end_selection(&mut self) {
+        let place = self.focused_place();
+        self.slots[place].pane.end_selection();
+    }
+
     /// Tells a pane that its key was pressed, and where.
     pub fn announce(&mut self, key: Verb, shared: &Shared) {
         let aim = self.aim(shared);

@@ -76,6 +76,8 @@ fn session(canvas: &mut Canvas<'_>, mut area: Rect, app: &App) {
         }
     } else if deck.focus == Verb::Queue {
         send_box(canvas, &mut area, app);
+    } else if matches!(app.mode, Mode::Compose) {
+        app.send_box.draw_open(canvas, &mut area, shared);
     } else {
         deck.focused().pane.draw_band(canvas, &mut area, deck.view(deck.focused(), shared));
     }

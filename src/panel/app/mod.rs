@@ -2,6 +2,9 @@
 
 #[cfg(test)]
 mod changes_tests;
+mod comments;
+#[cfg(test)]
+mod comments_tests;
 mod deck;
 mod drafting;
 mod draw;

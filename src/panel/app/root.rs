@@ -16,6 +16,7 @@ use crate::panel::parts::permission::Review;
 use crate::panel::parts::question::Question;
 use crate::panel::parts::send_box::SendBox;
 use crate::panel::state::bookmark::{Bookmark, Seen};
+use crate::panel::state::comments::Comments;
 use crate::panel::state::composer::Composer;
 use crate::panel::state::effect::{Effect, Msg, Wants};
 use crate::panel::state::fleet::Waiting;
@@ -132,6 +133,7 @@ impl App {
         self.close_stale_review();
         let is_writing = matches!(self.mode, Mode::Compose);
         self.send_box.completion.follow(is_writing.then_some(&self.send_box.composer));
+        self.settle_comments();
         std::mem::take(&mut self.effects)
     }
 
@@ -144,6 +146,7 @@ impl App {
             }
             Msg::Body(source, body) => self.deck.detail.body = Some((source, body)),
             Msg::Log(update) if Some(&update.session_id) == self.shared.followed.id.as_ref() => self.logged(update),
+            Msg::Comments(id, stored) if Some(&id) == self.shared.followed.id.as_ref() => self.restore_comments(stored),
             Msg::LogChanged => self.shared.log_changes += 1,
             Msg::Link(socket, link) if Some(socket.as_path()) == self.shared.history.socket() => {
                 self.shared.link = link;
@@ -151,6 +154,7 @@ impl App {
             }
             Msg::News(pane, key, news) => self.deliver(pane, key, news),
             Msg::Replied(write_id, reply) => {
+                self.shared.comments.replied(&write_id, &reply);
                 let outcome = self.send_box.replied(&write_id, reply);
                 self.keep_drafts();
                 self.carry_out(outcome);
@@ -163,7 +167,7 @@ impl App {
             }
             Msg::RuleSaved(outcome) => self.rule_saved(outcome),
             Msg::Done(outcome) => self.carry_out(outcome.map(Request::Say)),
-            Msg::Input(_) | Msg::Tick | Msg::Log(_) | Msg::Link(..) => {}
+            Msg::Input(_) | Msg::Tick | Msg::Log(_) | Msg::Comments(..) | Msg::Link(..) => {}
         }
     }
 
@@ -223,6 +227,7 @@ impl App {
         self.shared.link = Link::default();
         self.shared.hidden_work = None;
         self.shared.bookmark = Bookmark::default();
+        self.shared.comments = Comments::default();
         self.deck.leave_session();
         self.before_run = None;
         // What is being typed stays in the box, but a question about the old session is void.
@@ -234,6 +239,7 @@ impl App {
     fn logged(&mut self, update: LogUpdate) {
         for entry in &update.entries {
             self.send_box.logged(entry);
+            self.shared.comments.logged(entry);
         }
         self.keep_drafts();
         let history = &mut self.shared.history;

@@ -125,6 +125,8 @@ fn sense_in_lists(verb: Verb) -> Sense {
         Send | Stop | Open | Wrong | Draft | Permission | EditRule | ReloadRules => Sense::Aimed,
         Sooner | Later | Release | Pause => Sense::Aimed,
         Copy | CopyAll | Pane | NextNeed | Quit | TooLow | TooHigh => Sense::Aimed,
+        Select => Sense::Move,
+        Comment => Sense::Aimed,
         Palette => Sense::Opener,
         _ => Sense::Command,
     }

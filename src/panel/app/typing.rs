@@ -16,9 +16,9 @@ pub const PAUSE_IN_SENTENCE: Millis = 1_500;
 
 /// Common beginnings that have the shape of a deliberate run. `show` and `send` cannot be among them, since `how` and
 /// `end` begin messages.
-const BEGINNINGS: &str = "1st,go,ok,png,pngs,pnpm,pnpx,same,save,say,scratch,search,second,see,seems,set,ship,should,\
-show me,simplify,since,skip,so,some,something,sorry,sort,sounds,spawn,split,squash,ssh,start,stash,status,step,still,\
-stop,sudo,suggest,summarise,summarize,sure,switch";
+const BEGINNINGS: &str = "#,##,###,1st,go,OK,ok,png,pngs,pnpm,pnpx,same,save,say,scratch,search,second,see,seems,\
+set,ship,should,show me,simplify,since,skip,so,some,something,sorry,sort,sounds,spawn,split,squash,ssh,start,\
+stash,status,step,still,stop,sudo,suggest,summarise,summarize,sure,switch";
 /// No beginning is longer.
 const REMEMBERED: usize = 16;
 

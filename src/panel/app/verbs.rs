@@ -156,7 +156,7 @@ impl App {
             Verb::Suspend => self.effects.push(Effect::Suspend),
             Verb::Quit => self.effects.push(Effect::Quit),
             Verb::Submit => {
-                let attempt = self.send_box.submit(&self.shared);
+                let attempt = self.submit_comment().unwrap_or_else(|| self.send_box.submit(&self.shared));
                 self.conclude(attempt);
             }
             Verb::Newline => composer.paste("\n"),
@@ -235,6 +235,8 @@ impl App {
                 self.serve(*opening)?;
                 self.awaited_draft = Some(AwaitedDraft { line });
             }
+            Request::Comment(comment) => self.open_comment(*comment)?,
+            Request::SendComments(routing) => self.send_comments(routing)?,
             Request::Say(text) => self.say(&text),
             Request::Ask(dialog) => {
                 self.mode = Mode::Question(Question::new(dialog));

@@ -83,7 +83,13 @@ impl Pane for Agents {
     fn aim<'a>(&self, index: usize, View { shared, .. }: View<'a>) -> Aim<'a> {
         let agent = &agents(shared)[index];
         let turn = agent.turn.and_then(|at| shared.session()?.turn_at(at));
-        Aim { turn, agent: Some(agent), body: agent.source.clone(), is_growing: agent.status == AgentStatus::Running }
+        Aim {
+            turn,
+            agent: Some(agent),
+            body: agent.source.clone(),
+            is_growing: agent.status == AgentStatus::Running,
+            ..Aim::default()
+        }
     }
 
     /// A new agent must never slip under a key that was meant for the selected one.

@@ -7,6 +7,8 @@ mod agents;
 mod attention;
 mod cards;
 mod changes;
+mod comment_words;
+mod comments;
 mod context;
 mod decisions;
 mod draft;
@@ -39,6 +41,7 @@ pub fn all() -> Vec<Box<dyn Pane>> {
         Box::new(decisions::Decisions),
         Box::new(rules::Rules),
         Box::<verdict::Verdict>::default(),
+        Box::<comments::CommentList>::default(),
         Box::new(journal::Journal),
         Box::<draft::DraftPane>::default(),
         Box::new(kernel::Kernel),

@@ -116,7 +116,7 @@ impl Pane for Turns {
             }
             None => shared.session().map(|session| session.source_of(turn).joined_with(&folded.reports)),
         };
-        Aim { turn: Some(turn), agent: None, body, is_growing: shared.is_running(folded.latest()) }
+        Aim { turn: Some(turn), body, is_growing: shared.is_running(folded.latest()), ..Aim::default() }
     }
 }
 

@@ -41,6 +41,8 @@ pub fn held(canvas: &mut Canvas<'_>, row: Rect, effect: &Effect) {
     let doing = match effect {
         Effect::Write(..) | Effect::Rerun(_) => "sending",
         Effect::Copy(_) | Effect::CopyBody { .. } => "copying",
+        Effect::KeepComment(_) => "keeping",
+        Effect::DropComment(_) => "dropping",
         Effect::Quit | Effect::Suspend => "leaving",
         _ => "opening",
     };

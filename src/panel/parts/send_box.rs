@@ -16,6 +16,7 @@ use crate::panel::pane::{Hint, hints, reworded};
 use crate::panel::state::composer::{Composer, Errand, Recipient};
 use crate::panel::state::effect::Effect;
 use crate::panel::state::job::Job;
+use crate::panel::state::letters;
 use crate::panel::state::outbox::{Message, Outbox, Stage};
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::shared::Shared;
@@ -157,6 +158,9 @@ impl SendBox {
             return reworded(hints(&[Verb::Timing, Verb::Submit, Verb::Close]), Verb::Timing, "complete");
         }
         match &self.composer.recipient {
+            Recipient { errand: Some(Errand::Comment(_)), .. } => {
+                reworded(hints(&[Verb::Submit, Verb::Newline, Verb::Close]), Verb::Submit, "keep")
+            }
             Recipient { errand: Some(_), .. } => hints(&[Verb::Submit, Verb::Close]),
             Recipient { agent_id: None, .. } => hints(&[Verb::Submit, Verb::Timing, Verb::Newline, Verb::Close]),
             _ => hints(&[Verb::Submit, Verb::Newline, Verb::Close]),
@@ -172,6 +176,7 @@ impl SendBox {
         let (title, foot) = match recipient.errand {
             Some(Errand::Deny(_)) => ("deny, because".to_owned(), "the model reads this"),
             Some(Errand::Limit(name)) => (name.title().to_lowercase(), "a number, or off"),
+            Some(Errand::Comment(_)) => letters::box_labels(shared),
             Some(Errand::Rate) => ("rate a prompt".to_owned(), "it will not be run"),
             Some(Errand::AgentModel) => ("model for new agents".to_owned(), "any id; empty unpins"),
             Some(Errand::EditQueued(_)) => ("edit a queued prompt".to_owned(), "it keeps its place"),
@@ -222,6 +227,7 @@ fn errand_action(errand: Errand, text: String, shared: &Shared) -> Result<Action
         Errand::Deny(request) => Action::Permit { request, allow: false, reason: Some(text) },
         Errand::Rate => Action::Rate { text },
         Errand::Limit(name) => Action::Limit { name, value: name.read(&text)? },
+        Errand::Comment(_) => return Err("a comment is kept, and sent with the others".to_owned()),
         Errand::AgentModel => Action::AgentModel { model: Some(text) },
         Errand::EditQueued(wanted) => {
             let queued = shared.queue().iter().find(|queued| fingerprint(&queued.id) == wanted);

@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 
 use super::jobs::Jobs;
 use super::terminal::{self, Terminal};
-use super::{fleet_feed, link, log_feed, programs, seen_store, transcript_feed};
+use super::{comment_store, fleet_feed, link, log_feed, programs, seen_store, transcript_feed};
 use crate::panel::app::{App, draw};
 use crate::panel::state::effect::{Effect, Messages, Msg, Wants};
 use crate::panel::state::settings::Settings;
@@ -131,6 +131,8 @@ impl Panel {
             Effect::SaveRule(draft, project) => {
                 let _ = messages.send(Msg::RuleSaved(draft.save(&self.paths, &project)));
             }
+            Effect::KeepComment(comment) => self.tell_if_unstored(comment_store::save(&self.paths, &comment)),
+            Effect::DropComment(comment) => self.tell_if_unstored(comment_store::remove(&self.paths, &comment)),
             Effect::Edit(file, line) => {
                 if let Err(cause) = self.terminal.lend(|| programs::edit(&file, line))? {
                     let _ = messages.send(Msg::Done(Err(cause)));
@@ -150,6 +152,20 @@ impl Panel {
         Ok(())
     }
 
+    fn tell_if_unstored(&self, outcome: std::io::Result<()>) {
+        if let Err(error) = outcome {
+            let _ = self.messages.send(Msg::Done(Err(format!("cannot store the comments: {error}"))));
+        }
+    }
+
+    fn load_comments(&self, session_id: &str) {
+        let stored = comment_store::load(&self.paths, session_id);
+        let _ = self.messages.send(Msg::Comments(session_id.to_owned(), stored.comments));
+        if let Some(trouble) = stored.trouble {
+            let _ = self.messages.send(Msg::Done(Err(trouble)));
+        }
+    }
+
     fn tell_fleet(&self, request: fleet_feed::Request) {
         let _ = self.fleet.as_ref().map(|fleet| fleet.send(request));
     }
@@ -161,6 +177,9 @@ impl Panel {
             tracing::info!(session = wants.log_of, "following");
             let _ = self.log.send(log_feed::Request::Follow(wants.log_of.clone()));
             self.tell_fleet(fleet_feed::Request::Followed(wants.log_of.clone()));
+            if let Some(session_id) = &wants.log_of {
+                self.load_comments(session_id);
+            }
         }
         if self.fleet.is_none() && self.app.shared.followed.searched {
             self.fleet = Some(fleet_feed::start(

@@ -1,5 +1,6 @@
 //! All of the panel's I/O: the terminal, the threads that follow files, and the jobs of panes.
 
+mod comment_store;
 mod event_loop;
 mod fleet_feed;
 mod jobs;

@@ -22,6 +22,8 @@ pub enum Errand {
     Deny(u64),
     /// The new text of the queued prompt whose id has this fingerprint.
     EditQueued(u64),
+    /// The comment on lines that has this id.
+    Comment(u64),
 }
 
 #[derive(Clone, Debug)]

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::bookmark::Seen;
+use super::comments::Comment;
 use super::history::LogUpdate;
 use super::job::News;
 use super::settings::Settings;
@@ -25,6 +26,8 @@ pub enum Msg {
     Followed(Followed),
     Body(Source, Result<Body, String>),
     Log(LogUpdate),
+    /// The stored comments of this session.
+    Comments(String, Vec<Comment>),
     /// The other running sessions.
     Running {
         cards: Vec<Arc<Card>>,
@@ -56,6 +59,8 @@ pub enum Effect {
     SaveRule(crate::rules::draft::Draft, PathBuf),
     /// Stores how far a session has been seen.
     Remember(String, Seen),
+    KeepComment(Box<Comment>),
+    DropComment(Box<Comment>),
     Follow(crate::session::claude::locate::Found),
     ShowPane(u32),
     Notify(crate::sys::config::Notify, String),

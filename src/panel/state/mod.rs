@@ -1,11 +1,13 @@
 //! What all panes share, what comes in, and what can be asked for.
 
 pub mod bookmark;
+pub mod comments;
 pub mod composer;
 pub mod effect;
 pub mod fleet;
 pub mod history;
 pub mod job;
+pub mod letters;
 pub mod outbox;
 pub mod request;
 pub mod rule_form;

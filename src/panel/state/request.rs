@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::comments::Comment;
 use super::composer::{Errand, Recipient};
 use super::effect::Effect;
 use crate::api::socket::protocol::{Action, Permission};
@@ -30,6 +31,9 @@ pub enum Request {
     /// Opens the send box, with this text in front of the draft.
     Compose(Recipient, String),
     Review(Arc<Permission>),
+    /// Opens the box for a comment on lines.
+    Comment(Box<Comment>),
+    SendComments(Routing),
     /// Selects a row of a pane, and perhaps opens it.
     Show {
         pane: Verb,
@@ -44,6 +48,13 @@ pub enum Request {
     },
     /// Follows a session, and selects the turn at this offset.
     GoTo(Found, Option<u64>),
+}
+
+/// Where comments go.
+#[derive(Clone, Copy, Debug)]
+pub enum Routing {
+    ToAuthors,
+    ToMain,
 }
 
 /// A question with a few answers, each on a key.

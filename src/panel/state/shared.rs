@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 
 use super::bookmark::{Bookmark, Seen, Unseen};
+use super::comments::{Comment, Comments};
 use super::composer::Recipient;
 use super::fleet::Fleet;
 use super::history::History;
@@ -49,6 +50,9 @@ pub struct Shared {
     pub rule_form: Option<super::rule_form::RuleForm>,
     pub fleet: Fleet,
     pub bookmark: Bookmark,
+    pub comments: Comments,
+    /// The comment that was last opened in the box.
+    pub open_comment: Option<Comment>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -92,6 +96,8 @@ impl Shared {
             rule_form: None,
             fleet: Fleet::default(),
             bookmark: Bookmark::default(),
+            comments: Comments::default(),
+            open_comment: None,
         }
     }
 
@@ -313,6 +319,11 @@ impl Shared {
     pub fn is_connecting(&self) -> bool {
         let expects_companion = self.history.socket().is_some() || !self.history.loaded;
         self.link == Link::Connecting && expects_companion
+    }
+
+    /// For what is changed on this machine, and needs no companion.
+    pub fn may_keep(&self) -> Result<(), String> {
+        if self.read_only || self.is_demo { self.may_write() } else { Ok(()) }
     }
 
     /// The error says why writes are off.

@@ -1,6 +1,7 @@
-//! The place in a diff that is being read: a cursor on one line, the part in view, and finding.
+//! The place in a diff that is being read: a cursor on one line, a selection, the part in view, and finding.
 
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 
 use ratatui::layout::Rect;
 use ratatui::text::Line;
@@ -22,31 +23,70 @@ pub struct DiffView {
     top: usize,
     /// The cursor has moved by itself, so the last frame knows the top better.
     is_seeking: bool,
+    /// The line at which a selection began. It reaches to the cursor.
+    anchor: Option<usize>,
+    /// The width at the last key, which decides which lines share a row.
+    columns: usize,
 }
 
 /// A row of the diff, wrapped.
 struct Row {
     index: usize,
     lines: Vec<Line<'static>>,
+    /// How many of them are code. Notes follow.
+    code: usize,
 }
 
 impl DiffView {
     /// The cursor starts on the first changed line.
     pub fn new(diff: Diff) -> Self {
         let cursor = diff.lines.iter().position(is_changed).unwrap_or(0);
-        Self { diff, cursor, top: 0, is_seeking: false }
+        Self { diff, cursor, top: 0, is_seeking: false, anchor: None, columns: 0 }
     }
 
     /// Goes to where the reader was in an earlier diff of the same file.
     pub fn resume(&mut self, earlier: &Self) {
-        let Some(line) = earlier.line() else { return };
-        let code = self.diff.lines.iter().enumerate().filter(|(_, other)| other.kind != Kind::Heading);
-        let remoteness =
-            |other: &DiffLine| (other.text != line.text, other.old.abs_diff(line.old), other.new.abs_diff(line.new));
-        if let Some((index, _)) = code.min_by_key(|(_, other)| remoteness(other)) {
+        if let Some(index) = earlier.line().and_then(|line| self.most_like(line)) {
             self.cursor = index;
             self.top = index.saturating_sub(earlier.cursor.saturating_sub(earlier.top));
         }
+        self.anchor = earlier.anchor.and_then(|anchor| self.most_like(&earlier.diff.lines[anchor]));
+        self.columns = earlier.columns;
+    }
+
+    fn most_like(&self, line: &DiffLine) -> Option<usize> {
+        let code = self.diff.lines.iter().enumerate().filter(|(_, other)| other.kind != Kind::Heading);
+        let remoteness =
+            |other: &DiffLine| (other.text != line.text, other.old.abs_diff(line.old), other.new.abs_diff(line.new));
+        code.min_by_key(|(_, other)| remoteness(other)).map(|(index, _)| index)
+    }
+
+    pub fn lines(&self) -> &[DiffLine] {
+        &self.diff.lines
+    }
+
+    pub fn is_selecting(&self) -> bool {
+        self.anchor.is_some()
+    }
+
+    pub fn end_selection(&mut self) {
+        self.anchor = None;
+    }
+
+    /// The lines in the selected rows, or without a selection the line under the cursor.
+    pub fn selected(&self) -> impl Iterator<Item = &DiffLine> {
+        let rows = self.selected_rows(self.columns);
+        let is_selected = move |index: usize| match &rows {
+            Some(rows) => rows.contains(&self.diff.row_of(index, self.columns)),
+            None => index == self.cursor,
+        };
+        let lines = self.diff.lines.iter().enumerate();
+        lines.filter(move |(index, line)| line.kind != Kind::Heading && is_selected(*index)).map(|(_, line)| line)
+    }
+
+    fn selected_rows(&self, columns: usize) -> Option<RangeInclusive<usize>> {
+        let [one, other] = [self.anchor?, self.cursor].map(|index| self.diff.row_of(index, columns));
+        Some(one.min(other)..=one.max(other))
     }
 
     /// The line under the cursor. Of two that stand side by side, moving picks the new one.
@@ -64,7 +104,10 @@ impl DiffView {
         if frame.is_some() && std::mem::take(&mut self.is_seeking) {
             self.top = drawn.top;
         }
+        self.columns = columns;
         match verb {
+            Verb::Select if self.anchor.is_none() => self.anchor = Some(self.cursor),
+            Verb::Select | Verb::Back if self.anchor.is_some() => self.anchor = None,
             Verb::NextEdit => return Some(self.go_to_hunk(1)),
             Verb::PreviousHunk => return Some(self.go_to_hunk(-1)),
             Verb::NextMatch => return Some(self.go_to_match(query)),
@@ -125,7 +168,8 @@ impl DiffView {
         Ok(())
     }
 
-    /// Draws inside a frame, whose padding takes the cursor's mark. `heading` is asked with a hunk's number.
+    /// Draws inside a frame, whose padding takes the cursor's mark. `heading` is asked with a hunk's number, and
+    /// `notes` with a line's index, for what stands under it.
     pub fn draw(
         &self,
         canvas: &mut Canvas<'_>,
@@ -133,6 +177,7 @@ impl DiffView {
         query: &str,
         is_active: bool,
         heading: impl Fn(usize) -> Line<'static>,
+        notes: impl Fn(usize) -> Vec<Line<'static>>,
     ) {
         if self.diff.lines.is_empty() || area.is_empty() {
             return;
@@ -140,17 +185,33 @@ impl DiffView {
         let theme = canvas.theme;
         let height = usize::from(area.height);
         let look = Look { theme, columns: area.width.into(), colours_code: true, most_rows: height.max(2) };
-        let row = |index: usize| match &self.diff.lines[index] {
-            line if line.kind == Kind::Heading => Row { index, lines: vec![heading(line.hunk)] },
-            _ => Row { index, lines: self.diff.draw_row(index, look) },
+        let row = |index: usize| {
+            let line = &self.diff.lines[index];
+            let mut lines = match line.kind {
+                Kind::Heading => vec![heading(line.hunk)],
+                _ => self.diff.draw_row(index, look),
+            };
+            let code = lines.len();
+            let beside = line.partner.filter(|_| self.diff.is_side_by_side(look.columns));
+            lines.extend([index].into_iter().chain(beside).flat_map(&notes));
+            Row { index, lines, code }
         };
         let rows = self.rows_in_view(look.columns, height, row);
         let selected = self.diff.row_of(self.cursor, look.columns);
-        let lines = rows.iter().flat_map(|row| row.lines.iter().map(|line| (row.index, line)));
-        for ((index, line), place) in lines.zip(area.rows()) {
+        let selection = self.selected_rows(look.columns).filter(|_| is_active);
+        let lines = rows.iter().flat_map(|row| row.lines.iter().enumerate().map(move |(nth, line)| (row, nth, line)));
+        for ((row, nth, line), place) in lines.zip(area.rows()) {
             canvas.lines(place, [line]);
-            if is_active && index == selected {
-                canvas.buffer.set_string(place.x.saturating_sub(1), place.y, "▌", theme.accent);
+            if nth >= row.code {
+                continue;
+            }
+            if selection.as_ref().is_some_and(|rows| rows.contains(&row.index)) {
+                canvas.buffer.set_string(place.x.saturating_sub(1), place.y, "█", theme.accent);
+                canvas.buffer.set_style(place, theme.heading.not_dim());
+            }
+            if is_active && row.index == selected {
+                let mark = if selection.is_some() { "▶" } else { "▌" };
+                canvas.buffer.set_string(place.x.saturating_sub(1), place.y, mark, theme.accent);
                 canvas.buffer.set_style(place, theme.heading.not_dim());
             }
             for columns in matches_in(line, query) {

@@ -88,6 +88,12 @@ table! {
         Sooner ["{"] "sooner" "In the queue: move the prompt up",
         Later ["}"] "later" "In the queue: move the prompt down",
     }
+    "Comments on lines" {
+        Select ["V"] "select" "In a file's diff: start or end a selection of lines",
+        Comment ["#"] "comment" "Comment on the selected lines, or on the cursor's; in the list, edit the comment",
+        Comments ["O"] "list" "The comments, with their receipts; there x drops one",
+        SendComments ["="] "send" "Send the unsent comments to the authors of their lines, or to the main conversation",
+    }
     "The verdict" {
         FirstStep ["n"] "" "Send the verdict's first next step",
         SecondStep ["m"] "" "Send its second",

@@ -19,6 +19,7 @@ pub mod ledger;
 mod on_demand_tests;
 pub mod passage;
 mod patch;
+pub mod quote;
 mod read_only;
 mod recorder;
 pub mod standing;

@@ -1,7 +1,7 @@
 //! The changed files of the session, a turn or an agent. `opened` holds the diff of the selected one.
 
+mod commenting;
 mod opened;
-
 mod words;
 
 use std::sync::Arc;
@@ -68,6 +68,10 @@ impl Pane for Changes {
             }
             _ => summary.push(span("none", theme.muted)),
         }
+        let unsent = shared.comments.unsent().count();
+        if unsent > 0 {
+            summary.push(span(format!(" · {} unsent", format::count(unsent, "comment")), theme.warn));
+        }
         let aside = match self.gaps(shared) {
             None => "",
             Some(_) if columns >= 76 || (columns >= 56 && self.scope == Scope::Session) => "may be incomplete",
@@ -113,19 +117,29 @@ impl Pane for Changes {
 
     fn draw_detail(&self, canvas: &mut Canvas<'_>, area: Rect, view: View<'_>) -> bool {
         let Some(file) = self.selected(view) else { return false };
-        let sheet = opened::Sheet { file, opened: self.opened(view), gaps: self.gaps(view.shared), query: &self.query };
+        let opened = self.opened(view);
+        let placed = opened.map(|opened| commenting::placed(opened, view.shared)).unwrap_or_default();
+        let notes = &|index| commenting::notes(&placed, index, view);
+        let sheet = opened::Sheet { file, opened, gaps: self.gaps(view.shared), query: &self.query, notes };
         sheet.draw(canvas, area, view);
         true
     }
 
     fn hints(&self, view: View<'_>) -> Vec<Hint> {
         use Verb::*;
+        if self.is_selecting(view) {
+            return pane::reworded(pane::hints(&[Comment, Copy, Select, Help]), Select, "end selection");
+        }
+        let for_comments: &[Verb] = if view.shared.comments.all().is_empty() { &[] } else { &[SendComments, Comments] };
         if view.is_reading {
-            let hints = pane::hints(&[Back, Open, NextEdit, EditRule, Filter, Copy, Zoom, NextRow, Help]);
+            let for_reading = [Open, NextEdit, EditRule, Filter, Copy, Zoom, NextRow, Help];
+            let hints = pane::hints(&[&[Back, Comment, Select], for_comments, &for_reading].concat());
             let words = [(Open, "call"), (NextEdit, "hunk"), (Copy, "patch"), (NextRow, "next file")];
             return words.into_iter().fold(hints, |hints, (verb, word)| pane::reworded(hints, verb, word));
         }
         let mut hints = pane::hints(&[NextNeed, Open, EditRule, Copy, Jump, Send, Filter, Zoom, Palette, Quit, Help]);
+        hints.splice(2..2, pane::hints(for_comments));
+        hints = pane::reworded(pane::reworded(hints, SendComments, "send comments"), Comments, "comments");
         if self.scope != Scope::Session {
             hints.insert(0, Hint { verb: Back, word: Some("all files") });
         }
@@ -133,19 +147,26 @@ impl Pane for Changes {
     }
 
     fn aim<'a>(&self, index: usize, view: View<'a>) -> Aim<'a> {
-        let at_cursor = self.opened(view).filter(|_| view.is_reading).and_then(Opened::edit_at_cursor);
+        let at_cursor = self.being_read(view).ok().and_then(Opened::edit_at_cursor);
         let edit = at_cursor.or(self.files(view.shared).get(index).and_then(|file| file.edits.last()));
-        Aim { turn: edit.and_then(|edit| view.shared.session()?.turn_at(edit.turn?)), ..Aim::default() }
+        let quote = self.being_read(view).ok().and_then(|opened| commenting::quote(opened).ok());
+        Aim { turn: edit.and_then(|edit| view.shared.session()?.turn_at(edit.turn?)), quote, ..Aim::default() }
     }
 
     fn act(&self, verb: Verb, view: View<'_>) -> Option<Attempt> {
         match verb {
             Verb::EditRule => Some(self.edit(view)),
             Verb::Draft if view.is_reading => Some(self.opened(view)?.draft()),
+            Verb::Copy if self.is_selecting(view) => None,
             Verb::Copy | Verb::CopyAll => Some(match self.opened(view) {
                 Some(opened) => opened.copy(),
                 None => Err("open a file's diff first".to_owned()),
             }),
+            Verb::Comment => Some(self.being_read(view).and_then(|opened| commenting::begin(opened, view.shared))),
+            Verb::Select => Some(self.being_read(view).and_then(|opened| match opened.view.line() {
+                Some(_) => Ok(Request::Nothing),
+                None => Err("this file has no lines to select".to_owned()),
+            })),
             Verb::PreviousHunk if view.is_reading => Some(Ok(Request::Nothing)),
             _ => None,
         }
@@ -168,6 +189,12 @@ impl Pane for Changes {
 
     fn look_for(&mut self, query: &str) {
         query.clone_into(&mut self.query);
+    }
+
+    fn end_selection(&mut self) {
+        if let Some(opened) = &mut self.opened {
+            opened.view.end_selection();
+        }
     }
 
     fn opened_from(&mut self, origin: Origin) {
@@ -226,6 +253,17 @@ impl Changes {
         self.opened.as_ref().filter(|opened| opened.shows(self.scope, file))
     }
 
+    fn is_selecting(&self, view: View<'_>) -> bool {
+        self.being_read(view).is_ok_and(|opened| opened.view.is_selecting())
+    }
+
+    fn being_read(&self, view: View<'_>) -> Result<&Opened, String> {
+        match self.opened(view) {
+            Some(opened) if view.is_reading => Ok(opened),
+            _ => Err("open a file's diff first".to_owned()),
+        }
+    }
+
     /// Where no agent edited anything, the paths get the room.
     fn authors_width(&self, shared: &Shared, columns: usize) -> usize {
         let most = if self.files(shared).iter().all(|file| file.authors == [Author::Main]) { 4 } else { 32 };
@@ -245,9 +283,7 @@ impl Changes {
     }
 
     fn edit(&self, view: View<'_>) -> Attempt {
-        if view.shared.read_only || view.shared.is_demo {
-            view.shared.may_write()?;
-        }
+        view.shared.may_keep()?;
         let file = self.selected(view).ok_or("no file has changed")?;
         if file.status == FileStatus::Deleted {
             return Err("this file was deleted".to_owned());

@@ -10,14 +10,15 @@ use crate::panel::pane::View;
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::widgets::canvas::{Canvas, Drawn, Spot, frame, take_top};
 use crate::panel::widgets::cells::{Cells, dotted, span};
-use crate::panel::widgets::diff::{Diff, NumberedHunk};
+use crate::panel::widgets::diff::{Diff, DiffLine, NumberedHunk};
 use crate::panel::widgets::diff_view::DiffView;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::wrap::{self, Margin};
+use crate::session::call::HunkLine;
 use crate::session::model::changes::{Author, ChangedFile, Edit, Scope};
 use crate::session::model::diff::{self, FileDiff, MOST_LINES, TextDiff};
 use crate::session::model::unified;
-use crate::sys::text::{fit, width};
+use crate::sys::text::{fit, format, width};
 
 pub struct Opened {
     scope: Scope,
@@ -55,8 +56,28 @@ impl Opened {
 
     /// The edit that wrote or removed the line under the cursor. `None` for a line that did not change.
     pub fn edit_at_cursor(&self) -> Option<&Edit> {
-        let line = self.view.line()?;
+        self.edit_of(self.view.line()?)
+    }
+
+    pub fn edit_of(&self, line: &DiffLine) -> Option<&Edit> {
         self.text.as_ref().ok()?.hunks[line.hunk].edits.get(line.place)?.as_ref()
+    }
+
+    /// As it was written, with its tabs.
+    pub fn text_of(&self, line: &DiffLine) -> &str {
+        match self.text.as_ref().ok().and_then(|text| text.hunks[line.hunk].hunk.lines.get(line.place)) {
+            Some(HunkLine::Same(text) | HunkLine::Added(text) | HunkLine::Removed(text)) => text,
+            Some(HunkLine::NoNewline) | None => "",
+        }
+    }
+
+    /// A later hunk may then change the lines of an earlier one.
+    fn is_in_parts(&self) -> bool {
+        self.text.as_ref().is_ok_and(|text| text.hunks.windows(2).any(|pair| pair[0].chain != pair[1].chain))
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.text.as_ref().is_ok_and(|text| text.is_exact)
     }
 
     /// Where the line under the cursor stands in the changed file, if that is known.
@@ -118,6 +139,8 @@ pub struct Sheet<'a> {
     /// Why changes may be missing.
     pub gaps: Option<String>,
     pub query: &'a str,
+    /// What stands under the line with this index.
+    pub notes: &'a dyn Fn(usize) -> Vec<Line<'static>>,
 }
 
 impl Sheet<'_> {
@@ -140,7 +163,7 @@ impl Sheet<'_> {
             let rule = "─".repeat(columns.saturating_sub(width(&credit.content) + 4));
             Line::from(vec![span("── ", theme.border), credit, span(format!(" {rule}"), theme.border)])
         };
-        opened.view.draw(canvas, inner, self.query, is_reading, heading);
+        opened.view.draw(canvas, inner, self.query, is_reading, heading, self.notes);
     }
 
     fn head(&self, View { shared, theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {
@@ -156,7 +179,11 @@ impl Sheet<'_> {
             lines.extend(wrap::text(warning, theme.warn, &Margin::hanging("⚠ ", theme.warn), columns));
         }
         if self.opened.is_some_and(|opened| opened.text.as_ref().is_ok_and(|text| !text.is_exact)) {
-            let note = "Not every edit's place in the file is known";
+            let note = if self.opened.is_some_and(Opened::is_in_parts) {
+                "Shown in parts: not all that changed this file is recorded"
+            } else {
+                "Not every edit's place in the file is known"
+            };
             lines.extend(wrap::text(note, theme.muted, &Margin::default(), columns));
         }
         if let Some(gaps) = &self.gaps {
@@ -170,7 +197,11 @@ impl Sheet<'_> {
         let Some(opened) = self.opened.filter(|_| is_reading) else { return Line::default() };
         let Some(line) = opened.view.line() else { return Line::default() };
         let credit = words::credit(opened.edit_at_cursor(), shared);
-        let place = format!("hunk {}/{}", line.hunk + 1, opened.credits.len());
+        let place = if opened.view.is_selecting() {
+            format!("{} selected", format::count(opened.view.selected().count(), "line"))
+        } else {
+            format!("hunk {}/{}", line.hunk + 1, opened.credits.len())
+        };
         let credit = fit(&credit, columns.saturating_sub(place.len() + 3)).into_owned();
         Line::from(span(format!(" {} ", dotted([Some(credit), Some(place)])), theme.muted)).right_aligned()
     }
