@@ -1,13 +1,13 @@
 //! `send`: a message to a running session, and finding that session's companion.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{bail, ensure};
 
-use super::{failed, warn};
+use super::{failed, print, warn};
 use crate::api::log::{Phase, Reader};
-use crate::api::reply::Status;
+use crate::api::reply::{Reply, Status};
 use crate::api::socket::client::{self, Failure};
 use crate::api::socket::protocol::{Action, Write};
 use crate::session::SessionReader;
@@ -23,6 +23,9 @@ pub struct Args {
     /// A subagent's id, a unique prefix of it, or its description
     #[arg(long)]
     agent: Option<String>,
+    /// Send it to every running subagent, and print a receipt for each
+    #[arg(long, conflicts_with_all = ["agent", "now"])]
+    all: bool,
     /// Enter the running turn instead of waiting for its end
     #[arg(long)]
     now: bool,
@@ -34,17 +37,48 @@ pub async fn run(paths: &Paths, args: Args) -> anyhow::Result<()> {
     let text = if args.text == "-" { std::io::read_to_string(std::io::stdin())? } else { args.text };
     ensure!(!text.trim().is_empty(), "the message is empty");
     let (found, socket) = companion_of(paths, args.session.as_deref())?;
+    if args.all {
+        return send_to_all(&found, &socket, &text).await;
+    }
     let agent_id = args.agent.map(|query| agent_id(&found, query)).transpose()?;
     let write = Write::new(&found.id, Action::Send { agent_id, text, now: args.now });
-    let reply = match client::write(&socket, &write).await {
-        Err(Failure::Unanswered) => client::write(&socket, &write).await,
-        reply => reply,
-    };
-    let reply = reply.map_err(failed)?;
+    let reply = deliver(&socket, &write).await.map_err(failed)?;
     match (reply.status, reply.note) {
         (Status::Failed, note) => return Err(failed(format!("not sent: {}", note.unwrap_or_default()))),
         (status, Some(note)) => warn(&format!("{}: {note}", status.name())),
         (_, None) => {}
+    }
+    Ok(())
+}
+
+/// A write that got no answer is tried once more, under the same id.
+async fn deliver(socket: &Path, write: &Write) -> Result<Reply, Failure> {
+    match client::write(socket, write).await {
+        Err(Failure::Unanswered) => client::write(socket, write).await,
+        reply => reply,
+    }
+}
+
+async fn send_to_all(found: &Found, socket: &Path, text: &str) -> anyhow::Result<()> {
+    let agents = client::state(socket, None).await.map_err(failed)?.running_agents;
+    if agents.is_empty() {
+        return Err(failed("not sent: no subagent is running"));
+    }
+    let mut receipts = Vec::new();
+    let mut failures = 0;
+    for agent in &agents {
+        let action = Action::Send { agent_id: Some(agent.id.clone()), text: text.to_owned(), now: false };
+        let reply = deliver(socket, &Write::new(&found.id, action))
+            .await
+            .unwrap_or_else(|failure| Reply::failed(failure.to_string()));
+        failures += usize::from(reply.status == Status::Failed);
+        let note = reply.note.map(|note| format!(": {note}")).unwrap_or_default();
+        receipts.push(format!("{}  {:<8}  {}{note}", agent.id, reply.status.name(), agent.description));
+    }
+    // Only now, so that a closed pipe keeps the message from no agent.
+    print(receipts.join("\n"))?;
+    if failures > 0 {
+        return Err(failed(format!("not sent to {failures} of {}", agents.len())));
     }
     Ok(())
 }

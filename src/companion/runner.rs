@@ -259,7 +259,9 @@ impl Runner {
     /// Gives a message the full paths of the files that it names after `@`.
     fn name_files(&self, push: &mut Push) {
         let (text, agent_id) = match push {
-            Push::Call { call: HostCall::Submit { text, .. }, .. } => (text, None),
+            Push::Call { call: HostCall::Submit { text, .. } | HostCall::StartAgent { prompt: text, .. }, .. } => {
+                (text, None)
+            }
             Push::Call { call: HostCall::Message { agent_id, text }, .. } => (text, Some(&**agent_id)),
             _ => return,
         };

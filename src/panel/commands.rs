@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use super::state::awaited::Awaited;
+use super::state::broadcast;
 use super::state::composer::{Errand, Recipient};
 use super::state::effect::{Effect, Rerun};
 use super::state::letters;
@@ -12,6 +14,7 @@ use crate::api::log::{Direction, EffortMark};
 use crate::api::socket::protocol::{Action, Live, PinScope};
 use crate::session::Origin;
 use crate::session::claude::locate::Found;
+use crate::session::claude::registry::Status;
 use crate::session::fleet::{Card, Summary};
 use crate::session::model::quote::Quote;
 use crate::session::model::standing;
@@ -48,6 +51,8 @@ pub fn run(verb: Verb, aim: &Aim<'_>, shared: &Shared, steps_shown: bool) -> Opt
     Some(match verb {
         Verb::Send => send(aim, shared),
         Verb::Stop => stop(aim, shared),
+        Verb::SendAll => broadcast::open(shared),
+        Verb::NewAgent => shared.may_write().map(|()| Request::NewAgent),
         Verb::Effort => effort_menu(shared),
         Verb::TooHigh => mark_effort(Direction::TooHigh, aim, shared),
         Verb::TooLow => mark_effort(Direction::TooLow, aim, shared),
@@ -82,6 +87,12 @@ pub fn run(verb: Verb, aim: &Aim<'_>, shared: &Shared, steps_shown: bool) -> Opt
 fn send(aim: &Aim<'_>, shared: &Shared) -> Attempt {
     if aim.agent.is_some_and(|agent| agent.id.is_none()) {
         return Err(NO_ID.to_owned());
+    }
+    // What is typed now is meant as the answer. As a prompt it would wait, and run after the turn.
+    if aim.agent.is_none()
+        && let Some(questions @ Awaited::Questions { .. }) = Awaited::of(shared)
+    {
+        return Ok(Request::WriteAnswer(questions));
     }
     shared.may_write()?;
     Ok(Request::Compose(aim.recipient(shared), String::new()))
@@ -201,17 +212,27 @@ fn mods_menu(shared: &Shared) -> Attempt {
 }
 
 fn review(shared: &Shared) -> Attempt {
-    let request = shared.permission();
-    if request.is_none()
-        && let Some(policy) = shared.policy()
-    {
+    match Awaited::of(shared) {
+        Some(permission @ Awaited::Permission(_)) => {
+            shared.may_write()?;
+            return Ok(Request::Review(permission));
+        }
+        Some(readable) => return Ok(Request::Review(readable)),
+        None => {}
+    }
+    if let Some(policy) = shared.policy() {
         return Err(policy);
+    }
+    if let Some(Status::Waiting(_)) = shared.followed.host.as_ref().map(|host| &host.status)
+        && let Err(cause) = shared.may_write()
+    {
+        return Err(format!("read and answer it in Claude Code: {cause}"));
     }
     if !shared.settings.config.permissions.answer_from_panel {
         return Err("set `answer_from_panel = true` under [permissions] first".to_owned());
     }
     shared.may_write()?;
-    Ok(Request::Review(request.ok_or("no permission prompt is open")?.clone()))
+    Err("no permission prompt, question or plan is open".to_owned())
 }
 
 fn step(index: usize, shared: &Shared) -> Result<String, String> {

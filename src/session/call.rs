@@ -4,6 +4,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::api::socket::steering;
+
 /// What a model asked for. A known tool whose input lacks its main field is `Other`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ToolCall {
@@ -315,6 +317,19 @@ impl AgentStatus {
             Self::Failed => "failed",
             Self::Stopped => "stopped",
             Self::Unknown => "unknown",
+        }
+    }
+}
+
+impl From<&Question> for steering::Question {
+    fn from(question: &Question) -> Self {
+        let option =
+            |choice: &Choice| steering::Choice { label: choice.label.clone(), description: choice.description.clone() };
+        Self {
+            question: question.text.clone(),
+            header: question.header.clone(),
+            options: question.options.iter().map(option).collect(),
+            multi_select: question.multi_select,
         }
     }
 }

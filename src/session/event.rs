@@ -60,6 +60,8 @@ pub enum Kind<'a> {
     TurnEnded(TurnEnd),
 
     TaskEnded(TaskEnded<'a>),
+    /// The person stopped the agent, command or workflow with this id from the panel. It may be said twice.
+    StoppedByPerson(&'a str),
     /// A teammate has nothing more to do.
     TeammateRested {
         name: &'a str,

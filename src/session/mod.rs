@@ -17,7 +17,7 @@ mod tests;
 mod work_tests;
 
 pub use self::call::AgentStatus;
-pub use self::claude::prompt::HANDOFF;
+pub use self::claude::prompt::{HANDOFF, stop_note};
 pub use self::claude::tail::LINE_LIMIT_MIB;
 pub use self::event::{Compaction, Origin};
 pub use self::model::summary::*;

@@ -66,6 +66,12 @@ impl Pty {
         self
     }
 
+    /// Waits as a person does between a command and what follows it. Without that the panel takes the keys for text.
+    pub fn pause(&mut self) -> &mut Self {
+        std::thread::sleep(Duration::from_millis(700));
+        self
+    }
+
     #[track_caller]
     pub fn wait_until(&mut self, what: &str, holds: impl Fn(&str) -> bool) -> &mut Self {
         until(|| format!("{what} on this screen:\n{}", self.screen()), || holds(&self.screen()).then_some(()));

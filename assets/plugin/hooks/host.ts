@@ -2,7 +2,8 @@
 
 import type { CoreEngineInterface as Engine, ModelCompleteRequest, ModelForkResult, ModelUsage } from "claude-code";
 import { type Deadlines, TIMED_OUT } from "./deadlines.ts";
-import type { CallResult, HostCall, Usage } from "./protocol.ts";
+import type { CallResult, HostCall, HostEvent, Usage } from "./protocol.ts";
+import { stopForPerson } from "./stops.ts";
 
 /** Closures over `$`, which on older versions cannot itself cross an import. */
 export type Host = {
@@ -22,6 +23,8 @@ export type Host = {
   stop: (agentId: string) => Promise<{ deny?: string; isError?: true; text?: string }>;
   abort: Engine["turn"]["abort"];
   agents: Engine["agent"]["list"];
+  startAgent: Engine["agent"]["spawn"];
+  announce: (event: HostEvent) => void;
   complete: (request: ModelCompleteRequest) => Promise<ModelForkResult>;
   fork: Engine["model"]["fork"];
 };
@@ -54,14 +57,26 @@ function textOf(result: ModelForkResult): CallResult {
   return { type: "failed", cause, ...("usage" in result && { usage: usageOf(result.usage) }) };
 }
 
+/** Our own `agent.spawn` hook does not hear of this agent, so it is announced from here. */
+async function startAgent(host: Host, call: Extract<HostCall, { op: "start_agent" }>): Promise<CallResult> {
+  const { call_id, prompt, description, agent_type, model } = call;
+  const started = await host.startAgent({ prompt, description, subagentType: agent_type, ...(model && { model }) });
+  if (started.agentId === undefined) return failedIf(started.deny ?? "Claude Code started no agent");
+  const agent_id = started.agentId;
+  host.announce({ type: "agent_started", agent_id, call_id, description, agent_type, model: started.model });
+  return { type: "agents", agents: [{ id: agent_id, description, status: "running" }] };
+}
+
 async function perform(host: Host, call: HostCall): Promise<CallResult> {
   switch (call.op) {
     case "message":
       return failedIf((await host.message({ to: { agentId: call.agent_id }, text: call.text })).reason);
     case "submit":
       return failedIf((await host.submit({ text: call.text, asUser: true, ...(call.now && { wait: false }) })).drop);
+    case "start_agent":
+      return startAgent(host, call);
     case "stop_agent": {
-      const result = await host.stop(call.agent_id);
+      const result = await stopForPerson(call.agent_id, host.stop);
       return failedIf(result.isError ? (result.text ?? "it could not be stopped") : result.deny);
     }
     case "abort":

@@ -8,7 +8,7 @@ export type Answer = unknown;
 
 export type AnswerTo<E extends HostEvent> = E["type"] extends keyof Answers ? Answers[E["type"]] : Heard;
 
-export type Answers = { step: StepAnswer, clearance: ClearanceAnswer, said: Heard, describe: DescriptionAnswer, tool_call: ToolCallAnswer, permission: PermissionAnswer, compact: CompactAnswer, read_check: ReadCheckAnswer, eval_offer: DescriptionAnswer, cell: CellAnswer, cell_poll: CellAnswer, spawning: SpawningAnswer, decide: DecideAnswer, command: CommandAnswer, };
+export type Answers = { step: StepAnswer, clearance: ClearanceAnswer, said: Heard, describe: DescriptionAnswer, tool_call: ToolCallAnswer, permission: PermissionAnswer, question: QuestionAnswer, compact: CompactAnswer, read_check: ReadCheckAnswer, eval_offer: DescriptionAnswer, cell: CellAnswer, cell_poll: CellAnswer, spawning: SpawningAnswer, decide: DecideAnswer, command: CommandAnswer, };
 
 export type Batch = { events: Array<Numbered>, asked_until?: number, };
 
@@ -57,6 +57,7 @@ export type Heard = Record<symbol, never>;
 
 export type HostCall = { "op": "message", agent_id: AgentId, text: string, }
   | { "op": "submit", text: string, now: boolean, }
+  | { "op": "start_agent", call_id: CallId, prompt: string, description: string, agent_type: string, model: string | null, }
   | { "op": "stop_agent", agent_id: AgentId, }
   | { "op": "abort", turn_id: TurnId, }
   | { "op": "note", agent_id: AgentId | null, text: string, }
@@ -80,6 +81,7 @@ export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, ve
   | { "type": "tool_call" } & ToolCallRequest
   | { "type": "tool_done", call_id: CallId, agent_id?: AgentId, tool: string, read_only: boolean, denied: boolean, error?: string, left_running?: AgentId, }
   | { "type": "permission" } & PermissionRequest
+  | { "type": "question" } & QuestionRequest
   | { "type": "compact" } & CompactRequest
   | { "type": "read_check" } & ReadCheckRequest
   | { "type": "eval_offer" }
@@ -117,6 +119,10 @@ export type Push = { "type": "ready", socket: string, token: string, pid: number
   | { "type": "notice", text: string, }
   | { "type": "draw", surfaces: Surfaces, }
   | { "type": "remember", memory: string, };
+
+export type QuestionAnswer = { answers: { [key in string]: string } | null, };
+
+export type QuestionRequest = { call_id: CallId, agent_id?: AgentId, input: unknown, };
 
 export type Quota = { kind: string, percent_used: number, resets_at?: string, };
 

@@ -3,6 +3,7 @@
 // It hooks only events that 2.1.288 has, because hooking one that a version lacks fails the whole module.
 
 import type { EngineInterface, On } from "claude-code";
+import { Dialogs } from "./asking.ts";
 import { UnwrappedCalls } from "./calls.ts";
 import { apply, outline } from "./compact.ts";
 import { Deadlines } from "./deadlines.ts";
@@ -12,6 +13,7 @@ import { Link } from "./link.ts";
 import { Meter } from "./meter.ts";
 import { Pauses } from "./pause.ts";
 import type { AnswerTo, HostEvent, Push, StepAnswer, Surfaces } from "./protocol.ts";
+import { credited } from "./stops.ts";
 
 const PANE = "hub";
 /** Enough of a prompt or an answer for every mod, and far below the limit of one request. */
@@ -37,6 +39,7 @@ const WRAPPED_TOOLS = [
 const NEW_SESSION_MS = [100, 1000];
 
 let link: Link | undefined;
+let dialogs: Dialogs | undefined;
 let surfaces = NOTHING_DRAWN;
 const commands = new Set<string>();
 /** For a companion that starts in the middle of a turn. */
@@ -74,6 +77,8 @@ function hostOf($: EngineInterface): Host {
     stop: (agentId) => $.tool.call({ tool: "TaskStop", task_id: agentId }),
     abort: (turn) => $.turn.abort(turn),
     agents: () => $.agent.list(),
+    startAgent: (request) => $.agent.spawn(request),
+    announce: (event) => link?.tell(event),
     complete: (request) => $.model.complete(request),
     fork: (request) => $.model.fork(request),
   };
@@ -106,7 +111,9 @@ async function effortCapOf($: EngineInterface): Promise<string | undefined> {
 
 function isSpared(tool: string): boolean {
   const hasNoRule = surfaces.spares_calls || surfaces.spared_tools.includes(tool);
-  return hasNoRule && !surfaces.wants_permissions && !["Agent", "Task", "Workflow"].includes(tool);
+  return (
+    hasNoRule && !surfaces.wants_permissions && !["Agent", "Task", "Workflow"].includes(tool) && !Dialogs.belongTo(tool)
+  );
 }
 
 function endUnwrappedCalls(agentId: string | undefined): void {
@@ -169,6 +176,7 @@ export function register(on: On): void {
         onLost: () => show($, NOTHING_DRAWN),
       });
       pauses = new Pauses(host, link);
+      dialogs = new Dialogs(link, host.after);
       await link.open();
     }
     return next(e);
@@ -188,8 +196,9 @@ export function register(on: On): void {
 
   on("prompt.submit", (_$, e, next) => {
     if (e.origin.kind === "composer" && !e.text.startsWith("/")) pauses?.expectMessage(undefined);
-    link?.note({ type: "submitted", text: e.text.slice(0, TEXT_LIMIT), origin: e.origin.kind });
-    return next(e);
+    const text = e.origin.kind === "task-notification" ? credited(e.text) : e.text;
+    link?.note({ type: "submitted", text: text.slice(0, TEXT_LIMIT), origin: e.origin.kind });
+    return next(text === e.text ? e : { ...e, text });
   });
 
   on("session.end", ($, e, next) => {
@@ -258,12 +267,14 @@ export function register(on: On): void {
     const { tool, tool_use_id: call_id, agentId: agent_id, ...input } = e;
     const answer = isSpared(tool) ? undefined : await link?.ask({ type: "tool_call", call_id, agent_id, tool, input });
     const kept = Object.entries(e).filter(([name]) => !answer?.without.includes(name));
+    const proceed = () => next(answer?.without.length ? (Object.fromEntries(kept) as typeof e) : e);
+    const panel = surfaces.wants_permissions && Dialogs.belongTo(tool) ? dialogs : undefined;
     const result = answer?.deny
       ? { deny: answer.deny }
-      : await next(answer?.without.length ? (Object.fromEntries(kept) as typeof e) : e);
+      : await (panel?.during(tool, { call_id, agent_id, input }, proceed) ?? proceed());
     const error = result.isError ? result.text?.slice(0, 200) : undefined;
     const shell = result.result as { backgroundedByTurnAbort?: boolean; backgroundTaskId?: string } | undefined;
-    link?.note({
+    const done: HostEvent = {
       type: "tool_done",
       call_id,
       agent_id,
@@ -272,24 +283,30 @@ export function register(on: On): void {
       denied: !!result.deny,
       error,
       left_running: shell?.backgroundedByTurnAbort ? shell.backgroundTaskId : undefined,
-    });
+    };
+    // The panel must hear at once that a dialog has closed.
+    if (Dialogs.belongTo(tool)) link?.tell(done);
+    else link?.note(done);
     if (result.deny !== undefined || !answer?.context.length) return result;
     return { ...result, context: [...(result.context ?? []), ...answer.context] };
   });
 
   on("classic.PermissionRequest", async (_$, e, next) => {
-    // Those two ask the person for more than a yes.
-    if (!surfaces.wants_permissions || ["AskUserQuestion", "ExitPlanMode"].includes(e.tool_name)) return next(e);
+    // A question asks for more than a yes, and is put to the panel in `tool.call`.
+    if (!surfaces.wants_permissions || e.tool_name === "AskUserQuestion") return next(e);
     const others = await next(e);
     if (others.decision !== undefined) return others;
-    const answer = await link?.ask({
+    const answer = await dialogs?.permission({
       type: "permission",
       agent_id: e.agent_id,
       tool: e.tool_name,
       input: e.tool_input,
     });
     if (answer?.deny) return { decision: { behavior: "deny", message: answer.deny } };
-    return answer?.allow === true ? { decision: { behavior: "allow" } } : others;
+    if (answer?.allow !== true) return others;
+    // For a plan, Claude Code ignores an approval that does not hand the input back.
+    const plan = e.tool_name === "ExitPlanMode" && { updatedInput: e.tool_input as Record<string, unknown> };
+    return { decision: { behavior: "allow", ...plan } };
   });
 
   on("session.compact", async ($, e, next) => {

@@ -4,3 +4,4 @@ pub mod client;
 pub mod place;
 pub mod protocol;
 pub mod state;
+pub mod steering;

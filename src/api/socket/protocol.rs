@@ -1,12 +1,15 @@
 //! What goes over the public routes. `docs/socket.md` is their manual; a field may be added, never changed.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::api::log::{NotedFinding, VerdictEntry};
 
+use super::steering::{Asking, Inquiry, NewAgent, RunningAgent};
 use crate::api::queue::{Held, Queued};
+
 use crate::sys::clock::Millis;
 use crate::sys::config::{Limit, Limits, Switch};
 use crate::sys::level::Level;
@@ -43,9 +46,11 @@ pub enum Action {
         #[serde(default)]
         now: bool,
     },
+    /// An agent, a background command or a workflow.
     Stop {
         agent_id: String,
     },
+    StartAgent(NewAgent),
     EditQueued {
         queued: String,
         text: String,
@@ -105,7 +110,12 @@ pub enum Action {
         #[serde(default)]
         over_budget: bool,
     },
-    /// Answers one permission prompt.
+    /// Answers one of the state's `questions`: each answer stands under its question's text.
+    Answer {
+        request: u64,
+        answers: BTreeMap<String, String>,
+    },
+    /// Answers one permission prompt, or one plan.
     Permit {
         request: u64,
         allow: bool,
@@ -163,6 +173,7 @@ impl Action {
             Self::Limit { name, .. } => ("limit", name.to_string()),
             Self::Switch { .. } => ("switch", String::new()),
             Self::Permit { reason, .. } => ("permit", reason.clone().unwrap_or_default()),
+            Self::Answer { answers, .. } => ("answer", answers.values().cloned().collect::<Vec<_>>().join("; ")),
             Self::Compact { .. } => ("compact", String::new()),
             Self::ResetKernel => ("reset_kernel", String::new()),
             Self::ReloadRules => ("reload_rules", String::new()),
@@ -171,6 +182,7 @@ impl Action {
             Self::TakeStep { step, .. } => ("take_step", format!("step {}", step.saturating_add(1))),
             Self::MarkWrong { .. } => ("mark_wrong", String::new()),
             Self::Dismiss { .. } => ("dismiss", String::new()),
+            Self::StartAgent(agent) => ("start_agent", agent.prompt.clone()),
             Self::Stop { .. } => ("stop", String::new()),
             Self::Interrupt { .. } => ("interrupt", String::new()),
         }
@@ -224,6 +236,9 @@ pub struct Live {
     pub offer: Option<Offer>,
     pub rules: Arc<[RuleStatus]>,
     pub permissions: Vec<Arc<Permission>>,
+    pub questions: Vec<Arc<Inquiry>>,
+    pub asking: Option<Arc<Asking>>,
+    pub running_agents: Vec<RunningAgent>,
     /// The eval kernel's newest cells, and its variables with a glimpse of each.
     pub cells: Vec<Arc<Cell>>,
     pub variables: Arc<[(String, String)]>,
@@ -258,6 +273,12 @@ pub struct Permission {
     /// The tool's own JSON.
     pub input: serde_json::Value,
     pub since: Millis,
+}
+
+impl Permission {
+    pub fn is_plan(&self) -> bool {
+        self.tool == "ExitPlanMode"
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

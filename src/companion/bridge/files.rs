@@ -25,6 +25,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "hooks/register.ts",
     "hooks/link.ts",
     "hooks/outbox.ts",
+    "hooks/asking.ts",
     "hooks/calls.ts",
     "hooks/host.ts",
     "hooks/meter.ts",
@@ -32,6 +33,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "hooks/compact.ts",
     "hooks/deadlines.ts",
     "hooks/draw.ts",
+    "hooks/stops.ts",
     "hooks/protocol.ts"
 ];
 

@@ -39,6 +39,7 @@ hooks! {
     Describe -> DescriptionAnswer,
     ToolCall(call: ToolCallRequest) -> ToolCallAnswer,
     Permission(permission: PermissionRequest) -> PermissionAnswer,
+    Question(question: QuestionRequest) -> QuestionAnswer,
     Compact(compact: CompactRequest) -> CompactAnswer,
     ReadCheck(read: ReadCheckRequest) -> ReadCheckAnswer,
     EvalOffer -> DescriptionAnswer,

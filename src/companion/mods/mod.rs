@@ -29,6 +29,7 @@ mod journal;
 mod limits;
 mod pause;
 mod permissions;
+mod questions;
 mod queue;
 mod resume;
 mod rules;
@@ -61,6 +62,7 @@ pub fn all() -> Vec<Box<dyn Mod>> {
         Box::<limits::Limits>::default(),
         Box::<rules::Rules>::default(),
         Box::<permissions::Permissions>::default(),
+        Box::<questions::Questions>::default(),
         Box::<compact::Compact>::default(),
         Box::<eval::Eval>::default(),
         Box::<resume::Resume>::default(),

@@ -1,4 +1,4 @@
-//! Lets the person answer Claude Code's permission prompts from the panel. Off unless the config says otherwise.
+//! Lets the person answer permission prompts and plans from the panel. Off unless the config says otherwise.
 //!
 //! Only a write that names a request approves it. Every other way out lets the hook go without an answer, and
 //! Claude Code's own dialog, which stays up all the while, decides.
@@ -63,9 +63,13 @@ impl Mod for Permissions {
             }
             Event::Asked(Hook::Permission(request, ask)) => self.open(request, ask, world),
             // A yes in the dialog does not end our hook, so the call's end has to.
-            Event::Host(HostEvent::ToolDone { call_id, .. }) => {
+            Event::Host(HostEvent::ToolDone { call_id, agent_id, tool, .. }) => {
                 self.calls.remove(call_id);
                 self.prompts.retain(|prompt| prompt.call_id.as_ref() != Some(call_id));
+                // A plan that was taken over from an earlier companion has no known call. A loop has one plan at a time.
+                self.prompts.retain(|Prompt { shown, .. }| {
+                    !(shown.is_plan() && shown.tool == *tool && shown.agent_id.as_deref() == agent_id.as_deref())
+                });
             }
             Event::Host(HostEvent::TurnEnded { agent_id, .. }) => {
                 self.calls.retain(|_, call| call.agent_id != *agent_id);
@@ -112,6 +116,9 @@ impl Permissions {
             return Reply::failed("that request is no longer open");
         };
         let Prompt { shown, hold, .. } = self.prompts.remove(place);
+        if shown.is_plan() {
+            return answer_plan(hold, allow, reason);
+        }
         if allow {
             hold.answer(|answer| answer.allow = true);
         } else {
@@ -121,6 +128,20 @@ impl Permissions {
         let outcome = if allow { "allowed once" } else { "denied" };
         Reply::noted(format!("{} {outcome}, unless it was answered in Claude Code first", shown.tool))
     }
+}
+
+fn answer_plan(hold: Hold<PermissionAnswer>, allow: bool, reason: Option<&str>) -> Reply {
+    if allow {
+        hold.answer(|answer| answer.allow = true);
+    } else {
+        let mut message = "The user sent the plan back, and has not approved it.".to_owned();
+        if let Some(reason) = reason.filter(|reason| !reason.trim().is_empty()) {
+            message += &format!(" They said:\n{reason}");
+        }
+        hold.answer(|answer| answer.deny = Some(message));
+    }
+    let outcome = if allow { "approved" } else { "sent back" };
+    Reply::noted(format!("the plan is {outcome}, unless it was answered in Claude Code first"))
 }
 
 #[cfg(test)]

@@ -39,6 +39,7 @@ pub fn draw(app: &App, cache: &mut Cache, buffer: &mut Buffer) -> Drawn {
             let facts = slot.pane.detail(0, View { columns, ..deck.view(slot, shared) });
             pager(canvas, area, &facts.title, &[&facts.lines(theme, columns)], *scroll, true);
         }
+        (Mode::Answers(answers), _) => answers.draw(canvas, area, shared),
         (Mode::Review(review), _) => permission::review(canvas, area, review, shared),
         _ if has_nothing_to_show(app) && deck.focused().pane.is_loading() => {}
         _ if has_nothing_to_show(app) => help::welcome(canvas, area),
@@ -63,7 +64,11 @@ fn session(canvas: &mut Canvas<'_>, mut area: Rect, app: &App) {
         if !shared.followed.searched {
             return;
         }
-        send_box(canvas, &mut area, app);
+        if matches!(app.mode, Mode::NewAgent) {
+            app.new_agent.draw(canvas, &mut area, shared);
+        } else {
+            send_box(canvas, &mut area, app);
+        }
         if !reading || shared.is_wide() {
             progress::draw(canvas, &mut area, shared);
         }
@@ -154,7 +159,10 @@ fn footer_hints(app: &App) -> Vec<Hint> {
             let keys = reworded(hints(&[Verb::Submit, Verb::NextSection, Verb::Close]), Verb::NextSection, "field");
             return reworded(keys, Verb::Submit, if is_at_body { "save" } else { "next" });
         }
-        Mode::Question(_) | Mode::Help(_) | Mode::Page(_) | Mode::Review(_) | Mode::Palette(_) => {
+        Mode::NewAgent => {
+            return reworded(hints(&[Verb::Submit, Verb::Newline, Verb::Close]), Verb::Submit, "start");
+        }
+        Mode::Question(_) | Mode::Help(_) | Mode::Page(_) | Mode::Review(_) | Mode::Answers(_) | Mode::Palette(_) => {
             return hints(&[Verb::Back]);
         }
         _ if has_nothing_to_show(app) => return hints(&[Verb::Quit, Verb::Help]),

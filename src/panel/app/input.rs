@@ -7,6 +7,7 @@ use super::App;
 use super::root::Mode;
 use super::typing::Sense;
 use crate::panel::pane::Place;
+use crate::panel::parts::answers::Key;
 use crate::panel::widgets::canvas::Spot;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::keys::{self, character, is_plain};
@@ -27,11 +28,11 @@ impl App {
                 Event::Key(key) if key.kind == KeyEventKind::Release => {}
                 Event::Key(key) => {
                     // Where pastes are not bracketed, one shows as an Enter with more text hard behind it.
-                    let composing = matches!(self.mode, Mode::Compose);
+                    let composing = self.is_writing();
                     pasting |= composing && key.code == KeyCode::Enter && last_text > Some(index);
                     match key.code {
-                        KeyCode::Enter if pasting && composing => self.send_box.composer.paste("\n"),
-                        KeyCode::Tab if pasting && composing => self.send_box.composer.paste("\t"),
+                        KeyCode::Enter if pasting && composing => self.paste("\n"),
+                        KeyCode::Tab if pasting && composing => self.paste("\t"),
                         _ => self.guarded(self.sense_of_key(*key), character(*key), |app| app.key(*key)),
                     }
                 }
@@ -57,6 +58,8 @@ impl App {
             Mode::Palette(_) => self.palette_key(key),
             Mode::Question(_) => self.question_key(key),
             Mode::Review(_) => self.review_key(key),
+            Mode::Answers(_) => self.answers_key(key),
+            Mode::NewAgent => self.new_agent_key(key),
             Mode::Browse | Mode::Help(_) | Mode::Page(_) => {
                 if let Some(verb) = keys::lookup(&self.shared.settings.keymap.browse, key) {
                     self.act(verb);
@@ -72,6 +75,8 @@ impl App {
         match self.mode {
             Mode::Compose => self.send_box.composer.paste(text),
             Mode::Draft if let Some(form) = &mut self.shared.rule_form => form.paste(text),
+            Mode::Answers(ref mut answers) => answers.paste(text),
+            Mode::NewAgent => self.new_agent.paste(text),
             Mode::Filter => self.edit_query(|filter| *filter += &crate::sys::text::excerpt(text, 200)),
             _ => {}
         }
@@ -172,7 +177,7 @@ impl App {
 
     fn answer_review(&mut self, allow: bool) {
         if let Mode::Review(review) = &self.mode {
-            self.conclude(review.answer(allow, self.drawn.pager, self.shared.now));
+            self.conclude(review.answer(allow, self.drawn.pager, &self.shared));
         }
     }
 
@@ -190,11 +195,19 @@ impl App {
     fn click(&mut self, spot: Spot) {
         self.toast = None;
         match (spot, &self.mode) {
+            (Spot::Choice(field), Mode::NewAgent) => self.new_agent.click(field),
+            (Spot::Button(Verb::Submit), Mode::NewAgent) => self.new_agent_key(KeyCode::Enter.into()),
+            (Spot::Choice(index), Mode::Answers(answers)) => {
+                if let Some(key) = answers.meaning_of_row(index) {
+                    self.answer_with(key);
+                }
+            }
             (Spot::Choice(index), _) => self.choose(index),
             (Spot::Permit(allow), _) => self.answer_review(allow),
             (_, Mode::Question(_))
             | (Spot::Button(Verb::Send), Mode::Compose)
-            | (Spot::Detail, Mode::Help(_) | Mode::Page(_) | Mode::Review(_)) => {}
+            | (Spot::Detail, Mode::Help(_) | Mode::Page(_) | Mode::Review(_) | Mode::Answers(_)) => {}
+            (Spot::Button(Verb::Back), Mode::Review(_) | Mode::Answers(_)) => self.mode = Mode::Browse,
             (Spot::Button(verb), _) => self.act(verb),
             (Spot::Detail, _) => {
                 let slot = self.deck.focused();
@@ -216,6 +229,9 @@ impl App {
     fn wheel(&mut self, spot: Spot, by: isize) {
         if let Mode::Question(question) = &mut self.mode {
             return question.step(by, &self.drawn);
+        }
+        if matches!(self.mode, Mode::Answers(_)) {
+            return self.answer_with(Key::Move(if by < 0 { Verb::ScrollUp } else { Verb::ScrollDown }));
         }
         match (spot, self.mode.scroll()) {
             (_, Some(scroll)) => scroll.step(by * WHEEL_LINES, self.drawn.pager),

@@ -15,6 +15,7 @@ mod overview_tests;
 mod root;
 #[cfg(test)]
 mod screen_tests;
+mod sheets;
 mod stray;
 #[cfg(test)]
 mod testing;

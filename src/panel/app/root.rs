@@ -7,10 +7,13 @@ use std::path::PathBuf;
 use crossterm::event::Event;
 
 use super::deck::{Deck, Slot};
+
 use super::typing::Typing;
 use crate::api::socket::protocol::Offer;
 use crate::panel::pane::Place;
+use crate::panel::parts::answers::Answers;
 use crate::panel::parts::footer::Toast;
+use crate::panel::parts::new_agent::Form;
 use crate::panel::parts::palette::Palette;
 use crate::panel::parts::permission::Review;
 use crate::panel::parts::question::Question;
@@ -35,6 +38,7 @@ pub struct App {
     pub shared: Shared,
     pub(super) deck: Deck,
     pub(super) send_box: SendBox,
+    pub(super) new_agent: Form,
     pub(super) mode: Mode,
     pub(super) toast: Option<Toast>,
     pub(super) typing: Typing,
@@ -43,9 +47,17 @@ pub struct App {
     /// The session and the turn to select, once that has been read.
     pub(super) landing: Option<(String, u64)>,
     pub(super) awaited_draft: Option<AwaitedDraft>,
+    pub(super) attending: Option<Attending>,
     pub(super) mouse: bool,
     pub drawn: Drawn,
     pub(super) effects: Vec<Effect>,
+}
+
+/// A session whose need is to be opened once it is followed.
+#[derive(Debug)]
+pub struct Attending {
+    pub session_id: String,
+    pub until: Millis,
 }
 
 /// What has the keyboard.
@@ -62,6 +74,8 @@ pub enum Mode {
     Page(Scroll),
     Review(Review),
     Question(Question),
+    Answers(Answers),
+    NewAgent,
 }
 
 impl Mode {
@@ -97,12 +111,14 @@ impl App {
             shared,
             deck: Deck::default(),
             send_box: SendBox::default(),
+            new_agent: Form::default(),
             mode: Mode::default(),
             toast: None,
             typing: Typing::default(),
             before_run: None,
             landing: None,
             awaited_draft: None,
+            attending: None,
             drawn: Drawn::default(),
             effects: Vec::new(),
         }
@@ -130,10 +146,11 @@ impl App {
         self.land();
         self.go_to_awaited_call();
         self.keep_up_draft();
-        self.close_stale_review();
+
         let is_writing = matches!(self.mode, Mode::Compose);
         self.send_box.completion.follow(is_writing.then_some(&self.send_box.composer));
         self.settle_comments();
+        self.keep_up_with_awaited();
         std::mem::take(&mut self.effects)
     }
 
@@ -155,6 +172,9 @@ impl App {
             Msg::News(pane, key, news) => self.deliver(pane, key, news),
             Msg::Replied(write_id, reply) => {
                 self.shared.comments.replied(&write_id, &reply);
+                if let Ok(reply) = &reply {
+                    self.new_agent.replied(&write_id, reply);
+                }
                 let outcome = self.send_box.replied(&write_id, reply);
                 self.keep_drafts();
                 self.carry_out(outcome);
@@ -289,14 +309,6 @@ impl App {
         }
     }
 
-    fn close_stale_review(&mut self) {
-        let Mode::Review(review) = &self.mode else { return };
-        if self.shared.permission().is_none_or(|open| open.id != review.request.id) {
-            self.mode = Mode::Browse;
-            self.say("it was answered in Claude Code");
-        }
-    }
-
     pub fn wants(&self) -> Wants {
         let shared = &self.shared;
         let hosts = shared.followed.host.iter().chain(shared.fleet.hosts());
@@ -309,7 +321,13 @@ impl App {
             log_changes: false,
             stay: matches!(
                 self.mode,
-                Mode::Compose | Mode::Draft | Mode::Palette(_) | Mode::Question(_) | Mode::Review(_)
+                Mode::Compose
+                    | Mode::Draft
+                    | Mode::Palette(_)
+                    | Mode::Question(_)
+                    | Mode::Review(_)
+                    | Mode::Answers(_)
+                    | Mode::NewAgent
             ),
             mouse: self.mouse,
         };
@@ -339,8 +357,8 @@ impl App {
         }
         let mut ends =
             vec![shared.cache_expires(), self.send_box.outbox.receipt_ends(), Some(shared.offered_at + Offer::GUARD)];
-        if let Mode::Review(review) = &self.mode {
-            ends.push(Some(review.armed_at));
+        if let Mode::Review(Review { armed_at, .. }) | Mode::Answers(Answers { armed_at, .. }) = &self.mode {
+            ends.push(Some(*armed_at));
         }
         times.extend(ends.into_iter().filter(|end| *end > Some(shared.now)));
         times.into_iter().flatten().min()

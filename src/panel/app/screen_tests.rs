@@ -229,3 +229,23 @@ fn a_spent_budget_stays_on_the_screen() {
     rig.set_live(|live| live.spent_usd = 2.01);
     assert!(rig.screen().contains("mods paused: $2.01 of $2.00"), "{}", rig.screen());
 }
+
+#[test]
+fn with_no_bridge_a_question_and_a_plan_are_read_from_the_transcript() {
+    let question = json!({"questions": [{"question": "Which store?", "options": [{"label": "SQLite"}]}]});
+    for (tool, input, text) in [
+        ("AskUserQuestion", question, "• SQLite"),
+        ("ExitPlanMode", json!({"plan": "Move **every** table"}), "Move every table"),
+    ] {
+        let mut rig = Rig::new(60, 40);
+        rig.append(|sample| sample.call("high", "q", tool, input));
+        rig.app.shared.followed.host.as_mut().unwrap().status =
+            crate::session::claude::registry::Status::Waiting("input needed".into());
+        rig.app.shared.link = crate::panel::state::shared::Link::Connecting;
+        rig.app.shared.history = Default::default();
+        rig.app.shared.history.loaded = true;
+        assert_eq!(rig.press("p"), []);
+        let screen = rig.screen();
+        assert!(screen.contains(text) && screen.contains("Answer it in Claude Code: no bridge"), "{screen}");
+    }
+}

@@ -4,6 +4,7 @@ use crossterm::event::{KeyCode, KeyEvent};
 
 use super::App;
 use super::root::{Mode, Snapshot};
+use super::sheets::sense_in_field;
 use super::typing::{Holder, Sense, Stroke};
 use crate::panel::state::composer::Errand;
 use crate::panel::widgets::key_table::Verb;
@@ -32,16 +33,25 @@ impl App {
 
     fn holder(&self) -> Holder {
         match self.mode {
-            Mode::Compose if matches!(self.send_box.composer.recipient.errand, Some(Errand::Deny(_))) => Holder::Reason,
-            Mode::Compose => Holder::Box,
             Mode::Draft => Holder::Form,
-            Mode::Question(_) | Mode::Review(_) => Holder::Question,
+            Mode::Compose
+                if matches!(self.send_box.composer.recipient.errand, Some(Errand::Deny(_) | Errand::Revise(_))) =>
+            {
+                Holder::Reason
+            }
+            Mode::Compose | Mode::NewAgent => Holder::Box,
+            Mode::Answers(_) if self.is_writing() => Holder::Box,
+            Mode::Question(_) | Mode::Review(_) | Mode::Answers(_) => Holder::Question,
             Mode::Browse | Mode::Filter | Mode::Palette(_) | Mode::Help(_) | Mode::Page(_) => Holder::Lists,
         }
     }
 
     pub(super) fn sense_of_paste(&self) -> Sense {
-        if matches!(self.mode, Mode::Compose | Mode::Draft | Mode::Filter) { Sense::Control } else { Sense::Command }
+        if self.is_writing() || matches!(self.mode, Mode::Draft | Mode::Filter) {
+            Sense::Control
+        } else {
+            Sense::Command
+        }
     }
 
     pub(super) fn sense_of_key(&self, key: KeyEvent) -> Sense {
@@ -54,6 +64,8 @@ impl App {
             _ if key.code == KeyCode::Enter => Sense::Enter,
             Mode::Compose | Mode::Draft if typed.is_some() || key.code == KeyCode::Backspace => Sense::Letter,
             Mode::Compose | Mode::Draft => Sense::Control,
+            Mode::NewAgent => sense_in_field(key),
+            Mode::Answers(answers) => self.sense_in_answers(answers, key),
             _ if typed.is_none() && verb.is_some() => Sense::Control,
             Mode::Question(dialog) if dialog.choice_on(key).is_some() => Sense::Answer,
             Mode::Review(_) if matches!(typed, Some('y' | 'n')) => Sense::Answer,
@@ -92,6 +104,7 @@ impl App {
         self.mode = Mode::Browse;
         self.awaited_draft = None;
         self.deck.page = None;
+        self.attending = None;
         if let Some(snapshot) = self.before_run.take() {
             self.deck.zoomed = snapshot.zoomed;
             self.focus(snapshot.focus);

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::testing::{Rig, entry};
 use super::typing::{PAUSE, PAUSE_IN_SENTENCE};
-use crate::api::socket::protocol::Action;
+use crate::api::socket::protocol::{Action, Live};
 use crate::panel::state::effect::{Effect, Msg};
 use crate::session::claude::registry::Status;
 use crate::sys::clock::{Millis, SECOND};
@@ -20,7 +20,8 @@ why|quit|exit|proceed|please stop|pnpm test|python3 x.py|cs is fine|check|commit
 x is 3|, and then|, 2 more|1,2|2m|3d|5m|1st of all|2 sentences|4 x 4|ten|tea|team|Team|end|each one|email me|\
 run the tests|redo|Run it|Edit the file|Next|ask me|as is|just stop|keep going|test|to do|fix the flaky test|\
 Do it|what does x do?|a|and now send it|sure|stop|so what now|see above|show me the diff|sounds good, ship it|Stop|\
-Switch to main|Use it|Undo|Quit|QUIT|{ a: 1 }|} else| so it goes|é bom|first line\rsecond line|no\rsend it";
+Switch to main|I think so|Is it done|Build it|But why|\
+Use it|Undo|Quit|QUIT|{ a: 1 }|} else| so it goes|é bom|first line\rsecond line|no\rsend it";
 
 /// Each of these is a deliberate key, until Enter follows it.
 const KEYS: &str = "y|n|m|d|k|x|c|e|v|p|q|r|w|R|E|N|M|,|,2|cs|xy|en|4x|U|QU|}";
@@ -41,6 +42,7 @@ fn rig(keys: &str, step: &str, size: (u16, u16)) -> Rig {
     rig.log(vec![entry(11, "verdict", "prompt-2", verdict.clone())]);
     rig.set_live(|live| {
         live.working = keys != "c";
+        live.running_agents = serde_json::from_value(json!([{"id": "a2", "description": "two"}])).unwrap();
         live.queue = serde_json::from_value(json!([{"id": "a", "text": "one"}, {"id": "b", "text": "two"}])).unwrap();
         live.queue_held = Some(crate::api::queue::Held::Interrupted);
         live.offer =
@@ -108,6 +110,41 @@ fn running_text_has_no_effect_in_any_state_at_any_speed() {
                 assert!(harmful.is_empty(), "{text:?} after `{state}` at {gap} ms: {harmful:?}");
             }
         }
+    }
+}
+
+#[test]
+fn running_text_neither_answers_a_question_nor_settles_a_plan() {
+    let question = |is_multiple| {
+        let options = json!([{"label": "a"}, {"label": "b"}, {"label": "c"}, {"label": "d"}]);
+        let questions = json!([{"question": "Which?", "options": options, "multi_select": is_multiple}]);
+        json!({"questions": [{"id": 5, "since": 0, "questions": questions}]})
+    };
+    let plan = json!({"permissions": [{"id": 5, "since": 0, "tool": "ExitPlanMode", "input": {"plan": "Do it"}}]});
+    for (waiting, deliberate) in [(question(false), "2"), (question(true), "2\ry"), (plan, "y")] {
+        let waiting: Live = serde_json::from_value(waiting).unwrap();
+        let mut rig = busy("");
+        rig.set_live(|live| {
+            live.questions = waiting.questions;
+            live.permissions = waiting.permissions;
+        });
+        let open = |rig: &mut Rig, state: &str| {
+            rig.press(&format!("esc esc esc {state}"));
+            rig.screen();
+            rig.wait(SECOND);
+        };
+        for (index, text) in TEXTS.split('|').chain(KEYS.split('|')).chain(["pn", "ps aux"]).enumerate() {
+            for state in ["", "p"] {
+                open(&mut rig, state);
+                assert_eq!(
+                    type_and_wait(&mut rig, &format!("{text}\r"), SPEEDS[index % 4]),
+                    [],
+                    "{text:?} after `{state}`"
+                );
+            }
+        }
+        open(&mut rig, "p");
+        assert_eq!(actions(type_and_wait(&mut rig, deliberate, 60)).len(), 1, "{deliberate}");
     }
 }
 

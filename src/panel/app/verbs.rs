@@ -5,7 +5,7 @@ use crate::api::socket::protocol::{Action, Write};
 use crate::panel::commands;
 use crate::panel::pane::{About, Place};
 use crate::panel::parts::palette::Palette;
-use crate::panel::parts::permission::Review;
+
 use crate::panel::parts::question::Question;
 use crate::panel::state::effect::Effect;
 use crate::panel::state::request::{Attempt, Request};
@@ -13,9 +13,11 @@ use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::scroll::{Scroll, distance};
 
 /// These act on the followed session, which a screen does not show.
-const ON_THE_SESSION: [Verb; 11] = [
+const ON_THE_SESSION: &[Verb] = &[
     Verb::Pause,
     Verb::Limits,
+    Verb::SendAll,
+    Verb::NewAgent,
     Verb::Send,
     Verb::Stop,
     Verb::Effort,
@@ -237,6 +239,11 @@ impl App {
             }
             Request::Comment(comment) => self.open_comment(*comment)?,
             Request::SendComments(routing) => self.send_comments(routing)?,
+            Request::Effects(effects) => self.effects.extend(effects),
+            Request::NewAgent => {
+                self.new_agent.open();
+                self.mode = Mode::NewAgent;
+            }
             Request::Say(text) => self.say(&text),
             Request::Ask(dialog) => {
                 self.mode = Mode::Question(Question::new(dialog));
@@ -251,7 +258,12 @@ impl App {
                 self.send_box.composer.address(recipient);
                 self.mode = Mode::Compose;
             }
-            Request::Review(request) => self.mode = Mode::Review(Review::new(request, self.shared.now)),
+            Request::Review(awaited) => self.open_awaited(awaited, false),
+            Request::WriteAnswer(awaited) => self.open_awaited(awaited, true),
+            Request::Attend(found) => {
+                self.attend(found.id.clone());
+                self.serve(Request::GoTo(found, None))?;
+            }
             Request::Show { pane, row, opened } => {
                 let row = match self.shared.session() {
                     Some(session) if pane == Verb::Turns => session.leading_turn(row),

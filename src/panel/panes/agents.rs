@@ -1,12 +1,15 @@
-//! The hub: the tree of subagents, and the facts at the head of an agent's detail.
+//! The hub: the tree of subagents, and after it the commands and workflows in the background.
 
 use ratatui::style::Style;
 use ratatui::text::Line;
 
+use super::background::{self, Outputs, end_mark, status_in_words};
 use super::work::{self, badge, tokens, words_of, work_facts};
 use crate::api::log::HoldCause;
 use crate::panel::commands::Aim;
 use crate::panel::pane::{About, Heading, Hint, Pane, Place, View};
+use crate::panel::state::job::{Job, News};
+use crate::panel::state::request::Attempt;
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::cells::{Cells, dotted, span};
 use crate::panel::widgets::facts::Facts;
@@ -14,12 +17,18 @@ use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::theme::Theme;
 use crate::session::model::state::Flag;
-use crate::session::{Agent, AgentStatus};
+use crate::session::{Agent, AgentStatus, Background};
 use crate::sys::prices::short_name;
-use crate::sys::text::{fit, format};
+use crate::sys::text::{fingerprint, fit, format};
 use crate::sys::usage::Tally;
 
-pub struct Agents;
+/// Older background tasks that have ended show only while the section is zoomed or filtered.
+const RECENT_TASKS: usize = 3;
+
+#[derive(Default)]
+pub struct Agents {
+    outputs: Outputs,
+}
 
 impl Pane for Agents {
     fn about(&self) -> About {
@@ -31,7 +40,18 @@ impl Pane for Agents {
             let [id, kind] = [&agent.id, &agent.kind].map(|word| word.as_deref().unwrap_or_default());
             format!("{} {} {id} {kind} {}", agent.description, agent.status.name(), words_of(&agent.work))
         };
-        view.cursor.rows_of(agents(view.shared), |agent| agent.key, words)
+        let mut rows = view.cursor.rows_of(agents(view.shared), |agent| agent.key, words);
+        let tasks = background::all(view.shared);
+        let shows_all = view.is_zoomed || !view.cursor.filter.is_empty();
+        for (place, task) in tasks.iter().enumerate() {
+            let is_shown = shows_all || background::is_running(task) || place + RECENT_TASKS >= tasks.len();
+            let words =
+                || format!("{} {} {} {}", task.description, task.status.name(), task.id, background::kind_of(task));
+            if is_shown && view.cursor.admits(words) {
+                rows.push(Row { key: fingerprint(&task.id), index: agents(view.shared).len() + place });
+            }
+        }
+        rows
     }
 
     fn heading(&self, view: View<'_>) -> Heading {
@@ -40,11 +60,14 @@ impl Pane for Agents {
         let running = shared.session().map_or(0, |session| session.running_agents());
         let paused = agents.iter().filter(|agent| is_paused(agent, shared)).count();
         let flagged = agents.iter().filter(|agent| shared.flag(agent).is_some()).count();
+        let tasks = background::all(shared);
+        let running_tasks = tasks.iter().filter(|task| background::is_running(task)).count();
         let summary = [
-            (agents.is_empty(), "none".to_owned(), theme.muted),
+            (agents.is_empty() && tasks.is_empty(), "none".to_owned(), theme.muted),
             (running > paused, format!("{} running ", running.saturating_sub(paused)), theme.good),
             (paused > 0, format!("{paused} paused "), theme.warn),
             (flagged > 0, format!("({flagged} ⚑) "), theme.warn),
+            (running_tasks > 0, format!("{running_tasks} in the background "), theme.good),
             (agents.len() > running, format!("{} ended", agents.len() - running), theme.muted),
         ];
         let pins =
@@ -69,19 +92,47 @@ impl Pane for Agents {
     }
 
     fn row(&self, index: usize, view: View<'_>) -> Vec<Line<'static>> {
-        row(&agents(view.shared)[index], view)
+        match task_at(index, view.shared) {
+            Some(task) => self.outputs.row(task, view),
+            None => row(&agents(view.shared)[index], view),
+        }
     }
 
     fn detail(&self, index: usize, view: View<'_>) -> Facts {
-        facts(&agents(view.shared)[index], view.shared, view.theme)
+        match task_at(index, view.shared) {
+            Some(task) => self.outputs.facts(task, view),
+            None => facts(&agents(view.shared)[index], view.shared, view.theme),
+        }
     }
 
     fn hints(&self, view: View<'_>) -> Vec<Hint> {
-        work::hints(view)
+        let mut hints = work::hints(view);
+        if !view.is_reading {
+            let after_open = hints.iter().position(|hint| hint.verb == Verb::Open).map_or(0, |place| place + 1);
+            hints.splice(after_open..after_open, crate::panel::pane::hints(&[Verb::SendAll, Verb::NewAgent]));
+        }
+        hints
+    }
+
+    fn act(&self, verb: Verb, view: View<'_>) -> Option<Attempt> {
+        let task = task_at(view.selected()?, view.shared)?;
+        if verb == Verb::Stop { Some(background::stop(task, view.shared)) } else { None }
+    }
+
+    fn job(&self, view: View<'_>) -> Option<Job> {
+        if view.is_in_view { background::job(view.shared) } else { None }
+    }
+
+    fn take_news(&mut self, news: News) {
+        if let Ok(outputs) = news.downcast() {
+            self.outputs = *outputs;
+        }
     }
 
     fn aim<'a>(&self, index: usize, View { shared, .. }: View<'a>) -> Aim<'a> {
-        let agent = &agents(shared)[index];
+        let Some(agent) = agents(shared).get(index) else {
+            return Aim { is_growing: task_at(index, shared).is_some_and(background::is_running), ..Aim::default() };
+        };
         let turn = agent.turn.and_then(|at| shared.session()?.turn_at(at));
         Aim {
             turn,
@@ -97,11 +148,14 @@ impl Pane for Agents {
         view.is_focused
     }
 
-    /// The one that started last among those that run, wherever it stands in the tree.
+    /// The one that started last among those that run, wherever it stands in the tree. An agent goes before a task.
     fn newest(&self, view: View<'_>) -> Option<usize> {
         let rank = |position: &usize| {
-            let agent = &agents(view.shared)[view.cursor.rows[*position].index];
-            (agent.status == AgentStatus::Running, agent.work.started)
+            let index = view.cursor.rows[*position].index;
+            match agents(view.shared).get(index) {
+                Some(agent) => (agent.status == AgentStatus::Running, true, agent.work.started),
+                None => (task_at(index, view.shared).is_some_and(background::is_running), false, None),
+            }
         };
         (0..view.cursor.rows.len()).max_by_key(rank)
     }
@@ -133,10 +187,7 @@ fn row(agent: &Agent, View { shared, theme, columns, roomy, .. }: View<'_>) -> V
         _ if is_paused(agent, shared) => ("‖", theme.warn),
         _ if flag.is_some() => ("⚑", theme.warn),
         AgentStatus::Running => ("●", theme.good),
-        AgentStatus::Completed => ("✓", theme.muted),
-        AgentStatus::Failed => ("✗", theme.bad),
-        AgentStatus::Stopped => ("■", theme.warn),
-        AgentStatus::Unknown => ("?", theme.muted),
+        status => end_mark(status, theme),
     };
     let depth = agent.depth.min(4);
     let branch = if depth > 0 { format!("{}└ ", "  ".repeat(depth - 1)) } else { String::new() };
@@ -161,7 +212,13 @@ fn row(agent: &Agent, View { shared, theme, columns, roomy, .. }: View<'_>) -> V
         (Some(activity), _) => (format!("▸ {activity}"), theme.accent),
         _ if running => ("▸ thinking".to_owned(), theme.accent),
         (_, Some(answer)) if agent.status == AgentStatus::Completed => (answer.to_string(), theme.muted),
-        _ => (dotted([Some(agent.status.name().to_owned()), work.answer.as_deref().map(str::to_owned)]), theme.muted),
+        _ => (
+            dotted([
+                Some(status_in_words(agent.status, agent.stopped_by_person)),
+                work.answer.as_deref().map(str::to_owned),
+            ]),
+            theme.muted,
+        ),
     };
     let second = Cells::new()
         .left(" ".repeat(3 + 2 * depth), theme.muted)
@@ -180,8 +237,12 @@ fn facts(agent: &Agent, shared: &Shared, theme: &Theme) -> Facts {
         }
         _ => shared.history.holds.working_time(Some(id), &agent.work).map(format::duration),
     };
-    let status = if is_paused(agent, shared) { "paused" } else { agent.status.name() };
-    facts.add("status", dotted([Some(status.to_owned()), elapsed]), theme.text);
+    let status = if is_paused(agent, shared) {
+        "paused".to_owned()
+    } else {
+        status_in_words(agent.status, agent.stopped_by_person)
+    };
+    facts.add("status", dotted([Some(status), elapsed]), theme.text);
     facts.add("flag", shared.flag(agent).map(|flag| warning(&flag, shared)).unwrap_or_default(), theme.warn);
     work_facts(&mut facts, &agent.work, theme);
     facts.add("agent", dotted([&agent.kind, &agent.id].map(|word| word.as_deref().map(str::to_owned))), theme.muted);
@@ -194,4 +255,9 @@ fn facts(agent: &Agent, shared: &Shared, theme: &Theme) -> Facts {
 
 fn agents(shared: &Shared) -> &[Agent] {
     shared.session().map_or(&[], |session| &session.agents)
+}
+
+/// The rows of the background tasks are counted on from the agents'.
+fn task_at(index: usize, shared: &Shared) -> Option<&Background> {
+    background::all(shared).get(index.checked_sub(agents(shared).len())?)
 }

@@ -6,13 +6,14 @@ use ratatui::text::Line;
 use super::cards::{self, age, card_facts, title};
 use crate::panel::pane::{About, Heading, Hint, Pane, Place, View};
 use crate::panel::state::fleet::Waiting;
-use crate::panel::state::request::Attempt;
+use crate::panel::state::request::{Attempt, Request};
 use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
+use crate::session::claude::locate::Found;
 use crate::session::fleet::Card;
-use crate::session::fleet::attention::Need;
+use crate::session::fleet::attention::{Kind, Need};
 
 pub struct Attention;
 
@@ -41,16 +42,30 @@ impl Pane for Attention {
     }
 
     fn hints(&self, _: View<'_>) -> Vec<Hint> {
-        cards::hints()
+        let mut hints = cards::hints();
+        hints.insert(0, Hint { verb: Verb::Permission, word: None });
+        hints
     }
 
     fn act(&self, verb: Verb, view: View<'_>) -> Option<Attempt> {
-        cards::act(verb, &view.shared.fleet.queue[view.selected()?].card)
+        let Waiting { card, need } = &view.shared.fleet.queue[view.selected()?];
+        match (verb, need.kind) {
+            (Verb::Permission, Kind::Permission | Kind::Question) => {
+                Some(Ok(Request::Attend(Found { id: card.id.clone(), path: card.path.clone() })))
+            }
+            (Verb::Permission, _) => Some(Err("this is no permission prompt, question or plan".to_owned())),
+            _ => cards::act(verb, card),
+        }
     }
 }
 
 fn need_row(card: &Card, need: &Need, View { shared, theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {
-    let first = Cells::new().left(format!("◆ {} ", need.kind.words()), theme.warn).left(&need.detail, Style::new());
+    let (kind, detail) = match need.detail.split_once(' ') {
+        Some(("ExitPlanMode", title)) => ("plan", title),
+        Some(("AskUserQuestion", question)) => ("question", question),
+        _ => (need.kind.words(), &*need.detail),
+    };
+    let first = Cells::new().left(format!("◆ {kind} "), theme.warn).left(detail, Style::new());
     let second = Cells::new()
         .left(format!("  {} ", card.summary.project().unwrap_or_default()), theme.accent)
         .left(title(card), theme.muted);

@@ -5,6 +5,7 @@
 
 mod agents;
 mod attention;
+mod background;
 mod cards;
 mod changes;
 mod comment_words;
@@ -36,7 +37,7 @@ use super::pane::Pane;
 pub fn all() -> Vec<Box<dyn Pane>> {
     vec![
         Box::<turns::Turns>::default(),
-        Box::new(agents::Agents),
+        Box::<agents::Agents>::default(),
         Box::<changes::Changes>::default(),
         Box::new(decisions::Decisions),
         Box::new(rules::Rules),

@@ -1,9 +1,11 @@
 //! What stands around and over the panes.
 
+pub mod answers;
 pub mod completion;
 pub mod footer;
 pub mod header;
 pub mod help;
+pub mod new_agent;
 pub mod palette;
 pub mod permission;
 pub mod progress;

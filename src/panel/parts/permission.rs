@@ -1,6 +1,4 @@
-//! A permission prompt: a line under the header, and the whole of it when it is opened.
-
-use std::sync::Arc;
+//! What the session waits for, as a line under the header; and a permission prompt or a plan, opened.
 
 use ratatui::layout::Rect;
 use ratatui::text::Line;
@@ -8,6 +6,7 @@ use serde_json::Value;
 
 use crate::api::question::words;
 use crate::api::socket::protocol::{Action, Offer, Permission};
+use crate::panel::state::awaited::Awaited;
 use crate::panel::state::composer::Errand;
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::shared::Shared;
@@ -15,6 +14,7 @@ use crate::panel::widgets::body::Pen;
 use crate::panel::widgets::canvas::{Canvas, Spot, inner_columns, pager, take_bottom, take_top};
 use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::key_table::Verb;
+use crate::panel::widgets::markdown;
 use crate::panel::widgets::scroll::{Pager, Scroll};
 use crate::panel::widgets::wrap::{self, Margin};
 use crate::session::model::body::Change;
@@ -24,23 +24,32 @@ use crate::sys::text::{excerpt, spelt_out};
 /// An answer names the request that was opened, and no other.
 #[derive(Debug)]
 pub struct Review {
-    pub request: Arc<Permission>,
+    pub request: Awaited,
     pub scroll: Scroll,
     /// Until then a `y` was meant for something else.
     pub armed_at: Millis,
 }
 
 impl Review {
-    pub fn new(request: Arc<Permission>, now: Millis) -> Self {
+    pub fn new(request: Awaited, now: Millis) -> Self {
         Self { request, scroll: Scroll::default(), armed_at: now + Offer::GUARD }
     }
 
-    pub fn answer(&self, allow: bool, pager: Pager, now: Millis) -> Attempt {
-        let request = self.request.id;
+    /// Keeps up with the id of a plan. False once it no longer waits.
+    pub fn keep_up(&mut self, shared: &Shared) -> bool {
+        let mut open = shared.permission().map(Awaited::of_permission).into_iter().chain(Awaited::of(shared));
+        let Some(same) = open.find(|open| open.reads_as(&self.request)) else { return false };
+        self.request = same;
+        true
+    }
+
+    pub fn answer(&self, allow: bool, pager: Pager, shared: &Shared) -> Attempt {
+        let request = self.request.answerable(shared)?;
         if !allow {
-            return Ok(Request::errand(Errand::Deny(request)));
+            let is_plan = matches!(self.request, Awaited::Plan { .. });
+            return Ok(Request::errand(if is_plan { Errand::Revise(request) } else { Errand::Deny(request) }));
         }
-        if now < self.armed_at {
+        if shared.now < self.armed_at {
             return Ok(Request::Nothing);
         }
         if !pager.shows_end(self.scroll) {
@@ -52,34 +61,70 @@ impl Review {
 
 pub fn band(canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared) {
     let theme = canvas.theme;
-    let Some(request) = shared.permission() else { return };
-    let subject =
-        ["command", "file_path", "url"].into_iter().find_map(|name| request.input[name].as_str()).unwrap_or_default();
-    let cells =
-        Cells::new().left(format!(" ◆ {} ", request.tool), theme.warn.bold()).left(excerpt(subject, 200), theme.text);
+    let Some(awaited) = Awaited::of(shared) else { return };
+    let (kind, subject, verb) = match &awaited {
+        Awaited::Permission(request) => {
+            let subject = ["command", "file_path", "url"].into_iter().find_map(|name| request.input[name].as_str());
+            (&*request.tool, subject, "review")
+        }
+        Awaited::Plan { text, .. } => ("Plan", text.trim_start_matches(['#', ' ', '\n']).lines().next(), "review"),
+        Awaited::Questions { questions, .. } => ("Question", questions.first().map(|it| &*it.question), "answer"),
+    };
+    let verb = if awaited.answerable(shared).is_ok() { verb } else { "read" };
+    let cells = Cells::new()
+        .left(format!(" ◆ {kind} "), theme.warn.bold())
+        .left(excerpt(subject.unwrap_or_default(), 200), theme.text);
     let row = take_top(area, 1);
     canvas.lines(
         row,
         [&cells
-            .right(format!(" [{}] review ", shared.settings.keymap.label(Verb::Permission)), theme.accent)
+            .right(format!(" [{}] {verb} ", shared.settings.keymap.label(Verb::Permission)), theme.accent)
             .line(row.width.into())],
     );
     canvas.spot(row, Spot::Button(Verb::Permission));
 }
 
-/// Nothing is cut or left out, and control characters are spelt out rather than dropped.
+/// Stands in place of the keys, under what can only be read.
+pub fn why_not_here(canvas: &mut Canvas<'_>, area: &mut Rect, cause: &str) {
+    let text = format!("Answer it in Claude Code: {cause}");
+    let style = canvas.theme.warn;
+    let lines = wrap::text(&text, style, &Margin::each(" ", style), area.width.into());
+    canvas.lines(take_bottom(area, lines.len()), &lines);
+}
+
 pub fn review(canvas: &mut Canvas<'_>, mut area: Rect, review: &Review, shared: &Shared) {
+    let is_armed = shared.now >= review.armed_at;
+    match (review.request.answerable(shared), &review.request) {
+        (Err(cause), _) => why_not_here(canvas, &mut area, &cause),
+        (Ok(_), Awaited::Plan { .. }) => keys(canvas, &mut area, "Approve", "Send back", is_armed),
+        (Ok(_), _) => keys(canvas, &mut area, "Allow once", "Deny", is_armed),
+    }
+    match &review.request {
+        Awaited::Permission(request) => permission(canvas, area, request, review.scroll, shared),
+        Awaited::Plan { text, .. } => {
+            let text = if text.is_empty() { "Claude Code did not give the plan's text. Read it there." } else { text };
+            let lines = markdown::render_with_syntax(&spelt_out(text), canvas.theme, inner_columns(area));
+            pager(canvas, area, "Approve this plan?", &[&lines], review.scroll, true);
+        }
+        Awaited::Questions { .. } => {}
+    }
+}
+
+fn keys(canvas: &mut Canvas<'_>, area: &mut Rect, yes: &str, no: &str, is_armed: bool) {
+    let theme = canvas.theme;
+    let yes = span(format!(" [y] {yes} "), if is_armed { theme.good.bold() } else { theme.good.dim() });
+    let no = span(format!(" [n] {no}, with a reason"), theme.bad);
+    let row = take_bottom(area, 1);
+    let yes_place = Rect { width: yes.width() as u16, ..row };
+    canvas.spot(yes_place, Spot::Permit(true));
+    canvas.spot(Rect { x: yes_place.right(), width: no.width() as u16, ..row }, Spot::Permit(false));
+    canvas.lines(row, [&Line::from(vec![yes, no])]);
+}
+
+/// Nothing is cut or left out, and control characters are spelt out rather than dropped.
+fn permission(canvas: &mut Canvas<'_>, area: Rect, request: &Permission, scroll: Scroll, shared: &Shared) {
     let theme = canvas.theme;
     let columns = inner_columns(area);
-    let request = &review.request;
-    let allow_style = if shared.now >= review.armed_at { theme.good.bold() } else { theme.good.dim() };
-    let row = take_bottom(&mut area, 1);
-    canvas.lines(
-        row,
-        [&Line::from(vec![span(" [y] Allow once ", allow_style), span(" [n] Deny, with a reason", theme.bad)])],
-    );
-    canvas.spot(Rect { width: 16, ..row }, Spot::Permit(true));
-    canvas.spot(Rect { x: row.x + 16, width: 24, ..row }, Spot::Permit(false));
     let path = request.input["file_path"].as_str().unwrap_or_default();
     let text_of = |value: &Value| spelt_out(&words(value));
     let (whole, mut lines) = (serde_json::Map::from_iter([("input".to_owned(), request.input.clone())]), Vec::new());
@@ -103,12 +148,5 @@ pub fn review(canvas: &mut Canvas<'_>, mut area: Rect, review: &Review, shared: 
         .agent_id
         .as_deref()
         .map(|id| shared.session().and_then(|it| it.agent(id)).map_or(id, |agent| &agent.description));
-    pager(
-        canvas,
-        area,
-        &format!("Allow {} for {}?", request.tool, agent.unwrap_or("main")),
-        &[&lines],
-        review.scroll,
-        true,
-    );
+    pager(canvas, area, &format!("Allow {} for {}?", request.tool, agent.unwrap_or("main")), &[&lines], scroll, true);
 }

@@ -13,6 +13,7 @@ use crate::api::reply::{Reply, Status};
 use crate::api::socket::client::Failure;
 use crate::api::socket::protocol::{Action, Write};
 use crate::panel::pane::{Hint, hints, reworded};
+use crate::panel::state::broadcast;
 use crate::panel::state::composer::{Composer, Errand, Recipient};
 use crate::panel::state::effect::Effect;
 use crate::panel::state::job::Job;
@@ -29,6 +30,8 @@ use crate::session::AgentStatus;
 use crate::sys::text::{excerpt, fingerprint, format};
 
 const MESSAGES_SHOWN: usize = 3;
+/// Of a message to all agents. A line above them counts every receipt.
+const RECEIPTS_SHOWN: usize = 5;
 
 #[derive(Default)]
 pub struct SendBox {
@@ -93,10 +96,11 @@ impl SendBox {
         shared.may_write()?;
         let socket = shared.history.socket().ok_or("not connected yet")?;
         let recipient = self.composer.recipient.clone();
+
         if let Some(errand) = recipient.errand {
-            let action = errand_action(errand, self.composer.text(), shared)?;
+            let request = errand_request(errand, self.composer.text(), &mut self.outbox, shared)?;
             self.composer.take();
-            return Ok(Request::Write(action));
+            return Ok(request);
         }
         if self.composer.text().trim().is_empty() {
             return Ok(Request::Nothing);
@@ -177,6 +181,11 @@ impl SendBox {
             Some(Errand::Deny(_)) => ("deny, because".to_owned(), "the model reads this"),
             Some(Errand::Limit(name)) => (name.title().to_lowercase(), "a number, or off"),
             Some(Errand::Comment(_)) => letters::box_labels(shared),
+            Some(Errand::Revise(_)) => ("send the plan back, because".to_owned(), "the model reads this"),
+            Some(Errand::AllAgents) => (
+                format!("to: all running agents ({})", broadcast::audience(shared).map_or(0, <[_]>::len)),
+                "at their next steps",
+            ),
             Some(Errand::Rate) => ("rate a prompt".to_owned(), "it will not be run"),
             Some(Errand::AgentModel) => ("model for new agents".to_owned(), "any id; empty unpins"),
             Some(Errand::EditQueued(_)) => ("edit a queued prompt".to_owned(), "it keeps its place"),
@@ -211,20 +220,32 @@ impl SendBox {
             .iter()
             .filter(|message| Some(&message.recipient.session_id) == shared.followed.id.as_ref());
         let is_fresh = self.outbox.receipt_ends() > Some(shared.now);
-        let open = ours
-            .rev()
-            .enumerate()
-            .filter(|(age, message)| (*age == 0 && is_fresh) || !matches!(message.stage, Stage::Read(_)));
-        for (_, message) in open.take(if is_tall { MESSAGES_SHOWN } else { 1 }) {
+        let together = broadcast::newest(&self.outbox);
+        let unread = together.iter().filter(|message| !matches!(message.stage, Stage::Read(_))).count();
+        let shows_together =
+            together.first().is_some_and(|it| Some(&it.recipient.session_id) == shared.followed.id.as_ref())
+                && (is_fresh || unread > 0);
+        let (newest, most) =
+            if shows_together { (together.len(), RECEIPTS_SHOWN) } else { (usize::from(is_fresh), MESSAGES_SHOWN) };
+        let open =
+            ours.rev().enumerate().filter(|(age, message)| *age < newest || !matches!(message.stage, Stage::Read(_)));
+        for (_, message) in open.take(if is_tall { most } else { 1 }) {
             let lines = status(message, shared, canvas.theme, area.width.into());
             canvas.lines(take_bottom(area, lines.len().min(3)), &lines);
+        }
+        if shows_together {
+            let count = format!(" to all: read by {} of {}", together.len() - unread, together.len());
+            canvas.lines(take_bottom(area, 1), [&Line::from(span(count, canvas.theme.muted))]);
         }
     }
 }
 
-fn errand_action(errand: Errand, text: String, shared: &Shared) -> Result<Action, String> {
-    Ok(match errand {
-        Errand::Deny(request) => Action::Permit { request, allow: false, reason: Some(text) },
+fn errand_request(errand: Errand, text: String, outbox: &mut Outbox, shared: &Shared) -> Attempt {
+    let action = match errand {
+        Errand::AllAgents if text.trim().is_empty() => return Ok(Request::Nothing),
+        Errand::AllAgents => return broadcast::send(&text, outbox, shared),
+        Errand::Revise(_) if text.trim().is_empty() => return Err("say what should change".to_owned()),
+        Errand::Deny(request) | Errand::Revise(request) => Action::Permit { request, allow: false, reason: Some(text) },
         Errand::Rate => Action::Rate { text },
         Errand::Limit(name) => Action::Limit { name, value: name.read(&text)? },
         Errand::Comment(_) => return Err("a comment is kept, and sent with the others".to_owned()),
@@ -234,7 +255,8 @@ fn errand_action(errand: Errand, text: String, shared: &Shared) -> Result<Action
             let queued = queued.ok_or("it has left the queue; close the box, and ↑ in a new message has your text")?;
             Action::EditQueued { queued: queued.id.clone(), text }
         }
-    })
+    };
+    Ok(Request::Write(action))
 }
 
 /// The main conversation's title also tells of its queue.

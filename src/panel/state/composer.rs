@@ -24,6 +24,10 @@ pub enum Errand {
     EditQueued(u64),
     /// The comment on lines that has this id.
     Comment(u64),
+    /// The reason for sending this plan back.
+    Revise(u64),
+    /// A message to every agent that runs when it is sent.
+    AllAgents,
 }
 
 #[derive(Clone, Debug)]
@@ -66,7 +70,7 @@ impl Composer {
 
     /// Whether the text is for a model that can read the files named in it.
     pub fn takes_prompt(&self) -> bool {
-        matches!(self.recipient.errand, None | Some(Errand::EditQueued(_)))
+        matches!(self.recipient.errand, None | Some(Errand::AllAgents | Errand::EditQueued(_)))
     }
 
     pub fn draft(&self, recipient: &Recipient) -> String {

@@ -1,6 +1,8 @@
 //! What all panes share, what comes in, and what can be asked for.
 
+pub mod awaited;
 pub mod bookmark;
+pub mod broadcast;
 pub mod comments;
 pub mod composer;
 pub mod effect;

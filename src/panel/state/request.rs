@@ -1,11 +1,10 @@
 //! What a key comes to. Panes and commands return requests, and the app carries them out.
 
-use std::sync::Arc;
-
+use super::awaited::Awaited;
 use super::comments::Comment;
 use super::composer::{Errand, Recipient};
 use super::effect::Effect;
-use crate::api::socket::protocol::{Action, Permission};
+use crate::api::socket::protocol::Action;
 use crate::panel::widgets::key_table::Verb;
 use crate::session::claude::locate::Found;
 
@@ -16,6 +15,9 @@ pub type Attempt = Result<Request, String>;
 pub enum Request {
     Nothing,
     Effect(Effect),
+    Effects(Vec<Effect>),
+    /// Opens the form for a new agent.
+    NewAgent,
     /// To the followed session's companion.
     Write(Action),
     /// The question follows the write at once.
@@ -30,10 +32,15 @@ pub enum Request {
     Ask(Dialog),
     /// Opens the send box, with this text in front of the draft.
     Compose(Recipient, String),
-    Review(Arc<Permission>),
+
     /// Opens the box for a comment on lines.
     Comment(Box<Comment>),
     SendComments(Routing),
+    Review(Awaited),
+    /// Opens questions, with the place for an answer in the person's words ready.
+    WriteAnswer(Awaited),
+    /// Follows a session, and opens what it waits for.
+    Attend(Found),
     /// Selects a row of a pane, and perhaps opens it.
     Show {
         pane: Verb,

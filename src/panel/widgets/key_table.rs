@@ -71,14 +71,16 @@ table! {
     }
     "Steer" {
         Send ["s"] "send" "Write to the selected agent, or to the main conversation",
-        Stop ["x"] "stop" "Stop the selected agent, or interrupt the turn; in Rules, switch the rule for this session",
+        Stop ["x"] "stop" "Stop the selected agent, shell or workflow, or interrupt the turn; in Rules, switch the rule for this session",
         Pause ["P"] "pause" "Pause the selected agent, or else the session, or let it go on",
         Limits ["$"] "limits" "Set or raise a limit on spending or on agents, for this session",
+        SendAll ["B"] "to all" "Write to all running agents",
+        NewAgent ["I"] "new agent" "Start an agent, with a prompt, type, model and effort",
         Effort ["e"] "effort" "Pin an effort, or a model for new agents",
         TooHigh ["<"] "" "Mark the turn's effort as too high",
         TooLow [">"] "" "Mark it as too low, and offer to run it again one level up",
         Rate ["r"] "rate" "Rate a prompt without running it",
-        Permission ["p"] "" "Review the permission prompt; then y allows once, and n denies",
+        Permission ["p"] "answer" "Open the permission prompt, question or plan that waits; in the queue, that of the selected session",
         Compact ["c"] "" "Compact the idle session: shake, handoff or native",
         Mods [","] "mods" "Turn mods on and off",
     }

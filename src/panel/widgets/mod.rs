@@ -7,6 +7,7 @@ mod changed_words;
 pub mod diff;
 pub mod diff_view;
 pub mod facts;
+pub mod field;
 pub mod highlight;
 pub mod key_table;
 pub mod keys;

@@ -201,6 +201,7 @@ fn said(record: &Record<'_>, emit: Emit<'_>) {
                 }
             }
         }
+        Some(Said::StoppedByPerson(task_id)) => emit(Kind::StoppedByPerson(&task_id)),
         Some(Said::Message(text)) => emit(Kind::Message(&text)),
         Some(Said::Output(text)) => emit(Kind::Output(&text)),
         Some(Said::Summary(text)) => emit(Kind::Summary(&text)),

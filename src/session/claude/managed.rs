@@ -13,7 +13,7 @@ const SYSTEM_FOLDER: &str =
 
 /// With any managed settings, Claude Code skips a plugin's `classic.*` hooks.
 pub const NO_PERMISSION_ANSWERS: &str =
-    "managed settings are in force, so permission prompts cannot be answered from the panel";
+    "managed settings are in force, so permission prompts cannot be answered from the panel, nor can plans";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Managed {

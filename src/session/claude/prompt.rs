@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::record::{Block, Record, Sender};
+use super::skim::Raw;
 use crate::session::call::AgentStatus;
 use crate::session::event::{Origin, TaskEnded};
 
@@ -21,16 +22,44 @@ pub(super) enum Said<'a> {
     Output(Cow<'a, str>),
     Summary(Cow<'a, str>),
     Interrupt,
+    /// With the task's id.
+    StoppedByPerson(String),
 }
 
 /// How our own handoff begins. Claude Code stores it as it does a typed prompt.
 pub const HANDOFF: &str = "The conversation so far was replaced by this handoff";
+/// What stands around a task's id in our note that the person stopped it.
+const STOP_NOTE: [&str; 2] =
+    ["The user stopped the background task `", "` on purpose. Start it again only if they ask."];
 const IMAGE: &str = "[image]";
 const TEAMMATE_TAG: &str = "<teammate-message ";
 const CONTEXT_TAGS: [&str; 4] = ["<ide_opened_file>", "<ide_selection>", "<ide_diagnostics>", "<system-reminder>"];
 const OUTPUT_TAGS: [&str; 4] = ["local-command-stdout", "local-command-stderr", "bash-stdout", "bash-stderr"];
 
+pub fn stop_note(task_id: &str) -> String {
+    STOP_NOTE.join(task_id)
+}
+
+/// Older versions store a note as a plugin's prompt, and newer ones as an attachment.
+fn stopped_task(record: &Record<'_>) -> Option<String> {
+    let note = match &record.attachment.0 {
+        Some(note) if note.kind.get() == Some("plugin_note") => {
+            let first_text =
+                |texts: Option<Raw<'_>>| serde_json::from_slice::<Vec<String>>(texts?.0).ok()?.into_iter().next();
+            first_text(note.held_content).or_else(|| first_text(note.content))?
+        }
+        None if record.is_meta.is_set() && record.origin.0.as_ref()?.kind.get() == Some("plugin") => {
+            record.blocks().first()?.text.owned()?
+        }
+        _ => return None,
+    };
+    Some(note.strip_prefix(STOP_NOTE[0])?.strip_suffix(STOP_NOTE[1])?.to_owned())
+}
+
 pub(super) fn said<'a>(record: &'a Record<'_>) -> Option<Said<'a>> {
+    if let Some(task_id) = stopped_task(record) {
+        return Some(Said::StoppedByPerson(task_id));
+    }
     match record.kind.get()? {
         "user" if record.is_compact_summary.is_set() => words(record.blocks()).map(Said::Summary),
         "user" if record.scheduled_task_id.get().is_some() && !has_result(record.blocks()) => {

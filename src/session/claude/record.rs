@@ -108,6 +108,8 @@ object! {
         b"prompt" => pub prompt: Loose<Content<'a>>,
         b"identity" => pub identity: Loose<Identity<'a>>,
         b"commandMode" => pub command_mode: Text<'a>,
+        b"content" => pub content: Option<Raw<'a>>,
+        b"heldContent" => pub held_content: Option<Raw<'a>>,
         b"origin" => pub origin: Loose<Sender<'a>>,
         b"isMeta" => pub is_meta: Loose<bool>,
     }

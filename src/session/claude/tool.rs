@@ -100,6 +100,10 @@ pub fn purpose(tool: &str) -> Purpose {
     }
 }
 
+pub fn asks_the_person(tool: &str) -> bool {
+    matches!(tool, "AskUserQuestion" | "ExitPlanMode")
+}
+
 pub fn starts_agent(tool: &str) -> bool {
     matches!(tool, "Agent" | "Task")
 }

@@ -31,6 +31,8 @@ pub struct Roster {
     enqueued: HashSet<u64>,
     /// By agent id.
     metas: HashMap<Arc<str>, Meta>,
+    /// When the person stopped an agent or another task, by its id.
+    persons_stops: HashMap<String, Option<Millis>>,
 }
 
 struct Call {
@@ -58,9 +60,9 @@ struct CallResult {
 }
 
 #[derive(Clone, Copy)]
-struct End {
-    status: AgentStatus,
-    time: Option<Millis>,
+pub struct End {
+    pub status: AgentStatus,
+    pub time: Option<Millis>,
 }
 
 struct Meta {
@@ -146,6 +148,21 @@ impl Roster {
         if time >= end.time {
             *end = End { status, time };
         }
+    }
+
+    pub fn stopped_by_person(&mut self, task_id: &str, time: Option<Millis>) {
+        self.persons_stops.insert(task_id.to_owned(), time);
+    }
+
+    /// Whether the person stopped it after this time.
+    pub fn was_stopped_by_person(&self, task_id: &str, since: Option<Millis>) -> bool {
+        self.persons_stops.get(task_id).is_some_and(|time| *time >= since)
+    }
+
+    /// The end of a background command or a workflow, which unlike an agent never runs again under its id.
+    pub fn end_of_task(&self, task_id: &str) -> Option<End> {
+        let stop = self.persons_stops.get(task_id).map(|time| End { status: AgentStatus::Stopped, time: *time });
+        self.ends.get(task_id).copied().or(stop)
     }
 
     pub fn describe(&mut self, agent_id: &str, note: AgentNote) {
@@ -261,6 +278,8 @@ impl Roster {
                 .map_or_else(|| meta?.parent.clone(), |caller| all[caller.thread as usize].agent_id.clone()),
             depth: 0,
             lines: Lines::default(),
+            stopped_by_person: status == AgentStatus::Stopped
+                && id.as_ref().is_some_and(|id| self.was_stopped_by_person(id, thread.and_then(|thread| thread.woke))),
             description: described.or(prompt).or(id.clone()).unwrap_or_else(|| "agent".into()),
             kind: meta.and_then(|meta| meta.kind.clone()).or(call.and_then(|call| call.kind.clone())),
             turn: main_caller.map(|caller| all[MAIN].turns[caller.turn as usize].at),

@@ -144,6 +144,7 @@ impl Fold {
                 self.threads[thread].end(Outcome::Interrupted);
             }
             Kind::TaskEnded(report) => self.roster.notified(&report, place.time()),
+            Kind::StoppedByPerson(task_id) => self.roster.stopped_by_person(task_id, place.time()),
             Kind::TeammateRested { name, status } => self.roster.ended(name, status, place.time()),
             Kind::Compacted(compaction) if thread == MAIN => self.compaction(place, compaction),
             Kind::ModelChosen(model) if thread == MAIN => self.context.choose_model(model),
@@ -355,6 +356,7 @@ impl Fold {
         }
         let mut session = Session { turns, agents, ..Session::default() };
         if let Some(recorder) = &self.recorder {
+            recorder.background.tell(&mut session, &self.roster, &self.threads, host_started);
             recorder.tell(&mut session, &self.threads, &self.path, self.description.about.cwd.as_deref());
         }
         session.turns.extend(self.compactions.iter().cloned());
@@ -375,6 +377,7 @@ impl Fold {
             prompts: self.prompts,
             unpriced_models: self.ledger.unpriced_models.clone(),
             latest: self.context.latest.clone(),
+            asking: self.threads[MAIN].asking(),
             receipts: self.receipts.iter().cloned().collect(),
             ..session
         }

@@ -3,6 +3,7 @@
 mod about;
 pub mod agents;
 mod align;
+mod background;
 pub mod body;
 pub mod branch;
 mod causes;

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::background::Launches;
 use super::causes::Causes;
 use super::changes::Scope;
 use super::edit_log::{Cast, EditLog, Member, Site, Unrecorded};
@@ -35,6 +36,7 @@ pub struct Recorder {
     edits: EditLog,
     tasks: TaskList,
     pub causes: Causes,
+    pub background: Launches,
     pub witness: Witness,
     bench: Bench,
     /// By thread.
@@ -60,7 +62,7 @@ struct Started {
 enum Request {
     Edit { path: String, call: ToolCall, cwd: Option<String> },
     Read { path: String, limit: usize },
-    Shell { may_write: bool, plan: ShellPlan },
+    Shell { command: String, may_write: bool, plan: ShellPlan },
     Tasks(ToolCall),
     Workflow,
 }
@@ -161,7 +163,8 @@ impl Recorder {
         let outcome = &ended.outcome;
         let desk = self.desks.entry(owner.thread as usize).or_default();
         match request {
-            Request::Shell { may_write, plan } => {
+            Request::Shell { command, may_write, plan } => {
+                self.background.take(&command, outcome, owner, ended.time);
                 self.witness.shell(&site, &plan, outcome);
                 self.finish_shell(&site, may_write, ended);
             }
@@ -184,6 +187,7 @@ impl Recorder {
             }
             Request::Tasks(_) => {}
             Request::Workflow => {
+                self.background.take("", outcome, owner, ended.time);
                 if let Detail::Workflow { task_id: Some(task_id), .. } = &outcome.detail {
                     self.causes.started(task_id, owner);
                 }
@@ -237,10 +241,12 @@ fn request_of(
         Purpose::Read if !is_main => {
             Request::Read { path: absolute(&call.input.subject(None)?, cwd), limit: Listing::limit_of(call.input) }
         }
-        Purpose::Shell if is_read_only(&call.input.subject(None)?) => {
-            Request::Shell { may_write: false, plan: ShellPlan::default() }
+        Purpose::Shell => {
+            let command = call.input.subject(None)?;
+            let may_write = !is_read_only(&command);
+            let plan = if may_write { witness.plan(&call.input.call(), cwd) } else { ShellPlan::default() };
+            Request::Shell { command, may_write, plan }
         }
-        Purpose::Shell => Request::Shell { may_write: true, plan: witness.plan(&call.input.call(), cwd) },
         Purpose::Tasks if is_main => Request::Tasks(call.input.call()),
         Purpose::Workflow => Request::Workflow,
         _ => return None,

@@ -68,6 +68,7 @@ pub fn flag(session: &Session, agent: &Agent, patience: Millis) -> Option<(Flag,
     };
     match agent.work.repeats {
         times @ LOOPING.. => Some((Flag::Repeating(times), last)),
+        _ if session.running_task_of(agent).is_some() => None,
         _ => (!session.agents.iter().any(is_own_child)).then_some((Flag::Quiet(last), last + patience)),
     }
 }

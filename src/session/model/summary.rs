@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::changes::{Changes, Lines};
 use super::findings::Evidence;
-use crate::session::call::{AgentStatus, TaskStatus};
+
+use crate::session::call::{AgentStatus, TaskStatus, ToolCall};
 use crate::session::event::{Compaction, Origin};
 use crate::sys::clock::Millis;
 use crate::sys::level::Effort;
@@ -23,6 +24,8 @@ pub struct Session {
     pub turns: Vec<Arc<Turn>>,
     /// In tree order: each agent follows its parent, and siblings keep the order in which they started.
     pub agents: Vec<Agent>,
+    /// In the order in which they started. Empty unless the reader follows the work.
+    pub background: Vec<Background>,
     /// Subagents included, hidden ones too.
     pub total: Tally,
     pub prompts: u32,
@@ -35,6 +38,8 @@ pub struct Session {
     pub latest: Option<LatestResponse>,
     /// The newest messages that a model was shown.
     pub receipts: Vec<Receipt>,
+    /// The main conversation's question or plan that has no answer.
+    pub asking: Option<Arc<ToolCall>>,
     /// The main conversation's list as it stands. Empty unless the reader follows the work.
     pub tasks: Arc<[Task]>,
     /// Empty unless the reader follows the work.
@@ -196,12 +201,34 @@ pub struct Agent {
     pub description: Arc<str>,
     pub kind: Option<Arc<str>>,
     pub status: AgentStatus,
+    pub stopped_by_person: bool,
     pub work: Work,
     /// The `at` of the turn that it descends from.
     pub turn: Option<u64>,
     pub source: Option<Source>,
     /// What it changed itself.
     pub lines: Lines,
+}
+
+/// A command or a workflow that runs beside the conversation.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Background {
+    pub id: Arc<str>,
+    pub kind: BackgroundKind,
+    /// One line, safe to print.
+    pub description: Arc<str>,
+    /// The agent that started it. Absent for the main conversation.
+    pub agent_id: Option<Arc<str>>,
+    pub status: AgentStatus,
+    pub stopped_by_person: bool,
+    pub started: Option<Millis>,
+    pub ended: Option<Millis>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum BackgroundKind {
+    Shell { output_path: Option<Arc<Path>> },
+    Workflow { run_id: Arc<str> },
 }
 
 /// The lines that hold a turn or an agent.
@@ -264,6 +291,12 @@ impl Session {
 
     pub fn agent(&self, id: &str) -> Option<&Agent> {
         self.agents.iter().find(|agent| agent.id.as_deref() == Some(id))
+    }
+
+    /// The newest background task of this agent that still runs.
+    pub fn running_task_of(&self, agent: &Agent) -> Option<&Background> {
+        let id = agent.id.as_ref()?;
+        self.background.iter().rfind(|task| task.status == AgentStatus::Running && task.agent_id.as_ref() == Some(id))
     }
 
     pub fn running_agents(&self) -> usize {

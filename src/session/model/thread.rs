@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::summary::{Outcome, Source, Turn, Work};
+use crate::session::call::ToolCall;
 use crate::session::claude::tool;
 use crate::session::event::{CallEnded, CallStarted, Response};
 use crate::sys::clock::Millis;
@@ -34,6 +35,8 @@ struct OpenCall {
     id: u64,
     request: u64,
     label: Arc<str>,
+    /// The call itself, if it is a question or a plan.
+    asks: Option<Arc<ToolCall>>,
 }
 
 fn rest_until(work: &mut Work, time: Option<Millis>) {
@@ -52,6 +55,11 @@ impl Thread {
 
     pub fn work(&mut self) -> Option<&mut Work> {
         self.turn().map(|turn| &mut turn.work)
+    }
+
+    /// The oldest question or plan that has no answer.
+    pub fn asking(&self) -> Option<Arc<ToolCall>> {
+        self.open_calls.iter().find_map(|call| call.asks.clone())
     }
 
     pub fn begin(&mut self, mut turn: Turn) {
@@ -134,7 +142,8 @@ impl Thread {
             let subject = call.input.subject(cwd).unwrap_or_default();
             let label = format!("{} {}", tool::short_name(call.tool), text::head(&subject, 400));
             let request = call.input.fingerprint();
-            self.open_calls.push(OpenCall { id, request, label: text::excerpt(&label, 120).into() });
+            let asks = if tool::asks_the_person(call.tool) { Some(Arc::new(call.input.call())) } else { None };
+            self.open_calls.push(OpenCall { id, request, asks, label: text::excerpt(&label, 120).into() });
         }
         self.update_work(|work| work.tools += 1);
     }

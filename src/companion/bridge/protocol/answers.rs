@@ -59,6 +59,13 @@ pub struct PermissionAnswer {
 
 #[derive(Debug, Default, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
+pub struct QuestionAnswer {
+    /// By the text of each question.
+    pub answers: Option<std::collections::BTreeMap<String, String>>,
+}
+
+#[derive(Debug, Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct CompactAnswer {
     /// Leaves the conversation as it is, for this reason.
     pub deny: Option<String>,

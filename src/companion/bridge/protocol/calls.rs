@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ids::{AgentId, TurnId};
+use super::ids::{AgentId, CallId, TurnId};
 use super::words::AgentStatus;
 use crate::sys::clock::Millis;
 use crate::sys::level::Level;
@@ -20,6 +20,15 @@ pub enum HostCall {
         text: String,
         now: bool,
     },
+    /// `AgentStarted` follows under `call_id`, and then the result, which lists the agent.
+    StartAgent {
+        call_id: CallId,
+        prompt: String,
+        description: String,
+        agent_type: String,
+        model: Option<String>,
+    },
+    /// In the person's name. A background command or a workflow is stopped in the same way.
     StopAgent {
         agent_id: AgentId,
     },

@@ -85,6 +85,7 @@ pub enum HostEvent {
         left_running: Option<AgentId>,
     },
     Permission(PermissionRequest),
+    Question(QuestionRequest),
     Compact(CompactRequest),
     ReadCheck(ReadCheckRequest),
     /// The eval plugin wants the tool's description, if the tool is to be offered.
@@ -174,6 +175,16 @@ impl ToolCallRequest {
 pub struct PermissionRequest {
     pub agent_id: Option<AgentId>,
     pub tool: String,
+    #[cfg_attr(test, ts(type = "unknown"))]
+    pub input: serde_json::Value,
+}
+
+/// A call of AskUserQuestion, whose dialog is open. Sent only while `Surfaces::wants_permissions`.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct QuestionRequest {
+    pub call_id: CallId,
+    pub agent_id: Option<AgentId>,
     #[cfg_attr(test, ts(type = "unknown"))]
     pub input: serde_json::Value,
 }

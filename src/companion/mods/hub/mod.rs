@@ -1,33 +1,37 @@
 //! Steering: messages, stops and interrupts, from the control socket and from `/hub` inside Claude Code.
 
+mod command;
+mod roster;
+
 use std::collections::HashMap;
 
-use super::words::split_word;
-use super::{Event, Mod, Out, World};
+use self::command::{Control, Pane, Words};
+use self::roster::Roster;
+use super::{Event, Memory, Mod, Out, World};
+use crate::api::socket::steering::RunningAgent;
+use crate::companion::bridge::hook::Hook;
 
 use crate::api::reply::{Reply, Status};
-use crate::api::socket::protocol::{Action, Write};
+use crate::api::socket::protocol::{Action, Live, Write};
 use crate::companion::bridge::hold::Hold;
 use crate::companion::bridge::protocol::{
-    AgentId, AgentInfo, AgentStatus, CallResult, Command, CommandAnswer, EndReason, HostCall, HostEvent, Part,
-    Surfaces, Ticket,
+    AgentId, AgentStatus, CallResult, Command, CommandAnswer, EndReason, HostCall, HostEvent, Surfaces, Ticket,
 };
 use crate::sys::clock::{Millis, SECOND};
 use crate::sys::text::excerpt;
 
 const HOST_PATIENCE: Millis = 5 * SECOND;
-const PANE_ROWS: usize = 12;
+const NAME: &str = "hub";
 const USAGE: &str = "Use /hub, /hub list or /hub send <agent id> <text>.";
 
 #[derive(Default)]
 pub struct Hub {
-    /// Claude Code's own list drops agents that have ended, but a message can still wake them.
-    agents: Vec<AgentInfo>,
+    roster: Roster,
+    pane: Pane,
     writes: HashMap<Ticket, Pending>,
     /// Commands that wait for the list of agents.
     commands: HashMap<Ticket, (Words, Hold<CommandAnswer>)>,
-    chosen: Option<AgentId>,
-    last_outcome: String,
+
     /// The latest turn was interrupted from here.
     has_interrupted: bool,
 }
@@ -37,49 +41,6 @@ struct Pending {
 
     /// The `/hub send` that waits for it.
     command: Option<Hold<CommandAnswer>>,
-}
-
-/// What follows `/hub`.
-enum Words {
-    Open,
-    List,
-    Send { recipient: String, text: String },
-    Unknown,
-}
-
-impl Words {
-    fn parse(args: &str) -> Self {
-        let (verb, rest) = split_word(args);
-        let (recipient, text) = split_word(rest);
-        match verb {
-            "" => Self::Open,
-            "list" => Self::List,
-            "send" if !text.is_empty() => Self::Send { recipient: recipient.to_owned(), text: text.to_owned() },
-            _ => Self::Unknown,
-        }
-    }
-}
-
-/// A control of the pane.
-enum Control {
-    Choose(AgentId),
-    Message,
-}
-
-impl Control {
-    fn key(&self) -> String {
-        match self {
-            Self::Choose(agent_id) => format!("hub:{agent_id}"),
-            Self::Message => "hub:send".to_owned(),
-        }
-    }
-
-    fn from_key(key: &str) -> Option<Self> {
-        match key.strip_prefix("hub:")? {
-            "send" => Some(Self::Message),
-            agent_id => Some(Self::Choose(agent_id.into())),
-        }
-    }
 }
 
 impl Mod for Hub {
@@ -96,11 +57,16 @@ impl Mod for Hub {
             Event::Write(write) => self.steer(write, None, world, out),
             Event::Done(ticket, result) => self.done(*ticket, result, world, out),
             Event::Host(HostEvent::AgentStarted { agent_id, description, .. }) => {
-                self.learn(&AgentInfo {
-                    id: agent_id.clone(),
-                    description: description.clone(),
-                    status: AgentStatus::Running,
-                });
+                self.roster.started(agent_id, description);
+            }
+            // A message from the model, or the end of its command, can wake an agent.
+            Event::Asked(Hook::Step(step, _)) if let Some(id) = &step.agent_id => {
+                self.roster.set_status(id, AgentStatus::Running)
+            }
+            Event::Restored(memory) => {
+                for agent in memory.recall::<Vec<RunningAgent>>(NAME, world, out) {
+                    self.roster.started(&agent.id, &agent.description);
+                }
             }
             Event::Host(HostEvent::TurnEnded { agent_id: Some(id), reason, .. }) => {
                 let status = match reason {
@@ -108,20 +74,21 @@ impl Mod for Hub {
                     EndReason::Aborted => AgentStatus::Stopped,
                     EndReason::Other(_) => AgentStatus::Failed,
                 };
-                self.set_status(id, status);
+                self.roster.set_status(id, status);
             }
             Event::Host(HostEvent::TurnStarted { .. }) => self.has_interrupted = false,
             // Unlike Esc, an interrupt by a plugin leaves a command running, and its end would start a turn.
             Event::Host(HostEvent::ToolDone { left_running: Some(task), .. }) if self.has_interrupted => {
                 out.call(None, HostCall::StopAgent { agent_id: task.clone() });
+                tell_of_stop(task, None, out);
             }
             Event::Host(HostEvent::Control { key, value }) => match (Control::from_key(key), value) {
                 (Some(Control::Message), Some(text)) => {
-                    if let Some(agent) = self.recipient() {
+                    if let Some(agent) = self.pane.recipient(&self.roster) {
                         self.send(agent.id.clone(), text, None, world, out);
                     }
                 }
-                (Some(Control::Choose(agent_id)), None) => self.chosen = Some(agent_id),
+                (Some(Control::Choose(agent_id)), None) => self.pane.chosen = Some(agent_id),
                 _ => {}
             },
             _ => {}
@@ -129,49 +96,19 @@ impl Mod for Hub {
     }
 
     fn draw(&self, _: &World, surfaces: &mut Surfaces) {
-        let Some(recipient) = self.recipient() else {
-            return surfaces.pane.push(vec![Part::dim("No subagents yet.")]);
-        };
-        let mut shown: Vec<&AgentInfo> = self.agents.iter().collect();
-        while shown.len() > PANE_ROWS
-            && let Some(ended) = shown.iter().position(|agent| agent.status != AgentStatus::Running)
-        {
-            shown.remove(ended);
-        }
-        for agent in shown {
-            let button =
-                Part::Button { key: Control::Choose(agent.id.clone()).key(), label: agent.description.clone() };
-            surfaces.pane.push(vec![
-                Part::plain(if agent.id == recipient.id { "▸" } else { " " }),
-                button,
-                Part::dim(agent.status.to_string()),
-            ]);
-        }
-        let placeholder = format!("Message to {}", recipient.description);
-        surfaces.pane.push(vec![Part::Field { key: Control::Message.key(), placeholder }]);
-        surfaces.pane.push(vec![Part::dim(&self.last_outcome)]);
+        self.pane.draw(&self.roster, surfaces);
+    }
+
+    fn publish(&self, live: &mut Live) {
+        live.running_agents = self.roster.running();
+    }
+
+    fn remember(&self, memory: &mut Memory) {
+        memory.keep(NAME, &self.roster.running());
     }
 }
 
 impl Hub {
-    fn recipient(&self) -> Option<&AgentInfo> {
-        let chosen = self.agents.iter().find(|agent| Some(&agent.id) == self.chosen.as_ref());
-        chosen.or(self.agents.last())
-    }
-
-    fn learn(&mut self, agent: &AgentInfo) {
-        match self.agents.iter_mut().find(|known| known.id == agent.id) {
-            Some(known) => known.status.clone_from(&agent.status),
-            None => self.agents.push(AgentInfo { description: excerpt(&agent.description, 60), ..agent.clone() }),
-        }
-    }
-
-    fn set_status(&mut self, agent_id: &str, status: AgentStatus) {
-        if let Some(agent) = self.agents.iter_mut().find(|agent| *agent.id == *agent_id) {
-            agent.status = status;
-        }
-    }
-
     fn send(
         &mut self,
         agent_id: AgentId,
@@ -216,7 +153,7 @@ impl Hub {
         if let Some((words, hold)) = self.commands.remove(&ticket) {
             if let CallResult::Agents { agents } = result {
                 for agent in agents {
-                    self.learn(agent);
+                    self.roster.learn(agent);
                 }
             }
             self.command(words, hold, world, out);
@@ -231,14 +168,19 @@ impl Hub {
             _ => Reply::ACCEPTED,
         };
         if let Action::Send { agent_id: Some(agent_id), .. } = &pending.write.action {
-            self.last_outcome =
+            self.pane.last_outcome =
                 reply.note.as_ref().map_or_else(|| "Sent.".to_owned(), |cause| format!("Not sent: {cause}"));
             if reply.status == Status::Accepted {
-                self.set_status(agent_id, AgentStatus::Running);
+                self.roster.set_status(agent_id, AgentStatus::Running);
             }
         }
+        if let Action::Stop { agent_id } = &pending.write.action
+            && reply.status == Status::Accepted
+        {
+            tell_of_stop(agent_id, Some(&format!("{}:note", pending.write.id)), out);
+        }
         if let Some(command) = pending.command.take() {
-            command.say(&self.last_outcome);
+            command.say(&self.pane.last_outcome);
         }
         out.reply(world, &pending.write, reply);
     }
@@ -246,34 +188,20 @@ impl Hub {
     fn command(&mut self, words: Words, hold: Hold<CommandAnswer>, world: &World, out: &mut Out) {
         match words {
             Words::Open if world.interactive => {
-                self.last_outcome.clear();
+                self.pane.last_outcome.clear();
                 hold.answer(|answer| answer.open_pane = true);
             }
-            Words::Open | Words::List => hold.say(&self.listing()),
-            Words::Send { recipient, text } => match self.agent_named(&recipient) {
+            Words::Open | Words::List => hold.say(&self.roster.listing()),
+            Words::Send { recipient, text } => match self.roster.agent_named(&recipient) {
                 Some(agent_id) => self.send(agent_id, &text, Some(hold), world, out),
                 None => hold.say(&format!("`{recipient}` begins the ids of several agents; see /hub list.")),
             },
             Words::Unknown => hold.say(USAGE),
         }
     }
+}
 
-    fn listing(&self) -> String {
-        if self.agents.is_empty() {
-            return "No subagents yet.".to_owned();
-        }
-        let row = |agent: &AgentInfo| format!("{}  {:<9}  {}", agent.id, agent.status, agent.description);
-        self.agents.iter().map(row).collect::<Vec<_>>().join("\n")
-    }
-
-    /// `None` if the word begins the ids of several.
-    fn agent_named(&self, word: &str) -> Option<AgentId> {
-        let fitting: Vec<&AgentInfo> = self.agents.iter().filter(|agent| agent.id.starts_with(word)).collect();
-        match fitting[..] {
-            [agent] => Some(agent.id.clone()),
-            // Claude Code also knows agents by name.
-            [] => Some(word.into()),
-            _ => None,
-        }
-    }
+/// Claude Code reports no command or workflow that we stop, to the model or to the transcript.
+fn tell_of_stop(task_id: &str, key: Option<&str>, out: &mut Out) {
+    out.call(key, HostCall::Note { agent_id: None, text: crate::session::stop_note(task_id) });
 }

@@ -3,6 +3,8 @@
 //! The Agent tool's own schema takes only a few model names, so both values are taken off the call before it is
 //! checked. The model is set again as the agent spawns, and the effort on the first step of each of its runs.
 
+mod start;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -11,10 +13,11 @@ use super::{Event, Memory, Mod, Out, World};
 use crate::api::log::{Payload, StepEntry};
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{Action, Live, PinScope, Write};
+use crate::api::socket::steering::NewAgent;
 use crate::companion::bridge::hold::Ask;
 use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{
-    AgentId, CallId, HostEvent, StepAnswer, StepRequest, ToolCallAnswer, ToolCallRequest,
+    AgentId, CallId, HostEvent, StepAnswer, StepRequest, Ticket, ToolCallAnswer, ToolCallRequest,
 };
 use crate::session::call::ToolCall;
 use crate::sys::level::Level;
@@ -28,6 +31,8 @@ pub struct Subagents {
     kept: Kept,
     /// What each agent was spawned as, until its first step says at what effort.
     starting: BTreeMap<AgentId, String>,
+    /// The person's writes that start an agent, until Claude Code has answered.
+    starts: BTreeMap<Ticket, Write>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -36,11 +41,15 @@ pub struct Kept {
     /// From the panel, for agents that start from now on. It beats the call.
     pinned: Choice,
     by_call: BTreeMap<CallId, Choice>,
+    /// For an agent that the person starts. It beats the pin.
+    by_person: BTreeMap<CallId, Choice>,
     /// For each agent that is known.
     efforts: BTreeMap<AgentId, Option<Level>>,
     /// Older versions start a workflow's agents without a word, so these are first met at their first step.
     has_run_workflow: bool,
-    workflow_models: BTreeMap<AgentId, String>,
+    /// For the agents whose model could not be set as they spawned.
+    #[serde(rename = "workflow_models")]
+    step_models: BTreeMap<AgentId, String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -73,11 +82,22 @@ impl Mod for Subagents {
             }
             // The agents of one workflow share a call, so its choice stays until the call ends.
             Event::Host(HostEvent::AgentStarted { agent_id, call_id, description, .. }) => {
+                if let Some(choice) = self.kept.by_person.remove(call_id) {
+                    self.kept.efforts.insert(agent_id.clone(), choice.effort);
+                    self.kept.step_models.extend(choice.model.map(|model| (agent_id.clone(), model)));
+                }
                 let called_for = self.kept.by_call.get(call_id).and_then(|choice| choice.effort);
                 self.kept.efforts.entry(agent_id.clone()).or_insert(self.kept.pinned.effort.or(called_for));
                 self.starting.insert(agent_id.clone(), description.clone());
             }
             Event::Asked(Hook::Step(step, ask)) => self.first_step(step, ask, world, out),
+            Event::Write(write @ Write { action: Action::StartAgent(agent), .. }) => {
+                self.start(write, agent, world, out)
+            }
+            Event::Done(ticket, result) if let Some(write) = self.starts.remove(ticket) => {
+                self.kept.by_person.remove(&write.id.as_str().into());
+                out.reply(world, &write, start::reply_to(result, world));
+            }
             Event::Write(write) => self.pin(write, world, out),
             _ => {}
         }
@@ -101,13 +121,26 @@ impl Subagents {
         let chosen = self.kept.efforts.get(agent_id).copied().flatten().map(|level| level.min(cap));
         ask.answer(|answer| {
             answer.effort = chosen;
-            answer.model = self.kept.workflow_models.get(agent_id).cloned();
+            answer.model = self.kept.step_models.get(agent_id).cloned();
         });
         if let Some(description) = self.starting.remove(agent_id)
             && world.config.subagents.enabled
         {
             let effort = chosen.map(Level::name).or(step.effort.as_deref()).unwrap_or("no");
-            out.tell(&format!("agent \"{description}\" started on {} with {effort} effort", step.model));
+            let model = self.kept.step_models.get(agent_id).unwrap_or(&step.model);
+            out.tell(&format!("agent \"{description}\" started on {model} with {effort} effort"));
+        }
+    }
+
+    fn start(&mut self, write: &Write, agent: &NewAgent, world: &World, out: &mut Out) {
+        let call_id = CallId::from(write.id.as_str());
+        match start::prepare(agent, self.kept.pinned.model.as_ref(), &call_id, world) {
+            Ok(start) => {
+                let choice = Choice { model: start.model_at_steps, effort: agent.effort.or(self.kept.pinned.effort) };
+                self.kept.by_person.insert(call_id, choice);
+                self.starts.insert(out.call(Some(&write.id), start.call), write.clone());
+            }
+            Err(cause) => out.reply(world, write, Reply::failed(cause)),
         }
     }
 
@@ -133,7 +166,7 @@ impl Subagents {
         if let Some(model) = &self.kept.pinned.model
             && !world.is_recent()
         {
-            self.kept.workflow_models.insert(agent_id.to_owned(), model.clone());
+            self.kept.step_models.insert(agent_id.to_owned(), model.clone());
         }
     }
 
