@@ -265,3 +265,16 @@ fn a_paused_read_goes_on_where_it_was_and_does_not_look_at_every_agent_again() {
     assert!(reader.session(Some(0)) == sample::read(folder.path()));
     assert!(looks < 10 * AGENTS, "{looks}");
 }
+
+#[test]
+fn an_answered_question_shows_its_answer() {
+    use crate::session::model::body::BodyReader;
+    let folder = tempfile::tempdir().unwrap();
+    let block = json!({"type": "tool_result", "tool_use_id": "q", "content": "User has answered your questions"});
+    Sample::new("s1", 0).prompt("ask").call("low", "q", "AskUserQuestion", json!({"questions": [{"question": "Which?", "options": []}]}))
+.record(json!({"type": "user", "message": {"content": [block]}, "toolUseResult": {"questions": [], "answers": {"Which?": "Top"}}})).save(folder.path());
+    let session = sample::read(folder.path());
+    let mut reader = BodyReader::new(session.source_of(&session.turns[0]), None);
+    reader.read().unwrap();
+    assert!(reader.body.plain().ends_with("Answer: Top"), "{}", reader.body.plain());
+}

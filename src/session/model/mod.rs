@@ -6,6 +6,7 @@ mod align;
 mod background;
 pub mod body;
 pub mod branch;
+mod call_change;
 mod causes;
 pub mod changes;
 mod context;
