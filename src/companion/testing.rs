@@ -38,19 +38,24 @@ impl Bench {
         self.settle();
     }
 
+    /// Takes the effects, and gives the results of those that only read.
     pub fn settle(&mut self) {
-        for effect in self.core.effects() {
-            if let Effect::Rate(ticket, prompt, context) = &effect {
-                let rating = crate::effort::policy::rate_in_context(prompt, context, self.core.world.cwd.as_ref());
-                self.core.dispatch(&Event::Rated(*ticket, &rating));
-                self.settle();
-            }
-            if let Effect::ReadFindings(ticket, _) = &effect {
-                self.core.dispatch(&Event::Found(*ticket, &[]));
-                self.settle();
+        let effects = self.core.effects();
+        if effects.is_empty() {
+            return;
+        }
+        for effect in effects {
+            match &effect {
+                Effect::Rate(ticket, prompt, context) => {
+                    let rating = crate::effort::policy::rate_in_context(prompt, context, self.core.world.cwd.as_ref());
+                    self.core.dispatch(&Event::Rated(*ticket, &rating));
+                }
+                Effect::ReadFindings(ticket, _) => self.core.dispatch(&Event::Found(*ticket, &[])),
+                _ => {}
             }
             self.effects.push(effect);
         }
+        self.settle();
     }
 
     pub fn event(&mut self, event: Value) -> Ticket {
