@@ -54,10 +54,8 @@ pub async fn run(paths: &Paths) -> anyhow::Result<()> {
             finding => finding,
         },
     ));
-    let rules = crate::rules::RuleSet::load(paths, &std::env::current_dir()?).rules;
-    findings.extend(
-        rules.into_iter().filter(|rule| rule.enabled).filter_map(|rule| Some(("rules", Note(rule.logic.err()?)))),
-    );
+    let rules = crate::rules::RuleSet::load(paths, &std::env::current_dir()?);
+    findings.extend(rules.faults().map(|fault| ("rules", Note(fault))));
     for host in registry::hosts(paths) {
         findings.push(("session", session(paths, &host).await));
     }

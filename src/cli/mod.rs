@@ -19,6 +19,7 @@ mod prune;
 mod queue;
 mod recommend;
 mod report;
+mod rule_list;
 mod rules;
 mod run;
 mod send;

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use anyhow::{Context, ensure};
 
 use super::{failed, print, print_json, transcript_of, warn};
-use crate::api::log::Reader;
+
 use crate::rules::replay::{Firing, Tester};
 use crate::rules::subject::{Source, Subject};
 use crate::rules::{self, RuleSet};
 use crate::session::SessionReader;
 use crate::session::claude::registry;
 use crate::sys::paths::Paths;
-use crate::sys::text::{excerpt, format, pad};
+use crate::sys::text::excerpt;
 
 const LARGEST_SCANNED: u64 = 2 << 20;
 
@@ -28,7 +28,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Every rule of this folder, with its hits and why it cannot fire if it cannot
+    /// Every rule of this folder: its faults, its hits, and whether the model then complied
     List,
     /// What would fire on a text, or would have fired in a past session
     Test(Test),
@@ -67,7 +67,7 @@ struct Test {
 pub fn run(paths: &Paths, args: Args) -> anyhow::Result<()> {
     let cwd = std::env::current_dir()?;
     let firings = match args.command {
-        Command::List => return list(paths, &cwd, args.json),
+        Command::List => return super::rule_list::run(paths, &cwd, args.json),
         Command::Test(Test { session: Some(session), .. }) => replay(paths, &cwd, &session)?,
         Command::Test(test) => {
             let text =
@@ -97,44 +97,6 @@ pub fn run(paths: &Paths, args: Args) -> anyhow::Result<()> {
     }
     if firings.is_empty() {
         warn("no rule fires");
-    }
-    Ok(())
-}
-
-fn list(paths: &Paths, cwd: &Path, json: bool) -> anyhow::Result<()> {
-    let set = RuleSet::load(paths, cwd);
-    let counts = Reader::new(&paths.log()).rule_hits().map_err(|error| warn(&error.to_string())).unwrap_or_default();
-    let hits = |rule: &rules::Rule| counts.get(&rule.path.display().to_string()).copied();
-    if json {
-        let listed = |rule: &rules::Rule| {
-            serde_json::json!({
-                "name": rule.name, "path": rule.path.display().to_string(), "description": rule.description, "enabled": rule.enabled,
-                "error": rule.logic.as_ref().err(), "hits": hits(rule).map_or(0, |(count, _)| count),
-                "last_hit": hits(rule).map(|(_, time)| crate::sys::clock::timestamp(time)),
-            })
-        };
-        return print_json(&set.rules.iter().map(listed).collect::<Vec<_>>());
-    }
-    for rule in &set.rules {
-        let mark = if rule.logic.is_err() {
-            "✗"
-        } else if rule.enabled {
-            "●"
-        } else {
-            "○"
-        };
-        let place = rule.logic.as_ref().err().cloned().unwrap_or_else(|| rule.path.display().to_string());
-        print(format!(
-            "{mark} {} {:>8}  {place}",
-            pad(&rule.name, 28),
-            format::count(hits(rule).map_or(0, |(count, _)| count as usize), "hit")
-        ))?;
-    }
-    if set.rules.is_empty() {
-        warn(&format!(
-            "no rules in {}",
-            rules::folders(paths, cwd).map(|folder| folder.display().to_string()).join(", ")
-        ));
     }
     Ok(())
 }

@@ -36,7 +36,7 @@ struct Stamp {
 
 impl RuleFiles {
     pub fn load(&mut self, paths: &Paths, project: &Path) -> RuleSet {
-        self.folders = rules::folders(paths, project).into();
+        self.folders = rules::folders(paths, project);
         // Stamped first, so that a write during the reading counts as a change.
         self.stamps = stamps_in(&self.folders);
         self.is_unsettled = self.stamps.values().flatten().any(Stamp::is_fresh);
@@ -72,7 +72,8 @@ impl Stamp {
 }
 
 fn stamps_in(folders: &[PathBuf]) -> Stamps {
-    let files = folders.iter().flat_map(|folder| children(folder));
+    let single_files = folders.iter().filter(|path| path.is_file()).cloned();
+    let files = folders.iter().flat_map(|folder| children(folder)).chain(single_files);
     files.map(|path| (path.clone(), Stamp::of(&path))).collect()
 }
 

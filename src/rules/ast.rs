@@ -6,10 +6,13 @@ use ast_grep_core::tree_sitter::{LanguageExt, StrDoc};
 use ast_grep_core::{AstGrep, Pattern};
 use ast_grep_language::SupportLang::{self, Go, JavaScript, Python, Rust, Tsx, TypeScript};
 
-const LONGEST: usize = 2_000;
+use crate::sys::text::excerpt;
 
-fn language_of(path: &str) -> Option<SupportLang> {
-    match path.rsplit_once('.')?.1 {
+const LONGEST: usize = 2_000;
+const LANGUAGES: &str = "Rust, TypeScript, JavaScript, Python or Go";
+
+fn language_of(ending: &str) -> Option<SupportLang> {
+    match ending {
         "rs" => Some(Rust),
         "ts" | "mts" | "cts" => Some(TypeScript),
         "tsx" => Some(Tsx),
@@ -25,10 +28,28 @@ pub fn check(pattern: &str) -> Result<(), String> {
     if pattern.len() <= LONGEST && [Rust, TypeScript, Tsx, Python, Go].into_iter().any(parses) {
         return Ok(());
     }
-    Err(format!(
-        "`{}` is not one piece of Rust, TypeScript, JavaScript, Python or Go",
-        crate::sys::text::excerpt(pattern, 60)
-    ))
+    Err(format!("`{}` is not one piece of {LANGUAGES}", excerpt(pattern, 60)))
+}
+
+pub fn reads(ending: &str) -> bool {
+    language_of(ending).is_some()
+}
+
+pub fn cannot_read(endings: &[String]) -> String {
+    format!("`astCondition` cannot read {} files, only {LANGUAGES}", listed(endings))
+}
+
+/// As `check`, for a rule that sees only files with these endings.
+pub fn check_for(pattern: &str, endings: &[String]) -> Result<(), String> {
+    let mut languages = endings.iter().filter_map(|ending| language_of(ending));
+    if pattern.len() <= LONGEST && languages.any(|language| compile(pattern, language).is_some()) {
+        return Ok(());
+    }
+    Err(format!("`{}` is not one piece of the code in {} files", excerpt(pattern, 60), listed(endings)))
+}
+
+fn listed(endings: &[String]) -> String {
+    excerpt(&format!(".{}", endings.join(", .")), 60)
 }
 
 fn compile(pattern: &str, language: SupportLang) -> Option<Pattern> {
@@ -47,7 +68,7 @@ pub struct Tree(AstGrep<StrDoc<SupportLang>>);
 
 impl Tree {
     pub fn parse(path: &str, code: &str) -> Option<Self> {
-        Some(Self(language_of(path)?.ast_grep(code)))
+        Some(Self(language_of(path.rsplit_once('.')?.1)?.ast_grep(code)))
     }
 
     pub fn find(&self, pattern: &str) -> Option<Range<usize>> {

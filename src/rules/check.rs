@@ -7,7 +7,7 @@ use super::engine::{Job, Match};
 use super::outcome::{Hit, Outcome};
 use super::rule::{Logic, Rule};
 use super::set::RuleSet;
-use super::subject::Subject;
+use super::subject::{Source, Subject};
 use super::worker::Worker;
 use crate::api::log::{RuleAction, RuleEntry};
 use crate::sys::text::{self, mask};
@@ -49,6 +49,11 @@ impl Check {
         let mut outcome = Outcome::default();
         for index in 0..self.subjects.len() {
             self.run_on(index, worker, &mut outcome);
+        }
+        let is_shell_edit = |subject: &Subject| subject.source == Source::ShellEdit;
+        if self.subjects.iter().any(is_shell_edit) {
+            // The command was judged before it ran. It is here only to take the hits of the rules that met it then.
+            outcome.hits.retain(|hit| is_shell_edit(&self.subjects[hit.subject]));
         }
         outcome.hits.sort_by_key(|hit| hit.rule);
         outcome

@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use super::places;
 use super::rule::Rule;
-use super::set::folders;
-use crate::sys::paths::{Paths, children, project_root};
+use crate::sys::paths::{Paths, project_root};
 use crate::sys::text::head;
 
 /// More of a line than this would match nothing but that line.
@@ -71,10 +71,10 @@ impl Draft {
     /// The rule that it would be, or why that could not fire.
     pub fn rule(&self) -> Result<Rule, String> {
         let rule = Rule::parse(self.name.trim(), Path::new(""), &self.source()).ok_or("the pattern is empty")?;
-        match &rule.logic {
-            Ok(_) => Ok(rule),
+        match rule.fault() {
+            None => Ok(rule),
             // The file and the line mean nothing yet.
-            Err(error) => Err(error.split_once(": ").map_or(error.as_str(), |(_, cause)| cause).to_owned()),
+            Some(error) => Err(error.split_once(": ").map_or(error.as_str(), |(_, cause)| cause).to_owned()),
         }
     }
 
@@ -94,8 +94,9 @@ impl Draft {
     pub fn save(&self, paths: &Paths, project: &Path) -> Result<PathBuf, String> {
         self.check()?;
         let name = self.name.trim();
-        let is_namesake = |path: &PathBuf| path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case(name));
-        if let Some(taken) = folders(paths, project).iter().flat_map(|folder| children(folder)).find(is_namesake) {
+        if let Some((_, taken)) =
+            places::files(paths, project).iter().find(|(known, _)| known.eq_ignore_ascii_case(name))
+        {
             return Err(format!("choose another name: there is {}", taken.display()));
         }
         let folder = project_root(project).join(".claude/ttsr");

@@ -15,3 +15,11 @@ pub struct Hit {
     pub subject: usize,
     pub range: std::ops::Range<usize>,
 }
+
+#[cfg(test)]
+impl Outcome {
+    /// As if the first rule had matched the first subject.
+    pub fn of_first_rule() -> Self {
+        Self { hits: vec![Hit { rule: 0, subject: 0, range: 0..1 }], ..Self::default() }
+    }
+}

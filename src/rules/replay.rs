@@ -12,6 +12,7 @@ use super::set::RuleSet;
 use super::subject::{Source, Subject};
 use super::worker::Worker;
 use crate::api::log::RuleEntry;
+use crate::session::call::{Detail, ToolCall};
 use crate::session::claude::walk::walk;
 use crate::session::event::{Event, Kind};
 use crate::session::{Agent, Part, Session};
@@ -41,8 +42,7 @@ pub struct Tester {
 
 impl Tester {
     pub fn new(set: RuleSet) -> Self {
-        let enabled = set.rules.iter().filter(|rule| rule.enabled);
-        let warnings = enabled.filter_map(|rule| rule.logic.as_ref().err().cloned()).collect();
+        let warnings = set.faults().collect();
         Self { set: Arc::new(set), worker: Worker::default(), warnings }
     }
 
@@ -65,7 +65,7 @@ impl Tester {
             let entry = check.entry(hit, agent);
             let line = 1 + check.subjects[hit.subject].text.get(..hit.range.start)?.matches('\n').count();
             Some(Firing {
-                repeat: logic.repeat(entry.action),
+                repeat: logic.repeat_on(&check.subjects[hit.subject]),
                 entry,
                 line,
                 turn: None,
@@ -98,8 +98,9 @@ impl Tester {
     ) -> Result<Vec<Firing>, String> {
         let mut firings = Vec::new();
         let mut failure = None;
+        let mut commands = HashMap::new();
         let on_event = |event: Event<'_>| {
-            let Some(subjects) = subjects_of(&event.kind) else { return };
+            let Some(subjects) = subjects_of(&event.kind, &mut commands) else { return };
             let unnamed = if agent.is_some() || event.place.in_subagent { "sub" } else { "main" };
             let name = agent.and_then(|agent| agent.kind.as_deref()).unwrap_or(unnamed);
             let turn = agent.map_or(Some(event.place.at), |agent| agent.turn).and_then(|at| session.turn_at(at));
@@ -118,11 +119,26 @@ impl Tester {
     }
 }
 
-fn subjects_of(kind: &Kind<'_>) -> Option<Vec<Subject>> {
+/// `commands` holds the shell commands that have no result yet, by their calls' ids.
+fn subjects_of(kind: &Kind<'_>, commands: &mut HashMap<String, String>) -> Option<Vec<Subject>> {
     match kind {
         Kind::Reply(text) => Some(vec![Subject::new(Source::Text, None, (*text).to_owned())]),
         Kind::Thinking(thinking) => Some(vec![Subject::new(Source::Thinking, None, thinking.text().into_owned())]),
-        Kind::CallStarted(call) => Some(Subject::of_typed_call(call.tool, &call.input.call(), || call.input.json())),
+        Kind::CallStarted(started) => {
+            let call = started.input.call();
+            if let ToolCall::Shell { command, .. } = &call {
+                commands.insert(started.id.to_owned(), command.clone());
+            }
+            Some(Subject::of_typed_call(started.tool, &call, || started.input.json()))
+        }
+        Kind::CallEnded(ended) => {
+            let command = commands.remove(ended.id)?;
+            if !ended.result.has_side_effects() {
+                return None;
+            }
+            let Detail::Shell(outcome) = ended.result.outcome().detail else { return None };
+            Some(Subject::of_shell_edits(&command, &outcome))
+        }
         _ => None,
     }
 }

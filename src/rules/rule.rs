@@ -3,14 +3,18 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use super::conditions::Conditions;
 use super::engine::Triggers;
-use super::front_matter::{self, Fault, Field};
-use super::scope::{self, Globs, Scope};
+use super::fields::Fields;
+use super::front_matter::{self, Fault};
+use super::globs::Globs;
+use super::scope::{self, Scope};
 use super::subject::{Source, Subject};
-use super::{Action, ast, pattern};
-use crate::sys::text::{decode_file, excerpt, likely_spelling};
+use super::{Action, places};
+use crate::sys::text::{decode_file, excerpt};
 
 const LARGEST_FILE_KIB: u64 = 256;
+const FLAWS_TOLD: usize = 5;
 const TRIGGERS: [&str; 4] = ["condition", "ttsrtrigger", "astcondition", "question"];
 
 #[derive(Debug, PartialEq)]
@@ -22,6 +26,8 @@ pub struct Rule {
     pub enabled: bool,
     /// The error has the file, the line and the cause.
     pub logic: Result<Logic, String>,
+    /// The parts that cannot work and are left out, each with its line.
+    flaws: Vec<Fault>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -72,11 +78,29 @@ impl Rule {
             body: String::new(),
             enabled: true,
             logic: Err(String::new()),
+            flaws: Vec::new(),
         }
     }
 
     pub fn refused(self, cause: &str) -> Self {
         Self { logic: Err(format!("{}: {cause}", self.path.display())), ..self }
+    }
+
+    /// All that is wrong with it. A rule with a fault still fires as far as it can, if it has its `logic`.
+    pub fn fault(&self) -> Option<String> {
+        let mut parts: Vec<String> = self.logic.as_ref().err().cloned().into_iter().collect();
+        for (line, cause) in self.flaws.iter().take(FLAWS_TOLD) {
+            let place =
+                if parts.is_empty() { format!("{}:{line}", self.path.display()) } else { format!("line {line}") };
+            parts.push(format!("{place}: {cause}"));
+        }
+        if self.flaws.len() > FLAWS_TOLD {
+            parts.push(format!("and {} more", self.flaws.len() - FLAWS_TOLD));
+        }
+        if self.logic.is_ok() && !parts.is_empty() {
+            parts.push("its other parts can fire".to_owned());
+        }
+        if parts.is_empty() { None } else { Some(parts.join("; ")) }
     }
 
     pub fn parse(name: &str, path: &Path, source: &str) -> Option<Self> {
@@ -109,21 +133,15 @@ impl Rule {
             ("0", false),
         ];
         self.enabled = fields.choice("enabled", &flags)?.unwrap_or(true);
-        let (line, conditions) =
-            fields.list(if fields.list("condition")?.1.is_empty() { "ttsrtrigger" } else { "condition" })?;
-        let (guards, regexes): (Vec<String>, Vec<String>) =
-            conditions.into_iter().partition(|it| scope::is_path_guard(it));
-        regexes.iter().try_for_each(|regex| pattern::check(regex)).map_err(|cause| (line, cause))?;
+        let Conditions { triggers, guards, scope, globs } =
+            Conditions::read(fields, places::is_instructions(&self.path), &mut self.flaws)?;
         let modes = [("always", true), ("tool-only", true), ("never", false), ("prose-only", false)];
         let gap = fields.number("repeatgap", 0.0..=1e6)?.map(|gap| Repeat::AfterTurns(gap as u32));
         let logic = Logic {
-            triggers: Triggers {
-                regexes,
-                ast: fields.parsed("astcondition", |all| all.iter().try_for_each(|it| ast::check(it)).map(|()| all))?,
-            },
-            guards: Globs::of(&guards, false).map_err(|cause| (line, cause))?,
-            scope: fields.parsed("scope", |tokens| Scope::parse(&tokens))?,
-            globs: fields.parsed("globs", |globs| Globs::of(&scope::split(&globs), false))?,
+            triggers,
+            guards,
+            scope,
+            globs,
             agents: fields.parsed("agents", |agents| Globs::of(&scope::split(&agents), true))?,
             denies: fields.choice("interruptmode", &modes)?.unwrap_or(true),
             repeat: fields
@@ -132,12 +150,6 @@ impl Rule {
             question: fields.text("question")?,
             threshold: fields.number("threshold", 0.0..=1.0)?.unwrap_or(0.7),
         };
-        if logic.globs.is_some() && !logic.scope.has_tools() && logic.guards.is_none() {
-            return Err((fields.list("globs")?.0, "`globs` needs a path, but the scope has only text".to_owned()));
-        }
-        if logic.triggers.regexes.is_empty() && !logic.triggers.ast.is_empty() && !logic.scope.has_writes() {
-            return Err((fields.list("scope")?.0, "`astCondition` needs edits or writes in the scope".to_owned()));
-        }
         Ok(Some(logic))
     }
 
@@ -186,63 +198,6 @@ fn read_small(path: &Path) -> Result<Option<Vec<u8>>, String> {
     }
 }
 
-struct Fields<'a>(&'a [Field]);
-
-impl Fields<'_> {
-    fn list(&self, key: &str) -> Result<(usize, Vec<String>), Fault> {
-        match self.0.iter().filter(|field| field.key == key).collect::<Vec<_>>()[..] {
-            [] => Ok((1, Vec::new())),
-            [field] => {
-                let values = field.values.clone().map_err(|cause| (field.line, cause))?;
-                Ok((field.line, values.into_iter().filter(|value| !value.is_empty()).collect()))
-            }
-            [first, second, ..] => {
-                Err((second.line, format!("this key is on line {} too; write one list", first.line)))
-            }
-        }
-    }
-
-    fn parsed<T>(&self, key: &str, parse: impl FnOnce(Vec<String>) -> Result<T, String>) -> Result<T, Fault> {
-        let (line, values) = self.list(key)?;
-        parse(values).map_err(|cause| (line, cause))
-    }
-
-    fn text(&self, key: &str) -> Result<Option<String>, Fault> {
-        self.parsed(key, |values| Ok((!values.is_empty()).then(|| values.join(", "))))
-    }
-
-    fn choice<T: Copy>(&self, key: &str, options: &[(&str, T)]) -> Result<Option<T>, Fault> {
-        let plain = |word: &str| word.to_lowercase().replace(['-', '_', ' '], "");
-        let pick = |word: &String| {
-            let names = options.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
-            let found = options.iter().find(|(name, _)| plain(name) == plain(word));
-            found.map(|(_, value)| *value).ok_or_else(|| format!("`{}` is none of {names}", excerpt(word, 40)))
-        };
-        self.parsed(key, |values| values.first().map(pick).transpose())
-    }
-
-    fn number(&self, key: &str, range: std::ops::RangeInclusive<f64>) -> Result<Option<f64>, Fault> {
-        let read = |word: &String| {
-            let number = word.parse().ok().filter(|number| range.contains(number));
-            number.ok_or_else(|| {
-                format!("`{}` is no number from {} to {}", excerpt(word, 40), range.start(), range.end())
-            })
-        };
-        self.parsed(key, |values| values.first().map(read).transpose())
-    }
-
-    /// Unknown keys are ignored, but a rule must not turn into silent guidance by a slip of the finger.
-    fn misspelt_trigger(&self) -> Option<Fault> {
-        let is_near =
-            |field: &&Field| field.key != "condition" && strsim::damerau_levenshtein(&field.key, "condition") <= 2;
-        let field = self.0.iter().find(is_near)?;
-        Some((
-            field.line,
-            format!("unknown key `{}`; did you mean `{}`?", field.key, likely_spelling(&field.key, ["condition"])?),
-        ))
-    }
-}
-
 impl Logic {
     pub fn applies_to(&self, agent: &str) -> bool {
         self.agents.as_ref().is_none_or(|agents| agents.admit(&[agent.to_owned()]))
@@ -255,8 +210,12 @@ impl Logic {
     /// Whether some call of this tool could fire the rule. A shell command can write files.
     pub fn hears_tool(&self, tool: &str) -> bool {
         let family = scope::family(tool);
-        let is_guarded = self.guards.is_some() && (family == "write" || scope::is_edit(&family));
-        is_guarded || self.scope.globs_for(&family).next().is_some() || (family == "bash" && self.hears_tool("Write"))
+        self.scope.globs_for(&family).next().is_some() || (family == "bash" && self.hears_tool("Write"))
+    }
+
+    /// Whether a file that a shell command has changed could fire the rule.
+    pub fn hears_shell_edits(&self) -> bool {
+        self.scope.globs_for("edit").chain(self.scope.globs_for("write")).next().is_some()
     }
 
     fn guards(&self, subject: &Subject, forms: &[String]) -> bool {
@@ -272,6 +231,7 @@ impl Logic {
             Source::Text => self.scope.has_text(),
             Source::Thinking => self.scope.has_thinking(),
             Source::Tool(_) | Source::Redirection => self.scope.has_call(&subject.family, forms),
+            Source::ShellEdit => self.scope.has_call("edit", forms) || self.scope.has_call("write", forms),
         };
         let in_scope = is_named && (self.has_patterns() || self.guards.is_none());
         (in_scope || self.guards(subject, forms)) && self.globs.as_ref().is_none_or(|globs| globs.admit(forms))
@@ -285,6 +245,12 @@ impl Logic {
     pub fn action_on(&self, subject: &Subject) -> Action {
         let is_call = matches!(subject.source, Source::Tool(_) | Source::Redirection);
         if self.denies && is_call && self.question.is_none() { Action::Deny } else { Action::Remind }
+    }
+
+    /// A shell command's edit cannot be denied, but a rule that would have denied it speaks as often as it denies.
+    pub fn repeat_on(&self, subject: &Subject) -> Repeat {
+        let would_deny = subject.source == Source::ShellEdit && self.denies && self.question.is_none();
+        self.repeat(if would_deny { Action::Deny } else { self.action_on(subject) })
     }
 
     pub fn repeat(&self, action: Action) -> Repeat {

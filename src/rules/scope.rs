@@ -1,8 +1,9 @@
-//! Where a rule applies: the grammar of `scope`, and globs on paths and on agent types.
+//! Where a rule applies: the grammar of `scope`, and the names of tools.
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use std::collections::BTreeSet;
 
 use super::front_matter::end_of_item;
+use super::globs::Globs;
 
 use crate::sys::text::{excerpt, likely_spelling};
 
@@ -11,6 +12,10 @@ const TOOLS: &str = "agent askuserquestion bash croncreate crondelete cronlist e
     exitworktree glob grep listmcpresourcestool lsp monitor multiedit notebookedit powershell pushnotification read readmcpresourcetool \
     remotetrigger schedulewakeup sendmessage skill taskcreate taskget tasklist taskoutput taskstop taskupdate todowrite toolsearch \
     webfetch websearch workflow write";
+
+/// Those whose calls can name a path.
+const TOOLS_WITH_PATHS: [&str; 8] =
+    ["edit", "enterworktree", "glob", "grep", "multiedit", "notebookedit", "read", "write"];
 
 /// A tool's name in lower case, with the names of other harnesses and older versions turned into Claude Code's.
 pub fn family(tool: &str) -> String {
@@ -28,14 +33,22 @@ pub fn family(tool: &str) -> String {
         "ask" => "askuserquestion".to_owned(),
         "todo" => "todowrite".to_owned(),
         _ if name.ends_with("__eval") => "eval".to_owned(),
-        _ if name.starts_with("mcp__") => name,
+        // oh-my-pi has one `_` between the server and the tool, where Claude Code has two.
+        _ if let Some(rest) = name.strip_prefix("mcp__") => {
+            format!("mcp__{}", rest.replace('-', "_").replace("__", "_"))
+        }
         plain => plain.to_owned(),
     }
 }
 
 pub fn check_tool(tool: &str) -> Result<(), String> {
     let name = family(tool);
-    if name.starts_with("mcp__") || TOOLS.split_whitespace().any(|known| known == name) {
+    if let Some(rest) = name.strip_prefix("mcp__") {
+        let is_whole = rest.trim_matches('_').contains('_') && rest.chars().all(|c| c.is_alphanumeric() || c == '_');
+        let cause = format!("`{}` names no one tool; write `mcp__SERVER__TOOL`", excerpt(tool, 60));
+        return if is_whole { Ok(()) } else { Err(cause) };
+    }
+    if TOOLS.split_whitespace().any(|known| known == name) {
         return Ok(());
     }
     let advice = likely_spelling(&name, TOOLS.split_whitespace().chain(["text", "thinking"]))
@@ -43,11 +56,38 @@ pub fn check_tool(tool: &str) -> Result<(), String> {
     Err(format!("Claude Code has no tool `{}`{}", excerpt(tool, 40), advice.unwrap_or_default()))
 }
 
+/// A name that is not one slip away from any of ours is taken for another harness's tool.
+fn is_foreign(family: &str) -> bool {
+    let mut known = TOOLS.split_whitespace().chain(["text", "thinking", "tool"]);
+    let is_word = !family.is_empty() && family.chars().all(char::is_alphanumeric);
+    is_word && known.all(|name| strsim::damerau_levenshtein(name, family) > 1)
+}
+
+fn takes_path(family: &str) -> bool {
+    family.starts_with("mcp__") || TOOLS_WITH_PATHS.contains(&family)
+}
+
+fn is_writing(name: Option<&str>) -> bool {
+    name.is_none_or(|name| name == "write" || is_edit(name))
+}
+
+/// Why a token can match nothing.
+struct Unusable {
+    cause: String,
+    is_foreign: bool,
+}
+
+impl From<String> for Unusable {
+    fn from(cause: String) -> Self {
+        Self { cause, is_foreign: false }
+    }
+}
+
 pub fn is_edit(family: &str) -> bool {
     matches!(family, "edit" | "multiedit" | "notebookedit")
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Scope {
     text: bool,
     thinking: bool,
@@ -56,40 +96,67 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub fn parse(values: &[String]) -> Result<Self, String> {
-        let tokens = split(values);
-        if tokens.is_empty() {
-            return Ok(Self { text: true, thinking: false, tools: vec![(None, None)] });
-        }
-        let mut scope = Self { text: false, thinking: false, tools: Vec::new() };
-        for token in &tokens {
-            let (name, glob) = match token.split_once('(') {
-                Some((name, rest)) => (
-                    name,
-                    Some(rest.strip_suffix(')').ok_or_else(|| format!("`{}` lacks its `)`", excerpt(token, 60)))?),
-                ),
-                None => (token.as_str(), None),
-            };
-            let name = name.to_lowercase().replace(' ', "");
-            let globs = Globs::of(&split(&glob.map(str::to_owned).into_iter().collect::<Vec<_>>()), false)?;
-            match name.strip_prefix("tool:").or(name.strip_prefix("toolcall:")).unwrap_or(&name) {
-                "text" if name == "text" => scope.text = true,
-                "thinking" if name == "thinking" => scope.thinking = true,
-                "tool" | "toolcall" | "*" => scope.tools.push((None, globs)),
-                tool => scope.tools.push((Some(family(tool)), globs)),
-            }
-        }
-        let mut unknown: Vec<String> =
-            scope.tools.iter().filter_map(|(name, _)| check_tool(name.as_deref()?).err()).collect();
-        // Beside a token that can fire, a tool that only another harness has does no harm.
-        if unknown.len() == tokens.len() {
-            return Err(unknown.swap_remove(0));
-        }
-        Ok(scope)
+    /// That of a rule which names none.
+    pub fn usual() -> Self {
+        Self { text: true, thinking: false, tools: vec![(None, None)] }
     }
 
-    pub fn has_tools(&self) -> bool {
-        !self.tools.is_empty()
+    pub fn add_writes(&mut self, globs: &Globs) {
+        self.tools.extend(["edit", "write"].map(|tool| (Some(tool.to_owned()), Some(globs.clone()))));
+    }
+
+    /// Returns what is to be said of the tokens that can match nothing.
+    pub fn add_tokens(&mut self, tokens: &[String]) -> Vec<String> {
+        let mut unusable = Vec::new();
+        for token in tokens {
+            if let Err(why) = self.add_token(token) {
+                unusable.push(why);
+            }
+        }
+        // Beside a token that can fire, a tool that only another harness has does no harm.
+        unusable.into_iter().filter(|why| !why.is_foreign || self.is_empty()).map(|why| why.cause).collect()
+    }
+
+    fn add_token(&mut self, token: &str) -> Result<(), Unusable> {
+        let (name, glob) = match token.split_once('(') {
+            Some((name, rest)) => {
+                (name, rest.strip_suffix(')').ok_or_else(|| format!("`{}` lacks its `)`", excerpt(token, 60)))?)
+            }
+            None => (token, ""),
+        };
+        let name = name.to_lowercase().replace(' ', "");
+        let globs = Globs::of(&split(&[glob.to_owned()]), false)?;
+        match name.strip_prefix("tool:").or(name.strip_prefix("toolcall:")).unwrap_or(&name) {
+            "text" if name == "text" => self.text = true,
+            "thinking" if name == "thinking" => self.thinking = true,
+            "tool" | "toolcall" | "*" => self.tools.push((None, globs)),
+            tool => {
+                let family = family(tool);
+                check_tool(tool).map_err(|cause| Unusable { cause, is_foreign: is_foreign(&family) })?;
+                if globs.is_some() && !takes_path(&family) {
+                    return Err(format!("`{}` matches no call, as `{family}` takes no path", excerpt(token, 60)).into());
+                }
+                self.tools.push((Some(family), globs));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.tools.is_empty() && !self.has_prose()
+    }
+
+    pub fn has_paths(&self) -> bool {
+        self.tools.iter().any(|(name, _)| name.as_deref().is_none_or(takes_path))
+    }
+
+    /// The endings of the files whose edits and writes it takes in, or `None` if it leaves them open.
+    pub fn written_endings(&self) -> Option<BTreeSet<String>> {
+        let mut endings = BTreeSet::new();
+        for (_, globs) in self.tools.iter().filter(|(name, _)| is_writing(name.as_deref())) {
+            endings.extend(globs.as_ref()?.endings()?);
+        }
+        Some(endings)
     }
 
     pub fn has_prose(&self) -> bool {
@@ -97,7 +164,7 @@ impl Scope {
     }
 
     pub fn has_writes(&self) -> bool {
-        self.tools.iter().any(|(name, _)| name.as_deref().is_none_or(|name| name == "write" || is_edit(name)))
+        self.tools.iter().any(|(name, _)| is_writing(name.as_deref()))
     }
 
     pub fn has_text(&self) -> bool {
@@ -139,48 +206,4 @@ pub fn is_path_guard(condition: &str) -> bool {
     !condition.contains(['\\', '^', '$', '+', '|', '(', ')', ' '])
         && condition.contains(['*', '?', '[', ']', '{', '}'])
         && (condition.contains('/') || is_extension)
-}
-
-/// One that begins with `!` excludes.
-#[derive(Debug)]
-pub struct Globs {
-    written: Vec<String>,
-    include: GlobSet,
-    exclude: GlobSet,
-}
-
-impl PartialEq for Globs {
-    fn eq(&self, other: &Self) -> bool {
-        self.written == other.written
-    }
-}
-
-impl Globs {
-    /// `None` for an empty list.
-    pub fn of(written: &[String], any_case: bool) -> Result<Option<Self>, String> {
-        let [mut include, mut exclude] = [GlobSetBuilder::new(), GlobSetBuilder::new()];
-        for text in written {
-            if text.len() > 1_000 {
-                return Err("a glob may have at most 1,000 bytes".to_owned());
-            }
-            let (set, text) = text.strip_prefix('!').map_or((&mut include, text.as_str()), |rest| (&mut exclude, rest));
-            let text = text.strip_prefix("./").unwrap_or(text);
-            let text = if text.ends_with('/') { format!("{text}**") } else { text.to_owned() };
-            let glob = GlobBuilder::new(&text)
-                .literal_separator(true)
-                .case_insensitive(any_case)
-                .empty_alternates(true)
-                .build();
-            set.add(glob.map_err(|error| format!("bad glob `{}`: {}", excerpt(&text, 60), error.kind()))?);
-        }
-        let build = |set: GlobSetBuilder| set.build().map_err(|error| error.to_string());
-        Ok(Some(Self { written: written.to_vec(), include: build(include)?, exclude: build(exclude)? })
-            .filter(|_| !written.is_empty()))
-    }
-
-    /// Whether any spelling of a path is included, and none excluded.
-    pub fn admit(&self, forms: &[String]) -> bool {
-        forms.iter().any(|form| self.include.is_empty() || self.include.is_match(form))
-            && !forms.iter().any(|form| self.exclude.is_match(form))
-    }
 }

@@ -1,11 +1,12 @@
 //! What there is to match: a model's text, its thinking, or the parts of a tool call.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 
 use super::{scope, shell};
-use crate::session::call::ToolCall;
+use crate::session::call::{FileChange, HunkLine, ShellOutcome, ToolCall};
+use crate::sys::paths::{absolute, outside_worktrees, project_root};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Source {
@@ -14,6 +15,8 @@ pub enum Source {
     Tool(String),
     /// A file that a shell command writes. It meets the rules of Write.
     Redirection,
+    /// The lines that a shell command has added to a file, as Claude Code reports them. It meets the rules of Edit and Write.
+    ShellEdit,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -28,7 +31,7 @@ impl Subject {
     pub fn new(source: Source, path: Option<String>, text: String) -> Self {
         let family = match &source {
             Source::Tool(tool) => scope::family(tool),
-            Source::Redirection => "write".to_owned(),
+            Source::Redirection | Source::ShellEdit => "write".to_owned(),
             Source::Text | Source::Thinking => String::new(),
         };
         Self { source, family, path, text }
@@ -51,6 +54,21 @@ impl Subject {
         Self::new(Source::Tool(tool.to_owned()), call.path().map(str::to_owned), text).with_redirections()
     }
 
+    /// What a command has changed, behind the command itself: a rule that met that has had its say. See `Check::run`.
+    pub fn of_shell_edits(command: &str, outcome: &ShellOutcome) -> Vec<Self> {
+        let shown =
+            outcome.files.iter().map(|file| Self::new(Source::ShellEdit, Some(file.path.clone()), added_lines(file)));
+        let only_named =
+            outcome.more_paths.iter().map(|path| Self::new(Source::ShellEdit, Some(path.clone()), String::new()));
+        let edits: Vec<Self> = shown.chain(only_named).collect();
+        if edits.is_empty() {
+            return edits;
+        }
+        let mut subjects = Self::new(Source::Tool("Bash".to_owned()), None, command.to_owned()).with_redirections();
+        subjects.extend(edits);
+        subjects
+    }
+
     /// The files come first, so that a rule that meets both is reported with its path.
     pub fn with_redirections(self) -> Vec<Self> {
         let written = if self.family == "bash" { shell::writes(&self.text) } else { Vec::new() };
@@ -66,23 +84,43 @@ impl Subject {
             Source::Text => "text",
             Source::Thinking => "thinking",
             Source::Tool(tool) => tool,
-            Source::Redirection => "Bash",
+            Source::Redirection | Source::ShellEdit => "Bash",
         }
     }
 
-    /// The path as given, whole, from the project, and its base name.
+    /// The path as given, whole, from the project, and its base name. A file in a worktree also goes by the project's file
+    /// that it stands for.
     pub(super) fn path_forms(&self, project: &Path) -> Vec<String> {
         let Some(given) = &self.path else { return Vec::new() };
-        let mut whole = PathBuf::new();
-        for part in project.join(given).components() {
-            if part == Component::ParentDir {
-                whole.pop();
-            } else {
-                whole.push(part);
-            }
-        }
-        let forms =
-            [Some(Path::new(given)), Some(&whole), whole.strip_prefix(project).ok(), whole.file_name().map(Path::new)];
-        forms.into_iter().flatten().map(|form| form.to_string_lossy().into_owned()).collect()
+        let whole = absolute(given, project.to_str());
+        let whole = Path::new(&whole);
+        let twin = outside_worktrees(whole);
+        let forms = [
+            Some(Path::new(given)),
+            Some(whole),
+            whole.strip_prefix(project).ok(),
+            whole.file_name().map(Path::new),
+            Some(&twin),
+            twin.strip_prefix(outside_worktrees(project)).ok(),
+            twin.strip_prefix(project_root(project)).ok(),
+        ];
+        let mut forms: Vec<String> =
+            forms.into_iter().flatten().map(|form| form.to_string_lossy().into_owned()).collect();
+        forms.sort();
+        forms.dedup();
+        forms
     }
+}
+
+fn added_lines(file: &FileChange) -> String {
+    let mut text = String::new();
+    for line in file.hunks.iter().flat_map(|hunk| &hunk.lines) {
+        if let HunkLine::Added(added) = line {
+            text += added;
+            text.push('\n');
+        }
+    }
+    // As in an edit's new text, `$` is to match at the end of the last line.
+    text.pop();
+    text
 }

@@ -10,9 +10,9 @@ use super::engine::{Engine, Job, Triggers};
 use super::subject::Subject;
 
 use super::*;
-use crate::sys::paths::{Paths, children};
+use crate::sys::paths::children;
 
-fn rule(front: &str) -> Option<Rule> {
+pub fn rule(front: &str) -> Option<Rule> {
     Rule::parse("r", Path::new("r.md"), &format!("---\n{front}\n---\nThe body."))
 }
 
@@ -148,22 +148,9 @@ fn ast_conditions_match_code_and_not_comments_in_each_language() {
 }
 
 #[test]
-fn the_later_folder_wins_and_the_examples_are_sound() {
-    let home = tempfile::tempdir().unwrap();
-    let (paths, project) = (Paths::all_in(home.path()), home.path().join("project"));
-    for (index, folder) in folders(&paths, &project).iter().enumerate() {
-        std::fs::create_dir_all(folder).unwrap();
-        for name in index..4 {
-            std::fs::write(
-                folder.join(format!("{name}.{}", ["md", "mdc"][index % 2])),
-                format!("---\ncondition: x\n---\n{index}"),
-            )
-            .unwrap();
-        }
-    }
-    assert_eq!(RuleSet::load(&paths, &project).rules.iter().map(|rule| &*rule.body).collect::<String>(), "0123");
+fn the_examples_are_sound() {
     for path in children(Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/rules"))) {
-        Rule::read("example", &path).unwrap().logic.unwrap();
+        assert_eq!(Rule::read("example", &path).unwrap().fault(), None);
     }
 }
 

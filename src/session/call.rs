@@ -242,6 +242,8 @@ pub struct ShellOutcome {
     pub files: Vec<FileChange>,
     /// How many changed files `files` leaves out.
     pub more_files: u64,
+    /// The paths of those, as far as they are given.
+    pub more_paths: Vec<String>,
     /// Claude Code meant to record them, and could not.
     pub files_unknown: bool,
 }

@@ -109,6 +109,15 @@ pub fn project_root(folder: &Path) -> &Path {
     worktrees.and_then(|place| place.parent()?.parent()).unwrap_or(folder)
 }
 
+/// What a path in a worktree that Claude Code made stands for in the project. Any other path stands for itself.
+pub fn outside_worktrees(path: &Path) -> PathBuf {
+    let is_worktree = |folder: &&Path| folder.parent().is_some_and(|parent| parent.ends_with(".claude/worktrees"));
+    match path.ancestors().find(is_worktree).and_then(|worktree| path.strip_prefix(worktree).ok()) {
+        Some(inside) => project_root(path).join(inside),
+        None => path.to_owned(),
+    }
+}
+
 /// As `project_root`, for a folder that a transcript names, which may be one of Windows.
 pub fn project_folder(cwd: &str) -> &str {
     if let Some((root, _)) = cwd.split_once(r"\.claude\worktrees\") {

@@ -27,6 +27,7 @@ mod promises;
 mod questions;
 mod queue;
 mod reading;
+mod rule_reach;
 mod rules;
 mod runs;
 mod scripted_server;

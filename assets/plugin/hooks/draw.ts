@@ -8,6 +8,7 @@ export const NOTHING_DRAWN: Surfaces = {
   band: [],
   pane: [],
   wants_prose: false,
+  wants_shell_edits: false,
   wants_permissions: false,
   spares_calls: false,
   spared_tools: [],

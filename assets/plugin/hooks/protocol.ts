@@ -8,7 +8,7 @@ export type Answer = unknown;
 
 export type AnswerTo<E extends HostEvent> = E["type"] extends keyof Answers ? Answers[E["type"]] : Heard;
 
-export type Answers = { step: StepAnswer, clearance: ClearanceAnswer, said: Heard, describe: DescriptionAnswer, tool_call: ToolCallAnswer, permission: PermissionAnswer, question: QuestionAnswer, compact: CompactAnswer, read_check: ReadCheckAnswer, eval_offer: DescriptionAnswer, cell: CellAnswer, cell_poll: CellAnswer, spawning: SpawningAnswer, decide: DecideAnswer, command: CommandAnswer, };
+export type Answers = { step: StepAnswer, clearance: ClearanceAnswer, said: Heard, describe: DescriptionAnswer, tool_call: ToolCallAnswer, shell_edits: ShellEditsAnswer, permission: PermissionAnswer, question: QuestionAnswer, compact: CompactAnswer, read_check: ReadCheckAnswer, eval_offer: DescriptionAnswer, cell: CellAnswer, cell_poll: CellAnswer, spawning: SpawningAnswer, decide: DecideAnswer, command: CommandAnswer, };
 
 export type Batch = { events: Array<Numbered>, asked_until?: number, };
 
@@ -75,10 +75,12 @@ export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, ve
   | { "type": "turn_ended", turn_id: TurnId, agent_id?: AgentId, reason: string, answer: string, duration_ms: number, }
   | { "type": "step" } & StepRequest
   | { "type": "clearance" } & ClearanceRequest
+  | { "type": "step_begun", agent_id?: AgentId, }
   | { "type": "step_done", agent_id?: AgentId, usage?: Usage, }
   | { "type": "said" } & SaidRequest
   | { "type": "describe" }
   | { "type": "tool_call" } & ToolCallRequest
+  | { "type": "shell_edits" } & ShellEditsRequest
   | { "type": "tool_done", call_id: CallId, agent_id?: AgentId, tool: string, read_only: boolean, denied: boolean, error?: string, left_running?: AgentId, }
   | { "type": "permission" } & PermissionRequest
   | { "type": "question" } & QuestionRequest
@@ -139,6 +141,10 @@ export type Response = { "type": "answer", answer: Answer, }
 
 export type SaidRequest = { agent_id?: AgentId, text: string, thinking: string, };
 
+export type ShellEditsAnswer = { context: Array<string>, };
+
+export type ShellEditsRequest = { agent_id?: AgentId, command: string, diff: unknown, };
+
 export type SpawningAnswer = { deny: string | null, model: string | null, };
 
 export type SpawningRequest = { call_id: CallId, fork: boolean, };
@@ -147,7 +153,7 @@ export type StepAnswer = { effort: Level | null, model: string | null, };
 
 export type StepRequest = { turn_id: TurnId, agent_id?: AgentId, model: string, effort?: string, cap?: string, };
 
-export type Surfaces = { status: string | null, band: Array<Array<Part>>, pane: Array<Array<Part>>, wants_prose: boolean, wants_permissions: boolean, spares_calls: boolean, spared_tools: Array<string>, holds_steps: boolean | null, };
+export type Surfaces = { status: string | null, band: Array<Array<Part>>, pane: Array<Array<Part>>, wants_prose: boolean, wants_shell_edits: boolean, wants_permissions: boolean, spares_calls: boolean, spared_tools: Array<string>, holds_steps: boolean | null, };
 
 export type Ticket = number;
 

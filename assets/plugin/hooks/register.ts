@@ -116,6 +116,13 @@ function isSpared(tool: string): boolean {
   );
 }
 
+async function remindersOfShellEdits(agent_id: string | undefined, input: object, result: unknown): Promise<string[]> {
+  const diff = (result as { bashEditDiff?: unknown } | undefined)?.bashEditDiff;
+  if (!diff || !surfaces.wants_shell_edits) return [];
+  const command = String((input as { command?: unknown }).command);
+  return (await link?.ask({ type: "shell_edits", agent_id, command, diff }))?.context ?? [];
+}
+
 function endUnwrappedCalls(agentId: string | undefined): void {
   for (const done of unwrapped.endAll(agentId)) link?.note(done);
 }
@@ -243,6 +250,7 @@ export function register(on: On): void {
     const choice = choices.get(e.turnId);
     const madeUp = await pauses?.wait(e, choice?.model ?? e.model, next.signal);
     if (madeUp !== undefined) return yield* madeUp;
+    if (!surfaces.spares_calls) link?.note({ type: "step_begun", agent_id: e.agentId });
     const stream = next({ ...e, model: choice?.model ?? e.model, ...(choice?.effort && { effort: choice.effort }) });
     let thinking = "";
     for await (const chunk of stream) {
@@ -287,8 +295,9 @@ export function register(on: On): void {
     // The panel must hear at once that a dialog has closed.
     if (Dialogs.belongTo(tool)) link?.tell(done);
     else link?.note(done);
-    if (result.deny !== undefined || !answer?.context.length) return result;
-    return { ...result, context: [...(result.context ?? []), ...answer.context] };
+    if (result.deny !== undefined) return result;
+    const context = [...(answer?.context ?? []), ...(await remindersOfShellEdits(agent_id, input, result.result))];
+    return context.length === 0 ? result : { ...result, context: [...(result.context ?? []), ...context] };
   });
 
   on("classic.PermissionRequest", async (_$, e, next) => {

@@ -29,6 +29,8 @@ pub enum Payload {
     Verdict(VerdictEntry),
     Wrong(WrongEntry),
     Rule(RuleEntry),
+    RuleOutcome(super::RuleOutcomeEntry),
+    RulesLoaded(super::RulesLoadedEntry),
     Compact(CompactEntry),
     Eval(EvalEntry),
     Run(RunEntry),
@@ -146,6 +148,8 @@ impl Payload {
             Self::Verdict(_) => "verdict",
             Self::Wrong(_) => "wrong",
             Self::Rule(_) => "rule",
+            Self::RuleOutcome(_) => "rule_outcome",
+            Self::RulesLoaded(_) => "rules_loaded",
             Self::Compact(_) => "compact",
             Self::Eval(_) => "eval",
             Self::Run(_) => "run",
@@ -163,6 +167,7 @@ impl Payload {
         match self {
             Self::Decision(decision) => &decision.purpose,
             Self::Verdict(_) => "supervisor",
+            Self::RuleOutcome(_) | Self::RulesLoaded(_) => "rule",
             Self::Skip(step) | Self::Failure(step) => &step.by,
             other => other.kind(),
         }
@@ -244,6 +249,8 @@ impl Payload {
                 hit.path.as_deref().unwrap_or_default(),
                 hit.matched
             ),
+            Self::RuleOutcome(it) => format!("{}: the model {}", it.rule, it.outcome.words()),
+            Self::RulesLoaded(it) => format!("{} in force", format::count(it.files.len(), "rule")),
             Self::Compact(it) => format!(
                 "{} {} → {}",
                 it.method.name(),

@@ -28,13 +28,6 @@ impl Reader {
             .map(|sums: Vec<f64>| sums.iter().sum())
     }
 
-    /// For each rule file, how often it fired in all sessions, and when last.
-    pub fn rule_hits(&mut self) -> Result<HashMap<String, (u32, Millis)>, Error> {
-        let query = "SELECT coalesce(payload ->> 'file', ''), count(*), max(time) FROM entries
-            WHERE kind = 'rule' AND json_valid(payload) GROUP BY 1";
-        self.select(query, [], |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?))))
-    }
-
     /// By session.
     pub fn last_verdicts(&mut self) -> Result<HashMap<String, Solved>, Error> {
         let query = "SELECT session_id, payload ->> 'solved' FROM entries WHERE json_valid(payload)

@@ -288,6 +288,9 @@ pub struct RuleStatus {
     pub description: Option<String>,
     pub enabled: bool,
     pub error: Option<String>,
+    /// The `error` is about some of its parts, and the others fire.
+    #[serde(default)]
+    pub fires_in_part: bool,
     /// In this session.
     pub hits: u32,
     pub last_hit: Option<Millis>,

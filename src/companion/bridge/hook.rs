@@ -38,6 +38,7 @@ hooks! {
     Said(said: SaidRequest) -> Heard,
     Describe -> DescriptionAnswer,
     ToolCall(call: ToolCallRequest) -> ToolCallAnswer,
+    ShellEdits(edits: ShellEditsRequest) -> ShellEditsAnswer,
     Permission(permission: PermissionRequest) -> PermissionAnswer,
     Question(question: QuestionRequest) -> QuestionAnswer,
     Compact(compact: CompactRequest) -> CompactAnswer,

@@ -18,6 +18,7 @@ mod journal;
 mod kernel;
 mod providers;
 mod queue;
+mod rule_list;
 mod rules;
 mod runs;
 mod search;
@@ -40,7 +41,7 @@ pub fn all() -> Vec<Box<dyn Pane>> {
         Box::<agents::Agents>::default(),
         Box::<changes::Changes>::default(),
         Box::new(decisions::Decisions),
-        Box::new(rules::Rules),
+        Box::new(rules::Rules::default()),
         Box::<verdict::Verdict>::default(),
         Box::<comments::CommentList>::default(),
         Box::new(journal::Journal),

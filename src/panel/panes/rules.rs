@@ -6,11 +6,13 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::entries;
+use super::rule_list::{self, RuleList};
 use crate::api::log::{Entry, Payload, RuleAction, RuleEntry};
 use crate::api::socket::protocol::{Action, RuleStatus};
 use crate::panel::commands::Aim;
 use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints, reworded};
 use crate::panel::state::effect::Effect;
+use crate::panel::state::job::{Job, News};
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::cells::{Cells, dotted, span};
@@ -21,7 +23,10 @@ use crate::panel::widgets::theme::Theme;
 use crate::panel::widgets::wrap::{self, Margin};
 use crate::sys::text::{excerpt, fingerprint, format};
 
-pub struct Rules;
+#[derive(Default)]
+pub struct Rules {
+    list: RuleList,
+}
 
 enum Item<'a> {
     Hit(&'a Entry, &'a RuleEntry),
@@ -47,7 +52,9 @@ impl Pane for Rules {
     fn heading(&self, view: View<'_>) -> Heading {
         let View { shared, theme, .. } = view;
         let rules = rules(shared);
-        let broken = rules.iter().filter(|rule| rule.enabled && rule.error.is_some()).count();
+        let faulty = rules.iter().filter(|rule| rule.enabled && rule.error.is_some());
+        let flawed = faulty.clone().filter(|rule| rule.fires_in_part).count();
+        let broken = faulty.count() - flawed;
         let state = match rules.len() {
             _ if !shared.settings.config.rules.enabled => "off".to_owned(),
             0 => match view.cursor.rows.len() {
@@ -56,10 +63,13 @@ impl Pane for Rules {
             },
             count => format!("{} loaded", count - broken),
         };
-        let summary = [span(state, theme.muted)]
-            .into_iter()
-            .chain((broken > 0).then(|| span(format!(" ✗ {broken} broken"), theme.bad)))
-            .collect();
+        let mut summary = vec![span(state, theme.muted)];
+        if broken > 0 {
+            summary.push(span(format!(" ✗ {broken} broken"), theme.bad));
+        }
+        if flawed > 0 {
+            summary.push(span(format!(" ! {flawed} flawed"), theme.warn));
+        }
         let advice = lists_rules(view)
             .then(|| "Rules are Markdown files in .claude/ttsr; a session with the bridge loads them.".to_owned());
         let invites = !rules.is_empty() && !view.is_zoomed && view.is_focused;
@@ -71,7 +81,7 @@ impl Pane for Rules {
     fn row(&self, index: usize, view: View<'_>) -> Vec<Line<'static>> {
         match item(index, view) {
             Some(Item::Hit(entry, hit)) => hit_row(entry, hit, view),
-            Some(Item::Rule(rule)) => rule_row(rule, view),
+            Some(Item::Rule(rule)) => self.list.row(rule, view),
             None => Vec::new(),
         }
     }
@@ -81,9 +91,12 @@ impl Pane for Rules {
             Some(Item::Hit(entry, hit)) => {
                 let mut facts = entries::origin(entry, view);
                 hit_facts(&mut facts, hit, view.theme, view.columns);
+                if let Some(sequel) = rule_list::sequel_of(entry, hit, view.shared) {
+                    facts.add("then", format!("the model {}", sequel.words()), view.theme.text);
+                }
                 facts
             }
-            Some(Item::Rule(rule)) => rule_facts(rule, view.shared, view.theme),
+            Some(Item::Rule(rule)) => self.list.facts(rule, view),
             None => Facts::default(),
         }
     }
@@ -134,6 +147,14 @@ impl Pane for Rules {
         if lists_rules(view) { Aim::default() } else { entries::aim(index, view.shared) }
     }
 
+    fn job(&self, view: View<'_>) -> Option<Job> {
+        if lists_rules(view) { Some(RuleList::job(view.shared)) } else { None }
+    }
+
+    fn take_news(&mut self, news: News) {
+        self.list.take_news(news);
+    }
+
     fn holds_selection(&self, view: View<'_>) -> bool {
         view.is_reading || lists_rules(view)
     }
@@ -181,49 +202,6 @@ fn hit_facts(facts: &mut Facts, hit: &RuleEntry, theme: &Theme, columns: usize) 
     facts
         .more
         .extend(heading("The model was told").into_iter().chain(wrap::text(&hit.told, theme.text, &margin, columns)));
-}
-
-fn last_hit(rule: &RuleStatus, shared: &Shared) -> Option<String> {
-    rule.last_hit.map(|time| format::local(time, &shared.zone, "%H:%M"))
-}
-
-fn rule_row(rule: &RuleStatus, View { shared, theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {
-    let (mark, style) = match rule.error {
-        _ if !rule.enabled => ("○", theme.muted),
-        Some(_) => ("✗", theme.bad),
-        None => ("●", theme.good),
-    };
-    let first = Cells::new()
-        .left(format!(" {mark} "), style)
-        .left(&rule.name, Style::new())
-        .column(
-            true,
-            if rule.enabled { format::count(rule.hits as usize, "hit") } else { "off".to_owned() },
-            8,
-            theme.muted,
-        )
-        .column(true, last_hit(rule, shared).unwrap_or_default(), 5, theme.muted);
-    let cwd = shared.followed.host.as_ref().and_then(|host| host.cwd.as_deref()).map(|cwd| format!("{cwd}/"));
-    let local = |text: &str| cwd.as_ref().and_then(|cwd| text.strip_prefix(cwd)).unwrap_or(text).to_owned();
-    let (text, style) = rule.error.as_ref().map_or((&rule.path, theme.muted), |error| (error, theme.bad));
-    [first.line(columns)]
-        .into_iter()
-        .chain(wrap::text(&local(text), style, &Margin::each("   ", style), columns).into_iter().take(3))
-        .collect()
-}
-
-fn rule_facts(rule: &RuleStatus, shared: &Shared, theme: &Theme) -> Facts {
-    let mut facts = Facts::titled(&rule.name);
-    facts.add("about", rule.description.clone().unwrap_or_default(), theme.text);
-    facts.add("state", if rule.enabled { "on" } else { "off" }, theme.text);
-    facts.add(
-        "hits",
-        dotted([Some(rule.hits.to_string()), last_hit(rule, shared).map(|time| format!("last at {time}"))]),
-        theme.text,
-    );
-    facts.add("file", &rule.path, theme.text);
-    facts.add("error", rule.error.clone().unwrap_or_default(), theme.bad);
-    facts
 }
 
 /// Zoomed, the pane lists the rules rather than their hits.

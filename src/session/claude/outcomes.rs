@@ -1,5 +1,7 @@
 //! Builds a `CallOutcome` from the text of a result and from its structured part, where there is one.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::calls::{as_text, id, list, text};
@@ -23,6 +25,23 @@ impl CallOutcome {
     /// Whether Write made a new file, going by the text alone.
     pub fn created_a_file(&self) -> bool {
         self.output.starts_with("File created successfully")
+    }
+}
+
+impl ShellOutcome {
+    /// The changed files alone, from a result's `bashEditDiff`.
+    pub fn from_diff(diff: &Value) -> Self {
+        let files: Vec<FileChange> = list(diff, "files").filter_map(|file| file_change(file, "hunks")).collect();
+        let shown: HashSet<&str> = files.iter().map(|file| file.path.as_str()).collect();
+        let named = list(diff, "changedFiles").filter_map(Value::as_str);
+        let more_paths = named.filter(|path| !shown.contains(path)).map(str::to_owned).collect();
+        Self {
+            files,
+            more_files: diff["moreFiles"].as_u64().unwrap_or(0),
+            more_paths,
+            files_unknown: diff["unavailable"] == true || diff["skipped"] == true,
+            ..Self::default()
+        }
     }
 }
 
@@ -73,13 +92,11 @@ fn shell(output: &str, result: &Value) -> Option<Detail> {
     }
     let is_excused = result["returnCodeInterpretation"].is_string();
     let has_succeeded = background.is_none() && result["interrupted"] != true && !is_excused;
-    let diff = &result["bashEditDiff"];
+
     Some(Detail::Shell(ShellOutcome {
         exit_status: if has_succeeded { Some(0) } else { None },
         background: background.map(|id| BackgroundTask { id, output_path: output_path(output) }),
-        files: list(diff, "files").filter_map(|file| file_change(file, "hunks")).collect(),
-        more_files: diff["moreFiles"].as_u64().unwrap_or(0),
-        files_unknown: diff["unavailable"] == true || diff["skipped"] == true,
+        ..ShellOutcome::from_diff(&result["bashEditDiff"])
     }))
 }
 

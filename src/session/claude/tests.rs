@@ -65,9 +65,10 @@ fn changed_files_come_with_their_hunks() {
     let written = json!({"type": "create", "filePath": "/a", "structuredPatch": [], "originalFile": null});
     assert_eq!(detail("", written), Detail::File(FileChange { created: true, hunks: Vec::new(), ..change.clone() }));
 
-    let diff = json!({"files": [{"filePath": "/a", "hunks": hunks, "deleted": true}], "moreFiles": 2});
+    let diff = json!({"files": [{"filePath": "/a", "hunks": hunks, "deleted": true}], "moreFiles": 2, "changedFiles": ["/a", "/b"]});
     let files = vec![FileChange { deleted: true, ..change }];
-    let shell = ShellOutcome { files_unknown: false, exit_status: Some(0), background: None, files, more_files: 2 };
+    let more_paths = vec!["/b".to_owned()];
+    let shell = ShellOutcome { exit_status: Some(0), files, more_files: 2, more_paths, ..ShellOutcome::default() };
     assert_eq!(detail("", json!({"stdout": "", "bashEditDiff": diff})), Detail::Shell(shell));
 }
 

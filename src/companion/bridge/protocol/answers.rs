@@ -52,6 +52,13 @@ pub struct ToolCallAnswer {
 
 #[derive(Debug, Default, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
+pub struct ShellEditsAnswer {
+    /// Reaches the model with the command's result.
+    pub context: Vec<String>,
+}
+
+#[derive(Debug, Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct PermissionAnswer {
     pub allow: bool,
     pub deny: Option<String>,

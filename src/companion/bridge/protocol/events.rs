@@ -66,6 +66,10 @@ pub enum HostEvent {
     },
     Step(StepRequest),
     Clearance(ClearanceRequest),
+    /// A request goes out. Sent only while a rule is in force.
+    StepBegun {
+        agent_id: Option<AgentId>,
+    },
     StepDone {
         agent_id: Option<AgentId>,
         usage: Option<Usage>,
@@ -74,6 +78,7 @@ pub enum HostEvent {
     /// The Agent tool's description is wanted.
     Describe,
     ToolCall(ToolCallRequest),
+    ShellEdits(ShellEditsRequest),
     ToolDone {
         call_id: CallId,
         agent_id: Option<AgentId>,
@@ -167,6 +172,17 @@ impl ToolCallRequest {
     pub fn call(&self) -> &ToolCall {
         self.typed.get_or_init(|| ToolCall::from_input(&self.tool, &self.input))
     }
+}
+
+/// A shell command has changed files. Sent only while `Surfaces::wants_shell_edits`.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct ShellEditsRequest {
+    pub agent_id: Option<AgentId>,
+    pub command: String,
+    /// The result's `bashEditDiff`.
+    #[cfg_attr(test, ts(type = "unknown"))]
+    pub diff: serde_json::Value,
 }
 
 /// Sent only while `Surfaces::wants_permissions`.

@@ -20,6 +20,8 @@ pub struct Surfaces {
     pub pane: Vec<Vec<Part>>,
     /// Some mod wants to hear the text of each step.
     pub wants_prose: bool,
+    /// Some rule is about edits or writes.
+    pub wants_shell_edits: bool,
     pub wants_permissions: bool,
     /// No rule is in force, so a `ToolCall` is needed only for a new agent, or with `wants_permissions`.
     pub spares_calls: bool,
