@@ -15,8 +15,8 @@ use super::{failed, warn};
 use crate::companion::bridge::claude;
 use crate::companion::bridge::files::Plugin;
 use crate::sys::paths::Paths;
+use crate::sys::split;
 
-const NO_TMUX: &str = "cannot run tmux; install it, or run `claude-mods-tui install` and split the terminal yourself";
 /// What the panel must share with Claude Code. A new pane has the tmux server's environment, not ours.
 const SHARED: [&str; 7] =
     ["HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_MODS_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "NO_COLOR"];
@@ -42,14 +42,14 @@ pub fn run(paths: &Paths, claude_args: &[OsString]) -> anyhow::Result<()> {
     ensure!(std::io::stdout().is_terminal(), "`launch` needs a terminal");
     let (binary, pid) = (std::env::current_exe()?, std::process::id().to_string());
     let version = claude::supported_version().map_err(failed)?;
-    if std::env::var_os("TMUX").is_none_or(|value| value.is_empty()) {
+    if !split::is_inside_tmux() {
         let error = own_server(&pid)
             .arg("new-session")
             .arg(literal(binary.as_ref()))
             .args(["launch", "--"])
             .args(claude_args.iter().map(|arg| literal(arg)))
             .exec();
-        return Err(failed(format!("{NO_TMUX} ({error})")));
+        return Err(without_tmux(error));
     }
     let plugin = Plugin::new(paths)?;
     plugin.write().map_err(failed)?;
@@ -63,13 +63,24 @@ pub fn run(paths: &Paths, claude_args: &[OsString]) -> anyhow::Result<()> {
         setting.push(std::env::var_os(name).unwrap_or_default());
         split.arg("-e").arg(literal(&setting));
     }
-    let output = split.arg(literal(binary.as_ref())).args(["--beside", &pid]).output().map_err(|_| failed(NO_TMUX))?;
+    let output = split.arg(literal(binary.as_ref())).args(["--beside", &pid]).output().map_err(without_tmux)?;
     if !output.status.success() {
         return Err(failed(format!("tmux cannot split this pane: {}", String::from_utf8_lossy(&output.stderr).trim())));
     }
     advise_on_options(paths);
     let error = Command::new("claude").args(plugin_args(&plugin, &version)).args(claude_args).exec();
     Err(failed(format!("{} ({error})", crate::sys::provider::Provider::Claude.missing())))
+}
+
+fn without_tmux(error: std::io::Error) -> anyhow::Error {
+    let cause = match error.kind() {
+        std::io::ErrorKind::NotFound => "tmux is not installed".to_owned(),
+        _ => format!("cannot run tmux ({error})"),
+    };
+    failed(format!(
+        "{cause}; {}, then run `claude-mods-tui install` once, `claude` on one side and `claude-mods-tui` on the other",
+        split::advice()
+    ))
 }
 
 /// A tmux command that starts a server and sets its options. They come before the session, because tmux acts on some

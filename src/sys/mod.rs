@@ -12,7 +12,10 @@ pub mod paths;
 pub mod prices;
 pub mod process;
 pub mod provider;
+#[cfg(any(test, not(target_os = "linux")))]
+mod ps;
 pub mod shell;
+pub mod split;
 pub mod text;
 pub mod usage;
 pub mod watch;

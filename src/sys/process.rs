@@ -6,6 +6,11 @@ use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
 use tokio::signal::unix::{SignalKind, signal};
 
+#[cfg(not(target_os = "linux"))]
+pub use super::ps::arguments;
+#[cfg(not(target_os = "linux"))]
+use super::ps::start;
+
 /// A pid with its start time, which tells the process from a later one that got the same number.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProcessId {
@@ -25,7 +30,12 @@ impl ProcessId {
     }
 
     pub fn is_running(&self) -> bool {
-        facts(self.pid).is_some_and(|facts| self.start.as_ref().is_none_or(|start| same_start(start, &facts.start)))
+        match start(self.pid) {
+            Ok(Some(found)) => self.start.as_ref().is_none_or(|ours| same_start(ours, &found)),
+            Ok(None) => false,
+            // The pid exists, and only `ps` failed. A companion must not leave its session over that.
+            Err(_) => true,
+        }
     }
 
     pub fn is(&self, other: &Self) -> bool {
@@ -63,31 +73,21 @@ fn facts(pid: u32) -> Option<Facts> {
 
 #[cfg(not(target_os = "linux"))]
 fn facts(pid: u32) -> Option<Facts> {
-    rustix::process::test_kill_process(raw_pid(pid)?).or_else(ignore_denied).ok()?;
-    let output = std::process::Command::new("ps")
-        .args(["-o", "ppid=,lstart=", "-p", &pid.to_string()])
-        .envs([("LC_ALL", "C"), ("TZ", "UTC")])
-        .output()
-        .ok()?;
-    let line = String::from_utf8_lossy(&output.stdout);
-    let (parent, start) = line.trim().split_once(' ')?;
-    Some(Facts { parent: parent.parse().ok()?, start: start.trim().to_owned() })
+    let row = super::ps::row(pid).ok()??;
+    Some(Facts { parent: row.parent, start: row.start })
 }
 
-#[cfg(not(target_os = "linux"))]
-fn ignore_denied(error: rustix::io::Errno) -> rustix::io::Result<()> {
-    if error == rustix::io::Errno::PERM { Ok(()) } else { Err(error) }
+/// `None` for a process that has ended.
+#[cfg(target_os = "linux")]
+fn start(pid: u32) -> std::io::Result<Option<String>> {
+    Ok(facts(pid).map(|facts| facts.start))
 }
 
-/// The words of a process's command line. Outside Linux they are split at every space.
+/// The words of a process's command line.
+#[cfg(target_os = "linux")]
 pub fn arguments(pid: u32) -> Vec<String> {
-    if cfg!(target_os = "linux") {
-        let line = std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-        return String::from_utf8_lossy(&line).split('\0').map(str::to_owned).collect();
-    }
-    let output = std::process::Command::new("ps").args(["-ww", "-o", "args=", "-p", &pid.to_string()]).output();
-    let line = output.map(|output| output.stdout).unwrap_or_default();
-    String::from_utf8_lossy(&line).split_whitespace().map(str::to_owned).collect()
+    let line = std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    String::from_utf8_lossy(&line).split('\0').map(str::to_owned).collect()
 }
 
 /// Whether a command line has this flag, alone or with `=`.

@@ -83,6 +83,19 @@ fn launch_needs_nothing_installed() {
 }
 
 #[test]
+fn without_tmux_launch_and_the_pane_key_say_how_to_split_this_terminal() {
+    let mut stage = Stage::with_claude();
+    let mut claude = Pty::spawn(&stage.command("claude", &["--permission-mode", "manual"]), 120, 40);
+    claude.see("❯");
+    stage.extra_env.push(("PATH", stage.home.join("bin").display().to_string()));
+    stage.extra_env.push(("TERM_PROGRAM", "iTerm.app".to_owned()));
+    Pty::spawn(&stage.command(BINARY, &["launch"]), 200, 10).see("tmux is not installed; in iTerm2, split with Cmd-D");
+
+    let mut panel = Pty::spawn(&stage.command(BINARY, &["--read-only"]), 60, 40);
+    panel.see("1 Turns").press("S").see("1 running").press("w").see("not in tmux; in iTerm2, split with Cmd-D");
+}
+
+#[test]
 fn launch_beside_an_installed_bridge_runs_it_once() {
     launch(&Stage::installed(""));
 }

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use crate::sys::split;
+
 pub fn edit(file: &Path, line: Option<u64>) -> Result<(), String> {
     // The variable may hold arguments, so the shell reads it. The path is only ever an argument.
     let editor = ["VISUAL", "EDITOR"]
@@ -18,8 +20,15 @@ pub fn edit(file: &Path, line: Option<u64>) -> Result<(), String> {
     }
 }
 
-/// Brings the tmux pane in which a process runs to the front.
+/// Brings the tmux pane in which a process runs to the front. Without tmux, the person has to put it beside us.
 pub fn show_pane(pid: u32) -> Result<String, String> {
+    match select_tmux_pane(pid) {
+        Err(_) if !split::is_inside_tmux() => Err(format!("not in tmux; {}", split::advice())),
+        outcome => outcome,
+    }
+}
+
+fn select_tmux_pane(pid: u32) -> Result<String, String> {
     let tmux = |args: &[&str]| {
         std::process::Command::new("tmux").args(args).output().ok().filter(|output| output.status.success())
     };
