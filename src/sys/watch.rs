@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 /// What changed: these paths, or anything at all.
 #[derive(Debug)]
@@ -46,6 +47,9 @@ pub struct Watch {
 
 impl Watch {
     pub fn new(on_hint: impl Fn(Hint) + Send + 'static) -> Self {
+        if cfg!(target_os = "macos") {
+            allow_more_open_files();
+        }
         let handler = move |event: notify::Result<notify::Event>| {
             on_hint(match event {
                 Ok(event) if !event.need_rescan() => Hint::Paths(event.paths),
@@ -102,6 +106,18 @@ pub async fn sleep_or_never(span: Option<Duration>) {
     match span {
         Some(span) => tokio::time::sleep(span).await,
         None => std::future::pending().await,
+    }
+}
+
+/// macOS starts a program with a limit of 256, of which FSEvents can have a twelfth: 21 folders for all watches.
+fn allow_more_open_files() {
+    /// macOS can refuse more, even where the hard limit is infinite.
+    const MOST: u64 = 10_240;
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.unwrap_or(MOST).min(MOST);
+    if limit.current.is_some_and(|current| current < wanted) {
+        // Should this fail, so may a watch, which `has_failed` reports.
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
     }
 }
 

@@ -109,8 +109,11 @@ fn restore() {
 /// crossterm spins for ever on a terminal that has gone, and no SIGHUP comes unless it was the controlling one.
 fn exit_when_terminal_goes() {
     let stdout = io::stdout();
-    let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
-    while rustix::event::poll(&mut watched, None) == Err(rustix::io::Errno::INTR) {}
+    // Linux reports a hang-up unasked. macOS must be asked, and may then also wake with nothing when a key comes.
+    let mut watched = [PollFd::new(&stdout, PollFlags::HUP)];
+    while matches!(rustix::event::poll(&mut watched, None), Ok(0) | Err(rustix::io::Errno::INTR)) {
+        std::thread::sleep(Duration::from_millis(100));
+    }
     if watched[0].revents().intersects(PollFlags::HUP | PollFlags::ERR) {
         std::process::exit(0);
     }
