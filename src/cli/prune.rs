@@ -2,13 +2,13 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
 use super::{failed, print};
 use crate::api::log::Writer;
-use crate::api::queue::QueueFile;
+
 use crate::session::claude::walk::walk;
 use crate::session::claude::{locate, registry};
 use crate::sys::clock::{self, DAY, Millis};
@@ -17,7 +17,7 @@ use crate::sys::text::format;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Remove files that compactions saved, and the queues of ended sessions
+    /// Remove files that compactions saved, and the queues and comments of ended sessions
     #[arg(long)]
     files: bool,
     /// Remove log entries
@@ -35,51 +35,93 @@ pub struct Args {
 }
 
 pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
-    let (before, surveys) = (clock::now() - Millis::from(args.older_than) * DAY, !args.files && !args.log);
-    let (dry, verb) = if surveys || args.dry_run { (true, "would remove") } else { (false, "removed") };
-    let running: Vec<String> = registry::hosts(paths).into_iter().map(|host| host.session_id).collect();
-    if args.files || surveys {
-        let folders = children(&paths.saved())
-            .flat_map(|session| children(&session))
-            .filter(|folder| locate::modified(folder) <= before);
-        for (folder, sessions) in pointers(paths, folders.collect()) {
-            let named = Some(sessions.iter().cloned().collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty());
-            let pointed =
-                named.as_ref().map(|names| format!("; sessions that point to it: {names}")).unwrap_or_default();
-            let kept = named.is_some() && !args.force;
-            if !kept && !dry {
-                std::fs::remove_dir_all(&folder)
-                    .with_context(|| format!("cannot remove {}", folder.display()))
-                    .map_err(failed)?;
-                let _ = folder.parent().map(std::fs::remove_dir);
-            }
-            print(format!("{} {}{pointed}", if kept { "kept (--force removes it)" } else { verb }, folder.display()))?;
-        }
+    let is_survey = !args.files && !args.log;
+    let pruning = Pruning {
+        paths,
+        before: clock::now() - Millis::from(args.older_than) * DAY,
+        is_dry: is_survey || args.dry_run,
+        running: registry::hosts(paths).into_iter().map(|host| host.session_id).collect(),
+    };
+    if args.files || is_survey {
+        pruning.saved_files(args.force)?;
+        pruning.files_of_ended_sessions()?;
     }
-    if args.files || surveys {
-        for file in children(&paths.queues()).filter(|file| locate::modified(file) <= before) {
-            if running.iter().any(|id| QueueFile::path(paths, id) == file) {
-                continue;
-            }
-            if !dry {
-                std::fs::remove_file(&file)
-                    .with_context(|| format!("cannot remove {}", file.display()))
-                    .map_err(failed)?;
-            }
-            print(format!("{verb} {}", file.display()))?;
-        }
+    if (args.log || is_survey) && paths.log().exists() {
+        pruning.log()?;
     }
-    if (args.log || surveys) && paths.log().exists() {
-        let count = Writer::open(&paths.log()).and_then(|mut log| log.prune(before, &running, dry)).map_err(failed)?;
-        print(format!("{verb} {count} log entr{}", if count == 1 { "y" } else { "ies" }))?;
-    }
-    if surveys {
-        print(format!(
-            "That is what is older than {}. Pass --files or --log to remove it.",
-            format::count(args.older_than as usize, "day")
-        ))?;
+    if is_survey {
+        let age = format::count(args.older_than as usize, "day");
+        print(format!("That is what is older than {age}. Pass --files or --log to remove it."))?;
     }
     Ok(())
+}
+
+struct Pruning<'a> {
+    paths: &'a Paths,
+    before: Millis,
+    is_dry: bool,
+    /// The ids of the sessions that run.
+    running: Vec<String>,
+}
+
+impl Pruning<'_> {
+    fn verb(&self) -> &'static str {
+        if self.is_dry { "would remove" } else { "removed" }
+    }
+
+    fn is_old(&self, path: &Path) -> bool {
+        locate::modified(path) <= self.before
+    }
+
+    fn remove(&self, path: &Path) -> anyhow::Result<()> {
+        if self.is_dry {
+            return Ok(());
+        }
+        let outcome = if path.is_dir() { std::fs::remove_dir_all(path) } else { std::fs::remove_file(path) };
+        outcome.with_context(|| format!("cannot remove {}", path.display())).map_err(failed)
+    }
+
+    fn saved_files(&self, force: bool) -> anyhow::Result<()> {
+        let folders =
+            children(&self.paths.saved()).flat_map(|session| children(&session)).filter(|folder| self.is_old(folder));
+        for (folder, sessions) in pointers(self.paths, folders.collect()) {
+            let names = Vec::from_iter(sessions).join(", ");
+            let pointed =
+                if names.is_empty() { String::new() } else { format!("; sessions that point to it: {names}") };
+            if !names.is_empty() && !force {
+                print(format!("kept (--force removes it) {}{pointed}", folder.display()))?;
+                continue;
+            }
+            self.remove(&folder)?;
+            if !self.is_dry
+                && let Some(session) = folder.parent()
+            {
+                // This fails unless it was the session's last.
+                let _ = std::fs::remove_dir(session);
+            }
+            print(format!("{} {}{pointed}", self.verb(), folder.display()))?;
+        }
+        Ok(())
+    }
+
+    /// Queues, comments and marks of what was seen. Each is named by its session.
+    fn files_of_ended_sessions(&self) -> anyhow::Result<()> {
+        let folders = [self.paths.queues(), self.paths.comments(), self.paths.seen()];
+        for path in folders.iter().flat_map(|folder| children(folder)) {
+            if self.is_old(&path) && !self.running.contains(&locate::id_of(&path)) {
+                self.remove(&path)?;
+                print(format!("{} {}", self.verb(), path.display()))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn log(&self) -> anyhow::Result<()> {
+        let mut log = Writer::open(&self.paths.log()).map_err(failed)?;
+        let count = log.prune(self.before, &self.running, self.is_dry).map_err(failed)?;
+        print(format!("{} {count} log entr{}", self.verb(), if count == 1 { "y" } else { "ies" }))?;
+        Ok(())
+    }
 }
 
 /// For each folder, the sessions whose transcripts name it. A resume or a fork may have copied the pointers.

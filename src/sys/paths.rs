@@ -88,6 +88,16 @@ impl Paths {
         self.data.join("queues")
     }
 
+    /// Comments on lines, in a folder for each session.
+    pub fn comments(&self) -> PathBuf {
+        self.data.join("comments")
+    }
+
+    /// How far each session has been seen.
+    pub fn seen(&self) -> PathBuf {
+        self.data.join("seen")
+    }
+
     pub fn projects(&self) -> impl Iterator<Item = PathBuf> + '_ {
         self.claude.iter().map(|folder| folder.join("projects"))
     }

@@ -78,3 +78,22 @@ fn log_follows_new_entries_and_a_closed_pipe_is_no_error() {
     stage.headless(&["again"]);
     assert!(follower.wait().unwrap().success());
 }
+
+#[test]
+fn prune_removes_what_ended_sessions_left_and_spares_a_running_one() {
+    let stage = Stage::bare();
+    stage.write(
+        &format!(".claude/sessions/{}.json", std::process::id()),
+        &serde_json::json!({"pid": std::process::id(), "sessionId": "live"}).to_string(),
+    );
+    let files = |id: &str| {
+        [format!("queues/{id}.json"), format!("comments/{id}/1.json"), format!("seen/{id}.json")]
+            .map(|name| stage.write(&format!("mods/{name}"), "{}"))
+    };
+    let live = files("live");
+    let ended = files("ended");
+    assert_eq!(stage.succeed(&["prune", "--older-than", "0"]).matches("would remove").count(), 3);
+    assert!(stage.succeed(&["prune", "--files"]).is_empty() && ended.iter().all(|file| file.exists()));
+    stage.succeed(&["prune", "--files", "--older-than", "0"]);
+    assert!(live.iter().all(|file| file.exists()) && !ended.iter().any(|file| file.exists()));
+}

@@ -11,11 +11,18 @@ use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::rule_form::{RuleForm, mistake_in};
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::keys;
-use crate::rules::draft::{Draft, Mistake};
+use crate::rules::draft::{Deed, Draft, Mistake};
 
 impl App {
     /// What the key comes to where the pane has no meaning of its own for it.
-    pub(super) fn draft_from_call(&self, line: Option<u64>) -> Attempt {
+    pub(super) fn draft_from_selection(&self, line: Option<u64>) -> Attempt {
+        if let Some(quote) = self.deck.aim(&self.shared).quote {
+            let text = quote.text();
+            if text.trim().is_empty() {
+                return Err("go to a line with some text first".to_owned());
+            }
+            return Ok(Request::Draft(Some(Mistake { deed: Deed::Wrote(quote.absolute.to_string()), text })));
+        }
         let reader = &self.deck.detail.reader;
         let body =
             self.deck.body(&self.shared).and_then(|body| body.as_ref().ok()).filter(|_| self.deck.detail.reading);
@@ -44,7 +51,7 @@ impl App {
         if !self.deck.detail.reader.is_awaiting_call()
             && let Some(AwaitedDraft { line }) = self.awaited_draft.take()
         {
-            self.carry_out(self.draft_from_call(line));
+            self.carry_out(self.draft_from_selection(line));
         }
         if let Some(form) = &mut self.shared.rule_form {
             form.is_editing = matches!(self.mode, Mode::Draft);

@@ -20,11 +20,11 @@ why|quit|exit|proceed|please stop|pnpm test|python3 x.py|cs is fine|check|commit
 x is 3|, and then|, 2 more|1,2|2m|3d|5m|1st of all|2 sentences|4 x 4|ten|tea|team|Team|end|each one|email me|\
 run the tests|redo|Run it|Edit the file|Next|ask me|as is|just stop|keep going|test|to do|fix the flaky test|\
 Do it|what does x do?|a|and now send it|sure|stop|so what now|see above|show me the diff|sounds good, ship it|Stop|\
-Switch to main|I think so|Is it done|Build it|But why|\
+Switch to main|Please go on|Push it|PR 12|$5 at most|$ ls|I think so|Is it done|Build it|But why|\
 Use it|Undo|Quit|QUIT|{ a: 1 }|} else| so it goes|é bom|first line\rsecond line|no\rsend it";
 
 /// Each of these is a deliberate key, until Enter follows it.
-const KEYS: &str = "y|n|m|d|k|x|c|e|v|p|q|r|w|R|E|N|M|,|,2|cs|xy|en|4x|U|QU|}";
+const KEYS: &str = "y|n|m|d|k|x|c|e|v|p|q|r|w|R|E|N|M|,|,2|cs|xy|en|4x|U|QU|}|P|$";
 
 const STATES: [&str; 14] = ["", "Q", "2", "2 enter", "4", "4 z", "K", "S", "?", "x", ",", "e", "c", "p"];
 

@@ -86,7 +86,7 @@ impl App {
             return Some(attempt);
         }
         if verb == Verb::Draft {
-            return Some(self.draft_from_call(None));
+            return Some(self.draft_from_selection(None));
         }
         if !slot.about.is_on_overview() && ON_THE_SESSION.contains(&verb) {
             return Some(Err("open a session first".to_owned()));

@@ -7,7 +7,7 @@ use crate::panel::state::comments::Comment;
 use crate::sys::paths::{self, Paths};
 
 fn folder_of(paths: &Paths, session_id: &str) -> PathBuf {
-    paths.data.join("comments").join(session_id.replace(['/', '.'], "_"))
+    paths.comments().join(session_id.replace(['/', '.'], "_"))
 }
 
 fn file_of(paths: &Paths, comment: &Comment) -> PathBuf {

@@ -6,7 +6,7 @@ use crate::panel::state::bookmark::Seen;
 use crate::sys::paths::Paths;
 
 fn file_of(paths: &Paths, session_id: &str) -> PathBuf {
-    paths.data.join("seen").join(format!("{}.json", session_id.replace('/', "_")))
+    paths.seen().join(format!("{}.json", session_id.replace('/', "_")))
 }
 
 /// A file that cannot be read only means that nothing is marked as new.
@@ -16,6 +16,6 @@ pub fn load(paths: &Paths, session_id: &str) -> Option<Seen> {
 
 /// It is not forced to disk: a key must not wait for that, and little is lost with it.
 pub fn save(paths: &Paths, session_id: &str, seen: Seen) -> std::io::Result<()> {
-    crate::sys::paths::create_private_dir(&paths.data.join("seen"))?;
+    crate::sys::paths::create_private_dir(&paths.seen())?;
     std::fs::write(file_of(paths, session_id), serde_json::to_vec(&seen)?)
 }

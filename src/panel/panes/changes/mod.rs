@@ -132,7 +132,7 @@ impl Pane for Changes {
         }
         let for_comments: &[Verb] = if view.shared.comments.all().is_empty() { &[] } else { &[SendComments, Comments] };
         if view.is_reading {
-            let for_reading = [Open, NextEdit, EditRule, Filter, Copy, Zoom, NextRow, Help];
+            let for_reading = [Open, NextEdit, Draft, EditRule, Filter, Copy, Zoom, NextRow, Help];
             let hints = pane::hints(&[&[Back, Comment, Select], for_comments, &for_reading].concat());
             let words = [(Open, "call"), (NextEdit, "hunk"), (Copy, "patch"), (NextRow, "next file")];
             return words.into_iter().fold(hints, |hints, (verb, word)| pane::reworded(hints, verb, word));
@@ -156,7 +156,7 @@ impl Pane for Changes {
     fn act(&self, verb: Verb, view: View<'_>) -> Option<Attempt> {
         match verb {
             Verb::EditRule => Some(self.edit(view)),
-            Verb::Draft if view.is_reading => Some(self.opened(view)?.draft()),
+
             Verb::Copy if self.is_selecting(view) => None,
             Verb::Copy | Verb::CopyAll => Some(match self.opened(view) {
                 Some(opened) => opened.copy(),

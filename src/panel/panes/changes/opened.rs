@@ -85,13 +85,6 @@ impl Opened {
         self.view.line().filter(|line| line.is_numbered).map(|line| line.new.max(1))
     }
 
-    pub fn draft(&self) -> Attempt {
-        use crate::rules::draft::{Deed, Mistake};
-        let line =
-            self.view.line().filter(|line| !line.text.trim().is_empty()).ok_or("go to a line with some text first")?;
-        Ok(Request::Draft(Some(Mistake { deed: Deed::Wrote(self.file.absolute.to_string()), text: line.text.clone() })))
-    }
-
     pub fn copy(&self) -> Attempt {
         if self.patch.is_empty() {
             return Err("this file has no patch".to_owned());
