@@ -5,6 +5,8 @@ use std::sync::{Arc, LazyLock};
 
 use crate::api::question::Query;
 use crate::decision::as_text;
+use crate::rules::arguments::Arguments;
+use crate::rules::stream::trial;
 use crate::rules::subject::Subject;
 use crate::session::SessionReader;
 use crate::session::model::body::BodyReader;
@@ -26,6 +28,7 @@ pub fn feed(input: &[u8]) {
             .into_iter()
             .for_each(|it| drop(it.with_redirections())),
         b'C' => drop(crate::sys::config::parse::<crate::sys::config::Config>(Path::new("config.toml"), &text)),
+        b'L' => stream(&text),
         b'M' => {
             drop(as_text::read(&text, &serde_json::from_str::<Query>(QUERY).expect("a fixed query")));
             drop(crate::companion::mods::read_verdict(&text));
@@ -41,6 +44,24 @@ pub fn feed(input: &[u8]) {
         }
         _ => {}
     }
+}
+
+/// Each line is a piece of a reply, and of a call's arguments.
+fn stream(text: &str) {
+    const REGEXES: [&str; 4] = [r"\bshould work\b", "(?m)^Sorry$", "(?<!not )done(?!, and tested)", "😀{2}"];
+    let pieces: Vec<&str> = text.split('\n').collect();
+    let whole = pieces.concat();
+    let streamed = trial::run(&REGEXES, &pieces);
+    assert_eq!(streamed.cut, trial::run(&REGEXES, &[&whole]).cut, "the pieces change the cut");
+    assert!(whole.starts_with(&streamed.released), "what was released is not the start of the text");
+
+    let mut in_pieces = Arguments::of("Write").expect("a known tool");
+    let mut at_once = Arguments::of("Write").expect("a known tool");
+    let mut content = String::new();
+    for piece in pieces {
+        content += &in_pieces.push(piece);
+    }
+    assert_eq!(content, at_once.push(&whole), "the pieces change the arguments");
 }
 
 fn transcript(bytes: &[u8]) {

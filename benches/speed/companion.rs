@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::data;
 use crate::probe::binary;
 use crate::probe::{median, millis, on_path, peak_memory, row};
-use crate::support::model::{Step, call};
+use crate::support::model::{Step, call, say};
 use crate::support::stage::{Stage, text};
 
 const ROUNDS: usize = 21;
@@ -54,6 +54,18 @@ pub fn measure() {
     row("a tool call with no rules, ms", without_rules, peer);
     row("a tool call in no rule's scope, ms", out_of_scope, peer);
     row("a tool call that a rule checks, ms", in_scope, peer);
+
+    let watched = Stage::installed("");
+    for (number, regex) in regexes().iter().enumerate() {
+        watched.write(
+            &format!("shop/.claude/ttsr/{number}.md"),
+            &format!("---\ncondition: {regex}\nscope: text\n---\nNo."),
+        );
+    }
+    let delay = |stage: &Stage| median(ROUNDS, || text_delay(stage));
+    let peer = Some(("without the bridge", delay(&stages[3])));
+    row("text before a stall, with no rules, ms", delay(&stages[2]), peer);
+    row("text before a stall, with 100 rules, ms", delay(&watched), peer);
 }
 
 fn alone(regexes: &[String]) {
@@ -131,4 +143,18 @@ fn call_time(stage: &Stage, round: usize) -> f64 {
     let requests = stage.model.requests(|request| request.is_main() && request.has(&prompt));
     let mut gaps = requests.windows(2).map(|pair| (pair[1].time - pair[0].time).as_secs_f64() * 1e3);
     median(requests.len() - 1, || gaps.next().unwrap()) / CALLS as f64
+}
+
+/// The time from when the model sends a reply's first words to when Claude Code prints them. Nothing follows for a while.
+fn text_delay(stage: &Stage) -> f64 {
+    const PAUSE_MS: u64 = 200;
+    stage.model.on("speak", [say("first words, and more").slowly(11, PAUSE_MS)]);
+    let args = ["-p", "speak", "--verbose", "--output-format", "stream-json", "--include-partial-messages"];
+    let mut child = stage.command("claude", &args).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map_while(Result::ok);
+    assert!(lines.any(|line| line.contains("first words")));
+    let since_request = millis(stage.model.requests(|request| request.is_main()).pop().unwrap().time);
+    assert!(lines.count() > 0 && child.wait().unwrap().success());
+    // The model pauses before the message, before the block and before the words.
+    since_request - 3.0 * PAUSE_MS as f64
 }

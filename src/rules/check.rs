@@ -7,6 +7,7 @@ use super::engine::{Job, Match};
 use super::outcome::{Hit, Outcome};
 use super::rule::{Logic, Rule};
 use super::set::RuleSet;
+use super::stream::{Finding, Stream};
 use super::subject::{Source, Subject};
 use super::worker::Worker;
 use crate::api::log::{RuleAction, RuleEntry};
@@ -19,6 +20,8 @@ pub struct Check {
     pub subjects: Vec<Subject>,
     /// For each subject, the rules that it is in scope of.
     candidates: Vec<Vec<usize>>,
+    /// Present when the one subject is still being written.
+    pub stream: Option<Stream>,
 }
 
 impl RuleSet {
@@ -40,11 +43,15 @@ impl RuleSet {
         if candidates.iter().all(Vec::is_empty) {
             return None;
         }
-        Some(Check { set: self.clone(), subjects, candidates })
+        Some(Check { set: self.clone(), subjects, candidates, stream: None })
     }
 }
 
 impl Check {
+    pub fn of_stream(self, stream: Stream) -> Self {
+        Self { stream: Some(stream), ..self }
+    }
+
     pub fn run(&self, worker: &mut Worker) -> Outcome {
         let mut outcome = Outcome::default();
         for index in 0..self.subjects.len() {
@@ -77,10 +84,28 @@ impl Check {
         if to_match.is_empty() || subject.text.is_empty() {
             return;
         }
+        if let Some(stream) = &self.stream {
+            return self.run_on_stream(stream, to_match, worker, outcome);
+        }
         let code_path = if subject.writes() { subject.path.clone() } else { None };
-        let job = Job { rules: to_match, code_path };
+        let job = Job { rules: to_match, code_path, search: None };
         for Match { rule, range } in worker.run(&self.set, job, &subject.text, outcome) {
             outcome.hits.push(Hit { rule, subject: index, range });
+        }
+    }
+
+    fn run_on_stream(&self, stream: &Stream, mut rules: Vec<usize>, worker: &mut Worker, outcome: &mut Outcome) {
+        let finding = stream.judge(|text, search| {
+            rules.retain(|rule| !outcome.runaways.contains(rule));
+            let job = Job { rules: rules.clone(), code_path: None, search: Some(search) };
+            worker.run(&self.set, job, text, outcome)
+        });
+        match finding {
+            Finding::Clear => {}
+            Finding::Unsettled(start) => outcome.unsettled = Some(start),
+            Finding::Cut(matches) => {
+                outcome.hits.extend(matches.into_iter().map(|Match { rule, range }| Hit { rule, subject: 0, range }))
+            }
         }
     }
 
@@ -104,6 +129,8 @@ impl Check {
             after: text::head(&after, 120).to_owned(),
             told: mask(text::head(&rule.words(action), 2_000)),
             probability: None,
+            interrupted: false,
+            cut_id: None,
         }
     }
 

@@ -7,7 +7,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use serde::{Deserialize, Serialize};
 
 use super::ast::Tree;
-use super::pattern::{Haystack, Pattern};
+use super::pattern::{Haystack, Pattern, Search};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Triggers {
@@ -20,6 +20,8 @@ pub struct Job {
     pub rules: Vec<usize>,
     /// The file that the text goes into, if it is written to one.
     pub code_path: Option<String>,
+    /// Present for a part of a stream.
+    pub search: Option<Search>,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -84,10 +86,12 @@ impl Engine {
             worth_trying.iter().for_each(|pattern| _ = pattern.prepare());
             let tree = if ast.is_empty() { None } else { tree.as_ref() };
             guard(Some(Risk::Matching(rule)));
-            let range = worth_trying
-                .iter()
-                .find_map(|pattern| pattern.find(&haystack))
-                .or_else(|| ast.iter().find_map(|it| tree?.find(it)));
+            let mut regexes = worth_trying.iter();
+            let range = match job.search {
+                Some(search) => regexes.filter_map(|it| it.search(&haystack, search)).min_by_key(|range| range.start),
+                None => regexes.find_map(|pattern| pattern.find(&haystack)),
+            };
+            let range = range.or_else(|| ast.iter().find_map(|it| tree?.find(it)));
             Some(Match { rule, range: range? })
         };
         let matches = job.rules.iter().filter_map(find).collect();

@@ -3,6 +3,7 @@
 //! `places` finds the files, `rule` reads one, `subject` says what there is to match, and `check` pairs the two.
 //! Patterns come with repositories, so `engine` runs them in a process that can be ended: see `worker`.
 
+pub mod arguments;
 mod ast;
 mod check;
 mod conditions;
@@ -22,6 +23,7 @@ mod rule;
 mod scope;
 mod set;
 mod shell;
+pub mod stream;
 pub mod subject;
 #[cfg(test)]
 mod tests;

@@ -7,6 +7,8 @@ pub struct Outcome {
     /// Rules that were cut off.
     pub runaways: Vec<usize>,
     pub failure: Option<String>,
+    /// In a stream, where a match begins that what follows may undo.
+    pub unsettled: Option<usize>,
 }
 
 #[derive(Debug, PartialEq)]

@@ -3,17 +3,32 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::outline::{self, Outline, compile};
 use crate::sys::text::excerpt;
 
 const LONGEST: usize = 8_000;
 const DEEPEST: usize = 64;
+/// How far a look-ahead or a look-behind is sure to see in a stream, in UTF-16 units.
+pub const LOOK_AROUND: usize = 200;
+
+/// Which matches in a part of a stream are wanted.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Search {
+    pub from: usize,
+    /// Enough text follows them that nothing can undo them.
+    pub only_settled: bool,
+}
 
 pub struct Pattern {
     exact: regress::Regex,
     outline: Option<Outline>,
     /// The outline, compiled when a text first holds its words.
     quick: OnceCell<Option<regex::bytes::Regex>>,
+    written: String,
+    /// Matches only where enough text follows. It is compiled when a stream first needs it.
+    settled: OnceCell<Option<regress::Regex>>,
 }
 
 /// A text, with its UTF-16 form made only if a match has to be confirmed.
@@ -62,10 +77,39 @@ pub fn check(written: &str) -> Result<(), String> {
     compile_written(written).map(drop)
 }
 
+/// How many UTF-16 units must follow a match of this regex to settle it.
+pub(super) fn reach(source: &str) -> usize {
+    let mut reach = 0;
+    let mut is_in_class = false;
+    let mut characters = source.chars();
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => {
+                let escaped = characters.next();
+                if !is_in_class && matches!(escaped, Some('b' | 'B')) {
+                    reach = 1;
+                }
+            }
+            '[' => is_in_class = true,
+            ']' => is_in_class = false,
+            '$' if !is_in_class => reach = 1,
+            '(' if !is_in_class && matches!(characters.as_str().get(..2), Some("?=" | "?!")) => return LOOK_AROUND,
+            _ => {}
+        }
+    }
+    reach
+}
+
 impl Pattern {
     pub fn new(written: &str) -> Result<Self, String> {
         let (flags, source) = split_flags(written);
-        Ok(Self { exact: compile_written(written)?, outline: outline::of(source, flags), quick: OnceCell::new() })
+        Ok(Self {
+            exact: compile_written(written)?,
+            outline: outline::of(source, flags),
+            quick: OnceCell::new(),
+            written: written.to_owned(),
+            settled: OnceCell::new(),
+        })
     }
 
     /// Groups of words in lower case. A matching text holds a word of each.
@@ -82,11 +126,20 @@ impl Pattern {
 
     /// The first match, in bytes. This can take for ever.
     pub fn find(&self, haystack: &Haystack<'_>) -> Option<Range<usize>> {
+        self.search(haystack, Search { from: 0, only_settled: false })
+    }
+
+    pub fn search(&self, haystack: &Haystack<'_>, search: Search) -> Option<Range<usize>> {
         let text = haystack.text;
         let earliest = self.prepare().map_or(Some(0), |quick| Some(quick.find(text.as_bytes())?.start()))?;
-        let start = text[..text.floor_char_boundary(earliest)].encode_utf16().count();
-        let found =
-            self.exact.find_from_ucs2(haystack.units.get_or_init(|| text.encode_utf16().collect()), start).next()?;
+        let start = text[..text.floor_char_boundary(earliest.max(search.from))].encode_utf16().count();
+        let regex = if search.only_settled { self.settled()? } else { &self.exact };
+        let found = regex.find_from_ucs2(haystack.units.get_or_init(|| text.encode_utf16().collect()), start).next()?;
         Some(haystack.byte_of(found.start())..haystack.byte_of(found.end()))
+    }
+
+    fn settled(&self) -> Option<&regress::Regex> {
+        let (flags, source) = split_flags(&self.written);
+        self.settled.get_or_init(|| compile(&format!("(?:{source})(?=[^]{{{}}})", reach(source)), flags).ok()).as_ref()
     }
 }

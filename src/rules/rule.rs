@@ -13,6 +13,8 @@ use super::subject::{Source, Subject};
 use super::{Action, places};
 use crate::sys::text::{decode_file, excerpt};
 
+/// The tools whose arguments can be matched while they stream.
+const LONG_CALLS: [&str; 4] = ["Write", "Edit", "NotebookEdit", "Bash"];
 const LARGEST_FILE_KIB: u64 = 256;
 const FLAWS_TOLD: usize = 5;
 const TRIGGERS: [&str; 4] = ["condition", "ttsrtrigger", "astcondition", "question"];
@@ -38,6 +40,7 @@ pub struct Logic {
     globs: Option<Globs>,
     agents: Option<Globs>,
     denies: bool,
+    interrupts_prose: bool,
     repeat: Option<Repeat>,
     pub question: Option<String>,
     pub threshold: f64,
@@ -136,6 +139,7 @@ impl Rule {
         let Conditions { triggers, guards, scope, globs } =
             Conditions::read(fields, places::is_instructions(&self.path), &mut self.flaws)?;
         let modes = [("always", true), ("tool-only", true), ("never", false), ("prose-only", false)];
+        let on_prose = [("always", true), ("tool-only", false), ("never", false), ("prose-only", true)];
         let gap = fields.number("repeatgap", 0.0..=1e6)?.map(|gap| Repeat::AfterTurns(gap as u32));
         let logic = Logic {
             triggers,
@@ -144,6 +148,7 @@ impl Rule {
             globs,
             agents: fields.parsed("agents", |agents| Globs::of(&scope::split(&agents), true))?,
             denies: fields.choice("interruptmode", &modes)?.unwrap_or(true),
+            interrupts_prose: fields.choice("interruptmode", &on_prose)?.unwrap_or(true),
             repeat: fields
                 .choice("repeatmode", &[("once", Repeat::Once), ("after-gap", gap.unwrap_or(Repeat::AfterTurns(10)))])?
                 .or(gap),
@@ -205,6 +210,19 @@ impl Logic {
 
     pub fn hears_prose(&self) -> bool {
         self.scope.has_prose() && self.globs.is_none() && (self.question.is_some() || !self.triggers.regexes.is_empty())
+    }
+
+    pub fn cuts_prose(&self) -> bool {
+        self.interrupts_prose && self.question.is_none() && self.hears_prose()
+    }
+
+    /// An ast-grep pattern needs the whole text.
+    pub fn cuts_calls(&self) -> bool {
+        let has_trigger = self.guards.is_some() || !self.triggers.regexes.is_empty();
+        self.denies
+            && self.question.is_none()
+            && has_trigger
+            && LONG_CALLS.into_iter().any(|tool| self.hears_tool(tool))
     }
 
     /// Whether some call of this tool could fire the rule. A shell command can write files.

@@ -199,7 +199,9 @@ fn the_dialect_agrees_with_node() {
     let differing = cases.iter().zip(verdicts).filter_map(|((source, flags, texts), theirs)| {
         let written = if flags.is_empty() { source.clone() } else { format!("(?{flags}){source}") };
         let engine = Engine::new(vec![Triggers { regexes: vec![written.clone()], ast: Vec::new() }]);
-        let matches = |text: &String| !engine.run(&Job { rules: vec![0], code_path: None }, text, |_| {}).is_empty();
+        let matches = |text: &String| {
+            !engine.run(&Job { rules: vec![0], code_path: None, search: None }, text, |_| {}).is_empty()
+        };
         let ours = pattern::check(&written).ok().map(|()| texts.iter().map(matches).collect::<Vec<_>>());
         (ours != theirs).then(|| format!("{written} on {texts:?}: {ours:?}, but Node {theirs:?}"))
     });
@@ -218,7 +220,7 @@ proptest! {
     #[test]
     fn no_rule_file_breaks_the_reader(front in soup("\ncondition: ~\nscope: ~\nglobs: ~\n~ ~\t~- ~[~]~(~)~{~}~'~\"~\\~,~#~|~>~*~?~:~tool~é~“~!~u~k<~1")) {
         if let Some(Rule { logic: Ok(logic), .. }) = rule(&front) {
-            Engine::new(vec![logic.triggers]).run(&Job { rules: vec![0], code_path: None }, "tool é", |_| {});
+            Engine::new(vec![logic.triggers]).run(&Job { rules: vec![0], code_path: None, search: None }, "tool é", |_| {});
         }
     }
 

@@ -55,6 +55,8 @@ pub enum Kind<'a> {
     Reply(&'a str),
     /// What stands in place of a reply when the request failed.
     ApiError(&'a str),
+    /// A rule cut the response here. It has the id of the call that was made up to go on, which is no other event.
+    Cut(&'a str),
     CallStarted(CallStarted<'a>),
     CallEnded(CallEnded<'a>),
     TurnEnded(TurnEnd),

@@ -9,6 +9,7 @@ mod changes;
 mod commands;
 mod comments;
 mod compaction;
+mod cuts;
 mod decisions;
 mod drafting;
 mod effort;

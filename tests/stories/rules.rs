@@ -82,7 +82,7 @@ fn a_denied_write_leaves_no_file_by_any_way_and_each_hit_is_on_the_panel() {
 fn text_and_question_rules_reach_the_next_request() {
     let judge = Judge::start();
     let stage = judge.stage(QUIET);
-    add_rule(&stage, "no-hedging", "condition: (?i)should work\nscope: text");
+    add_rule(&stage, "no-hedging", "condition: (?i)should work\nscope: text\ninterruptMode: never");
     add_rule(&stage, "promises", "question: Does it promise something?\nscope: tool:write");
     add_rule(&stage, "also", "question: And this?\nthreshold: 0.95");
     add_rule(&stage, "filtered", "question: Never asked?\ncondition: absent");

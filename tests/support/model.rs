@@ -17,10 +17,22 @@ pub struct Step {
     usage: Option<Value>,
     without_tools: bool,
     delay: std::time::Duration,
+    pace: Option<Pace>,
+}
+
+/// How a response trickles out.
+#[derive(Clone, Copy)]
+struct Pace {
+    characters: usize,
+    pause: std::time::Duration,
 }
 
 pub fn say(text: &str) -> Step {
     Step { blocks: vec![json!({"type": "text", "text": text})], ..Step::default() }
+}
+
+pub fn think(text: &str) -> Step {
+    Step { blocks: vec![json!({"type": "thinking", "thinking": text, "signature": "made-up"})], ..Step::default() }
 }
 
 pub fn call(tool: &str, input: Value) -> Step {
@@ -58,6 +70,11 @@ impl Step {
         Self { delay: std::time::Duration::from_millis(millis), usage: Some(usage), ..self }
     }
 
+    /// It comes this many characters at a time, with a pause before each piece.
+    pub fn slowly(self, characters: usize, millis: u64) -> Self {
+        Self { pace: Some(Pace { characters, pause: std::time::Duration::from_millis(millis) }), ..self }
+    }
+
     pub fn missing_the_cache(self) -> Self {
         Self {
             usage: Some(
@@ -89,6 +106,8 @@ pub struct Request {
     pub body: Value,
     #[allow(dead_code, reason = "the benchmark reads it")]
     pub time: std::time::Instant,
+    /// The client hung up before the whole response had been sent.
+    pub closed_early: bool,
 }
 
 impl Request {
@@ -196,13 +215,18 @@ fn answer(state: &Mutex<State>, mut http: Exchange) {
         return http.respond(404, "application/json", "{}".to_owned());
     };
     let session_id = http.header("x-claude-code-session-id").unwrap_or_default();
-    let request =
-        Request { session_id, agent_id: http.header("x-claude-code-agent-id"), body, time: std::time::Instant::now() };
-    let mut step = {
-        let mut state = state.lock().unwrap();
-        state.requests.push(request.clone());
-        step_for(&state.scripts, &request)
+    let request = Request {
+        session_id,
+        agent_id: http.header("x-claude-code-agent-id"),
+        body,
+        time: std::time::Instant::now(),
+        closed_early: false,
     };
+    let mut known = state.lock().unwrap();
+    let number = known.requests.len();
+    known.requests.push(request.clone());
+    let mut step = step_for(&known.scripts, &request);
+    drop(known);
     step.gate.iter().for_each(Gate::wait);
     std::thread::sleep(step.delay);
     let mut stop = "end_turn";
@@ -220,22 +244,37 @@ fn answer(state: &Mutex<State>, mut http: Exchange) {
     }
     (message["content"], message["stop_reason"]) = (json!([]), Value::Null);
     let mut events = vec![json!({"type": "message_start", "message": message})];
-    for (index, mut block) in step.blocks.into_iter().enumerate() {
-        let delta = match block["type"] == "text" {
-            true => json!({"type": "text_delta", "text": std::mem::replace(&mut block["text"], json!(""))}),
-            false => {
-                json!({"type": "input_json_delta", "partial_json": std::mem::replace(&mut block["input"], json!({})).to_string()})
-            }
-        };
-        events.push(json!({"type": "content_block_start", "index": index, "content_block": block}));
-        events.push(json!({"type": "content_block_delta", "index": index, "delta": delta}));
-        events.push(json!({"type": "content_block_stop", "index": index}));
+    for (index, block) in step.blocks.into_iter().enumerate() {
+        events.extend(block_events(index, block, step.pace));
     }
     events.extend([
         json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage}),
         json!({"type": "message_stop"}),
     ]);
-    let stream =
-        events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())).collect();
-    http.respond(200, "text/event-stream", stream);
+    let frame = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
+    let Some(pace) = step.pace else {
+        return http.respond(200, "text/event-stream", events.iter().map(frame).collect());
+    };
+    let pieces = events.iter().inspect(|_| std::thread::sleep(pace.pause)).map(frame);
+    let sent = http.respond_in_pieces(200, "text/event-stream", pieces);
+    state.lock().unwrap().requests[number].closed_early = sent.is_err();
+}
+
+fn block_events(index: usize, mut block: Value, pace: Option<Pace>) -> Vec<Value> {
+    let (kind, field, content) = match block["type"].as_str().unwrap() {
+        "text" => ("text_delta", "text", std::mem::replace(&mut block["text"], json!(""))),
+        "thinking" => ("thinking_delta", "thinking", std::mem::replace(&mut block["thinking"], json!(""))),
+        _ => ("input_json_delta", "partial_json", json!(std::mem::replace(&mut block["input"], json!({})).to_string())),
+    };
+    let delta = |delta: Value| json!({"type": "content_block_delta", "index": index, "delta": delta});
+    let mut events = vec![json!({"type": "content_block_start", "index": index, "content_block": block})];
+    let characters: Vec<char> = content.as_str().unwrap().chars().collect();
+    for piece in characters.chunks(pace.map_or(usize::MAX, |pace| pace.characters)) {
+        events.push(delta(json!({"type": kind, field: String::from_iter(piece)})));
+    }
+    if let Some(signature) = block.get("signature") {
+        events.push(delta(json!({"type": "signature_delta", "signature": signature})));
+    }
+    events.push(json!({"type": "content_block_stop", "index": index}));
+    events
 }

@@ -8,6 +8,8 @@ export const NOTHING_DRAWN: Surfaces = {
   band: [],
   pane: [],
   wants_prose: false,
+  cuts_prose: false,
+  cuts_calls: false,
   wants_shell_edits: false,
   wants_permissions: false,
   spares_calls: false,

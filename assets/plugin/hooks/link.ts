@@ -21,7 +21,7 @@ const MOST_NOTED = 50;
 /** Claude Code limits a request to 4 MiB, and a character can take three bytes. */
 const PART_LENGTH = 1_000_000;
 
-const WITHIN_A_STEP = new Set<HostEvent["type"]>(["tool_call", "tool_done", "step_done"]);
+const WITHIN_A_STEP = new Set<HostEvent["type"]>(["tool_call", "tool_done", "step_done", "stream", "stream_cut"]);
 
 type Reply = Awaited<ReturnType<Host["fetch"]>>;
 type Companion = Extract<Push, { type: "ready" }> & { isGreeted: boolean };

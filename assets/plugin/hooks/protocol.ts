@@ -8,7 +8,7 @@ export type Answer = unknown;
 
 export type AnswerTo<E extends HostEvent> = E["type"] extends keyof Answers ? Answers[E["type"]] : Heard;
 
-export type Answers = { step: StepAnswer, clearance: ClearanceAnswer, said: Heard, describe: DescriptionAnswer, tool_call: ToolCallAnswer, shell_edits: ShellEditsAnswer, permission: PermissionAnswer, question: QuestionAnswer, compact: CompactAnswer, read_check: ReadCheckAnswer, eval_offer: DescriptionAnswer, cell: CellAnswer, cell_poll: CellAnswer, spawning: SpawningAnswer, decide: DecideAnswer, command: CommandAnswer, };
+export type Answers = { step: StepAnswer, clearance: ClearanceAnswer, said: Heard, stream: StreamAnswer, describe: DescriptionAnswer, tool_call: ToolCallAnswer, shell_edits: ShellEditsAnswer, permission: PermissionAnswer, question: QuestionAnswer, compact: CompactAnswer, read_check: ReadCheckAnswer, eval_offer: DescriptionAnswer, cell: CellAnswer, cell_poll: CellAnswer, spawning: SpawningAnswer, decide: DecideAnswer, command: CommandAnswer, };
 
 export type Batch = { events: Array<Numbered>, asked_until?: number, };
 
@@ -78,6 +78,9 @@ export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, ve
   | { "type": "step_begun", agent_id?: AgentId, }
   | { "type": "step_done", agent_id?: AgentId, usage?: Usage, }
   | { "type": "said" } & SaidRequest
+  | { "type": "stream" } & StreamRequest
+  | { "type": "stream_cut", agent_id?: AgentId, call_id: CallId, }
+  | { "type": "cut_failed", agent_id?: AgentId, cause: string, }
   | { "type": "describe" }
   | { "type": "tool_call" } & ToolCallRequest
   | { "type": "shell_edits" } & ShellEditsRequest
@@ -153,7 +156,13 @@ export type StepAnswer = { effort: Level | null, model: string | null, };
 
 export type StepRequest = { turn_id: TurnId, agent_id?: AgentId, model: string, effort?: string, cap?: string, };
 
-export type Surfaces = { status: string | null, band: Array<Array<Part>>, pane: Array<Array<Part>>, wants_prose: boolean, wants_shell_edits: boolean, wants_permissions: boolean, spares_calls: boolean, spared_tools: Array<string>, holds_steps: boolean | null, };
+export type StreamAnswer = { "type": "unwatched" }
+  | { "type": "clear", withheld: number, }
+  | { "type": "cut", withheld: number, note: string, file: string, };
+
+export type StreamRequest = { agent_id?: AgentId, source: string, is_call: boolean, text: string, is_first: boolean, is_last: boolean, };
+
+export type Surfaces = { status: string | null, band: Array<Array<Part>>, pane: Array<Array<Part>>, wants_prose: boolean, cuts_prose: boolean, cuts_calls: boolean, wants_shell_edits: boolean, wants_permissions: boolean, spares_calls: boolean, spared_tools: Array<string>, holds_steps: boolean | null, };
 
 export type Ticket = number;
 

@@ -6,6 +6,7 @@ import type { EngineInterface, On } from "claude-code";
 import { Dialogs } from "./asking.ts";
 import { UnwrappedCalls } from "./calls.ts";
 import { apply, outline } from "./compact.ts";
+import { Cutter } from "./cut.ts";
 import { Deadlines } from "./deadlines.ts";
 import { draw, NOTHING_DRAWN } from "./draw.ts";
 import { type Host, run, usageOf } from "./host.ts";
@@ -49,6 +50,7 @@ const unwrapped = new UnwrappedCalls();
 let entered: { prompt_id?: string; row_id?: string } = {};
 let meter: Meter | undefined;
 let pauses: Pauses | undefined;
+let cutter: Cutter | undefined;
 /** The effort and model of each running turn. They are asked for once: effort cannot be changed in the middle of a run. */
 const choices = new Map<string, StepAnswer | undefined>();
 
@@ -184,6 +186,7 @@ export function register(on: On): void {
       });
       pauses = new Pauses(host, link);
       dialogs = new Dialogs(link, host.after);
+      cutter = new Cutter(host, link);
       await link.open();
     }
     return next(e);
@@ -223,7 +226,8 @@ export function register(on: On): void {
     return next(e);
   });
 
-  on("session.append", { door: ["prompt", "delivery"] }, (_$, e, next) => {
+  on("session.append", { door: ["prompt", "delivery", "response"] }, (_$, e, next) => {
+    if (e.door === "response") return next(cutter?.withoutMatch(e) ?? e);
     if (e.agentId === undefined && running.turn_id === undefined) entered.row_id = e.uuid;
     return next(e);
   });
@@ -243,6 +247,7 @@ export function register(on: On): void {
 
   on("turn.step", async function* ($, e, next) {
     endUnwrappedCalls(e.agentId);
+    cutter?.stepBegan(e.agentId);
     if (!choices.has(e.turnId)) {
       const step = { turn_id: e.turnId, agent_id: e.agentId, model: e.model, effort: e.effort?.toString() };
       choices.set(e.turnId, await link?.ask({ type: "step", ...step, cap: await effortCapOf($) }));
@@ -251,7 +256,8 @@ export function register(on: On): void {
     const madeUp = await pauses?.wait(e, choice?.model ?? e.model, next.signal);
     if (madeUp !== undefined) return yield* madeUp;
     if (!surfaces.spares_calls) link?.note({ type: "step_begun", agent_id: e.agentId });
-    const stream = next({ ...e, model: choice?.model ?? e.model, ...(choice?.effort && { effort: choice.effort }) });
+    const response = next({ ...e, model: choice?.model ?? e.model, ...(choice?.effort && { effort: choice.effort }) });
+    const stream = cutter?.watch(e, response, surfaces) ?? response;
     let thinking = "";
     for await (const chunk of stream) {
       if (chunk.kind === "thinking") thinking += chunk.text;
@@ -273,6 +279,8 @@ export function register(on: On): void {
 
   on("tool.call", { tool: WRAPPED_TOOLS as "Bash"[] }, async (_$, e, next) => {
     const { tool, tool_use_id: call_id, agentId: agent_id, ...input } = e;
+    const madeUp = cutter?.answer(agent_id, call_id);
+    if (madeUp !== undefined) return madeUp;
     const answer = isSpared(tool) ? undefined : await link?.ask({ type: "tool_call", call_id, agent_id, tool, input });
     const kept = Object.entries(e).filter(([name]) => !answer?.without.includes(name));
     const proceed = () => next(answer?.without.length ? (Object.fromEntries(kept) as typeof e) : e);
@@ -350,6 +358,7 @@ export function register(on: On): void {
 
   on("turn.complete", async (_$, e, next) => {
     choices.delete(e.turnId);
+    cutter?.turnEnded(e.agentId, e.reason);
     endUnwrappedCalls(e.agentId);
     if (e.turnId === running.turn_id) {
       running.turn_id = undefined;

@@ -243,7 +243,7 @@ impl Payload {
             Self::Wrong(WrongEntry { finding: None }) => "You marked the verdict as wrong".to_owned(),
             Self::Rule(hit) => format!(
                 "{} {} {} {} {}",
-                hit.action.name(),
+                if hit.interrupted { "cut" } else { hit.action.name() },
                 hit.rule,
                 hit.tool,
                 hit.path.as_deref().unwrap_or_default(),

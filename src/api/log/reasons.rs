@@ -210,6 +210,12 @@ pub struct RuleEntry {
     pub told: String,
     /// For a question rule.
     pub probability: Option<f64>,
+    /// The response was cut while it streamed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub interrupted: bool,
+    /// The id of the call that marks the cut in the transcript.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cut_id: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

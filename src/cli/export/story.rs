@@ -157,6 +157,7 @@ impl Teller<'_, '_> {
             Kind::Output(text) | Kind::ApiError(text) => self.page.put(Block::Code, text),
             Kind::Reply(text) => self.page.put(Block::Prose, text),
             Kind::Thinking(thinking) => self.aside("Thinking", &thinking.text()),
+            Kind::Cut(_) => self.page.put(Block::Note, "A rule cut the response here."),
             Kind::Compacted(_) => self.page.put(Block::Note, "The context was compacted."),
             Kind::Summary(text) => self.aside("Summary", text),
             Kind::CallStarted(started) => {

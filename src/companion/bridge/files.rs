@@ -31,6 +31,8 @@ const SOURCES: &[(&str, &str)] = &sources![
     "hooks/meter.ts",
     "hooks/pause.ts",
     "hooks/compact.ts",
+    "hooks/cut.ts",
+    "hooks/stream.ts",
     "hooks/deadlines.ts",
     "hooks/draw.ts",
     "hooks/stops.ts",

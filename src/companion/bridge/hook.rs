@@ -36,6 +36,7 @@ hooks! {
     Step(step: StepRequest) -> StepAnswer,
     Clearance(step: ClearanceRequest) -> ClearanceAnswer,
     Said(said: SaidRequest) -> Heard,
+    Stream(piece: StreamRequest) -> StreamAnswer,
     Describe -> DescriptionAnswer,
     ToolCall(call: ToolCallRequest) -> ToolCallAnswer,
     ShellEdits(edits: ShellEditsRequest) -> ShellEditsAnswer,

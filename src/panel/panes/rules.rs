@@ -94,6 +94,7 @@ impl Pane for Rules {
                 if let Some(sequel) = rule_list::sequel_of(entry, hit, view.shared) {
                     facts.add("then", format!("the model {}", sequel.words()), view.theme.text);
                 }
+                next_words(&mut facts, hit, view);
                 facts
             }
             Some(Item::Rule(rule)) => self.list.facts(rule, view),
@@ -161,7 +162,13 @@ impl Pane for Rules {
 }
 
 fn mark(hit: &RuleEntry, theme: &Theme) -> (&'static str, Style) {
-    if hit.action == RuleAction::Deny { ("✗", theme.bad) } else { ("!", theme.warn) }
+    if hit.interrupted {
+        ("✂", theme.warn)
+    } else if hit.action == RuleAction::Deny {
+        ("✗", theme.bad)
+    } else {
+        ("!", theme.warn)
+    }
 }
 
 fn hit_row(entry: &Entry, hit: &RuleEntry, View { shared, theme, columns, roomy, .. }: View<'_>) -> Vec<Line<'static>> {
@@ -179,7 +186,13 @@ fn hit_row(entry: &Entry, hit: &RuleEntry, View { shared, theme, columns, roomy,
         )
         .left(format!(" {}", excerpt(&hit.matched, 80)), theme.code)
         .column(agent.is_some(), agent.unwrap_or_default(), columns / 5, theme.muted);
-    let outcome = if hit.action == RuleAction::Deny { "denied" } else { "reminded" };
+    let outcome = if hit.interrupted {
+        "cut"
+    } else if hit.action == RuleAction::Deny {
+        "denied"
+    } else {
+        "reminded"
+    };
     let words =
         dotted([Some(outcome.to_owned()), Some(agent.unwrap_or("main").to_owned()), Some(excerpt(&hit.matched, 200))]);
     let second = roomy.then(|| Cells::new().left(format!("       {words}"), theme.muted));
@@ -198,10 +211,22 @@ fn hit_facts(facts: &mut Facts, hit: &RuleEntry, theme: &Theme, columns: usize) 
         Span::styled(hit.after.trim_end(), theme.muted),
     ];
     let heading = |text: &str| [Line::default(), Line::from(span(text, theme.heading))];
-    facts.more.extend(heading("The match").into_iter().chain(wrap::spans(&context, &margin, columns)));
+    facts.more.extend(
+        heading(if hit.interrupted { "What was cut" } else { "The match" })
+            .into_iter()
+            .chain(wrap::spans(&context, &margin, columns)),
+    );
     facts
         .more
         .extend(heading("The model was told").into_iter().chain(wrap::text(&hit.told, theme.text, &margin, columns)));
+}
+
+/// What followed a cut, once the transcript has it.
+fn next_words(facts: &mut Facts, hit: &RuleEntry, View { shared, theme, columns, .. }: View<'_>) {
+    let known = shared.session().map_or(&[][..], |session| &session.after_cuts);
+    let Some(next) = known.iter().find(|next| Some(&*next.cut_id) == hit.cut_id.as_deref()) else { return };
+    facts.more.extend([Line::default(), Line::from(span("The model said next", theme.heading))]);
+    facts.more.extend(wrap::text(&next.text, theme.text, &Margin::each("│ ", theme.border), columns));
 }
 
 /// Zoomed, the pane lists the rules rather than their hits.

@@ -18,6 +18,8 @@ use crate::sys::text::{excerpt, fingerprint};
 
 /// The model of a response that Claude Code made up.
 const SYNTHETIC: &str = "<synthetic>";
+/// How the id begins of the call that the bridge makes up after a rule has cut a response.
+const CUT_CALL: &str = "toolu_rulecut_";
 
 type Emit<'e> = &'e mut dyn FnMut(Kind<'_>);
 
@@ -114,6 +116,7 @@ fn response(record: &Record<'_>, emit: Emit<'_>) {
             "text" if is_error => emit(Kind::ApiError(block.text.text())),
             "text" => emit(Kind::Reply(block.text.text())),
             "thinking" => emit(Kind::Thinking(block)),
+            "tool_use" if block.id.text().starts_with(CUT_CALL) => emit(Kind::Cut(block.id.text())),
             "tool_use" => emit(Kind::CallStarted(CallStarted {
                 id: block.id.text(),
                 tool: block.name.text(),
@@ -174,6 +177,9 @@ fn results(record: &Record<'_>, emit: Emit<'_>) {
         return;
     }
     for block in record.blocks().iter().filter(|block| block.is("tool_result")) {
+        if block.tool_use_id.text().starts_with(CUT_CALL) {
+            continue;
+        }
         emit(Kind::CallEnded(CallEnded {
             id: block.tool_use_id.text(),
             failed: block.is_error.is_set(),

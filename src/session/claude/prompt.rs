@@ -31,6 +31,8 @@ pub const HANDOFF: &str = "The conversation so far was replaced by this handoff"
 /// What stands around a task's id in our note that the person stopped it.
 const STOP_NOTE: [&str; 2] =
     ["The user stopped the background task `", "` on purpose. Start it again only if they ask."];
+/// How our own note about a rule begins. Older versions store it as they do a plugin's prompt.
+pub const RULE_NOTE: &str = "The project rule \"";
 const IMAGE: &str = "[image]";
 const TEAMMATE_TAG: &str = "<teammate-message ";
 const CONTEXT_TAGS: [&str; 4] = ["<ide_opened_file>", "<ide_selection>", "<ide_diagnostics>", "<system-reminder>"];
@@ -91,6 +93,7 @@ fn classify<'a>(blocks: &'a [Block<'_>], sender: Option<&Sender<'_>>, meta: bool
         Some("coordinator") => Some(Said::Message(unframed(&text).map(str::to_owned).map_or(text, Cow::Owned))),
         _ if opens("task-notification>") => prompt(Origin::Notification, text),
         Some("task-notification") => prompt(Origin::Notification, text),
+        Some("plugin") if meta && text.lines().take(2).any(|line| line.starts_with(RULE_NOTE)) => None,
         Some("plugin") => prompt(Origin::Plugin, text),
         None if text.starts_with(HANDOFF) => Some(Said::Summary(text)),
         _ if meta || opens("local-command-caveat>") => None,

@@ -44,6 +44,7 @@ fn identity(event: &Event<'_>) -> Option<u64> {
         Kind::Prompt(prompt) => fingerprint(prompt.text),
         Kind::Message(text) | Kind::Reply(text) | Kind::ApiError(text) => fingerprint(text),
         Kind::Thinking(thinking) => fingerprint(thinking.text()),
+        Kind::Cut(id) => fingerprint(("cut", id)),
         Kind::CallStarted(call) => fingerprint(("started", call.id)),
         Kind::CallEnded(call) => fingerprint(("ended", call.id)),
         _ => return None,

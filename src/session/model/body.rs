@@ -229,6 +229,7 @@ impl BodyReader {
             Kind::CallStarted(call) => self.call_started(place, &call),
             Kind::CallEnded(ended) => self.call_ended(place, &ended),
             Kind::TurnEnded(TurnEnd::Interrupted) => self.push(Item::Notice("interrupted".to_owned())),
+            Kind::Cut(_) => self.push(Item::Notice("cut by a rule".to_owned())),
             Kind::Compacted(_) => {
                 self.compacted_at = self.body.items.back().and(place.time());
                 self.push(Item::Notice("context compacted".to_owned()));

@@ -8,6 +8,7 @@ use super::about::Description;
 use super::agents::Roster;
 use super::context::Context;
 
+use super::cuts::Cuts;
 use super::ledger::{Ledger, Owner};
 use super::recorder::Recorder;
 use super::summary::*;
@@ -38,6 +39,7 @@ pub struct Fold {
     context: Context,
     compactions: Vec<Arc<Turn>>,
     receipts: VecDeque<Receipt>,
+    cuts: Cuts,
     prompts: u32,
     /// Prompts and calls already counted: a compaction writes some again, and a uuid can repeat.
     seen: foldhash::HashSet<u64>,
@@ -63,6 +65,7 @@ impl Fold {
             context: Context::default(),
             compactions: Vec::new(),
             receipts: VecDeque::new(),
+            cuts: Cuts::default(),
             prompts: 0,
             seen: Default::default(),
             prompt_eras: HashMap::new(),
@@ -118,6 +121,7 @@ impl Fold {
         if thread == MAIN {
             self.description.take(&kind);
         }
+        self.cuts.take(thread, &kind, self.description.about.cwd.as_deref());
         if let Some(recorder) = &mut self.recorder {
             match (&kind, self.threads[MAIN].turns.len().checked_sub(1)) {
                 (Kind::TurnEnded(_), _) => recorder.rest(thread),
@@ -379,6 +383,7 @@ impl Fold {
             latest: self.context.latest.clone(),
             asking: self.threads[MAIN].asking(),
             receipts: self.receipts.iter().cloned().collect(),
+            after_cuts: self.cuts.next_words.iter().cloned().collect(),
             ..session
         }
     }

@@ -10,6 +10,7 @@ mod call_change;
 mod causes;
 pub mod changes;
 mod context;
+pub mod cuts;
 pub mod diff;
 mod edit_log;
 pub mod evidence;

@@ -40,6 +40,8 @@ pub struct Session {
     pub receipts: Vec<Receipt>,
     /// The main conversation's question or plan that has no answer.
     pub asking: Option<Arc<ToolCall>>,
+    /// What followed the newest cuts that rules made.
+    pub after_cuts: Vec<super::cuts::NextWords>,
     /// The main conversation's list as it stands. Empty unless the reader follows the work.
     pub tasks: Arc<[Task]>,
     /// Empty unless the reader follows the work.

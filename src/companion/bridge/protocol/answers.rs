@@ -24,6 +24,25 @@ pub struct StepAnswer {
     pub model: Option<String>,
 }
 
+/// `withheld` counts the UTF-16 units at the end of the block so far that must not be shown.
+#[derive(Debug, Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum StreamAnswer {
+    /// No rule can cut this block.
+    #[default]
+    Unwatched,
+    Clear {
+        withheld: usize,
+    },
+    /// `note` is for the model, and `file` is the rule's.
+    Cut {
+        withheld: usize,
+        note: String,
+        file: String,
+    },
+}
+
 #[derive(Debug, Default, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct ClearanceAnswer {

@@ -75,6 +75,17 @@ pub enum HostEvent {
         usage: Option<Usage>,
     },
     Said(SaidRequest),
+    Stream(StreamRequest),
+    /// The cut that was offered has been made. The response ends with this made-up call.
+    StreamCut {
+        agent_id: Option<AgentId>,
+        call_id: CallId,
+    },
+    /// After a cut, the model was not asked again with the rule.
+    CutFailed {
+        agent_id: Option<AgentId>,
+        cause: String,
+    },
     /// The Agent tool's description is wanted.
     Describe,
     ToolCall(ToolCallRequest),
@@ -144,6 +155,20 @@ pub struct StepRequest {
 pub struct ClearanceRequest {
     pub agent_id: Option<AgentId>,
     pub model: String,
+}
+
+/// More of a block of a response. Sent only while `Surfaces::cuts_prose` or `cuts_calls`.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct StreamRequest {
+    pub agent_id: Option<AgentId>,
+    /// `text`, `thinking` or a call's tool.
+    pub source: String,
+    pub is_call: bool,
+    /// For a call, a piece of its arguments' JSON.
+    pub text: String,
+    pub is_first: bool,
+    pub is_last: bool,
 }
 
 /// Sent only while `Surfaces::wants_prose`.

@@ -20,6 +20,10 @@ pub struct Surfaces {
     pub pane: Vec<Vec<Part>>,
     /// Some mod wants to hear the text of each step.
     pub wants_prose: bool,
+    /// Some rule can cut a text or a thought while it streams.
+    pub cuts_prose: bool,
+    /// The same for a call's arguments.
+    pub cuts_calls: bool,
     /// Some rule is about edits or writes.
     pub wants_shell_edits: bool,
     pub wants_permissions: bool,

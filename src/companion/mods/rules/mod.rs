@@ -1,5 +1,6 @@
 //! Applies TTSR rules to the main conversation and to subagents: denies calls, reminds the model, and logs each hit.
 
+mod cut;
 mod questions;
 mod roll;
 #[cfg(test)]
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use self::cut::{Cuts, RuleBook};
 use self::questions::{Case, Dossier};
 use self::sequels::Sequels;
 use super::{Effect, Event, Memory, Mod, Out, Signal, World, decide};
@@ -24,7 +26,7 @@ use crate::companion::bridge::protocol::{
     Surfaces, Ticket, ToolCallAnswer,
 };
 use crate::rules::subject::{Source, Subject};
-use crate::rules::{Action, Check, Logic, Outcome, RuleSet};
+use crate::rules::{Action, Check, Logic, Outcome, Rule, RuleSet};
 use crate::session::call::ShellOutcome;
 use crate::sys::clock::{Millis, SECOND};
 
@@ -50,6 +52,7 @@ pub struct Rules {
     /// By agent, `None` for the main conversation.
     dossiers: HashMap<Option<AgentId>, Dossier>,
     judging: HashMap<Ticket, Judging>,
+    cuts: Cuts,
 }
 
 /// A hook that waits while the patterns run.
@@ -102,6 +105,9 @@ impl Mod for Rules {
     }
 
     fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
+        let mut cuts = std::mem::take(&mut self.cuts);
+        cuts.on(event, self, world, out);
+        self.cuts = cuts;
         let is_on = world.config.rules.enabled && !self.set.rules.is_empty();
         match event {
             _ if let Some((args, ask)) = event.command("ttsr") => self.command(args, ask, world, out),
@@ -153,6 +159,7 @@ impl Mod for Rules {
             && self.set.active().any(|(_, rule, logic)| logic.hears_shell_edits() && self.is_live(&rule.name));
         surfaces.spares_calls = self.is_loaded && (!world.config.rules.enabled || self.set.active().next().is_none());
         surfaces.spared_tools.clone_from(&self.spared_tools);
+        self.cuts.draw(self, world, surfaces);
     }
 
     fn publish(&self, live: &mut Live) {
@@ -161,6 +168,34 @@ impl Mod for Rules {
 
     fn remember(&self, memory: &mut Memory) {
         memory.keep(NAME, &self.kept);
+    }
+}
+
+impl RuleBook for Rules {
+    fn set(&self) -> &Arc<RuleSet> {
+        &self.set
+    }
+
+    fn type_of(&self, agent_id: Option<&AgentId>) -> &str {
+        self.agent_type(agent_id)
+    }
+
+    fn is_in_force(&self, rule: &Rule) -> bool {
+        self.is_live(&rule.name)
+    }
+
+    fn is_due(&self, rule: &Rule, logic: &Logic, action: Action) -> bool {
+        let last_fired = self.kept.fired.get(&rule.name).map(|fired| fired.turn);
+        logic.repeat(action).allows(last_fired, self.kept.turn)
+    }
+
+    fn count_hit(&mut self, entry: RuleEntry, agent_id: Option<&str>, world: &World, out: &mut Out) {
+        self.kept.sequels.matched(&entry.rule, agent_id, world, out);
+        self.fire(entry, world.prompt_id(), agent_id, world, out);
+    }
+
+    fn count_runaway(&mut self, rule: &str, world: &World, out: &mut Out) {
+        self.strike(rule, world, out);
     }
 }
 
