@@ -105,6 +105,17 @@ fn what_claude_code_does_not_report_of_a_command_meets_no_rule() {
 }
 
 #[test]
+fn a_cut_has_an_outcome_like_any_other_hit() {
+    let stage = repository();
+    add_rule(&stage, "hedging", "condition: should work\nscope: text");
+    stage.model.on("REPORT", [say("It should work."), say("It works.")]);
+    run(&stage, "REPORT", &[]);
+    assert_eq!(stage.log("rule")[0]["payload"]["interrupted"], true);
+    let listed = &stage.json(&["rules", "list"])[0];
+    assert_eq!(["hits", "complied", "tried_again"].map(|key| listed[key].as_u64().unwrap()), [1, 1, 0]);
+}
+
+#[test]
 fn the_list_and_the_panel_say_which_rules_work() {
     let stage = repository();
     add_rule(&stage, "no-todo", "condition: ['(open', TODO]\nscope: tool:write");

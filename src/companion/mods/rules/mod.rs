@@ -190,7 +190,6 @@ impl RuleBook for Rules {
     }
 
     fn count_hit(&mut self, entry: RuleEntry, agent_id: Option<&str>, world: &World, out: &mut Out) {
-        self.kept.sequels.matched(&entry.rule, agent_id, world, out);
         self.fire(entry, world.prompt_id(), agent_id, world, out);
     }
 
