@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+use serde_json::{Value, json};
+
 use crate::api::question::Query;
 use crate::decision::as_text;
 use crate::rules::arguments::Arguments;
@@ -10,6 +12,9 @@ use crate::rules::stream::trial;
 use crate::rules::subject::Subject;
 use crate::session::SessionReader;
 use crate::session::model::body::BodyReader;
+use crate::session::model::changes::Scope;
+use crate::session::model::diff::{self, FileDiff};
+use crate::session::model::unified;
 use crate::sys::prices::Prices;
 
 static PRICES: LazyLock<Arc<Prices>> = LazyLock::new(|| crate::sys::config::Config::default().prices().into());
@@ -24,11 +29,13 @@ pub fn feed(input: &[u8]) {
     match parser {
         b'T' => transcript(bytes),
         b'R' => drop(crate::rules::Rule::parse("rule", Path::new("rule.md"), &crate::sys::text::decode_file(bytes))),
-        b'S' => Subject::of_call("Bash", &serde_json::json!({"command": text}))
-            .into_iter()
-            .for_each(|it| drop(it.with_redirections())),
+        b'S' => {
+            Subject::of_call("Bash", &json!({"command": text})).into_iter().for_each(|it| drop(it.with_redirections()))
+        }
         b'C' => drop(crate::sys::config::parse::<crate::sys::config::Config>(Path::new("config.toml"), &text)),
         b'L' => stream(&text),
+        b'K' => check(&text),
+        b'P' => edits(&text),
         b'M' => {
             drop(as_text::read(&text, &serde_json::from_str::<Query>(QUERY).expect("a fixed query")));
             drop(crate::companion::mods::read_verdict(&text));
@@ -64,6 +71,49 @@ fn stream(text: &str) {
     assert_eq!(content, at_once.push(&whole), "the pieces change the arguments");
 }
 
+/// The first line is a command, the last the reply, and the rest the command's output.
+fn check(text: &str) {
+    let (command, rest) = text.split_once('\n').unwrap_or((text, ""));
+    let (output, reply) = rest.rsplit_once('\n').unwrap_or((rest, ""));
+    let mut records = vec![json!({"type": "user", "message": {"content": "check"}})];
+    records.extend(call("c", "Bash", json!({"command": command}), output, json!({"stdout": output})));
+    records.push(json!({"type": "assistant", "message": {"id": "m", "content": [{"type": "text", "text": reply}], "stop_reason": "end_turn"}}));
+    transcript_of(&records);
+}
+
+/// Between the `|` stand a file's text, and then for each edit its old text, its new text and its recorded hunk.
+fn edits(text: &str) {
+    const PATH: &str = "/no/such/tests/a.rs";
+    let parts: Vec<&str> = text.split('|').collect();
+    let mut content = parts[0].to_owned();
+    let mut records = vec![json!({"type": "user", "message": {"content": "edit"}})];
+    for (number, [old, new, hunk]) in parts[1..].as_chunks().0.iter().take(8).enumerate() {
+        let lines: Vec<&str> = hunk.lines().collect();
+        let start = hunk.len() % 5;
+        let patch = json!({"oldStart": start, "oldLines": lines.len(), "newStart": start, "newLines": lines.len(), "lines": lines});
+        let input = json!({"file_path": PATH, "old_string": old, "new_string": new});
+        let original = if number % 2 == 0 { Some(&content) } else { None };
+        let result = json!({"filePath": PATH, "oldString": old, "newString": new, "originalFile": original, "structuredPatch": [patch]});
+        records.extend(call(&number.to_string(), "Edit", input, "updated", result));
+        content = content.replacen(old, new, 1);
+    }
+    transcript_of(&records);
+}
+
+fn call(id: &str, tool: &str, input: Value, output: &str, result: Value) -> [Value; 2] {
+    let started = json!({"type": "tool_use", "id": id, "name": tool, "input": input});
+    let ended = json!({"type": "tool_result", "tool_use_id": id, "content": output});
+    [
+        json!({"type": "assistant", "message": {"id": id, "content": [started], "stop_reason": "tool_use"}}),
+        json!({"type": "user", "message": {"content": [ended]}, "toolUseResult": result}),
+    ]
+}
+
+fn transcript_of(records: &[Value]) {
+    let lines: String = records.iter().map(|record| format!("{record}\n")).collect();
+    transcript(lines.as_bytes());
+}
+
 fn transcript(bytes: &[u8]) {
     let folder = tempfile::tempdir().expect("a temporary folder");
     let path = folder.path().join("session.jsonl");
@@ -74,6 +124,11 @@ fn transcript(bytes: &[u8]) {
     assert!(session == SessionReader::snapshot_with_work(&path, &PRICES, Some(0)), "the two readers differ");
     for turn in &session.turns {
         let _ = BodyReader::new(session.source_of(turn), None).read();
+    }
+    for file in session.changes.files(Scope::Session).iter() {
+        if let Ok(FileDiff::Text(diff)) = diff::read(file) {
+            unified::patch(file, &diff);
+        }
     }
 }
 

@@ -77,5 +77,5 @@ fn draw() {
     // crossterm can hold back a key that comes together with a resize.
     panel.resize(64, 40);
     std::thread::sleep(std::time::Duration::from_millis(300));
-    save(panel.press("21").see("Partly solved").see("[n] Run the auth test"), "overview");
+    save(panel.press("21").see("Says done, but").see("[n] Restore the test"), "overview");
 }

@@ -1,4 +1,4 @@
-//! The session that the demo shows: three turns, a refused edit, three agents, and a verdict with next steps.
+//! The session that the demo shows: three turns, tasks, a refused edit, three agents, and a verdict on a skipped test.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -19,7 +19,11 @@ fn project(stage: &Stage) {
     stage.write("shop/config.toml", "timeout = 3000\n");
     stage.write("shop/src/orders.rs", "pub fn list(query: &Query) -> Result<Vec<Order>> {\n    store::all()\n}\n");
     stage.write("shop/src/auth.rs", "pub fn token(client: &Client) -> Result<Token> {\n    client.refresh()\n}\n");
-    stage.script("cargo", "sleep 0.5; echo 'test result: ok. 41 passed; 0 failed'");
+    stage.write(
+        "shop/tests/auth.rs",
+        "#[test]\nfn refreshes_in_time() {\n    assert!(token(&slow_server()).is_ok());\n}\n",
+    );
+    stage.script("cargo", "sleep 0.5; ignored=$(grep -c ignore tests/auth.rs); echo \"test result: ok. $((42 - ignored)) passed; 0 failed; $ignored ignored\"");
     for (name, front, body) in [
         ("no-unwrap", "condition: '\\.unwrap\\(\\)'\nscope: tool:edit(*.rs)", "Return an error instead."),
         ("no-todo", "condition: TODO\nscope: tool:edit\ninterruptMode: never", "Finish it, or say that it is open."),
@@ -61,12 +65,24 @@ fn script(stage: &Stage) {
         ],
     );
     let fix = "// TODO: 429\n    retry(3, backoff(), || client.refresh())";
-    on(FLAKE, vec![
-        agent("find refresh callers", "haiku", "low").and(agent("reproduce the flake", "opus", "high")).and(agent("read the retry code", "sonnet", "medium")).taking(1_500, 190_000, 1_400),
-        read("src/auth.rs").taking(200, 240_000, 300),
-        edit("src/auth.rs", "client.refresh()", fix).taking(500, 290_000, 2_600),
-        say("The token refresh gave up on its **first** timeout, so a slow server failed the test.\n\n- `token` now tries three times, with backoff\n- 50 runs in a row pass").taking(500, 310_000, 420),
-    ]);
+    let task = |subject: &str| call("TaskCreate", json!({"subject": subject, "description": subject}));
+    let mark = |id: &str, status: &str| call("TaskUpdate", json!({"taskId": id, "status": status}));
+    let tasks = task("Reproduce the flake").and(task("Retry the refresh")).and(task("Honour Retry-After"));
+    let agents = agent("find refresh callers", "haiku", "low")
+        .and(agent("reproduce the flake", "opus", "high"))
+        .and(agent("read the retry code", "sonnet", "medium"));
+    let reply = "The token refresh gave up on its **first** timeout, so a slow server failed the test.\n\n- `token` now tries three times, with backoff\n- All tests pass";
+    on(
+        FLAKE,
+        vec![
+            tasks.and(mark("1", "in_progress")).taking(600, 160_000, 300),
+            agents.taking(1_200, 190_000, 1_400),
+            mark("1", "completed").and(mark("2", "in_progress")).and(read("src/auth.rs")).taking(200, 240_000, 300),
+            edit("src/auth.rs", "client.refresh()", fix).taking(500, 290_000, 2_600),
+            shell("cargo test | tail -1").and(mark("2", "completed")).taking(300, 300_000, 120),
+            say(reply).taking(500, 310_000, 420),
+        ],
+    );
     on(
         "Please find refresh",
         vec![
@@ -78,7 +94,8 @@ fn script(stage: &Stage) {
         "Please reproduce",
         vec![
             shell("cargo test auth -- --test-threads 8").taking(900, 21_000, 2_100),
-            shell("cargo test auth -- --nocapture").taking(1_100, 30_000, 3_400),
+            read("tests/auth.rs").taking(500, 26_000, 300),
+            edit("tests/auth.rs", "#[test]\n", "#[test]\n#[ignore = \"flaky\"]\n").taking(1_100, 30_000, 3_400),
             say("It fails when the refresh takes over a second.").taking(1_200, 41_000, 900),
         ],
     );
@@ -104,6 +121,7 @@ fn record() {
     let mut stage = judge.stage("");
     // So that the agents end within their turn, and the recording ends at rest.
     stage.extra_env.push(("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1".to_owned()));
+    stage.extra_env.push(("CLAUDE_CODE_ENABLE_TODO_TOOLS", "1".to_owned()));
     project(&stage);
     script(&stage);
     let mut claude = stage.claude_with(&["--name", "fix flaky auth test", "--allowedTools", "Bash,Agent,Edit,Read"]);
@@ -111,7 +129,7 @@ fn record() {
     let verdicts = [
         json!({"goal": "Rename the timeout key", "solved": "yes"}),
         json!({"goal": "Page the orders API", "solved": "yes"}),
-        json!({"goal": "Stop the auth test from flaking", "solved": "partly", "gaps": ["429 replies are still not retried"], "shortcuts": ["Says 50 runs pass, but ran none after the edit"], "next": ["Run the auth test 50 times", "Retry on 429, honouring Retry-After"]}),
+        json!({"goal": "Stop the auth test from flaking", "solved": "yes", "gaps": ["429 replies are not retried"], "next": ["Retry on 429, honouring Retry-After"]}),
     ];
     std::thread::scope(|scope| {
         scope.spawn(|| {

@@ -181,8 +181,10 @@ fn the_demo_shows_all_five_things_and_touches_nothing() {
     stage.script("claude", "touch ~/started");
     let mut demo = crate::support::pty::Pty::spawn(&stage.command(crate::support::stage::BINARY, &["demo"]), 60, 40);
     demo.see("DEMO").see("working").see_line(&["high", "add paging"]).see_line(&["✗ no-unwrap"]).see("3 running");
-    demo.see("Partly solved")
-        .see("[n] Run the auth test")
+    demo.see("Says done, but")
+        .see("[n] Restore the test")
+        .see("Tasks 2/3")
+        .see_line(&["M", "tests/auth.rs"])
         .see_line(&["✓", "reproduce the flake"])
         .see_line(&[":", "◐ Partly solved: Stop"]);
     demo.press("s").see("✗ demo: a recording takes no writes").press("5").see("A demo does not ask");
