@@ -62,7 +62,7 @@ fn log_entries_land_on_the_right_turn_among_identical_prompts() {
         }
         stage.wait_for_turns(turn);
     }
-    panel.see_line(&[" 3 medium", "the same words"]);
+    panel.see_line(&[" 3 the same words", "medium"]);
     let started: Vec<_> =
         stage.log("turn").into_iter().filter(|entry| entry["payload"]["event"] == "started").collect();
     let turns = stage.json(&["report", &claude.id])["turns"].clone();
@@ -83,7 +83,7 @@ fn an_empty_folder_teaches_and_each_new_session_is_followed() {
     panel.see("No sessions in this folder yet");
     let mut first = stage.claude();
     first.pty.enter("in the first");
-    panel.see_line(&["medium", "in the first"]).see("Run `claude-mods-tui install`").press("s").see("✗ no bridge");
+    panel.see_line(&["medium", "in the first"]).see("run `claude-mods-tui install`").press("s").see("✗ no bridge");
     let mut second = stage.claude();
     second.pty.enter("in the second");
     panel.see_line(&["medium", "in the second"]).see_no("in the first");
@@ -142,8 +142,8 @@ fn a_large_session_ends_up_whole() {
     let path = stage.write("big.jsonl", &lines);
     stage
         .panel(&["--follow", path.to_str().unwrap()])
-        .see_line(&["4000 –", "prompt 4000"])
+        .see("4000 prompt 4000")
         .see_no("reading")
         .press("g")
-        .see("▌   1 –");
+        .see("▌   1 prompt 1 ");
 }

@@ -73,7 +73,7 @@ fn the_panel_ends_when_its_terminal_goes_even_without_a_hangup_signal() {
 fn the_mouse_selects_and_opens_and_can_be_given_back_and_copy_goes_through_the_terminal() {
     let stage = Stage::bare();
     let mut panel = panel(&stage);
-    panel.click("max").see("▌ 1 max").click("max").see("❯ first turn").press("y").see("copied 10 characters");
+    panel.click("max").see("▌ 1 first turn").click("max").see("❯ first turn").press("y").see("copied 10 characters");
     assert!(panel.output().contains("\x1b]52;c;dGhlIGFuc3dlcg=="));
     panel.press("\x0f").see("mouse off");
     assert_eq!(panel.inspect(vt100::Screen::mouse_protocol_mode), vt100::MouseProtocolMode::None);
@@ -86,7 +86,14 @@ fn the_config_is_read_anew_and_no_color_means_none() {
     let is_coloured = |panel: &Pty| panel.output().contains("38;");
     let mut coloured = panel(&stage);
     stage.configure("[ui]\ntheme = \"nord\"\nmuose = false\n[keys]\nquit = \"Q\"\nsend = \"W\"\n");
-    coloured.see("config.toml:3").see("`mouse`?").see("W send").press("Q");
+    coloured
+        .see("config.toml:3")
+        .see("`mouse`?")
+        .see("Q quit")
+        .press("W")
+        .see("this session is not running")
+        .pause()
+        .press("Q");
     assert!(coloured.exit_code() == 0 && coloured.output().contains("48;2;46;52;64"));
     stage.extra_env.push(("NO_COLOR", "1".to_owned()));
     assert!(is_coloured(&coloured) && !is_coloured(&panel(&stage)));

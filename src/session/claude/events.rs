@@ -21,6 +21,9 @@ const SYNTHETIC: &str = "<synthetic>";
 /// How the id begins of the call that the bridge makes up after a rule has cut a response.
 const CUT_CALL: &str = "toolu_rulecut_";
 
+/// And of the one that lets a message into a paused loop. The model never made it.
+const PAUSE_CALL: &str = "toolu_paused_";
+
 type Emit<'e> = &'e mut dyn FnMut(Kind<'_>);
 
 /// Gives out the events of the line at offset `at`. False when some of the line had to be skipped.
@@ -117,6 +120,7 @@ fn response(record: &Record<'_>, emit: Emit<'_>) {
             "text" => emit(Kind::Reply(block.text.text())),
             "thinking" => emit(Kind::Thinking(block)),
             "tool_use" if block.id.text().starts_with(CUT_CALL) => emit(Kind::Cut(block.id.text())),
+            "tool_use" if block.id.text().starts_with(PAUSE_CALL) => {}
             "tool_use" => emit(Kind::CallStarted(CallStarted {
                 id: block.id.text(),
                 tool: block.name.text(),
@@ -177,11 +181,12 @@ fn results(record: &Record<'_>, emit: Emit<'_>) {
         return;
     }
     for block in record.blocks().iter().filter(|block| block.is("tool_result")) {
-        if block.tool_use_id.text().starts_with(CUT_CALL) {
+        let id = block.tool_use_id.text();
+        if id.starts_with(CUT_CALL) || id.starts_with(PAUSE_CALL) {
             continue;
         }
         emit(Kind::CallEnded(CallEnded {
-            id: block.tool_use_id.text(),
+            id,
             failed: block.is_error.is_set(),
             ends_turn: record.ends_an_interrupted_call(),
             result: &ToolResult { block, record },
