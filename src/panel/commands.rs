@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::holding;
 use super::state::awaited::Awaited;
 use super::state::broadcast;
 use super::state::composer::{Errand, Recipient};
@@ -57,8 +58,8 @@ pub fn run(verb: Verb, aim: &Aim<'_>, shared: &Shared, steps_shown: bool) -> Opt
         Verb::TooHigh => mark_effort(Direction::TooHigh, aim, shared),
         Verb::TooLow => mark_effort(Direction::TooLow, aim, shared),
         Verb::Compact => compact_menu(shared),
-        Verb::Pause => super::holding::pause(aim.agent, shared),
-        Verb::Limits => super::holding::limits_menu(shared),
+        Verb::Pause => holding::pause(aim.agent, shared),
+        Verb::Limits => holding::limits_menu(shared),
         Verb::Mods => mods_menu(shared),
         Verb::Rate => Ok(Request::errand(Errand::Rate)),
         Verb::ReloadRules => Ok(Request::Write(Action::ReloadRules)),

@@ -155,7 +155,7 @@ impl Limits {
         let reply = self.set(name, value);
         ask.say(reply.note.as_deref().unwrap_or_default());
         let write =
-            Write { id: format!("command-{}", out.ticket()), session_id: None, action: Action::Limit { name, value } };
+            out.own_write("command", Action::Limit { name, value });
         out.reply(world, &write, reply);
     }
 

@@ -7,7 +7,7 @@ use super::{Signal, World};
 use crate::api::log::{Entry, NoticeEntry, Payload, Source, SteerEntry};
 use crate::api::question::Query;
 use crate::api::reply::Reply;
-use crate::api::socket::protocol::Write;
+use crate::api::socket::protocol::{Action, Write};
 use crate::companion::bridge::protocol::{Answer, HostCall, Push, Ticket};
 use crate::decision::Endpoint;
 use crate::sys::clock::Millis;
@@ -58,13 +58,15 @@ pub enum Effect {
     Check(Ticket, crate::rules::Check),
 }
 
+pub struct Submission { pub call: Ticket, pub text: String, pub source: Source, }
+
 #[derive(Default)]
 pub struct Out {
     effects: Vec<Effect>,
     last_ticket: Ticket,
 
     /// Prompts that mods have submitted, for the world to expect.
-    pub submitted: Vec<(String, Source)>,
+    pub submitted: Vec<Submission>,
     pub signals: VecDeque<Signal>,
     pub purse: Purse,
     /// For the result that is being delivered. If no mod logs it, the core does.
@@ -174,11 +176,17 @@ impl Out {
     }
 
     pub fn submit(&mut self, key: Option<&str>, text: &str, source: Source, now: bool) -> Ticket {
-        self.submitted.push((text.to_owned(), source));
-        self.call(key, HostCall::Submit { text: text.to_owned(), now })
+        let call = self.call(key, HostCall::Submit { text: text.to_owned(), now });
+self.submitted.push(Submission { call, text: text.to_owned(), source });
+call
     }
 
-    /// Answers a write, and logs it with its outcome.
+    /// What the person did inside Claude Code, as a write to log it under. `origin` begins its id.
+pub fn own_write(&mut self, origin: &str, action: Action) -> Write {
+Write { id: format!("{origin}-{}", self.ticket()), session_id: None, action }
+}
+
+/// Answers a write, and logs it with its outcome.
     pub fn reply(&mut self, world: &World, write: &Write, reply: Reply) {
         let (action, words) = write.action.describe();
         let logged = Reply { note: reply.note.as_deref().map(text::loggable), ..reply };

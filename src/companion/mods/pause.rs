@@ -9,9 +9,9 @@ use super::held::HeldSteps;
 use super::{Event, Memory, Mod, Out, World};
 use crate::api::log::HoldCause;
 use crate::api::reply::Reply;
-use crate::api::socket::protocol::{Action, Live, Write};
+use crate::api::socket::protocol::{Action, Live};
 use crate::companion::bridge::hook::Hook;
-use crate::companion::bridge::protocol::{AgentId, Command, EndReason, HostEvent, Surfaces, TurnId};
+use crate::companion::bridge::protocol::{AgentId, Command, EndReason, HostEvent, Surfaces};
 use crate::sys::text::{excerpt, format};
 
 const NAME: &str = "pause";
@@ -21,8 +21,7 @@ const REASON: &str = "paused by you";
 pub struct Pause {
     paused: Paused,
     held: HeldSteps,
-    /// The turn that a write has interrupted. Any other that is aborted was ended by Esc.
-    interrupted: Option<TurnId>,
+    
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -67,11 +66,11 @@ impl Mod for Pause {
                     out.reply(world, write, reply);
                 }
             }
-            Event::Host(HostEvent::TurnEnded { turn_id, agent_id, reason, .. }) => {
+            Event::Host(HostEvent::TurnEnded { agent_id, reason, .. }) => {
                 self.held.release(|whose, _| whose == agent_id, world, out);
                 if let Some(id) = agent_id {
                     self.paused.agents.remove(id);
-                } else if *reason == EndReason::Aborted && self.interrupted.as_ref() != Some(turn_id) {
+                } else if *reason == EndReason::Aborted && !world.is_interrupted() {
                     self.escape(world, out);
                 }
             }
@@ -115,7 +114,7 @@ impl Pause {
         };
         if let Some(reply) = self.steer(&action, world) {
             ask.say(reply.note.as_deref().unwrap_or_default());
-            let write = Write { id: format!("command-{}", out.ticket()), session_id: None, action };
+            let write = out.own_write("command", action);
             out.reply(world, &write, reply);
         }
     }
@@ -134,10 +133,7 @@ impl Pause {
                 Some(Reply::noted("The session goes on"))
             }
             Action::Unpause { agent_id: Some(id) } => Some(self.unpause_agent(&id.as_str().into(), world)),
-            Action::Interrupt { .. } => {
-                self.interrupted = world.running_turn().map(|turn| turn.id.clone());
-                None
-            }
+            
             _ => None,
         }
     }
@@ -162,13 +158,14 @@ impl Pause {
         Reply::noted(format!("The {} {outcome}", world.roster.name_of(id)))
     }
 
-    fn escape(&mut self, world: &World, out: &mut Out) {
+    /// A turn that is aborted, and not by a write, was ended by Esc.
+fn escape(&mut self, world: &World, out: &mut Out) {
         if self.paused.is_empty() {
             return;
         }
         self.paused = Paused::default();
         let write =
-            Write { id: format!("esc-{}", out.ticket()), session_id: None, action: Action::Unpause { agent_id: None } };
+            out.own_write("esc", Action::Unpause { agent_id: None });
         out.reply(world, &write, Reply::noted("Esc ended the pause"));
         out.tell("Esc ended the pause.");
     }

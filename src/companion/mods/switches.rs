@@ -55,7 +55,7 @@ impl Switches {
             return ask.say(&format!("{} Use /{} on or off.", state(switch, world), switch.about().command));
         };
         let action = Action::Switch { name: switch, enabled: position == Position::On };
-        let write = Write { id: format!("command-{}", out.ticket()), session_id: None, action };
+        let write = out.own_write("command", action);
         self.save(&write, Some(ask.hold(5 * SECOND)), out);
     }
 

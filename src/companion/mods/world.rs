@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use super::roster::Roster;
 use crate::api::log::Source;
 use crate::api::socket::protocol::Gauges;
-use crate::companion::bridge::protocol::{HostEvent, Origin, StepRequest, TurnId};
+use crate::companion::bridge::protocol::{CallResult, HostEvent, Origin, StepRequest, Ticket, TurnId};
 use crate::sys::clock::{MINUTE, Millis};
 use crate::sys::config::Config;
 use crate::sys::prices::{Prices, short_name};
 use crate::sys::process::ProcessId;
-use crate::sys::text::format;
+use crate::sys::text::{self, format};
 
 /// The first version seen to let a plugin's prompt enter a running turn, and a fork name its effort.
 const RECENT: [u32; 3] = [2, 1, 358];
@@ -70,6 +70,8 @@ pub struct Turn {
     pub source: Source,
     pub text: String,
     pub running: bool,
+    /// A write has asked to interrupt it. It may still end by itself first.
+    pub is_interrupted: bool,
 }
 
 /// What the last main response left in the prompt cache.
@@ -85,6 +87,8 @@ struct Cached {
 struct Expected {
     text: String,
     source: Source,
+    /// The call with which a mod submitted it.
+    call: Option<Ticket>,
     /// It may yet begin one.
     waiting: bool,
 }
@@ -94,12 +98,34 @@ impl World {
         self.turn.as_ref().filter(|turn| turn.running)
     }
 
+    /// The turn that an interrupt means. Without a prompt id, that is whichever runs.
+    pub fn turn_to_interrupt(&self, prompt_id: Option<&str>) -> Result<&Turn, &'static str> {
+        let turn = self.running_turn().ok_or("no turn is running")?;
+        if prompt_id.is_some() && prompt_id != turn.prompt_id.as_deref() {
+            return Err("that turn has ended, and another is running");
+        }
+        Ok(turn)
+    }
+
+    pub fn note_interrupt(&mut self, prompt_id: Option<&str>) {
+        if self.turn_to_interrupt(prompt_id).is_ok()
+            && let Some(turn) = &mut self.turn
+        {
+            turn.is_interrupted = true;
+        }
+    }
+
+    /// Whether a write has asked to interrupt the running turn, or the last.
+    pub fn is_interrupted(&self) -> bool {
+        self.turn.as_ref().is_some_and(|turn| turn.is_interrupted)
+    }
+
     pub fn prompt_id(&self) -> Option<String> {
         self.turn.as_ref()?.prompt_id.clone()
     }
 
     pub fn is_at_least(&self, version: [u32; 3]) -> bool {
-        crate::sys::text::version_is_at_least(&self.claude_version, version)
+        text::version_is_at_least(&self.claude_version, version)
     }
 
     pub fn is_recent(&self) -> bool {
@@ -107,7 +133,7 @@ impl World {
     }
 
     pub fn can_send_now(&self) -> bool {
-        self.is_at_least(RECENT)
+        self.is_recent()
     }
 
     pub fn has_waiting_prompt(&self) -> bool {
@@ -168,7 +194,7 @@ impl World {
 
     /// Whether a fork can run at a low effort and still read the cache.
     pub fn cheap_fork(&self) -> bool {
-        self.is_at_least(RECENT) && self.cache_risk().is_none()
+        self.is_recent() && self.cache_risk().is_none()
     }
 
     pub fn cache_is_cold(&self) -> bool {
@@ -190,12 +216,9 @@ impl World {
         self.spent = 0.0;
     }
 
-    pub fn expect(&mut self, text: &str, source: Source) {
-        self.expected.push_back(Expected {
-            text: crate::sys::text::head(text.trim(), 1_000).to_owned(),
-            source,
-            waiting: true,
-        });
+    pub fn expect(&mut self, text: &str, source: Source, call: Option<Ticket>) {
+        let text = text::head(text.trim(), 1_000).to_owned();
+        self.expected.push_back(Expected { text, source, call, waiting: true });
         // Some never begin a turn: they enter a running one, or are taken back.
         if self.expected.len() > 16 {
             self.expected.pop_front();
@@ -217,6 +240,7 @@ impl World {
                     source: Source::Other,
                     text: String::new(),
                     running: true,
+                    is_interrupted: false,
                 };
                 self.turn = turn_id.clone().map(turn);
             }
@@ -226,7 +250,10 @@ impl World {
                     Origin::TaskNotification => Source::Notification,
                     Origin::Other => Source::Other,
                 };
-                self.expect(text, source);
+                self.expect(text, source, None);
+            }
+            HostEvent::Done { ticket, result: CallResult::Failed { .. } } => {
+                self.expected.retain(|expected| expected.call != Some(*ticket));
             }
             HostEvent::Prompt { prompt_id, text } => {
                 self.is_managed = false;
@@ -240,7 +267,14 @@ impl World {
                 let prompt_id =
                     prompt_id.clone().or(announced).or(row_id.as_ref().map(|row| format!("{PROMPT_ROW}{row}")));
                 let source = self.take_expected(text);
-                self.turn = Some(Turn { id: turn_id.clone(), prompt_id, source, text: text.clone(), running: true });
+                self.turn = Some(Turn {
+                    id: turn_id.clone(),
+                    prompt_id,
+                    source,
+                    text: text.clone(),
+                    running: true,
+                    is_interrupted: false,
+                });
             }
             HostEvent::TurnEnded { turn_id, .. } => {
                 if let Some(turn) = &mut self.turn

@@ -75,9 +75,7 @@ impl App {
 
     fn save_draft(&self) -> Attempt {
         let form = self.shared.rule_form.as_ref().ok_or("no rule is being drafted")?;
-        if self.shared.read_only || self.shared.is_demo {
-            self.shared.may_write()?;
-        }
+        self.shared.may_keep()?;
         let draft = form.draft();
         draft.check()?;
         Ok(Request::Effect(Effect::SaveRule(draft, form.project.clone())))

@@ -178,7 +178,7 @@ impl Typing {
                 }
             }
             (_, Sense::Control) => Stage::Fresh,
-            _ if !self.held.is_empty() || self.ends_common_beginning(stroke) => Stage::Text,
+            _ if !self.held.is_empty() || self.ends_common_beginning(stroke) || self.begins_reference(stroke) => Stage::Text,
             (Stage::Fresh, Sense::Stray) if stroke.character.is_none() => Stage::Fresh,
             (_, Sense::Stray) => Stage::Text,
             (_, Sense::Enter) => self.stage_after_enter(stroke.holder),
@@ -209,7 +209,12 @@ impl Typing {
         ends_word && BEGINNINGS.split(',').any(|beginning| beginning == self.typed)
     }
 
-    fn enter(&mut self, stage: Stage) {
+    /// Such as `#12` for an issue.
+fn begins_reference(&self, stroke: Stroke) -> bool {
+self.typed == "#" && stroke.character.is_some_and(|c| c.is_ascii_digit())
+}
+
+fn enter(&mut self, stage: Stage) {
         self.stage = stage;
         match stage {
             Stage::Fresh => self.typed.clear(),

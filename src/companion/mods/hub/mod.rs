@@ -10,7 +10,6 @@ use self::roster::Roster;
 use super::{Event, Memory, Mod, Out, World};
 use crate::api::socket::steering::RunningAgent;
 use crate::companion::bridge::hook::Hook;
-
 use crate::api::reply::{Reply, Status};
 use crate::api::socket::protocol::{Action, Live, Write};
 use crate::companion::bridge::hold::Hold;
@@ -32,8 +31,7 @@ pub struct Hub {
     /// Commands that wait for the list of agents.
     commands: HashMap<Ticket, (Words, Hold<CommandAnswer>)>,
 
-    /// The latest turn was interrupted from here.
-    has_interrupted: bool,
+    
 }
 
 struct Pending {
@@ -76,9 +74,9 @@ impl Mod for Hub {
                 };
                 self.roster.set_status(id, status);
             }
-            Event::Host(HostEvent::TurnStarted { .. }) => self.has_interrupted = false,
+            
             // Unlike Esc, an interrupt by a plugin leaves a command running, and its end would start a turn.
-            Event::Host(HostEvent::ToolDone { left_running: Some(task), .. }) if self.has_interrupted => {
+            Event::Host(HostEvent::ToolDone { left_running: Some(task), .. }) if world.is_interrupted() => {
                 out.call(None, HostCall::StopAgent { agent_id: task.clone() });
                 tell_of_stop(task, None, out);
             }
@@ -118,7 +116,8 @@ impl Hub {
         out: &mut Out,
     ) {
         let action = Action::Send { agent_id: Some(agent_id.to_string()), text: text.to_owned(), now: false };
-        self.steer(&Write { id: format!("hub-{}", out.ticket()), session_id: None, action }, command, world, out);
+        let write = out.own_write("hub", action);
+self.steer(&write, command, world, out);
     }
 
     fn steer(&mut self, write: &Write, command: Option<Hold<CommandAnswer>>, world: &World, out: &mut Out) {
@@ -131,14 +130,10 @@ impl Hub {
             }
 
             Action::Stop { agent_id } => Ok(out.call(key, HostCall::StopAgent { agent_id: agent_id.as_str().into() })),
-            Action::Interrupt { prompt_id } => match world.running_turn() {
-                Some(turn) if prompt_id.is_none() || *prompt_id == turn.prompt_id => {
-                    self.has_interrupted = true;
-                    Ok(out.call(key, HostCall::Abort { turn_id: turn.id.clone() }))
-                }
-                Some(_) => Err("that turn has ended, and another is running"),
-                None => Err("no turn is running"),
-            },
+            Action::Interrupt { prompt_id } => match world.turn_to_interrupt(prompt_id.as_deref()) {
+Ok(turn) => Ok(out.call(key, HostCall::Abort { turn_id: turn.id.clone() })),
+Err(cause) => Err(cause),
+},
             _ => return,
         };
         match ticket {

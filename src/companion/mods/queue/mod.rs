@@ -27,8 +27,7 @@ pub struct Queue {
     submitted: Vec<Submitted>,
     /// The timer until which nothing is sent, unless a turn begins.
     awaiting_turn: Option<Ticket>,
-    /// The running turn was interrupted by a write. What is sent after that is meant to follow the interrupt.
-    is_interrupted: bool,
+    
     /// The line came from the companion before this one, so the session's file has nothing to add.
     is_inherited: bool,
     /// What the session's file holds.
@@ -92,7 +91,7 @@ impl Queue {
             Action::MoveQueued { queued, to } => self.line.move_to(queued, *to),
             Action::CancelQueued { queued } => self.cancel(queued, world, out),
             Action::ReleaseQueue => self.release(),
-            Action::Interrupt { prompt_id } => return self.hear_interrupt(prompt_id, world, out),
+            Action::Interrupt { prompt_id } => return self.hear_interrupt(prompt_id.as_deref(), world, out),
             _ => return,
         };
         out.reply(world, write, outcome.map_or_else(Reply::failed, |()| Reply::ACCEPTED));
@@ -138,9 +137,8 @@ impl Queue {
     }
 
     /// The hub carries the interrupt out. The hold begins here, since the turn may end by itself first.
-    fn hear_interrupt(&mut self, prompt_id: &Option<String>, world: &World, out: &mut Out) {
-        if world.running_turn().is_some_and(|turn| prompt_id.is_none() || *prompt_id == turn.prompt_id) {
-            self.is_interrupted = true;
+    fn hear_interrupt(&mut self, prompt_id: Option<&str>, world: &World, out: &mut Out) {
+        if world.turn_to_interrupt(prompt_id).is_ok() {
             self.hold(Held::Interrupted, out);
         }
     }
@@ -216,7 +214,6 @@ impl Queue {
 
     fn turn_started(&mut self, world: &World, out: &mut Out) {
         self.awaiting_turn = None;
-        self.is_interrupted = false;
         let source = world.turn.as_ref().map(|turn| turn.source);
         if let Some(place) = self.submitted.iter().position(|it| !it.now && Some(it.prompt.source()) == source) {
             self.entered(place, world, out);
@@ -225,7 +222,8 @@ impl Queue {
 
     fn turn_ended(&mut self, reason: &EndReason, world: &World, out: &mut Out) {
         match reason {
-            _ if self.is_interrupted => {}
+            // What was sent after the interrupt is meant to follow it.
+_ if world.is_interrupted() => {}
             EndReason::Answer => {}
             EndReason::Aborted => self.hold(Held::Interrupted, out),
             EndReason::Other(_) => self.hold(Held::TurnFailed, out),

@@ -244,7 +244,8 @@ impl Supervisor {
         if !self.offer.as_ref().is_some_and(is_ready) {
             return;
         }
-        self.write(&Write { id: format!("band-{}", out.ticket()), session_id: None, action }, world, out);
+        let write = out.own_write("band", action);
+self.write(&write, world, out);
     }
 
     fn write(&mut self, write: &Write, world: &World, out: &mut Out) {
