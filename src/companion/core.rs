@@ -151,11 +151,11 @@ impl Core {
         // A hook that has given up went on unchanged, and no mod may think otherwise.
         let still_waits = batch.asked_until >= Some(self.world.now);
         match hook {
-Some(hook) if last_is_news && still_waits => self.dispatch(&Event::Asked(&hook)),
-// If this answer arrives after all, it must not take the step past a pause or a limit.
-Some(Hook::Clearance(_, ask)) => ask.answer(|answer| answer.ask_again = true),
-_ => {}
-}
+            Some(hook) if last_is_news && still_waits => self.dispatch(&Event::Asked(&hook)),
+            // If this answer arrives after all, it must not take the step past a pause or a limit.
+            Some(Hook::Clearance(_, ask)) => ask.answer(|answer| answer.ask_again = true),
+            _ => {}
+        }
         ticket
     }
 
@@ -200,10 +200,13 @@ _ => {}
         self.writes.insert(write.id.clone(), None);
         if write.session_id.as_ref().is_some_and(|id| *id != self.world.session_id) {
             self.out.reply(&self.world, write, Reply::failed("Claude Code has gone on to another session"));
-        return None; }
-if let Action::Interrupt { prompt_id } = &write.action { self.world.note_interrupt(prompt_id.as_deref()); }
-self.dispatch(&Event::Write(write));
-None
+            return None;
+        }
+        if let Action::Interrupt { prompt_id } = &write.action {
+            self.world.note_interrupt(prompt_id.as_deref());
+        }
+        self.dispatch(&Event::Write(write));
+        None
     }
 
     pub fn refused(&mut self, write: &Write, cause: &str) {
@@ -245,7 +248,8 @@ None
         for it in &mut self.mods {
             it.on(event, &self.world, &mut self.out);
         }
-        for submission in self.out.submitted.drain(..) { self.world.expect(&submission.text, submission.source, Some(submission.call));
+        for submission in self.out.submitted.drain(..) {
+            self.world.expect(&submission.text, submission.source, Some(submission.call));
         }
     }
 

@@ -8,6 +8,9 @@ use crate::api::question::{Decided, Unanswered};
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::Write;
 use crate::rules::{Check, Outcome};
+use crate::session::claude::newest::LastTurn;
+use crate::session::model::evidence::Finding;
+use crate::sys::level::Effort;
 use crate::sys::watch::Hint;
 
 #[derive(strum::IntoStaticStr)]
@@ -21,8 +24,8 @@ pub enum Input {
     Ask(HostEvent, oneshot::Sender<Answer>),
     Timer(Ticket),
     Fetched(Ticket, Result<Decided, Unanswered>),
-    Sent(Ticket, crate::sys::level::Effort),
-    Found(Ticket, Vec<crate::session::model::evidence::Finding>),
+    Sent(Ticket, Effort),
+    Found(Ticket, Vec<Finding>),
     PromptFound {
         stand_in: String,
         prompt_id: Option<String>,
@@ -31,7 +34,7 @@ pub enum Input {
     /// What a session had cost before this companion.
     Spent(String, f64),
     /// How a session's last turn before this companion ended.
-    LastTurn(String, Option<crate::session::claude::newest::LastTurn>),
+    LastTurn(String, Option<LastTurn>),
     Costs {
         session_id: String,
         ticket: Ticket,

@@ -13,6 +13,7 @@ use super::mods::eval::{NO_BUN, OUTPUT_LIMIT};
 use super::mods::kernel_wire::{Order, Report};
 use crate::sys::group::Group;
 use crate::sys::paths::{Paths, write_atomically};
+use crate::sys::text;
 
 const SOURCE: &str = include_str!("../../assets/kernel/kernel.ts");
 const LONGEST_MESSAGE: u64 = 32 << 20;
@@ -67,7 +68,7 @@ fn listen(mut output: impl BufRead, mark: &str, report: impl Fn(Report)) {
         if piece == mark.as_bytes() {
             let mut line = Vec::new();
             let _ = output.by_ref().take(LONGEST_MESSAGE).read_until(b'\n', &mut line);
-            let Ok(message) = serde_json::from_str(&crate::sys::text::repaired_json(&line)) else { continue };
+            let Ok(message) = serde_json::from_str(&text::repaired_json(&line)) else { continue };
             if matches!(message, Report::Done { .. }) {
                 room = 4 * OUTPUT_LIMIT + 1;
             }

@@ -33,6 +33,8 @@ use self::runner::Runner;
 
 use crate::api::socket::place;
 
+use crate::companion::bridge::files;
+use crate::companion::bridge::setup;
 use crate::session::claude::managed::Managed;
 use crate::sys::clock;
 use crate::sys::paths::Paths;
@@ -73,7 +75,7 @@ pub async fn run(paths: Paths, bridge_build: &str, replaces: Option<u32>) -> any
     let commands = runner.core.commands();
     let _ = runner.stdout.send(Push::Ready { socket: socket_name, token, pid: std::process::id(), commands });
     runner.take(Input::Changed(Hint::Anything));
-    if bridge_build != crate::companion::bridge::files::build_id() {
+    if bridge_build != files::build_id() {
         update_bridge(paths.clone(), inputs.clone());
     }
 
@@ -131,7 +133,7 @@ fn is_a_commit(hint: &Hint) -> bool {
 /// The old bridge goes on meanwhile, and fails open on whatever this version does not understand.
 fn update_bridge(paths: Paths, inputs: Inputs) {
     std::thread::spawn(move || {
-        let outcome = match crate::companion::bridge::setup::update(&paths) {
+        let outcome = match setup::update(&paths) {
             Ok(()) => "it is now updated for your next session".to_owned(),
             Err(error) => format!("run `claude-mods-tui install` ({error:#})"),
         };

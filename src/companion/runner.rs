@@ -20,8 +20,10 @@ use super::mods::{Effect, Event, World};
 use super::rule_files::RuleFiles;
 use super::scribe::Scribe;
 use super::workers::{save, start_matcher, start_printer};
+use crate::api::log::Reader;
 use crate::api::queue::QueueFile;
 use crate::api::reply::Reply;
+use crate::api::socket::place;
 use crate::api::socket::protocol::{Live, Write};
 use crate::decision::system_one;
 use crate::effort::policy;
@@ -31,6 +33,7 @@ use crate::sys::clock::{self, Millis};
 use crate::sys::config::{self, Config, Switch};
 use crate::sys::mentions;
 use crate::sys::paths::Paths;
+use crate::sys::watch::Hint;
 
 /// An answer that comes this soon rides on the reply to its own request, which saves the hook a round trip.
 const SOON: Duration = Duration::from_millis(30);
@@ -77,7 +80,7 @@ impl Runner {
         self.scribe.finish().await;
     }
 
-    fn changed(&mut self, hint: &crate::sys::watch::Hint) {
+    fn changed(&mut self, hint: &Hint) {
         if hint.concerns(&self.paths.log()) {
             self.scribe.look();
             self.rewatch = true;
@@ -105,7 +108,7 @@ impl Runner {
         if !std::mem::take(&mut self.rewatch) {
             return None;
         }
-        let own = [self.paths.config.clone(), self.paths.data.clone(), crate::api::socket::place::folder(&self.paths)];
+        let own = [self.paths.config.clone(), self.paths.data.clone(), place::folder(&self.paths)];
         Some(self.rule_files.folders().cloned().chain(own).collect())
     }
 
@@ -317,7 +320,7 @@ impl Runner {
     }
 
     fn recall_spend(&self) {
-        let mut log = crate::api::log::Reader::new(&self.paths.log());
+        let mut log = Reader::new(&self.paths.log());
         let session_id = self.core.world.session_id.clone();
         let now = self.core.world.now;
         self.in_background(move || {

@@ -22,6 +22,8 @@ use crate::api::question::Decided;
 use crate::api::question::Query;
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{self, Live, Refusal, Write};
+use crate::api::socket::state;
+use crate::sys::text;
 
 const FROM_A_SESSION: &str = "refused: it comes from inside a Claude Code session, and only the person may steer";
 /// Claude Code ends a plugin's request after 30 s.
@@ -54,7 +56,7 @@ pub async fn serve(listener: tokio::net::UnixListener, guard: Arc<Guard>, inputs
         .route("/bridge/answers/{ticket}", post(collect))
         .route("/bridge/part", post(part).layer(DefaultBodyLimit::max(8 << 20)))
         .route(protocol::DECIDE, post(decide))
-        .route(protocol::STATE, crate::api::socket::state::route(live))
+        .route(protocol::STATE, state::route(live))
         .route(protocol::WRITES, post(write))
         .fallback(async || Refused(StatusCode::NOT_FOUND, "no such route".to_owned()))
         .layer(DefaultBodyLimit::max(protocol::BODY_LIMIT))
@@ -82,7 +84,7 @@ async fn admit(
 /// Whatever the content type says, so that a plain `curl -d` works.
 fn parse<T: DeserializeOwned>(body: Body) -> Result<T, Refused> {
     let bytes = body.map_err(|rejection| Refused(rejection.status(), rejection.body_text()))?;
-    serde_json::from_str(&crate::sys::text::repaired_json(&bytes))
+    serde_json::from_str(&text::repaired_json(&bytes))
         .map_err(|error| Refused(StatusCode::BAD_REQUEST, format!("bad request: {error}")))
 }
 

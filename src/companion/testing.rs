@@ -9,7 +9,9 @@ use crate::api::log::Payload;
 use crate::api::question::{Decided, Query};
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::Write;
+use crate::effort::policy;
 use crate::sys::config::{self, Loaded};
+use crate::sys::level::Level;
 
 pub struct Bench {
     pub core: Core,
@@ -47,7 +49,7 @@ impl Bench {
         for effect in effects {
             match &effect {
                 Effect::Rate(ticket, prompt, context) => {
-                    let rating = crate::effort::policy::rate_in_context(prompt, context, self.core.world.cwd.as_ref());
+                    let rating = policy::rate_in_context(prompt, context, self.core.world.cwd.as_ref());
                     self.core.dispatch(&Event::Rated(*ticket, &rating));
                 }
                 Effect::ReadFindings(ticket, _) => self.core.dispatch(&Event::Found(*ticket, &[])),
@@ -67,7 +69,7 @@ impl Bench {
     }
 
     /// The level that a step was answered with.
-    pub fn effort(&self, ask: Ticket) -> Option<crate::sys::level::Level> {
+    pub fn effort(&self, ask: Ticket) -> Option<Level> {
         serde_json::from_value(self.answer(ask).unwrap()["effort"].clone()).unwrap()
     }
 

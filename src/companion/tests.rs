@@ -4,6 +4,8 @@ use super::bridge::protocol::HostCall;
 use super::mods::{Effect, Event};
 use super::testing::Bench;
 use crate::api::reply::{Reply, Status};
+use crate::sys::config::Guarded;
+use crate::sys::level::{Effort, Level};
 
 #[test]
 fn a_repeated_write_makes_one_call_and_gets_the_first_reply() {
@@ -86,7 +88,7 @@ fn an_effort_that_claude_code_lowers_unannounced_is_logged_and_shown_as_sent() {
         Effect::ReadSentEffort(ticket, _) => Some(*ticket),
         _ => None,
     });
-    bench.core.dispatch(&Event::Sent(ticket.unwrap(), &crate::sys::level::Effort::from_word("high")));
+    bench.core.dispatch(&Event::Sent(ticket.unwrap(), &Effort::from_word("high")));
     bench.settle();
     assert_eq!(bench.summaries("effort")[1], "high by pin: pinned for this turn; Claude Code sent high");
 }
@@ -115,7 +117,7 @@ fn a_request_that_no_mod_answers_has_every_field_that_the_first_release_reads() 
 #[test]
 fn the_first_releases_memory_is_read_and_a_part_that_is_not_is_named() {
     let memory = json!({
-    "guarded": crate::sys::config::Guarded::default(),
+    "guarded": Guarded::default(),
     "cache_losers": ["opus-5-6"],
     "effort": {"next_pin": null, "session_pin": "low", "conversation": {"level": null, "may_fall": false}},
     "subagents": {"pinned": {"model": "m", "effort": null}, "by_call": {}, "efforts": {"a1": "high"}},
@@ -124,7 +126,7 @@ fn the_first_releases_memory_is_read_and_a_part_that_is_not_is_named() {
     });
     let bench = Bench::with_memory("2.1.358", "", Some(&memory.to_string()));
     let pins = bench.core.live().pins;
-    assert_eq!((pins.session, pins.agent_model.as_deref()), (Some(crate::sys::level::Level::Low), Some("m")));
+    assert_eq!((pins.session, pins.agent_model.as_deref()), (Some(Level::Low), Some("m")));
     assert_eq!(bench.core.world.cache_losers, ["opus-5-6"]);
     let [notice] = &bench.summaries("notice")[..] else { panic!("one part was unreadable") };
     assert!(notice.contains("`rules`"), "{notice}");

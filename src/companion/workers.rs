@@ -8,9 +8,10 @@ use super::bridge::protocol::{CallResult, Push, Ticket};
 use super::input::{Input, Inputs};
 use crate::rules::Check;
 use crate::rules::worker::Worker;
-use crate::session::SessionReader;
 use crate::session::claude::locate::Found;
 use crate::session::model::evidence::Finding;
+use crate::session::{Outcome, SessionReader};
+use crate::sys::config::Checks;
 use crate::sys::paths::{Paths, write_atomically};
 use std::sync::Arc;
 
@@ -55,12 +56,7 @@ fn write_durably(folder: &Path, files: &[(PathBuf, String)]) -> std::io::Result<
 }
 
 /// The findings of the turns with these prompt ids, once the transcript has the end of the last.
-pub fn findings(
-    paths: &Paths,
-    checks: &crate::sys::config::Checks,
-    session_id: &str,
-    prompt_ids: &[String],
-) -> Vec<Finding> {
+pub fn findings(paths: &Paths, checks: &Checks, session_id: &str, prompt_ids: &[String]) -> Vec<Finding> {
     const PATIENCE: Duration = Duration::from_secs(2);
     const PAUSE: Duration = Duration::from_millis(80);
     let began = Instant::now();
@@ -80,7 +76,7 @@ pub fn findings(
             })
             .unwrap_or_default();
         let last = prompt_ids.last().and_then(|id| session.turn_of_prompt(id));
-        let has_ended = last.is_some_and(|turn| turn.work.outcome != crate::session::Outcome::Running);
+        let has_ended = last.is_some_and(|turn| turn.work.outcome != Outcome::Running);
         if has_ended || began.elapsed() > PATIENCE {
             let turns = prompt_ids.iter().filter_map(|id| session.turn_of_prompt(id));
             let evidence = turns.filter_map(|turn| turn.evidence.as_deref());

@@ -4,12 +4,13 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use crate::api::question::{Answer, Form, Query, Question, words};
+use crate::sys::text;
 
 /// Text that a judge is shown is data. It stands between tags that it cannot itself contain.
 pub fn fenced(name: &str, text: &str) -> String {
     let mut tag = name.to_owned();
     while text.contains(&format!("{tag}>")) {
-        tag = format!("{name}-{:x}", crate::sys::text::fingerprint(&tag) & 0xffff);
+        tag = format!("{name}-{:x}", text::fingerprint(&tag) & 0xffff);
     }
     format!("<{tag}>\n{text}\n</{tag}>")
 }

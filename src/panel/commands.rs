@@ -19,14 +19,12 @@ use crate::session::claude::registry::Status;
 use crate::session::fleet::{Card, Summary};
 use crate::session::model::quote::Quote;
 use crate::session::model::standing;
-use crate::session::{Agent, AgentStatus, Session, Source, Turn};
+use crate::session::{Agent, Session, Source, Turn};
 use crate::sys::config::{Method, Switch};
 use crate::sys::level::Level;
 use crate::sys::text::format;
 
 const LEVEL_KEYS: [char; 5] = ['l', 'm', 'h', 'x', 'M'];
-/// An agent is listed as soon as it is called for, and a permission request can hold it there.
-const NO_ID: &str = "this agent has not started yet";
 
 /// What a pane's selection stands for.
 #[derive(Clone, Default)]
@@ -87,7 +85,7 @@ pub fn run(verb: Verb, aim: &Aim<'_>, shared: &Shared, steps_shown: bool) -> Opt
 
 fn send(aim: &Aim<'_>, shared: &Shared) -> Attempt {
     if aim.agent.is_some_and(|agent| agent.id.is_none()) {
-        return Err(NO_ID.to_owned());
+        return Err(holding::NO_ID.to_owned());
     }
     // What is typed now is meant as the answer. As a prompt it would wait, and run after the turn.
     if aim.agent.is_none()
@@ -102,10 +100,7 @@ fn send(aim: &Aim<'_>, shared: &Shared) -> Attempt {
 fn stop(aim: &Aim<'_>, shared: &Shared) -> Attempt {
     shared.may_write()?;
     if let Some(agent) = aim.agent {
-        if agent.status != AgentStatus::Running {
-            return Err("this agent is not running".to_owned());
-        }
-        let action = Action::Stop { agent_id: agent.id.as_deref().ok_or(NO_ID)?.to_owned() };
+        let action = Action::Stop { agent_id: holding::running_id(agent)? };
         return Ok(Request::Ask(Dialog::confirm("Stop this agent?", &agent.description, "Stop it", action)));
     }
     let live = shared.live().filter(|live| live.working).ok_or("no turn is running")?;

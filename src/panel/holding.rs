@@ -12,15 +12,22 @@ use crate::sys::text::format;
 
 const LIMIT_KEYS: [char; 3] = ['s', 'a', 'n'];
 
+/// An agent is listed as soon as it is called for, and a permission request can hold it there.
+pub const NO_ID: &str = "this agent has not started yet";
+
+/// The id by which an agent can be paused or stopped.
+pub fn running_id(agent: &Agent) -> Result<String, String> {
+    if agent.status != AgentStatus::Running {
+        return Err("this agent is not running".to_owned());
+    }
+    Ok(agent.id.as_deref().ok_or(NO_ID)?.to_owned())
+}
+
 /// Pauses or releases the agent, or else the session.
 pub fn pause(agent: Option<&Agent>, shared: &Shared) -> Attempt {
     shared.may_write()?;
     let live = shared.live().ok_or("not connected yet")?;
-    let agent_id = match agent {
-        Some(agent) if agent.status != AgentStatus::Running => return Err("this agent is not running".to_owned()),
-        Some(agent) => Some(agent.id.as_deref().ok_or("this agent has not started yet")?.to_owned()),
-        None => None,
-    };
+    let agent_id = agent.map(running_id).transpose()?;
     if live.paused && agent.is_some() {
         let all = Action::Unpause { agent_id: None };
         return Ok(Request::Ask(Dialog::confirm("The whole session is paused", "", "Let all of it go on", all)));

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::engine::{Engine, Job, Match, Risk, Triggers};
 use super::{Outcome, RuleSet};
+use crate::sys::process;
 
 /// In processor time, so that a busy machine does not make a sound rule look like a runaway.
 const MATCH_LIMIT: Duration = Duration::from_millis(70);
@@ -145,7 +146,7 @@ impl Worker {
 
 impl Process {
     fn start(set: &Arc<RuleSet>) -> io::Result<Self> {
-        let mut child = Command::new(crate::sys::process::own_binary()?)
+        let mut child = Command::new(process::own_binary()?)
             .arg("matcher")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

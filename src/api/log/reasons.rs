@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::api::question::words;
 use crate::api::question::{Decided, Query};
 use crate::sys::clock::Millis;
+use crate::sys::config::Method;
 use crate::sys::level::Level;
 use crate::sys::provider::Provider;
 use crate::sys::text::{excerpt, loggable, mask};
@@ -220,7 +221,7 @@ pub struct RuleEntry {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CompactEntry {
-    pub method: crate::sys::config::Method,
+    pub method: Method,
     pub automatic: bool,
     /// Estimates.
     pub tokens_before: u64,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::sys::clock::Millis;
 use crate::sys::level::Level;
+use crate::sys::paths;
 use crate::sys::process::ProcessId;
 use crate::sys::provider::Provider;
 use crate::sys::usage::Usage;
@@ -112,6 +113,6 @@ impl RunEntry {
     }
 
     pub fn project(&self) -> &str {
-        crate::sys::paths::project_name(&self.cwd).unwrap_or("/")
+        paths::project_name(&self.cwd).unwrap_or("/")
     }
 }

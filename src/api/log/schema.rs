@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
+use crate::sys::paths;
+
 /// Step N takes a file from version N to N + 1. Released steps never change.
 const MIGRATIONS: [&str; 1] = ["
     CREATE TABLE entries (
@@ -96,7 +98,7 @@ pub fn inode_of(path: &Path) -> Option<u64> {
 
 fn create(path: &Path) -> std::io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
-    crate::sys::paths::create_private_dir(folder)?;
+    paths::create_private_dir(folder)?;
     // Every companion notices a removal at the same moment. Not every file system can lock a folder.
     let turnstile = std::fs::File::open(folder)?;
     let _ = turnstile.lock();
@@ -108,7 +110,7 @@ fn create(path: &Path) -> std::io::Result<()> {
         let _ = std::fs::remove_file(path.with_extension(ending));
     }
     // SQLite gives its side files the main file's mode.
-    crate::sys::paths::create_private_file(path).map(drop)
+    paths::create_private_file(path).map(drop)
 }
 
 pub fn open_to_write(path: &Path) -> Result<Connection, Cause> {

@@ -4,6 +4,9 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::*;
+use crate::sys::clock;
+use crate::sys::paths;
+use crate::sys::text;
 
 fn entry(session: &str, payload: Payload) -> Entry {
     Entry { id: 0, time: 5, session_id: Some(session.into()), prompt_id: None, agent_id: None, payload }
@@ -117,7 +120,7 @@ fn twenty_writers_and_five_readers_lose_nothing_under_kill_9() {
     children.iter_mut().for_each(|child| _ = stop(child));
 
     let said = std::fs::read_to_string(said).unwrap();
-    assert_eq!(said.split_once("panicked").map(|(_, rest)| crate::sys::text::head(rest, 400)), None);
+    assert_eq!(said.split_once("panicked").map(|(_, rest)| text::head(rest, 400)), None);
     let stored: std::collections::HashSet<String> =
         Reader::new(&path).newest(Filter::default(), u32::MAX).unwrap().iter().map(|it| it.payload.summary()).collect();
     let acknowledged: Vec<&str> =
@@ -136,9 +139,8 @@ fn twenty_writers_and_five_readers_lose_nothing_under_kill_9() {
 /// Each release adds its database to `tests/fixtures`, and none is ever changed.
 #[test]
 fn every_released_database_opens_whole_and_takes_more() {
-    let fixtures: Vec<_> = crate::sys::paths::children("tests/fixtures".as_ref())
-        .filter(|path| path.extension().unwrap() == "db")
-        .collect();
+    let fixtures: Vec<_> =
+        paths::children("tests/fixtures".as_ref()).filter(|path| path.extension().unwrap() == "db").collect();
     assert!(!fixtures.is_empty());
     for fixture in fixtures {
         let folder = tempfile::tempdir().unwrap();
@@ -153,7 +155,7 @@ fn every_released_database_opens_whole_and_takes_more() {
             assert!(!matches!(entry.payload, Payload::Unknown { .. }), "{line}");
             let payload: Value = serde_json::from_str(&entry.payload.json().unwrap()).unwrap();
             let now = serde_json::json!({
-                "id": entry.id, "time": crate::sys::clock::timestamp(entry.time), "session_id": entry.session_id, "prompt_id": entry.prompt_id,
+                "id": entry.id, "time": clock::timestamp(entry.time), "session_id": entry.session_id, "prompt_id": entry.prompt_id,
                 "agent_id": entry.agent_id, "kind": entry.payload.kind(), "payload": payload,
             });
             assert!(holds(&now, &then), "{now}\nlost something of\n{then}");

@@ -6,6 +6,7 @@ use rusqlite::{Connection, TransactionBehavior, params};
 
 use super::Entry;
 use super::schema::{self, Cause, Error};
+use crate::sys::clock::Millis;
 
 pub struct Writer {
     path: PathBuf,
@@ -35,12 +36,7 @@ impl Writer {
     }
 
     /// Removes the entries before a time, but none of a running session. Returns how many there are.
-    pub fn prune(
-        &mut self,
-        before: crate::sys::clock::Millis,
-        running: &[String],
-        dry_run: bool,
-    ) -> Result<usize, Error> {
+    pub fn prune(&mut self, before: Millis, running: &[String], dry_run: bool) -> Result<usize, Error> {
         let mut prune = || {
             let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let query = "DELETE FROM entries WHERE time <= ? AND coalesce(session_id, '') NOT IN (SELECT value FROM json_each(?))";

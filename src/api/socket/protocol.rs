@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::api::log::{NotedFinding, VerdictEntry};
+use crate::api::log::{EffortMark, NotedFinding, VerdictEntry};
 
 use super::steering::{Asking, Inquiry, NewAgent, RunningAgent};
 use crate::api::queue::{Held, Queued};
 
 use crate::sys::clock::Millis;
-use crate::sys::config::{Limit, Limits, Switch};
+use crate::sys::config::{Limit, Limits, Method, Switch};
 use crate::sys::level::Level;
 
 pub const STATE: &str = "/v1/state";
@@ -91,7 +91,7 @@ pub enum Action {
     MarkEffort {
         prompt_id: String,
         #[serde(flatten)]
-        mark: crate::api::log::EffortMark,
+        mark: EffortMark,
     },
     /// For agents that start from now on.
     AgentModel {
@@ -122,7 +122,7 @@ pub enum Action {
         reason: Option<String>,
     },
     Compact {
-        method: crate::sys::config::Method,
+        method: Method,
         focus: Option<String>,
     },
     /// Stops the running cell, if there is one, and empties the eval kernel.

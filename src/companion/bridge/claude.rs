@@ -7,8 +7,9 @@ use anyhow::{Context, anyhow, ensure};
 use serde::Deserialize;
 
 use super::files::NAME;
+use crate::sys::process;
 use crate::sys::provider::Provider;
-use crate::sys::text::excerpt;
+use crate::sys::text::{self, excerpt};
 
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(20);
 pub const OLDEST: [u32; 3] = [2, 1, 288];
@@ -37,7 +38,8 @@ pub fn run<S: AsRef<OsStr>>(args: &[S]) -> anyhow::Result<String> {
         .stderr(Stdio::piped())
         .spawn()
         .context(Provider::Claude.missing())?;
-    let (pid, (sender, ended)) = (crate::sys::process::raw_pid(child.id()), std::sync::mpsc::channel());
+    let pid = process::raw_pid(child.id());
+    let (sender, ended) = std::sync::mpsc::channel();
     std::thread::spawn(move || sender.send(child.wait_with_output()));
     let output = ended.recv_timeout(PATIENCE).map_err(|_| {
         let _ = pid.map(|pid| rustix::process::kill_process(pid, rustix::process::Signal::KILL));
@@ -59,7 +61,7 @@ pub fn supported_version() -> anyhow::Result<String> {
     let version = run(&["--version"])?.split_whitespace().next().unwrap_or_default().to_owned();
     let oldest = OLDEST.map(|part| part.to_string()).join(".");
     ensure!(
-        crate::sys::text::version_is_at_least(&version, OLDEST),
+        text::version_is_at_least(&version, OLDEST),
         "Claude Code {version} is older than {oldest}; run `claude update`"
     );
     Ok(version)

@@ -6,6 +6,7 @@ use anyhow::Context;
 use serde_json::json;
 
 use crate::sys::paths::{Paths, write_atomically};
+use crate::sys::text;
 
 /// Claude Code reserves plugin names that begin with `claude-`.
 pub const NAME: &str = "mods-tui";
@@ -52,7 +53,7 @@ pub fn build_id() -> String {
 
 /// The plugins that a version of Claude Code can load.
 pub fn names_for(version: &str) -> &'static [&'static str] {
-    if crate::sys::text::version_is_at_least(version, EVAL_FROM) { &[NAME, EVAL_NAME] } else { &[NAME] }
+    if text::version_is_at_least(version, EVAL_FROM) { &[NAME, EVAL_NAME] } else { &[NAME] }
 }
 
 pub struct Plugin {

@@ -6,6 +6,7 @@ use ts_rs::{Config, TS, TypeVisitor};
 
 use super::hook::Answers;
 use super::protocol::{Batch, Push, Response};
+use crate::api::socket::protocol::Refusal;
 
 struct Declarations(Config, BTreeMap<String, String>);
 
@@ -33,7 +34,7 @@ fn protocol_ts_is_current() {
     let answers = declarations.1.get_mut("Answers").unwrap();
     let field = regex_lite::Regex::new(r"\w+:").unwrap();
     *answers = field.replace_all(answers, |name: &regex_lite::Captures<'_>| snake_case(&name[0])).into_owned();
-    declarations.visit::<crate::api::socket::protocol::Refusal>();
+    declarations.visit::<Refusal>();
     let answer_to =
         "type AnswerTo<E extends HostEvent> = E[\"type\"] extends keyof Answers ? Answers[E[\"type\"]] : Heard;";
     declarations.1.insert("AnswerTo".to_owned(), answer_to.to_owned());

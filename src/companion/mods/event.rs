@@ -4,12 +4,16 @@ use super::costs::Costs;
 use super::kernel_wire::Report;
 use super::{Memory, Signal};
 use crate::api::question::{Decided, Unanswered};
+use crate::api::queue::Queued;
 use crate::api::socket::protocol::Write;
 use crate::companion::bridge::hold::Ask;
 use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{CallResult, CommandAnswer, HostEvent, Ticket};
 use crate::effort::policy::Rating;
 use crate::rules::{Check, Outcome, RuleSet};
+use crate::session::claude::newest::LastTurn;
+use crate::session::model::evidence::Finding;
+use crate::sys::level::Effort;
 
 #[derive(Debug)]
 pub enum Event<'a> {
@@ -30,15 +34,15 @@ pub enum Event<'a> {
     Checked(Ticket, &'a Check, &'a Outcome),
     Fetched(Ticket, &'a Result<Decided, Unanswered>),
     /// The effort that the transcript shows for a turn.
-    Sent(Ticket, &'a crate::sys::level::Effort),
+    Sent(Ticket, &'a Effort),
     /// What the calls of a piece of work show.
-    Found(Ticket, &'a [crate::session::model::evidence::Finding]),
+    Found(Ticket, &'a [Finding]),
     /// How the last turn of a resumed session ended.
-    Recalled(&'a crate::session::claude::newest::LastTurn),
+    Recalled(&'a LastTurn),
     /// A prompt's rating by the local rules.
     Rated(Ticket, &'a Rating),
     /// What the session left in its queue when it last ended.
-    QueueFound(&'a [crate::api::queue::Queued]),
+    QueueFound(&'a [Queued]),
     /// What the session's transcripts add up to.
     Costs(Ticket, &'a Costs),
     /// The config file has been read anew.

@@ -126,24 +126,24 @@ fn an_interrupt_from_the_panel_leaves_the_pause() {
 
 #[test]
 fn esc_ends_the_pause_after_an_interrupt_that_was_refused() {
-let mut bench = Bench::new("2.1.358", "");
-bench.start_turn("t", "work", None);
-bench.write(json!({"id": "1", "action": "pause"}));
-let reply = bench.write(json!({"id": "2", "action": "interrupt", "prompt_id": "earlier"}));
-assert_eq!(reply.unwrap().status, Status::Failed);
-bench.end_turn("t", "aborted", "");
-assert!(!bench.core.live().paused);
+    let mut bench = Bench::new("2.1.358", "");
+    bench.start_turn("t", "work", None);
+    bench.write(json!({"id": "1", "action": "pause"}));
+    let reply = bench.write(json!({"id": "2", "action": "interrupt", "prompt_id": "earlier"}));
+    assert_eq!(reply.unwrap().status, Status::Failed);
+    bench.end_turn("t", "aborted", "");
+    assert!(!bench.core.live().paused);
 }
 
 #[test]
 fn a_step_that_is_heard_too_late_asks_again() {
-let mut bench = Bench::new("2.1.358", "");
-bench.write(json!({"id": "1", "action": "pause"}));
-bench.core.world.now = 2_000;
-let event = json!({"number": 9, "session_id": "s1", "event": {"type": "clearance", "model": "m"}});
-let step = bench.core.batch(serde_json::from_value(json!({"events": [event], "asked_until": 1_000})).unwrap());
-bench.settle();
-assert_eq!(bench.answer(step).unwrap()["ask_again"], true);
+    let mut bench = Bench::new("2.1.358", "");
+    bench.write(json!({"id": "1", "action": "pause"}));
+    bench.core.world.now = 2_000;
+    let event = json!({"number": 9, "session_id": "s1", "event": {"type": "clearance", "model": "m"}});
+    let step = bench.core.batch(serde_json::from_value(json!({"events": [event], "asked_until": 1_000})).unwrap());
+    bench.settle();
+    assert_eq!(bench.answer(step).unwrap()["ask_again"], true);
 }
 
 #[test]

@@ -154,8 +154,7 @@ impl Limits {
         };
         let reply = self.set(name, value);
         ask.say(reply.note.as_deref().unwrap_or_default());
-        let write =
-            out.own_write("command", Action::Limit { name, value });
+        let write = out.own_write("command", Action::Limit { name, value });
         out.reply(world, &write, reply);
     }
 

@@ -6,10 +6,13 @@ use super::purse::{Bill, Purse, Quote};
 use super::{Signal, World};
 use crate::api::log::{Entry, NoticeEntry, Payload, Source, SteerEntry};
 use crate::api::question::Query;
+use crate::api::queue::QueueFile;
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{Action, Write};
 use crate::companion::bridge::protocol::{Answer, HostCall, Push, Ticket};
 use crate::decision::Endpoint;
+use crate::effort::policy::Context;
+use crate::rules::Check;
 use crate::sys::clock::Millis;
 use crate::sys::config::Switch;
 use crate::sys::text;
@@ -46,19 +49,23 @@ pub enum Effect {
     LoadRules,
     /// Reads the session's queue file. `Event::QueueFound` follows.
     LoadQueue,
-    SaveQueue(crate::api::queue::QueueFile),
+    SaveQueue(QueueFile),
     /// Rates a prompt by the local rules, which may look into the repository.
-    Rate(Ticket, String, crate::effort::policy::Context),
+    Rate(Ticket, String, Context),
     /// All of them or none.
     SaveFiles(Ticket, Vec<(std::path::PathBuf, String)>),
     /// Starts the kernel under this ticket if none runs.
     Kernel(Ticket, super::kernel_wire::Order),
     StopKernel,
     /// Runs rules' patterns.
-    Check(Ticket, crate::rules::Check),
+    Check(Ticket, Check),
 }
 
-pub struct Submission { pub call: Ticket, pub text: String, pub source: Source, }
+pub struct Submission {
+    pub call: Ticket,
+    pub text: String,
+    pub source: Source,
+}
 
 #[derive(Default)]
 pub struct Out {
@@ -177,16 +184,16 @@ impl Out {
 
     pub fn submit(&mut self, key: Option<&str>, text: &str, source: Source, now: bool) -> Ticket {
         let call = self.call(key, HostCall::Submit { text: text.to_owned(), now });
-self.submitted.push(Submission { call, text: text.to_owned(), source });
-call
+        self.submitted.push(Submission { call, text: text.to_owned(), source });
+        call
     }
 
     /// What the person did inside Claude Code, as a write to log it under. `origin` begins its id.
-pub fn own_write(&mut self, origin: &str, action: Action) -> Write {
-Write { id: format!("{origin}-{}", self.ticket()), session_id: None, action }
-}
+    pub fn own_write(&mut self, origin: &str, action: Action) -> Write {
+        Write { id: format!("{origin}-{}", self.ticket()), session_id: None, action }
+    }
 
-/// Answers a write, and logs it with its outcome.
+    /// Answers a write, and logs it with its outcome.
     pub fn reply(&mut self, world: &World, write: &Write, reply: Reply) {
         let (action, words) = write.action.describe();
         let logged = Reply { note: reply.note.as_deref().map(text::loggable), ..reply };

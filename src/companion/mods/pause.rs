@@ -21,7 +21,6 @@ const REASON: &str = "paused by you";
 pub struct Pause {
     paused: Paused,
     held: HeldSteps,
-    
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -133,7 +132,6 @@ impl Pause {
                 Some(Reply::noted("The session goes on"))
             }
             Action::Unpause { agent_id: Some(id) } => Some(self.unpause_agent(&id.as_str().into(), world)),
-            
             _ => None,
         }
     }
@@ -159,13 +157,12 @@ impl Pause {
     }
 
     /// A turn that is aborted, and not by a write, was ended by Esc.
-fn escape(&mut self, world: &World, out: &mut Out) {
+    fn escape(&mut self, world: &World, out: &mut Out) {
         if self.paused.is_empty() {
             return;
         }
         self.paused = Paused::default();
-        let write =
-            out.own_write("esc", Action::Unpause { agent_id: None });
+        let write = out.own_write("esc", Action::Unpause { agent_id: None });
         out.reply(world, &write, Reply::noted("Esc ended the pause"));
         out.tell("Esc ended the pause.");
     }

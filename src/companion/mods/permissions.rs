@@ -14,6 +14,7 @@ use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{
     AgentId, CallId, HostEvent, PermissionAnswer, PermissionRequest, Surfaces, Ticket,
 };
+use crate::session::claude::managed::NO_PERMISSION_ANSWERS;
 use crate::sys::clock::DAY;
 use crate::sys::text::fingerprint;
 
@@ -49,9 +50,7 @@ impl Mod for Permissions {
                 out.reply(world, write, reply);
             }
             _ if !world.config.permissions.answer_from_panel => {}
-            Event::SessionStarted if world.is_managed => {
-                out.warn(world, crate::session::claude::managed::NO_PERMISSION_ANSWERS)
-            }
+            Event::SessionStarted if world.is_managed => out.warn(world, NO_PERMISSION_ANSWERS),
             Event::Asked(Hook::ToolCall(request, ask)) => {
                 let call = Call {
                     order: ask.ticket(),
@@ -66,7 +65,7 @@ impl Mod for Permissions {
             Event::Host(HostEvent::ToolDone { call_id, agent_id, tool, .. }) => {
                 self.calls.remove(call_id);
                 self.prompts.retain(|prompt| prompt.call_id.as_ref() != Some(call_id));
-                // A plan that was taken over from an earlier companion has no known call. 
+                // A plan that was taken over from an earlier companion has no known call.
                 self.close_plan(agent_id.as_deref(), tool);
             }
             Event::Host(HostEvent::TurnEnded { agent_id, .. }) => {
@@ -96,17 +95,19 @@ impl Permissions {
             since: world.now,
         };
         // The bridge asks again for a plan after it has missed a reply, and no longer waits for the first.
-self.close_plan(request.agent_id.as_deref(), &request.tool);
-let call_id = self.call_behind(request);
+        self.close_plan(request.agent_id.as_deref(), &request.tool);
+        let call_id = self.call_behind(request);
         self.prompts.push(Prompt { shown: Arc::new(shown), call_id, hold: ask.hold(DAY) });
     }
 
     /// A loop has one plan at a time. Nothing is closed for any other tool.
-fn close_plan(&mut self, agent_id: Option<&str>, tool: &str) {
-self.prompts.retain(|Prompt { shown, .. }| !(shown.is_plan() && shown.tool == tool && shown.agent_id.as_deref() == agent_id));
-}
+    fn close_plan(&mut self, agent_id: Option<&str>, tool: &str) {
+        self.prompts.retain(|Prompt { shown, .. }| {
+            !(shown.is_plan() && shown.tool == tool && shown.agent_id.as_deref() == agent_id)
+        });
+    }
 
-/// The oldest call that fits and has no prompt yet. One with the same input comes first.
+    /// The oldest call that fits and has no prompt yet. One with the same input comes first.
     fn call_behind(&self, request: &PermissionRequest) -> Option<CallId> {
         let input = fingerprint(&request.input);
         let has_prompt = |id: &CallId| self.prompts.iter().any(|prompt| prompt.call_id.as_ref() == Some(id));
@@ -164,16 +165,16 @@ mod tests {
     }
 
     #[test]
-fn a_plan_that_is_asked_about_again_is_answered_where_the_bridge_now_waits() {
-let mut bench = Bench::new("2.1.358", ON);
-let plan = json!({"type": "permission", "tool": "ExitPlanMode", "input": {"plan": "Rename it."}});
-bench.event(plan.clone());
-let second = bench.event(plan);
-let open: Vec<u64> = bench.core.live().permissions.iter().map(|shown| shown.id).collect();
-assert_eq!(open, [second.number()]);
-}
+    fn a_plan_that_is_asked_about_again_is_answered_where_the_bridge_now_waits() {
+        let mut bench = Bench::new("2.1.358", ON);
+        let plan = json!({"type": "permission", "tool": "ExitPlanMode", "input": {"plan": "Rename it."}});
+        bench.event(plan.clone());
+        let second = bench.event(plan);
+        let open: Vec<u64> = bench.core.live().permissions.iter().map(|shown| shown.id).collect();
+        assert_eq!(open, [second.number()]);
+    }
 
-#[test]
+    #[test]
     fn an_answer_never_approves_the_identical_request_after_it() {
         let mut bench = Bench::new("2.1.358", ON);
         let first = request(&mut bench, "a");

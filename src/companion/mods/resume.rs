@@ -27,7 +27,8 @@ impl Mod for Resume {
                 let is_persons = world.turn.as_ref().is_some_and(|turn| turn.source.is_persons());
                 let may_resume = world.config.resume.enabled
                     && is_persons
-                    && !world.queue_moves && !world.is_interrupted()
+                    && !world.queue_moves
+                    && !world.is_interrupted()
                     && *reason == EndReason::Answer
                     && !answer.trim().is_empty();
                 match world.decision_block() {

@@ -1,5 +1,6 @@
 //! The mods' messages to each other.
 
+use crate::api::log::Solved;
 use crate::api::question::{Decided, Query};
 use crate::api::socket::protocol::Write;
 use crate::companion::bridge::protocol::Ticket;
@@ -29,5 +30,5 @@ pub enum Signal {
     QueueMoves(bool),
     LosesCache(String),
     /// The last turn has a verdict.
-    Judged(crate::api::log::Solved),
+    Judged(Solved),
 }

@@ -23,6 +23,7 @@ use crate::api::socket::place;
 use crate::effort::runs::app_server;
 use crate::sys::config::Config;
 use crate::sys::paths::Paths;
+use crate::sys::process;
 use crate::sys::provider::Provider;
 
 /// The person's arguments, with all that they name looked up or made.
@@ -106,7 +107,7 @@ async fn attend(
                 });
             }
             _ = async { tokio::select! { _ = terminate.recv() => {}, _ = hangup.recv() => {} } } => {
-                let pid = terminal.id().and_then(crate::sys::process::raw_pid);
+                let pid = terminal.id().and_then(process::raw_pid);
                 let _ = pid.map(|pid| rustix::process::kill_process(pid, rustix::process::Signal::TERM));
             }
         }

@@ -15,6 +15,7 @@ use crate::api::log::{Chooser, EffortEntry, Entry, Payload};
 use crate::sys::config::Config;
 use crate::sys::level::Level;
 use crate::sys::provider::{self, Provider};
+use crate::sys::text;
 
 /// One of the person's prompts, and what is known around it.
 struct Asked<'a> {
@@ -39,7 +40,7 @@ fn choose(
         level,
         chosen_by,
         reason,
-        session_level: asked.explicit.map(|word| crate::sys::text::excerpt(word, 16)),
+        session_level: asked.explicit.map(|word| text::excerpt(word, 16)),
         changed: level.is_some() && before.is_some() && level != before,
         provider: Some(asked.provider),
         model: model.map(str::to_owned),

@@ -7,13 +7,15 @@ use std::process::Command;
 
 use anyhow::{Context, ensure};
 
+use crate::sys::paths;
+
 /// Checks out `HEAD`, detached, in a new folder under `parent`. Returns the place in it that matches `folder`.
 pub fn create(folder: &Path, parent: &Path) -> anyhow::Result<PathBuf> {
     let repository = git(folder, &["rev-parse".as_ref(), "--show-toplevel".as_ref()])?;
     let within = git(folder, &["rev-parse".as_ref(), "--show-prefix".as_ref()])?;
     let id = uuid::Uuid::new_v4().simple().to_string();
     let worktree = parent.join(&id[..8]).join(repository.file_name().unwrap_or("repository".as_ref()));
-    crate::sys::paths::create_private_dir(parent)?;
+    paths::create_private_dir(parent)?;
     git(folder, &["worktree".as_ref(), "add".as_ref(), "--detach".as_ref(), worktree.as_os_str(), "HEAD".as_ref()])?;
     let place = worktree.join(within);
     // The folder may hold nothing that is committed.

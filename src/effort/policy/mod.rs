@@ -18,6 +18,7 @@ use self::signals::{Kind, PLAIN_QUESTION, SIGNALS};
 use crate::sys::config::Config;
 use crate::sys::level::Level;
 use crate::sys::provider::Provider;
+use crate::sys::text;
 
 /// The most of a prompt that any rater looks at.
 pub const RATED_LENGTH: usize = 4_000;
@@ -160,7 +161,7 @@ struct Signs {
 
 impl Signs {
     fn of(prompt: &str, folder: &Path) -> Self {
-        let rated = crate::sys::text::head(prompt, RATED_LENGTH);
+        let rated = text::head(prompt, RATED_LENGTH);
         let prose = prose::of(rated);
         let mut features = Vec::new();
         for (kind, pattern) in SIGNALS.iter() {

@@ -11,6 +11,7 @@ use super::{failure, wire};
 use crate::api::log::{CheckEntry, Outcome};
 use crate::sys::clock;
 use crate::sys::group::Group;
+use crate::sys::text;
 
 /// How long to wait for the pipe to close, which a daemon that left the process group can keep open.
 const DRAIN: Duration = Duration::from_millis(300);
@@ -36,7 +37,7 @@ pub async fn run(program: &str, args: &[String], cwd: &Path, captured: &mut Vec<
 
 /// Without colours.
 pub fn text_of(captured: &[u8]) -> String {
-    crate::sys::text::clean(&String::from_utf8_lossy(captured)).into_owned()
+    text::clean(&String::from_utf8_lossy(captured)).into_owned()
 }
 
 async fn capture(program: &str, args: &[String], cwd: &Path, captured: &mut Vec<u8>) -> io::Result<ExitStatus> {

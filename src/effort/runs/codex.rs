@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::adapter::{Adapter, Blocked, Progress, Turn};
 use super::app_server::{AppServer, Complaint};
 use super::task::Task;
+use crate::sys::paths;
 use crate::sys::provider::Model;
 use crate::sys::usage::Usage;
 
@@ -99,7 +100,7 @@ async fn confinement(server: &mut AppServer, task: &Task) -> Result<Value, Block
     // A command that one of the user's rules allows runs outside a plain sandbox, even a read-only one.
     // Codex keeps it inside only under a profile that denies some path. That must exist, or Codex puts a file there.
     let denied = task.cache.join("denied-to-codex");
-    crate::sys::paths::create_private_dir(&denied)
+    paths::create_private_dir(&denied)
         .map_err(|error| Blocked::new(format!("cannot make {}: {error}", denied.display())))?;
     let profile = json!({
         "extends": if task.allow_write { ":workspace" } else { ":read-only" },

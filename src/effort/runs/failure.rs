@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use crate::api::log::Outcome;
+use crate::sys::text;
 
 fn regex(pattern: &str) -> Regex {
     let joined: String = pattern.lines().map(str::trim).collect();
@@ -99,7 +100,7 @@ pub fn fingerprint(output: &str) -> String {
     let mut lines: Vec<String> = telling_lines(output).map(masked).collect();
     // Tests that run side by side end in any order.
     lines.sort_unstable();
-    format!("{:016x}", crate::sys::text::fingerprint(lines))
+    format!("{:016x}", text::fingerprint(lines))
 }
 
 #[cfg(test)]

@@ -22,7 +22,7 @@ use crate::sys::clock;
 use crate::sys::level::Level;
 use crate::sys::process::ProcessId;
 use crate::sys::provider::Provider;
-use crate::sys::text::{format, tail};
+use crate::sys::text::{self, format, tail};
 
 /// How much of a failed check's output the model is shown.
 const SHOWN_OUTPUT: usize = 12_000;
@@ -47,7 +47,7 @@ pub async fn run(task: &Task, cancelled: impl Future<Output = ()>, changed: impl
         reason: None,
         cwd: task.cwd.to_string_lossy().into_owned(),
         allow_write: task.allow_write,
-        check: task.check.first().map(|program| crate::sys::text::loggable(program)),
+        check: task.check.first().map(|program| text::loggable(program)),
         max_effort: task.max_effort,
         max_attempts: task.max_attempts,
         started: clock::timestamp(clock::now()),

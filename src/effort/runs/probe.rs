@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::wire::Wire;
 use super::{Blocked, claude, codex};
 use crate::sys::provider::{Capabilities, Provider};
+use crate::sys::text;
 
 const PATIENCE: Duration = Duration::from_secs(15);
 
@@ -29,10 +30,8 @@ async fn ask(found: &mut Capabilities) -> Result<(), Blocked> {
     let provider = found.provider;
     let mut wire = Wire::spawn(provider, Command::new(provider.name()).arg("--version"))?;
     let Some(line) = wire.line().await else { return Err(wire.ended().await) };
-    found.version = line
-        .split_whitespace()
-        .find(|word| word.starts_with(char::is_numeric))
-        .map(|word| crate::sys::text::excerpt(word, 20));
+    found.version =
+        line.split_whitespace().find(|word| word.starts_with(char::is_numeric)).map(|word| text::excerpt(word, 20));
     // Not the current folder, whose own settings nobody has agreed to load.
     let cwd = std::path::Path::new("/");
     (found.models, found.trouble) = match provider {

@@ -13,7 +13,7 @@ use tokio::task::JoinHandle;
 use super::Blocked;
 use crate::sys::group::Group;
 use crate::sys::provider::Provider;
-use crate::sys::text::{excerpt, tail};
+use crate::sys::text::{self, excerpt, tail};
 
 const LONGEST_LINE: u64 = 128 << 20;
 const KEPT_OUTPUT: usize = 256 << 10;
@@ -92,7 +92,7 @@ impl Wire {
 
     pub async fn receive<T: DeserializeOwned>(&mut self) -> Result<T, Blocked> {
         let Some(line) = self.line().await else { return Err(self.ended().await) };
-        serde_json::from_str(&crate::sys::text::repaired_json(line.as_bytes())).map_err(|_| self.garbage(&line))
+        serde_json::from_str(&text::repaired_json(line.as_bytes())).map_err(|_| self.garbage(&line))
     }
 
     pub fn garbage(&self, text: &str) -> Blocked {

@@ -166,7 +166,14 @@ fn stray_text_and_a_read_only_panel_neither_keep_nor_drop_nor_send() {
     comment(&mut rig, "too long");
     let before = rig.app.shared.comments.all().to_vec();
     for place in ["C enter", "O"] {
-        for text in ["# space n o t e s enter", "# 1 2 space f o o enter", "= y e s enter", "= m e enter", "s y n c space i t", "x y z enter"] {
+        for text in [
+            "# space n o t e s enter",
+            "# 1 2 space f o o enter",
+            "= y e s enter",
+            "= m e enter",
+            "s y n c space i t",
+            "x y z enter",
+        ] {
             after(&mut rig, &format!("esc {place}"));
             assert_eq!(press(&mut rig, text), [], "{text}");
             assert_eq!(rig.app.shared.comments.all(), before, "{text}");

@@ -12,6 +12,7 @@ use crate::panel::widgets::canvas::Spot;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::keys::{self, character, is_plain};
 use crate::panel::widgets::scroll::distance;
+use crate::sys::text;
 
 const WHEEL_LINES: isize = 3;
 
@@ -77,7 +78,7 @@ impl App {
             Mode::Draft if let Some(form) = &mut self.shared.rule_form => form.paste(text),
             Mode::Answers(ref mut answers) => answers.paste(text),
             Mode::NewAgent => self.new_agent.paste(text),
-            Mode::Filter => self.edit_query(|filter| *filter += &crate::sys::text::excerpt(text, 200)),
+            Mode::Filter => self.edit_query(|filter| *filter += &text::excerpt(text, 200)),
             _ => {}
         }
     }

@@ -4,9 +4,13 @@ use serde_json::json;
 
 use super::testing::{Rig, entry};
 use crate::api::reply::Reply;
+use crate::panel::panes::OnDisk;
 use crate::panel::state::effect::{Effect, Msg};
-use crate::panel::state::shared::Followed;
+use crate::panel::state::shared::{Followed, Link};
 use crate::panel::widgets::key_table::Verb;
+use crate::panel::widgets::keys::Keymap;
+use crate::session::claude::registry::Status;
+use crate::session::fleet::{Card, Summary};
 
 /// `INSTA_UPDATE=always cargo test --lib ui` writes the snapshots anew.
 fn snapshot(name: &str, prepare: impl Fn(&mut Rig)) {
@@ -142,13 +146,10 @@ fn rule_hits_and_rules() {
 #[test]
 fn all_sessions() {
     snapshot("sessions", |rig| {
-        let summary = crate::session::fleet::Summary {
-            title: Some("an older one".into()),
-            ..crate::session::fleet::Summary::of(rig.app.shared.session().unwrap())
-        };
-        let card = crate::session::fleet::Card { id: "s0".into(), summary, since: Some(0), ..Default::default() };
+        let summary = Summary { title: Some("an older one".into()), ..Summary::of(rig.app.shared.session().unwrap()) };
+        let card = Card { id: "s0".into(), summary, since: Some(0), ..Default::default() };
         rig.press("S");
-        rig.report(Verb::Sessions, crate::panel::panes::OnDisk { cards: vec![card.into()], done: 0 });
+        rig.report(Verb::Sessions, OnDisk { cards: vec![card.into()], done: 0 });
     });
     snapshot("attention", |rig| drop(rig.press("A")));
 }
@@ -157,8 +158,7 @@ fn all_sessions() {
 fn a_permission_is_shown_whole_and_allowed_only_after_its_end_was_seen() {
     let mut rig = Rig::new(60, 12);
     rig.app.shared.settings.config.permissions.answer_from_panel = true;
-    rig.app.shared.followed.host.as_mut().unwrap().status =
-        crate::session::claude::registry::Status::Waiting("permission".into());
+    rig.app.shared.followed.host.as_mut().unwrap().status = Status::Waiting("permission".into());
     let command = format!("{}ls \x1b]0;; rm -rf x", "true\n".repeat(30));
     let request = json!([{"id": 5, "tool": "Bash", "input": {"command": command}, "since": 0}]);
     rig.set_live(|live| live.permissions = serde_json::from_value(request).unwrap());
@@ -177,7 +177,7 @@ fn overlays() {
     snapshot("welcome", |rig| {
         *rig = Rig::empty(rig.app.shared.size.0, rig.app.shared.size.1);
         rig.send(Msg::Followed(Followed { searched: true, ..Followed::default() }));
-        rig.report(Verb::Sessions, crate::panel::panes::OnDisk { cards: Vec::new(), done: 0 });
+        rig.report(Verb::Sessions, OnDisk { cards: Vec::new(), done: 0 });
     });
 }
 
@@ -189,7 +189,7 @@ enum Deed {
 }
 
 fn any_deed() -> impl Strategy<Value = Deed> {
-    let keymap = crate::panel::widgets::keys::Keymap::default();
+    let keymap = Keymap::default();
     let bound =
         keymap.browse.iter().chain(&keymap.compose).flat_map(|binding| &binding.keys).map(|key| key.written.clone());
     let keys: Vec<String> = bound.chain(["backspace", "delete", "n", "é"].map(String::from)).collect();
@@ -239,9 +239,8 @@ fn with_no_bridge_a_question_and_a_plan_are_read_from_the_transcript() {
     ] {
         let mut rig = Rig::new(60, 40);
         rig.append(|sample| sample.call("high", "q", tool, input));
-        rig.app.shared.followed.host.as_mut().unwrap().status =
-            crate::session::claude::registry::Status::Waiting("input needed".into());
-        rig.app.shared.link = crate::panel::state::shared::Link::Connecting;
+        rig.app.shared.followed.host.as_mut().unwrap().status = Status::Waiting("input needed".into());
+        rig.app.shared.link = Link::Connecting;
         rig.app.shared.history = Default::default();
         rig.app.shared.history.loaded = true;
         assert_eq!(rig.press("p"), []);

@@ -23,6 +23,7 @@ use crate::session::claude::registry::{Host, Status};
 use crate::session::model::body::BodyReader;
 use crate::session::sample::{self, START, Sample};
 use crate::sys::clock::{Millis, SECOND};
+use crate::sys::text;
 
 pub const NOW: Millis = START + 200 * SECOND;
 
@@ -210,7 +211,7 @@ impl Rig {
             let mut line = String::new();
             for (column, cell) in cells.iter().enumerate() {
                 // A wide character covers the cell behind it.
-                if crate::sys::text::width(&line) <= column {
+                if text::width(&line) <= column {
                     line += cell.symbol();
                 }
             }

@@ -10,6 +10,7 @@ use crate::api::socket::protocol::{Action, Write};
 use crate::panel::state::effect::{Effect, Msg};
 use crate::panel::state::outbox::Stage;
 use crate::panel::state::shared::Followed;
+use crate::session::sample;
 use crate::sys::clock::SECOND;
 
 fn only_write(effects: Vec<Effect>) -> Write {
@@ -121,7 +122,7 @@ fn a_silent_agent_is_flagged_but_not_one_that_waits_for_its_child() {
 fn there_is_no_timer_when_nothing_moves() {
     let mut rig = Rig::new(60, 40);
     assert_eq!(rig.app.next_tick(), Some(NOW + SECOND));
-    let mut reader = crate::session::sample::reader(rig.folder.path());
+    let mut reader = sample::reader(rig.folder.path());
     reader.read_all();
     rig.send(Msg::Followed(Followed {
         session: Some(Arc::new(reader.session(None))),

@@ -178,7 +178,9 @@ impl Typing {
                 }
             }
             (_, Sense::Control) => Stage::Fresh,
-            _ if !self.held.is_empty() || self.ends_common_beginning(stroke) || self.begins_reference(stroke) => Stage::Text,
+            _ if !self.held.is_empty() || self.ends_common_beginning(stroke) || self.begins_reference(stroke) => {
+                Stage::Text
+            }
             (Stage::Fresh, Sense::Stray) if stroke.character.is_none() => Stage::Fresh,
             (_, Sense::Stray) => Stage::Text,
             (_, Sense::Enter) => self.stage_after_enter(stroke.holder),
@@ -210,11 +212,11 @@ impl Typing {
     }
 
     /// Such as `#12` for an issue.
-fn begins_reference(&self, stroke: Stroke) -> bool {
-self.typed == "#" && stroke.character.is_some_and(|c| c.is_ascii_digit())
-}
+    fn begins_reference(&self, stroke: Stroke) -> bool {
+        self.typed == "#" && stroke.character.is_some_and(|c| c.is_ascii_digit())
+    }
 
-fn enter(&mut self, stage: Stage) {
+    fn enter(&mut self, stage: Stage) {
         self.stage = stage;
         match stage {
             Stage::Fresh => self.typed.clear(),

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::testing::{Rig, entry};
 use super::typing::{PAUSE, PAUSE_IN_SENTENCE};
+use crate::api::queue::Held;
 use crate::api::socket::protocol::{Action, Live};
 use crate::panel::state::effect::{Effect, Msg};
 use crate::session::claude::registry::Status;
@@ -44,7 +45,7 @@ fn rig(keys: &str, step: &str, size: (u16, u16)) -> Rig {
         live.working = keys != "c";
         live.running_agents = serde_json::from_value(json!([{"id": "a2", "description": "two"}])).unwrap();
         live.queue = serde_json::from_value(json!([{"id": "a", "text": "one"}, {"id": "b", "text": "two"}])).unwrap();
-        live.queue_held = Some(crate::api::queue::Held::Interrupted);
+        live.queue_held = Some(Held::Interrupted);
         live.offer =
             serde_json::from_value(json!({"id": 7, "prompt_id": "prompt-2", "since": 0, "verdict": verdict})).unwrap();
         live.permissions = serde_json::from_value(json!([{"id": 5, "tool": "Bash", "input": {}, "since": 0}])).unwrap();

@@ -7,7 +7,7 @@ use super::background::{self, Outputs, end_mark, status_in_words};
 use super::work::{self, badge, tokens, words_of, work_facts};
 use crate::api::log::HoldCause;
 use crate::panel::commands::Aim;
-use crate::panel::pane::{About, Heading, Hint, Pane, Place, View};
+use crate::panel::pane::{self, About, Heading, Hint, Pane, Place, View};
 use crate::panel::state::job::{Job, News};
 use crate::panel::state::request::Attempt;
 use crate::panel::state::shared::Shared;
@@ -109,7 +109,7 @@ impl Pane for Agents {
         let mut hints = work::hints(view);
         if !view.is_reading {
             let after_open = hints.iter().position(|hint| hint.verb == Verb::Open).map_or(0, |place| place + 1);
-            hints.splice(after_open..after_open, crate::panel::pane::hints(&[Verb::SendAll, Verb::NewAgent]));
+            hints.splice(after_open..after_open, pane::hints(&[Verb::SendAll, Verb::NewAgent]));
         }
         hints
     }

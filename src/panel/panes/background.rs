@@ -20,7 +20,7 @@ use crate::panel::widgets::theme::Theme;
 use crate::panel::widgets::wrap::{self, Margin};
 use crate::session::claude::locate;
 use crate::session::{AgentStatus, Background, BackgroundKind};
-use crate::sys::text::{clean, excerpt, format};
+use crate::sys::text::{self, clean, excerpt, format};
 
 /// How much of the end of a command's output is read, in bytes.
 const TAIL: u64 = 4_096;
@@ -67,7 +67,7 @@ pub fn job(shared: &Shared) -> Option<Job> {
     if watched.is_empty() {
         return None;
     }
-    Some(Job::new(crate::sys::text::fingerprint(&watched), move |worker| watch(watched, worker)))
+    Some(Job::new(text::fingerprint(&watched), move |worker| watch(watched, worker)))
 }
 
 fn watch(mut watched: Vec<Watched>, worker: &mut Worker) {

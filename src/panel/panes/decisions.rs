@@ -110,11 +110,11 @@ fn row(entry: &Entry, View { shared, theme, columns, roomy, .. }: View<'_>) -> V
     let room = columns.saturating_sub(indent);
     let break_at = words.match_indices(' ').map(|(at, _)| at).take_while(|at| width(&words[..*at]) <= room).last();
     match break_at {
-        Some(at) if roomy && entry.payload.is_failure() && width(&words) > room => vec![
+        Some(at) if roomy && entry.payload.is_failure() && width(words) > room => vec![
             head.left(&words[..at], Style::new()).line(columns),
             Cells::new().left(" ".repeat(indent), Style::new()).left(&words[at + 1..], Style::new()).line(columns),
         ],
-        _ => vec![head.left(&words, Style::new()).line(columns)],
+        _ => vec![head.left(words, Style::new()).line(columns)],
     }
 }
 

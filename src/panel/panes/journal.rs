@@ -14,7 +14,7 @@ use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::sys::prices::short_name;
-use crate::sys::text::{fit, format};
+use crate::sys::text::{self, fit, format};
 
 pub struct Journal;
 
@@ -68,7 +68,7 @@ fn row(entry: &Entry, View { shared, theme, columns, roomy, .. }: View<'_>) -> V
         .left(format::local(entry.time, &shared.zone, " %H:%M "), theme.muted)
         .left(author, if is_routine { theme.muted } else { theme.accent })
         .spans(payload.is_failure().then(|| span("✗ ", theme.bad)))
-        .left(crate::sys::text::without_folder(&payload.summary()), if is_routine { theme.muted } else { Style::new() })
+        .left(text::without_folder(&payload.summary()), if is_routine { theme.muted } else { Style::new() })
         .spans(question.map(|decision| span(format!("  {}", decision.excerpt), theme.muted)))
         .column(backend.is_some() && columns >= 50, backend.unwrap_or_default(), 6, theme.muted)
         .column(latency.is_some(), latency.map(format::latency).unwrap_or_default(), 5, theme.muted)

@@ -3,6 +3,7 @@
 use ratatui::style::Style;
 use ratatui::text::Line;
 
+use crate::effort::runs::probe;
 use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints};
 use crate::panel::state::job::{Job, News};
 use crate::panel::widgets::cells::Cells;
@@ -52,7 +53,7 @@ impl Pane for Providers {
         }
         Some(Job::new((), |worker| {
             if let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_all().build() {
-                worker.report(runtime.block_on(crate::effort::runs::probe::all()));
+                worker.report(runtime.block_on(probe::all()));
             }
         }))
     }

@@ -15,7 +15,7 @@ use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::theme::Theme;
 use crate::sys::clock::DAY;
-use crate::sys::text::{fingerprint, format};
+use crate::sys::text::{self, fingerprint, format};
 
 const MOST_RUNS: u32 = 500;
 
@@ -169,7 +169,7 @@ fn row(run: &RunEntry, style: View<'_>) -> Vec<Line<'static>> {
 
 fn facts(run: &RunEntry, shared: &Shared, theme: &Theme, columns: usize) -> Facts {
     let (mut facts, (mark, colour)) =
-        (Facts::titled(format!("Run {}", crate::sys::text::head(&run.run_id, 8))), look(run.status, theme));
+        (Facts::titled(format!("Run {}", text::head(&run.run_id, 8))), look(run.status, theme));
     facts.add("status", dotted([Some(format!("{mark} {}", run.status.name())), run.reason.clone()]), colour);
     let mode = if run.allow_write { "may write" } else { "read-only" };
     facts.add("provider", format!("{} · {mode} · up to {}", run.provider.title(), run.max_effort), theme.text);
@@ -192,8 +192,7 @@ fn facts(run: &RunEntry, shared: &Shared, theme: &Theme, columns: usize) -> Fact
             theme.text,
         );
         if let Some(check) = &attempt.check {
-            let mark =
-                check.fingerprint.as_deref().map(|print| format!("fingerprint {}", crate::sys::text::head(print, 6)));
+            let mark = check.fingerprint.as_deref().map(|print| format!("fingerprint {}", text::head(print, 6)));
             let exit = check.exit_code.map(|code| format!("exit {code}"));
             table.add("check", dotted([exit, Some(format::duration(check.duration_ms)), mark]), theme.text);
         }

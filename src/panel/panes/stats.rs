@@ -3,6 +3,7 @@
 use ratatui::text::Line;
 
 use super::cards;
+use crate::api::log::Reader;
 use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints};
 use crate::panel::state::job::{Job, News, Worker};
 use crate::panel::widgets::cells::{Cells, bar, dotted, span};
@@ -68,7 +69,7 @@ impl Pane for Statistics {
                 done: catalog.done,
                 all: catalog.cards.len(),
             }) {
-                let spend = crate::api::log::Reader::new(&worker.paths.log()).spend_by_prompt().unwrap_or_default();
+                let spend = Reader::new(&worker.paths.log()).spend_by_prompt().unwrap_or_default();
                 worker.report(Self::Read(Box::new(gather(&mut catalog, &spend, &zone).with_suggestion(&bounds))));
             }
         };

@@ -145,7 +145,7 @@ fn first_line(folded: &Folded<'_>, number: &str, View { shared, theme, columns, 
 fn line_counts(cells: Cells, lines: Lines, theme: &Theme) -> Cells {
     let short = |sign: &str, count: u64| match count {
         0 => String::new(),
-        ..1_000 => format!(" {sign}{count}"),
+        1..1_000 => format!(" {sign}{count}"),
         _ => format!(" {sign}{}k", count / 1_000),
     };
     let added = short("+", lines.added);

@@ -10,6 +10,7 @@ use super::work::{self, tokens, words_of, work_facts};
 use crate::api::log::Chooser;
 use crate::panel::commands::Aim;
 use crate::panel::pane::{About, Heading, Hint, Pane, Place, View};
+use crate::panel::parts::verdict;
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::cells::{dotted, span};
 use crate::panel::widgets::facts::Facts;
@@ -122,7 +123,8 @@ impl Pane for Turns {
 
 /// How the next turn's effort will be chosen.
 fn coming(shared: &Shared) -> Option<String> {
-    let (live, config) = (shared.live()?, &shared.settings.config);
+    let live = shared.live()?;
+    let config = &shared.settings.config;
     let may_rate =
         config.effort.rater == Rater::Local || (config.decision.enabled && live.spent_usd < config.spending.budget_usd);
     Some(match (live.pins.next, live.pins.session) {
@@ -179,9 +181,7 @@ fn facts(folded: &Folded<'_>, shared: &Shared, theme: &Theme, columns: usize) ->
     if let Some(standing) = shared.standing(turn) {
         work::evidence_facts(&mut facts, &standing, theme);
     }
-    facts.more.extend(
-        notes.verdict.iter().flat_map(|(_, verdict)| crate::panel::parts::verdict::in_detail(verdict, theme, columns)),
-    );
+    facts.more.extend(notes.verdict.iter().flat_map(|(_, verdict)| verdict::in_detail(verdict, theme, columns)));
     if !folded.reports.is_empty() {
         let reports = format::count(folded.reports.len(), "report");
         facts.add(

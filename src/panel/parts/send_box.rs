@@ -27,7 +27,7 @@ use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::theme::Theme;
 use crate::panel::widgets::wrap::{self, Margin};
 use crate::session::AgentStatus;
-use crate::sys::text::{excerpt, fingerprint, format};
+use crate::sys::text::{self, excerpt, fingerprint, format};
 
 const MESSAGES_SHOWN: usize = 3;
 /// Of a message to all agents. A line above them counts every receipt.
@@ -320,7 +320,7 @@ fn status(message: &Message, shared: &Shared, theme: &Theme, columns: usize) -> 
     let name = shared.name_of(&message.recipient);
     let first = Cells::new()
         .left(format!(" {stage} "), style)
-        .left(format!("{}: {}", crate::sys::text::fit(&name, columns / 3), excerpt(&message.text, 200)), theme.muted);
+        .left(format!("{}: {}", text::fit(&name, columns / 3), excerpt(&message.text, 200)), theme.muted);
     let note = note.map(|note| wrap::text(note, style, &Margin::each("   ", style), columns));
     [first.line(columns)].into_iter().chain(note.unwrap_or_default()).collect()
 }

@@ -4,6 +4,9 @@ use std::collections::HashMap;
 
 use ratatui_textarea::{TextArea, WrapMode};
 
+use crate::sys::config::Limit;
+use crate::sys::text;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Recipient {
     pub session_id: String,
@@ -17,7 +20,7 @@ pub struct Recipient {
 pub enum Errand {
     Rate,
     AgentModel,
-    Limit(crate::sys::config::Limit),
+    Limit(Limit),
     /// The reason for denying this permission prompt.
     Deny(u64),
     /// The new text of the queued prompt whose id has this fingerprint.
@@ -88,7 +91,7 @@ impl Composer {
 
     /// Tabs stay, since they may matter in what is sent. The editor draws them as spaces.
     pub fn paste(&mut self, text: &str) {
-        let pieces: Vec<_> = text.split('\t').map(crate::sys::text::clean).collect();
+        let pieces: Vec<_> = text.split('\t').map(text::clean).collect();
         self.editor.insert_str(pieces.join("\t"));
     }
 

@@ -13,9 +13,13 @@ use crate::api::reply::Reply;
 use crate::api::socket::client::Failure;
 use crate::api::socket::protocol::Write;
 use crate::panel::widgets::key_table::Verb;
+use crate::rules::draft::Draft;
 use crate::session::Source;
+use crate::session::claude::locate::Found;
 use crate::session::fleet::Card;
 use crate::session::model::body::Body;
+use crate::sys::config::Notify;
+use crate::sys::level::Level;
 use crate::sys::process::ProcessId;
 
 #[derive(strum::IntoStaticStr)]
@@ -56,14 +60,14 @@ pub enum Effect {
     /// Opens a file in the editor, perhaps at a line.
     Edit(PathBuf, Option<u64>),
     /// Saves a new rule of this project.
-    SaveRule(crate::rules::draft::Draft, PathBuf),
+    SaveRule(Draft, PathBuf),
     /// Stores how far a session has been seen.
     Remember(String, Seen),
     KeepComment(Box<Comment>),
     DropComment(Box<Comment>),
-    Follow(crate::session::claude::locate::Found),
+    Follow(Found),
     ShowPane(u32),
-    Notify(crate::sys::config::Notify, String),
+    Notify(Notify, String),
     Redraw,
     Suspend,
     Quit,
@@ -75,7 +79,7 @@ pub struct Rerun {
     pub socket: PathBuf,
     pub session_id: String,
     pub source: Source,
-    pub level: crate::sys::level::Level,
+    pub level: Level,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

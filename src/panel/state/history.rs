@@ -7,6 +7,7 @@ use crate::api::log::{CompactEntry, EffortEntry, Entry, Payload, Phase, SessionE
 
 use crate::session::Turn;
 use crate::session::fleet::holds::Holds;
+use crate::sys::clock::{Millis, SECOND};
 
 /// How many of a session's newest entries the panel holds.
 pub const KEPT: u32 = 5_000;
@@ -19,7 +20,7 @@ pub struct History {
     pub trouble: Option<String>,
     pub loaded: bool,
     pub holds: Holds,
-    compactions: Vec<(crate::sys::clock::Millis, CompactEntry)>,
+    compactions: Vec<(Millis, CompactEntry)>,
     /// By prompt id.
     notes: HashMap<String, Notes>,
 }
@@ -75,8 +76,7 @@ impl History {
     /// What the log knows of a compaction's row. The transcript gives it no id, but writes it a moment after our entry.
     pub fn compaction(&self, turn: &Turn) -> Option<&CompactEntry> {
         let time = turn.compaction.as_ref().and(turn.work.started)?;
-        let just_before =
-            |logged: &crate::sys::clock::Millis| (0..3 * crate::sys::clock::SECOND).contains(&(time - logged));
+        let just_before = |logged: &Millis| (0..3 * SECOND).contains(&(time - logged));
         self.compactions.iter().rev().find(|(logged, _)| just_before(logged)).map(|(_, entry)| entry)
     }
 

@@ -6,6 +6,7 @@ use super::composer::{Errand, Recipient};
 use super::effect::Effect;
 use crate::api::socket::protocol::Action;
 use crate::panel::widgets::key_table::Verb;
+use crate::rules::draft::Mistake;
 use crate::session::claude::locate::Found;
 
 /// A request, or why the key can do nothing now.
@@ -24,7 +25,7 @@ pub enum Request {
     WriteAndAsk(Action, Dialog),
     Say(String),
     /// Opens the form for a rule: anew from a mistake, or else as it was left.
-    Draft(Option<crate::rules::draft::Mistake>),
+    Draft(Option<Mistake>),
     /// Does that once the request has opened a call, from the line with this number.
     DraftFromCall(Box<Request>, Option<u64>),
     /// Hides the band of the turn at this offset, and tells the companion if there is one.

@@ -5,7 +5,7 @@ use ratatui::text::Line;
 
 use super::theme::Theme;
 use super::wrap::{self, Margin};
-use crate::sys::text::{pad, width};
+use crate::sys::text::{self, pad, width};
 
 #[derive(Default)]
 pub struct Facts {
@@ -24,7 +24,7 @@ impl Facts {
     pub fn add(&mut self, name: &str, value: impl Into<String>, style: Style) {
         let value = value.into();
         if !value.is_empty() {
-            self.rows.push((crate::sys::text::excerpt(name, 14), value, style));
+            self.rows.push((text::excerpt(name, 14), value, style));
         }
     }
 

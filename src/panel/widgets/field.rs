@@ -9,6 +9,7 @@ use ratatui_textarea::{TextArea, WrapMode};
 
 use super::canvas::{Canvas, frame, inner_columns, take_bottom};
 use super::wrap::{self, Margin};
+use crate::sys::text;
 
 #[derive(Clone, Debug)]
 pub struct Field(TextArea<'static>);
@@ -37,7 +38,7 @@ impl Field {
     }
 
     pub fn paste(&mut self, text: &str) {
-        self.0.insert_str(crate::sys::text::clean(text));
+        self.0.insert_str(text::clean(text));
     }
 
     /// Draws it with its cursor.

@@ -10,7 +10,7 @@ use super::body::Pen;
 use super::canvas::{Canvas, Drawn, inner_columns, pager};
 use super::key_table::Verb;
 use super::scroll::{Scroll, distance};
-use crate::session::model::body::{Body, Item};
+use crate::session::model::body::{Body, Call, Item};
 use crate::sys::text::width;
 
 #[derive(Debug, Default)]
@@ -37,7 +37,7 @@ impl Reader {
         *self = Self { scroll, expanded: self.expanded, ..Self::default() };
     }
 
-    pub fn selected_call<'a>(&self, body: &'a Body) -> Option<&'a crate::session::model::body::Call> {
+    pub fn selected_call<'a>(&self, body: &'a Body) -> Option<&'a Call> {
         let item = body.items.get(self.cursor?.checked_sub(body.dropped)?)?;
         if let Item::Call(call) = &**item { Some(call) } else { None }
     }

@@ -210,7 +210,8 @@ fn as_text(messages: &[Message]) -> String {
         format!("{}: {}{results}\n", message.role, message.text)
     };
     let whole: String = messages.iter().map(line).collect();
-    let (start, end) = (text::head(&whole, 40_000), text::tail(&whole, 360_000));
+    let start = text::head(&whole, 40_000);
+    let end = text::tail(&whole, 360_000);
     if start.len() + end.len() >= whole.len() { whole.clone() } else { format!("{start}\n[…]\n{end}") }
 }
 

@@ -9,6 +9,7 @@ use crate::effort::policy::{self, Context, Conversation};
 use crate::session::claude::newest::LastTurn;
 use crate::sys::config;
 use crate::sys::level::Level;
+use crate::sys::text;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Kept {
@@ -115,7 +116,7 @@ impl Kept {
     }
 
     pub fn note_reply(&mut self, reply: &str) {
-        crate::sys::text::tail(reply.trim(), policy::REPLY_LENGTH).clone_into(&mut self.reply);
+        text::tail(reply.trim(), policy::REPLY_LENGTH).clone_into(&mut self.reply);
     }
 }
 

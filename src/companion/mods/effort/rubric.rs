@@ -7,6 +7,7 @@ use crate::decision::as_text::fenced;
 use crate::effort::policy::{Context, RATED_LENGTH};
 use crate::sys::config;
 use crate::sys::level::Level;
+use crate::sys::text;
 
 pub const ID: &str = "effort";
 
@@ -33,7 +34,7 @@ pub fn query(prompt: &str, context: &Context, config: &config::Effort) -> Query 
 
 /// The prompt as it is, and then whatever is known of the turn before.
 fn state(prompt: &str, context: &Context) -> String {
-    let mut parts = vec![crate::sys::text::head(prompt, RATED_LENGTH).to_owned()];
+    let mut parts = vec![text::head(prompt, RATED_LENGTH).to_owned()];
     if let Some(level) = context.last_level {
         parts.push(format!("(The last turn ran at {level} effort.)"));
     }

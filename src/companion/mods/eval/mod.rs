@@ -18,6 +18,7 @@ use crate::api::log::{EvalEntry, Payload};
 use crate::api::question::Decided;
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{Action, Cell, CellCallStatus, Live};
+use crate::companion::bridge::files::EVAL_FROM;
 use crate::companion::bridge::hold::Ask;
 use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{
@@ -131,7 +132,7 @@ impl Mod for Eval {
 fn off(world: &World) -> Option<String> {
     if !world.config.eval.enabled {
         Some("Eval is off. Set `enabled = true` under [eval], and start Claude Code anew.".to_owned())
-    } else if !world.is_at_least(crate::companion::bridge::files::EVAL_FROM) {
+    } else if !world.is_at_least(EVAL_FROM) {
         Some("eval stays off: before 2.1.358 Claude Code cannot ask permission for a cell".to_owned())
     } else {
         None

@@ -1,6 +1,6 @@
 //! `/hub` inside Claude Code: its words, and the pane that it opens.
 
-use super::roster::Roster;
+use super::known::KnownAgents;
 use crate::companion::bridge::protocol::{AgentId, AgentInfo, AgentStatus, Part, Surfaces};
 use crate::companion::mods::words::split_word;
 
@@ -56,16 +56,16 @@ pub struct Pane {
 }
 
 impl Pane {
-    pub fn recipient<'a>(&self, roster: &'a Roster) -> Option<&'a AgentInfo> {
-        let chosen = roster.agents.iter().find(|agent| Some(&agent.id) == self.chosen.as_ref());
-        chosen.or(roster.agents.last())
+    pub fn recipient<'a>(&self, known: &'a KnownAgents) -> Option<&'a AgentInfo> {
+        let chosen = known.agents.iter().find(|agent| Some(&agent.id) == self.chosen.as_ref());
+        chosen.or(known.agents.last())
     }
 
-    pub fn draw(&self, roster: &Roster, surfaces: &mut Surfaces) {
-        let Some(recipient) = self.recipient(roster) else {
+    pub fn draw(&self, known: &KnownAgents, surfaces: &mut Surfaces) {
+        let Some(recipient) = self.recipient(known) else {
             return surfaces.pane.push(vec![Part::dim("No subagents yet.")]);
         };
-        let mut shown: Vec<&AgentInfo> = roster.agents.iter().collect();
+        let mut shown: Vec<&AgentInfo> = known.agents.iter().collect();
         while shown.len() > PANE_ROWS
             && let Some(ended) = shown.iter().position(|agent| agent.status != AgentStatus::Running)
         {

@@ -1,18 +1,18 @@
 //! Steering: messages, stops and interrupts, from the control socket and from `/hub` inside Claude Code.
 
 mod command;
-mod roster;
+mod known;
 
 use std::collections::HashMap;
 
 use self::command::{Control, Pane, Words};
-use self::roster::Roster;
+use self::known::KnownAgents;
 use super::{Event, Memory, Mod, Out, World};
-use crate::api::socket::steering::RunningAgent;
-use crate::companion::bridge::hook::Hook;
 use crate::api::reply::{Reply, Status};
 use crate::api::socket::protocol::{Action, Live, Write};
+use crate::api::socket::steering::RunningAgent;
 use crate::companion::bridge::hold::Hold;
+use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{
     AgentId, AgentStatus, CallResult, Command, CommandAnswer, EndReason, HostCall, HostEvent, Surfaces, Ticket,
 };
@@ -25,13 +25,11 @@ const USAGE: &str = "Use /hub, /hub list or /hub send <agent id> <text>.";
 
 #[derive(Default)]
 pub struct Hub {
-    roster: Roster,
+    known: KnownAgents,
     pane: Pane,
     writes: HashMap<Ticket, Pending>,
     /// Commands that wait for the list of agents.
     commands: HashMap<Ticket, (Words, Hold<CommandAnswer>)>,
-
-    
 }
 
 struct Pending {
@@ -55,15 +53,15 @@ impl Mod for Hub {
             Event::Write(write) => self.steer(write, None, world, out),
             Event::Done(ticket, result) => self.done(*ticket, result, world, out),
             Event::Host(HostEvent::AgentStarted { agent_id, description, .. }) => {
-                self.roster.started(agent_id, description);
+                self.known.started(agent_id, description);
             }
             // A message from the model, or the end of its command, can wake an agent.
             Event::Asked(Hook::Step(step, _)) if let Some(id) = &step.agent_id => {
-                self.roster.set_status(id, AgentStatus::Running)
+                self.known.set_status(id, AgentStatus::Running)
             }
             Event::Restored(memory) => {
                 for agent in memory.recall::<Vec<RunningAgent>>(NAME, world, out) {
-                    self.roster.started(&agent.id, &agent.description);
+                    self.known.started(&agent.id, &agent.description);
                 }
             }
             Event::Host(HostEvent::TurnEnded { agent_id: Some(id), reason, .. }) => {
@@ -72,9 +70,8 @@ impl Mod for Hub {
                     EndReason::Aborted => AgentStatus::Stopped,
                     EndReason::Other(_) => AgentStatus::Failed,
                 };
-                self.roster.set_status(id, status);
+                self.known.set_status(id, status);
             }
-            
             // Unlike Esc, an interrupt by a plugin leaves a command running, and its end would start a turn.
             Event::Host(HostEvent::ToolDone { left_running: Some(task), .. }) if world.is_interrupted() => {
                 out.call(None, HostCall::StopAgent { agent_id: task.clone() });
@@ -82,7 +79,7 @@ impl Mod for Hub {
             }
             Event::Host(HostEvent::Control { key, value }) => match (Control::from_key(key), value) {
                 (Some(Control::Message), Some(text)) => {
-                    if let Some(agent) = self.pane.recipient(&self.roster) {
+                    if let Some(agent) = self.pane.recipient(&self.known) {
                         self.send(agent.id.clone(), text, None, world, out);
                     }
                 }
@@ -94,15 +91,15 @@ impl Mod for Hub {
     }
 
     fn draw(&self, _: &World, surfaces: &mut Surfaces) {
-        self.pane.draw(&self.roster, surfaces);
+        self.pane.draw(&self.known, surfaces);
     }
 
     fn publish(&self, live: &mut Live) {
-        live.running_agents = self.roster.running();
+        live.running_agents = self.known.running();
     }
 
     fn remember(&self, memory: &mut Memory) {
-        memory.keep(NAME, &self.roster.running());
+        memory.keep(NAME, &self.known.running());
     }
 }
 
@@ -117,7 +114,7 @@ impl Hub {
     ) {
         let action = Action::Send { agent_id: Some(agent_id.to_string()), text: text.to_owned(), now: false };
         let write = out.own_write("hub", action);
-self.steer(&write, command, world, out);
+        self.steer(&write, command, world, out);
     }
 
     fn steer(&mut self, write: &Write, command: Option<Hold<CommandAnswer>>, world: &World, out: &mut Out) {
@@ -131,9 +128,9 @@ self.steer(&write, command, world, out);
 
             Action::Stop { agent_id } => Ok(out.call(key, HostCall::StopAgent { agent_id: agent_id.as_str().into() })),
             Action::Interrupt { prompt_id } => match world.turn_to_interrupt(prompt_id.as_deref()) {
-Ok(turn) => Ok(out.call(key, HostCall::Abort { turn_id: turn.id.clone() })),
-Err(cause) => Err(cause),
-},
+                Ok(turn) => Ok(out.call(key, HostCall::Abort { turn_id: turn.id.clone() })),
+                Err(cause) => Err(cause),
+            },
             _ => return,
         };
         match ticket {
@@ -148,7 +145,7 @@ Err(cause) => Err(cause),
         if let Some((words, hold)) = self.commands.remove(&ticket) {
             if let CallResult::Agents { agents } = result {
                 for agent in agents {
-                    self.roster.learn(agent);
+                    self.known.learn(agent);
                 }
             }
             self.command(words, hold, world, out);
@@ -166,7 +163,7 @@ Err(cause) => Err(cause),
             self.pane.last_outcome =
                 reply.note.as_ref().map_or_else(|| "Sent.".to_owned(), |cause| format!("Not sent: {cause}"));
             if reply.status == Status::Accepted {
-                self.roster.set_status(agent_id, AgentStatus::Running);
+                self.known.set_status(agent_id, AgentStatus::Running);
             }
         }
         if let Action::Stop { agent_id } = &pending.write.action
@@ -186,8 +183,8 @@ Err(cause) => Err(cause),
                 self.pane.last_outcome.clear();
                 hold.answer(|answer| answer.open_pane = true);
             }
-            Words::Open | Words::List => hold.say(&self.roster.listing()),
-            Words::Send { recipient, text } => match self.roster.agent_named(&recipient) {
+            Words::Open | Words::List => hold.say(&self.known.listing()),
+            Words::Send { recipient, text } => match self.known.agent_named(&recipient) {
                 Some(agent_id) => self.send(agent_id, &text, Some(hold), world, out),
                 None => hold.say(&format!("`{recipient}` begins the ids of several agents; see /hub list.")),
             },

@@ -27,7 +27,6 @@ pub struct Queue {
     submitted: Vec<Submitted>,
     /// The timer until which nothing is sent, unless a turn begins.
     awaiting_turn: Option<Ticket>,
-    
     /// The line came from the companion before this one, so the session's file has nothing to add.
     is_inherited: bool,
     /// What the session's file holds.
@@ -223,7 +222,7 @@ impl Queue {
     fn turn_ended(&mut self, reason: &EndReason, world: &World, out: &mut Out) {
         match reason {
             // What was sent after the interrupt is meant to follow it.
-_ if world.is_interrupted() => {}
+            _ if world.is_interrupted() => {}
             EndReason::Answer => {}
             EndReason::Aborted => self.hold(Held::Interrupted, out),
             EndReason::Other(_) => self.hold(Held::TurnFailed, out),

@@ -98,19 +98,19 @@ fn a_refused_prompt_is_kept_and_tried_again_under_a_new_key() {
 
 #[test]
 fn a_prompt_that_was_refused_is_not_waited_for() {
-let mut bench = Bench::new("2.1.358", "");
-send(&mut bench, "refused");
-assert!(bench.core.world.has_waiting_prompt());
-bench.finish(json!({"type": "failed", "cause": "nobody has sent input since"}));
-assert!(!bench.core.world.has_waiting_prompt(), "it would keep every later turn from being resumed");
+    let mut bench = Bench::new("2.1.358", "");
+    send(&mut bench, "refused");
+    assert!(bench.core.world.has_waiting_prompt());
+    bench.finish(json!({"type": "failed", "cause": "nobody has sent input since"}));
+    assert!(!bench.core.world.has_waiting_prompt(), "it would keep every later turn from being resumed");
 }
 
 #[test]
 fn a_turn_that_ends_just_before_its_interrupt_is_not_resumed() {
-let mut bench = busy(&[]);
-bench.write(json!({"id": "i", "action": "interrupt"}));
-bench.end_turn("p0", "answer", "I will now run the tests.");
-assert!(matches!(bench.calls()[..], [(_, HostCall::Abort { .. })]));
+    let mut bench = busy(&[]);
+    bench.write(json!({"id": "i", "action": "interrupt"}));
+    bench.end_turn("p0", "answer", "I will now run the tests.");
+    assert!(matches!(bench.calls()[..], [(_, HostCall::Abort { .. })]));
 }
 
 #[test]

@@ -32,8 +32,8 @@ pub struct Case {
 
 impl Dossier {
     pub fn add(&mut self, subject: &Subject, case: Case) {
-        let (key, text) =
-            (crate::sys::text::fingerprint((&subject.path, &subject.text)), text::head(&subject.text, ITEM_LIMIT));
+        let key = text::fingerprint((&subject.path, &subject.text));
+        let text = text::head(&subject.text, ITEM_LIMIT);
         let known = self.items.iter().position(|(known, _)| *known == key);
         if known.is_none() && self.size + text.len() > TOTAL_LIMIT {
             return;

@@ -10,7 +10,7 @@ use crate::api::socket::protocol::{self, RuleStatus};
 use crate::companion::bridge::hold::Ask;
 use crate::companion::bridge::protocol::CommandAnswer;
 use crate::companion::mods::{Effect, Out, World};
-use crate::rules::RuleSet;
+use crate::rules::{Rule, RuleSet};
 use crate::sys::text::format;
 
 const ERRORS_TOLD: usize = 5;
@@ -82,7 +82,7 @@ impl Rules {
     }
 
     pub(super) fn restate(&mut self) {
-        let status = |rule: &crate::rules::Rule| {
+        let status = |rule: &Rule| {
             let fired = self.kept.fired.get(&rule.name);
             let runaway = self.runaways.get(&rule.name).map(|times| runaway(*times));
             let fault = rule.fault();

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Event, Memory, Mod, Out, World};
 use crate::api::log::{Payload, StepEntry};
+use crate::api::question;
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{Action, Live, PinScope, Write};
 use crate::api::socket::steering::NewAgent;
@@ -172,7 +173,7 @@ impl Subagents {
 
     fn called(&mut self, call: &ToolCallRequest, ask: &Ask<ToolCallAnswer>, world: &World, out: &mut Out) {
         // These are read as they came, because a value of the wrong type must be refused by name.
-        let word = |name: &str| Some(crate::api::question::words(&call.input[name])).filter(|word| !word.is_empty());
+        let word = |name: &str| Some(question::words(&call.input[name])).filter(|word| !word.is_empty());
         match word("effort").map(|word| word.parse::<Level>()).transpose() {
             Ok(effort) => {
                 self.kept.by_call.insert(call.call_id.clone(), Choice { model: word("model"), effort });

@@ -245,7 +245,7 @@ impl Supervisor {
             return;
         }
         let write = out.own_write("band", action);
-self.write(&write, world, out);
+        self.write(&write, world, out);
     }
 
     fn write(&mut self, write: &Write, world: &World, out: &mut Out) {

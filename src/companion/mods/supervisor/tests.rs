@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use crate::companion::bridge::protocol::HostCall;
+use crate::companion::mods::Event;
 use crate::companion::testing::Bench;
 use crate::sys::level::Level;
 
@@ -117,7 +118,7 @@ fn a_fork_that_answers_late_or_to_a_successor_or_in_vain_is_counted_and_logged()
         turn(&mut bench, "a", &["Edit"], "answer");
         let ticket = bench.calls()[0].0;
         match case {
-            "late" => bench.core.dispatch(&crate::companion::mods::Event::Timer(ticket)),
+            "late" => bench.core.dispatch(&Event::Timer(ticket)),
             "restarted" => bench = bench.restart(ALONE),
             _ => {}
         }

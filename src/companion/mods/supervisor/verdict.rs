@@ -5,6 +5,7 @@ use crate::session::model::standing;
 use serde_json::Value;
 
 use crate::api::log::{Solved, VerdictEntry};
+use crate::api::question;
 use crate::decision::as_text::{fenced, objects_in};
 use crate::sys::text::{excerpt, tail};
 
@@ -53,7 +54,7 @@ pub fn hold_against(verdict: &mut VerdictEntry, findings: &[Finding]) {
 
 pub fn read(reply: &str) -> Option<VerdictEntry> {
     objects_in(reply).find_map(|object| {
-        let solved = match crate::api::question::words(&object["solved"]).trim().to_lowercase().as_str() {
+        let solved = match question::words(&object["solved"]).trim().to_lowercase().as_str() {
             "yes" | "true" => Solved::Yes,
             "partly" | "partial" | "partially" => Solved::Partly,
             "no" | "false" => Solved::No,

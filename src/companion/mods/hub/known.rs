@@ -6,11 +6,11 @@ use crate::sys::text::excerpt;
 
 /// Claude Code's own list drops agents that have ended, but a message can still wake them.
 #[derive(Default)]
-pub struct Roster {
+pub struct KnownAgents {
     pub agents: Vec<AgentInfo>,
 }
 
-impl Roster {
+impl KnownAgents {
     pub fn started(&mut self, id: &str, description: &str) {
         self.learn(&AgentInfo { id: id.into(), description: description.to_owned(), status: AgentStatus::Running });
     }
