@@ -106,6 +106,10 @@ impl<'a> List<'a> {
             let is_selected = is_selected && line.alignment.is_none();
             line.spans.insert(0, span(if is_selected { "▌" } else { " " }, theme.accent));
             if is_selected {
+                // Plain text names the theme's background, which would leave gaps in the selection's.
+                for span in line.spans.iter_mut().filter(|span| span.style.bg == theme.text.bg) {
+                    span.style.bg = None;
+                }
                 line.style = if index == first_own { theme.selection } else { theme.selection.not_bold() };
             }
         }
