@@ -38,7 +38,7 @@ pub fn pause(agent: Option<&Agent>, shared: &Shared) -> Attempt {
     if let Some(wait) = shared.history.holds.on(agent_id.as_deref(), shared.session())
         && wait.cause == HoldCause::Limit
     {
-        return Err(format!("{}; {} raises it", wait.reason, shared.settings.keymap.label(Verb::Limits)));
+        return Err(format!("{}; press {} to raise it", wait.reason, shared.settings.keymap.label(Verb::Limits)));
     }
     Ok(Request::Write(Action::Pause { agent_id }))
 }
@@ -62,7 +62,7 @@ pub fn notices(shared: &Shared) -> Vec<String> {
     }
     let key = shared.settings.keymap.label(Verb::Limits);
     let at_limit = shared.history.holds.open(shared.session()).filter(|wait| wait.cause == HoldCause::Limit);
-    let mut notices: Vec<String> = at_limit.map(|wait| format!("{}; {key} raises it", wait.reason)).collect();
+    let mut notices: Vec<String> = at_limit.map(|wait| format!("[{key}] raise: {}", wait.reason)).collect();
     notices.sort();
     notices.dedup();
     notices

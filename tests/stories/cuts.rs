@@ -69,7 +69,7 @@ fn a_reply_is_cut_and_its_turn_goes_on_with_the_rule_at_the_same_effort() {
         json!([hit["action"], hit["interrupted"], hit["matched"]]),
         json!(["remind", true, "probably harmless"])
     );
-    panel.see_line(&["✂ no-hedging", "probably harmless"]).press("4g\r").see("What was cut");
+    panel.see_line(&["✂ no-hedging", "probably harmless"]).press("4g\r").see("Where it was cut");
     panel.see("The model said next").see("│ I measured it: safe.");
 
     let complied = || (stage.json(&["rules", "list"])[0]["complied"] == 1).then_some(());

@@ -37,7 +37,7 @@ fn a_session_waits_at_its_limit_through_a_restart_until_the_panel_or_the_config_
     let mut claude = stage.claude();
     let mut panel = stage.panel_for(&claude);
     claude.pty.enter("do the work").see("reached its limit of $5 · /limit raises it");
-    panel.see("$5.00 of $5").see_line(&["shop", "‖ paused"]).see("$ raises it");
+    panel.see("$5.00 of $5").see_line(&["shop", "‖ paused"]).see("[$] raise");
     assert_eq!(main_requests(&stage), 5);
     assert_eq!(stage.json(&["sessions"])[0]["needs"][0]["kind"], "limit");
 
@@ -60,7 +60,7 @@ fn a_session_waits_at_its_limit_through_a_restart_until_the_panel_or_the_config_
 
     stage.configure(&config("session_usd = 20"));
     claude.pty.see("The work is done.");
-    panel.see("$9.00 of $20").see_no("raises it");
+    panel.see("$9.00 of $20").see_no("[$] raise");
     assert_eq!(stage.json(&["sessions"])[0]["needs"], json!([]));
 }
 

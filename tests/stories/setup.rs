@@ -184,7 +184,7 @@ fn the_demo_shows_all_five_things_and_touches_nothing() {
     demo.see("Says done, but")
         .see("[n] Restore the test")
         .see("Tasks 2/3")
-        .see_line(&["M", "tests/auth.rs"])
+        .see_line(&["M", "src/auth.rs"])
         .see_line(&["✓", "reproduce the flake"])
         .see_line(&[":", "◐ Partly solved: Stop"]);
     demo.press("s").see("✗ demo: a recording takes no writes").press("5").see("A demo does not ask");

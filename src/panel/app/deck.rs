@@ -9,6 +9,7 @@ use crate::panel::widgets::canvas::Drawn;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Cursor;
 use crate::panel::widgets::reader::Reader;
+use crate::panel::widgets::scroll::Scroll;
 use crate::session::Source;
 use crate::session::model::body::Body;
 
@@ -143,7 +144,12 @@ impl Deck {
         }
     }
 
-    /// Gives a verb to the text that is being read. `None` if it is not one for that.
+    /// A turn that was selected while it ran, and has ended since, is read from its top.
+pub fn begin_reading(&mut self, shared: &Shared) {
+if !self.detail.reading && self.detail.reader.scroll == Scroll::Follow && !self.aim(shared).is_growing { self.detail.reader.start(false); }
+self.detail.reading = self.focused().cursor.selected().is_some(); }
+
+/// Gives a verb to the text that is being read. `None` if it is not one for that.
     pub fn read(&mut self, verb: Verb, shared: &Shared, drawn: &Drawn) -> Option<Result<(), String>> {
         let body = self.body(shared).and_then(|body| body.as_ref().ok()).cloned().unwrap_or_default();
         self.detail.reader.act(verb, &body, drawn)

@@ -88,10 +88,6 @@ impl App {
         };
         self.shared.rule_form = None;
         self.focus(Verb::Rules);
-        // The companion watches the folder, but may have to poll it.
-        if self.shared.live().is_some() {
-            self.carry_out(Ok(Request::Write(Action::ReloadRules)));
-        }
-        self.say(&format!("saved {}", path.display()));
+        self.say(&format!("saved .claude/ttsr/{}", path.file_name().unwrap_or_default().display()));
     }
 }

@@ -6,6 +6,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use super::deck::Slot;
 use super::lists;
 use super::root::{App, Mode};
+use crate::panel::holding;
 use crate::panel::pane::{Hint, View, hints, reworded};
 use crate::panel::parts::help::{self, Offered};
 use crate::panel::parts::{footer, header, permission, progress};
@@ -171,7 +172,8 @@ fn footer_hints(app: &App) -> Vec<Hint> {
     let mut shown = own_hints(app);
     shown.retain(|hint| match hint.verb {
         Verb::NextNeed => app.shared.needs_elsewhere() > 0,
-        Verb::Jump if app.deck.focus == Verb::Turns => false,
+        Verb::Limits => !holding::notices(&app.shared).is_empty(),
+Verb::Jump if app.deck.focus == Verb::Turns => false,
         verb => app.why_off(verb).is_none(),
     });
     shown
@@ -180,8 +182,11 @@ fn footer_hints(app: &App) -> Vec<Hint> {
 /// The keys that matter most where the focus is.
 fn own_hints(App { shared, deck, .. }: &App) -> Vec<Hint> {
     let slot = deck.focused();
-    slot.pane.hints(deck.view(slot, shared))
-}
+    let mut own = slot.pane.hints(deck.view(slot, shared));
+if deck.detail.reading && own.iter().all(|hint| hint.verb != Verb::Back && hint.verb != Verb::Select) {
+own.retain(|hint| hint.verb != Verb::Open);
+own.splice(..0, hints(&[Verb::Back])); }
+own }
 
 fn actions(app: &App) -> Vec<Offered<'_>> {
     let keymap = &app.shared.settings.keymap;

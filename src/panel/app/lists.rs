@@ -187,7 +187,7 @@ impl<'a> List<'a> {
                 .left(format!("{} found", cursor.rows.len()), theme.muted);
         }
         let place = if cursor.paused && about.is_on_overview() {
-            format!("paused {}/{}", cursor.position + 1, cursor.rows.len())
+            format!("{}/{}", cursor.position + 1, cursor.rows.len())
         } else if hidden > 0 && (self.heading.aside.is_empty() || columns >= 70) {
             format!("+{hidden}")
         } else {

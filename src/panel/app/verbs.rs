@@ -134,7 +134,7 @@ impl App {
         match verb {
             Verb::NextSection => deck.cycle(1, &self.shared),
             Verb::PreviousSection => deck.cycle(-1, &self.shared),
-            Verb::Open => deck.detail.reading = deck.focused().cursor.selected().is_some(),
+            Verb::Open => deck.begin_reading(&self.shared),
             Verb::Back => self.back(),
             Verb::PreviousRow => deck.cursor().step(-1),
             Verb::NextRow => deck.cursor().step(1),

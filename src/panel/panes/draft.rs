@@ -7,7 +7,7 @@ use std::time::Duration;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
-use ratatui::widgets::Widget;
+use ratatui::widgets::Widget; use ratatui_textarea::WrapMode;
 
 use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints, reworded};
 use crate::panel::state::job::{Job, News, Worker};
@@ -25,7 +25,7 @@ use crate::rules::replay::{Firing, Tester};
 use crate::session::SessionReader;
 use crate::session::claude::locate::{self, Found};
 use crate::sys::paths::{Paths, project_root};
-use crate::sys::text::{clean, format, tail};
+use crate::sys::text::{clean, fit, format, tail};
 
 const MOST_SESSIONS: usize = 200;
 const MOST_HITS: usize = 500;
@@ -153,7 +153,7 @@ fn draw_form(canvas: &mut Canvas<'_>, area: &mut Rect, form: &RuleForm) {
     };
     let heights: Vec<usize> = (0..LABELS.len()).map(|index| lines_of(index).len().clamp(1, most)).collect();
     let place = take_top(area, 2 + heights.iter().sum::<usize>());
-    let foot = Line::from(span(" a matching call is refused, and the model is told ", theme.muted));
+    let foot = Line::from(span(" a matching call is refused ", theme.muted));
     let mut inner = frame(canvas, place, "New rule", foot, if form.is_editing { theme.accent } else { theme.border });
     for (index, height) in heights.into_iter().enumerate() {
         let row = take_top(&mut inner, height);
@@ -162,12 +162,14 @@ fn draw_form(canvas: &mut Canvas<'_>, area: &mut Rect, form: &RuleForm) {
             .lines(row, [&Line::from(span(LABELS[index], if has_cursor { theme.accent.bold() } else { theme.muted }))]);
         let value = Rect { x: row.x + LABEL_COLUMNS, width: columns as u16, ..row }.intersection(row);
         if has_cursor {
-            form.fields[index].render(value, canvas.buffer);
-            continue;
-        }
-        let text = form.fields[index].lines().join("\n");
-        canvas.lines(value, &wrap::text(&text, Style::new(), &Margin::default(), columns));
-    }
+let mut editor = form.fields[index].clone();
+if most == 1 { editor.set_wrap_mode(WrapMode::None); }
+editor.render(value, canvas.buffer);
+continue; }
+let text = form.fields[index].lines().join("\n");
+let shown = fit(&text, if height == 1 { columns } else { columns * (height - 1) + columns / 2 });
+let is_whole = lines_of(index).len() <= height;
+canvas.lines(value, &wrap::text(if is_whole { &text } else { &shown }, Style::new(), &Margin::default(), columns)); }
 }
 
 fn try_out(draft: &Draft, project: &Path, followed: Option<PathBuf>, worker: &mut Worker) {

@@ -201,7 +201,7 @@ fn hit_row(entry: &Entry, hit: &RuleEntry, View { shared, theme, columns, roomy,
 
 fn hit_facts(facts: &mut Facts, hit: &RuleEntry, theme: &Theme, columns: usize) {
     let odds = hit.probability.map(|yes| format!("the question's answer was {yes:.2}"));
-    facts.add("rule", dotted([Some(hit.rule.clone()), Some(hit.action.name().to_owned()), odds]), mark(hit, theme).1);
+    facts.add("rule", dotted([Some(hit.rule.clone()), Some(if hit.interrupted { "cut" } else { hit.action.name() }.to_owned()), odds]), mark(hit, theme).1);
     facts.add("on", dotted([Some(hit.tool.clone()), hit.path.clone(), Some(hit.agent.clone())]), theme.text);
     facts.add("file", hit.file.display().to_string(), theme.muted);
     let margin = Margin::each("│ ", theme.border);
@@ -212,7 +212,7 @@ fn hit_facts(facts: &mut Facts, hit: &RuleEntry, theme: &Theme, columns: usize) 
     ];
     let heading = |text: &str| [Line::default(), Line::from(span(text, theme.heading))];
     facts.more.extend(
-        heading(if hit.interrupted { "What was cut" } else { "The match" })
+        heading(if hit.interrupted { "Where it was cut" } else { "The match" })
             .into_iter()
             .chain(wrap::spans(&context, &margin, columns)),
     );

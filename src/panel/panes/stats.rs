@@ -121,7 +121,7 @@ fn lines(stats: &Stats, theme: &Theme, columns: usize) -> Vec<Line<'static>> {
         lines.extend(heading(title).into_iter().chain(shown.iter().map(|row| {
             let (filled, empty) = bar(row.sum.cost_usd.unwrap_or(0.0) / highest, columns.saturating_sub(26) * 2 / 3);
             let cells = Cells::new()
-                .left(project_of(&row.name).unwrap_or(&row.name), theme.text)
+                .left(name_among(&row.name, shown), theme.text)
                 .right(format!(" {filled}"), theme.accent);
             cells
                 .right(" ".repeat(empty.chars().count()), theme.text)
@@ -135,3 +135,9 @@ fn lines(stats: &Stats, theme: &Theme, columns: usize) -> Vec<Line<'static>> {
     }
     lines
 }
+
+/// A project's name, with as many folders above it as tell it from the others.
+fn name_among<'a>(path: &'a str, rows: &[Named]) -> &'a str {
+let endings = path.rmatch_indices(['/', '\\']).map(|(at, _)| &path[at..]).filter(|ending| ending.len() > 1);
+let mut unique = endings.filter(|ending| rows.iter().filter(|row| row.name.ends_with(ending)).count() == 1);
+unique.next().map_or(path, |ending| &ending[1..]) }

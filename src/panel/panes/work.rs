@@ -63,7 +63,7 @@ pub fn hints(view: View<'_>) -> Vec<Hint> {
         ]);
     }
     pane::hints(&[
-        Verb::NextNeed,
+        Verb::Limits, Verb::NextNeed,
         Verb::CatchUp,
         Verb::Send,
         Verb::Stop,

@@ -5,6 +5,7 @@ use ratatui::text::{Line, Span};
 
 use crate::panel::holding;
 use crate::panel::pane::Place;
+use crate::panel::state::awaited::Awaited;
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::canvas::{Canvas, take_top};
 use crate::panel::widgets::cells::{Cells, bar, span};
@@ -30,9 +31,7 @@ pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared, place: Pl
         notices(shared, place).iter().flat_map(|notice| wrap::text(notice, theme.warn, &margin, columns)).collect();
     let room = usize::from(area.height / 6).max(1);
     if notices.len() > room && room > 2 {
-        notices[room - 1] = Line::from(span("   … `doctor` lists the rest", theme.muted));
-    }
-    lines.extend(notices.into_iter().take(room));
+        notices[room - 1] = Line::from(span("   … `doctor` lists the rest", theme.muted)); } else if notices.len() > room { notices[room - 1].spans.push(span("…", theme.warn)); } lines.extend(notices.into_iter().take(room));
     canvas.lines(take_top(area, lines.len()), &lines);
 }
 
@@ -50,7 +49,7 @@ fn title(shared: &Shared, theme: &Theme, columns: usize) -> Line<'static> {
     let (mark, style) = look_of(&state, theme);
     let words = match (&state, since) {
         (State::Working, Some(since)) => format!("working {}", format::stopwatch(shared.worked_since(None, since))),
-        (State::Waiting(what), _) => text::fit(what, columns / 2).into_owned(),
+        (State::Waiting(what), _) => text::fit(Awaited::name(shared).unwrap_or(what), columns / 2).into_owned(),
         (State::Delegating, _) => "agents working".to_owned(),
         (State::Ended, _) if shared.session().is_none() => "not started".to_owned(),
         _ => state.name().to_owned(),

@@ -32,7 +32,11 @@ impl Awaited {
         shared.permission().map(Self::of_permission).or_else(|| Self::read_only(shared))
     }
 
-    pub fn of_permission(permission: &Arc<Permission>) -> Self {
+    /// Claude Code's own word for a waiting plan is "permission prompt".
+pub fn name(shared: &Shared) -> Option<&'static str> {
+match Self::of(shared)? { Self::Plan { .. } => Some("plan to approve"), Self::Questions { .. } => Some("question"), Self::Permission(_) => None, } }
+
+pub fn of_permission(permission: &Arc<Permission>) -> Self {
         if !permission.is_plan() {
             return Self::Permission(permission.clone());
         }
@@ -82,7 +86,7 @@ impl Awaited {
             // A policy skips only the hook that permission prompts and plans need.
             Some(policy) if !matches!(self, Self::Questions { .. }) => policy,
             _ if !shared.settings.config.permissions.answer_from_panel => Inquiry::HOW_TO_TURN_ON.to_owned(),
-            _ => "the companion does not hold it; `answer_from_panel` takes effect when a session starts".to_owned(),
+            _ => "answer it in Claude Code; `answer_from_panel` takes effect when that next starts".to_owned(),
         })
     }
 }

@@ -80,7 +80,7 @@ table! {
         TooHigh ["<"] "" "Mark the turn's effort as too high",
         TooLow [">"] "" "Mark it as too low, and offer to run it again one level up",
         Rate ["r"] "rate" "Rate a prompt without running it",
-        Permission ["p"] "answer" "Open the permission prompt, question or plan that waits; in the queue, that of the selected session",
+        Permission ["p"] "answer" "Open the permission prompt, question or plan that waits; in the attention list, that of the selected session",
         Compact ["c"] "" "Compact the idle session: shake, handoff or native",
         Mods [","] "mods" "Turn mods on and off",
     }
@@ -112,7 +112,7 @@ table! {
     }
     "All sessions" {
         Sessions ["S"] "sessions" "All sessions",
-        Attention ["A"] "queue" "What needs you, in all sessions",
+        Attention ["A"] "attention" "What needs you, in all sessions",
         NextNeed ["a"] "next" "Follow the next session that needs you",
         Pane ["w"] "pane" "Go to the session's tmux pane, or show its resume command",
         Search ["F"] "search" "Search all sessions",

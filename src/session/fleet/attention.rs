@@ -9,6 +9,8 @@ use crate::session::model::standing::{self, Standing};
 use crate::session::model::state::{self, Flag};
 use crate::session::{Outcome, Session};
 use crate::sys::clock::Millis;
+use crate::session::call::ToolCall;
+use crate::sys::text::excerpt;
 use crate::sys::prices::{Prices, share_of, short_name};
 use crate::sys::text::fingerprint;
 
@@ -60,7 +62,11 @@ pub fn needs(host: &Host, session: Option<&Session>, log: &[Entry], prices: &Pri
             || !(what.contains("permission") || what.contains("approve"));
         let kind = if asks { Kind::Question } else { Kind::Permission };
         let detail = call.unwrap_or(if what == "permission prompt" { "asked in Claude Code" } else { what });
-        needs.push(Need { kind, ..need(Kind::Permission, fingerprint(host.status_since), host.status_since, detail) });
+        let detail = match session.and_then(|session| session.asking.as_deref()) {
+Some(ToolCall::Questions(questions)) if let Some(first) = questions.first() => &excerpt(&first.text, 200),
+Some(ToolCall::Plan { .. }) => "a plan to approve",
+_ => detail, };
+needs.push(Need { kind, ..need(Kind::Permission, fingerprint(host.status_since), host.status_since, detail) });
     }
     let holds = Holds::of(log);
     for wait in holds.open(session).filter(|wait| wait.cause == HoldCause::Limit) {
