@@ -29,7 +29,14 @@ fn a_rule_is_drafted_from_a_call_tried_on_past_sessions_saved_and_in_force_at_on
     panel.press("\x05\x7f\x7f\x7f\x7f").see("2 times in 2 sessions").see("src/old.rs").see_no("examples/e.rs");
     panel.press("(").see("✗").press("\x7f\t\t\t\t").see("⏎ save").press("Use tracing.").see("Use tracing.");
     panel.press("\r").see("choose another name");
-    panel.press("\x1b[A").see("⏎ next").press("y\t").see("⏎ save").press("\r").see("saved .claude/ttsr/no-dbg-xy.md").see("1 loaded");
+    panel
+        .press("\x1b[A")
+        .see("⏎ next")
+        .press("y\t")
+        .see("⏎ save")
+        .press("\r")
+        .see("saved .claude/ttsr/no-dbg-xy.md")
+        .see("1 loaded");
     assert_eq!(std::fs::read_to_string(stage.project.join(".claude/ttsr/no-dbg-x.md")).unwrap(), "Somebody's notes.\n");
 
     claude.pty.enter("second");

@@ -79,7 +79,7 @@ fn with_the_supervisor_off_the_evidence_offers_its_step_and_stays_when_the_sessi
     assert_eq!(stage.model.requests(|request| request.has(FORK)).len(), 0);
 
     let id = claude.id.clone();
-assert!(stage.succeed(&["export", &id]).contains("Findings\n\n- A test was skipped (tests/auth.rs:2)"));
+    assert!(stage.succeed(&["export", &id]).contains("Findings\n\n- A test was skipped (tests/auth.rs:2)"));
     drop(claude);
     std::fs::remove_file(stage.home.join("mods/decisions.db")).unwrap();
     stage.panel(&["--follow", &id]).see_line(&["make it green", "✗"]).press("gv").see_line(&["✗", "tests/auth.rs:2"]);

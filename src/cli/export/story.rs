@@ -82,10 +82,14 @@ fn tell_turn(page: &mut Page<'_>, session: &Session, turn: &Turn) -> io::Result<
     }
     page.put(Block::Note, &figures(&turn.work, &turn.total()));
     tell_passage(page, session, &source)?;
-let findings = turn.evidence.iter().flat_map(|evidence| &evidence.findings);
-let lines: Vec<String> = findings.map(|finding| format!("- {}", finding.sentence())).collect();
-if !lines.is_empty() { page.put(Block::Subheading, "Findings"); page.put(Block::Prose, &lines.join("\n")); }
-page.check() }
+    let findings = turn.evidence.iter().flat_map(|evidence| &evidence.findings);
+    let lines: Vec<String> = findings.map(|finding| format!("- {}", finding.sentence())).collect();
+    if !lines.is_empty() {
+        page.put(Block::Subheading, "Findings");
+        page.put(Block::Prose, &lines.join("\n"));
+    }
+    page.check()
+}
 
 fn tell_verdict(page: &mut Page<'_>, verdict: &VerdictEntry) {
     page.put(Block::Subheading, &format!("Verdict: {} {}", verdict.solved.mark(), verdict.solved.words()));

@@ -145,11 +145,14 @@ impl Deck {
     }
 
     /// A turn that was selected while it ran, and has ended since, is read from its top.
-pub fn begin_reading(&mut self, shared: &Shared) {
-if !self.detail.reading && self.detail.reader.scroll == Scroll::Follow && !self.aim(shared).is_growing { self.detail.reader.start(false); }
-self.detail.reading = self.focused().cursor.selected().is_some(); }
+    pub fn begin_reading(&mut self, shared: &Shared) {
+        if !self.detail.reading && self.detail.reader.scroll == Scroll::Follow && !self.aim(shared).is_growing {
+            self.detail.reader.start(false);
+        }
+        self.detail.reading = self.focused().cursor.selected().is_some();
+    }
 
-/// Gives a verb to the text that is being read. `None` if it is not one for that.
+    /// Gives a verb to the text that is being read. `None` if it is not one for that.
     pub fn read(&mut self, verb: Verb, shared: &Shared, drawn: &Drawn) -> Option<Result<(), String>> {
         let body = self.body(shared).and_then(|body| body.as_ref().ok()).cloned().unwrap_or_default();
         self.detail.reader.act(verb, &body, drawn)

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use crossterm::event::{KeyCode, KeyEvent};
 
 use super::root::{App, AwaitedDraft, Mode};
-use crate::api::socket::protocol::Action;
 use crate::panel::state::effect::Effect;
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::rule_form::{RuleForm, mistake_in};

@@ -173,7 +173,7 @@ fn footer_hints(app: &App) -> Vec<Hint> {
     shown.retain(|hint| match hint.verb {
         Verb::NextNeed => app.shared.needs_elsewhere() > 0,
         Verb::Limits => !holding::notices(&app.shared).is_empty(),
-Verb::Jump if app.deck.focus == Verb::Turns => false,
+        Verb::Jump if app.deck.focus == Verb::Turns => false,
         verb => app.why_off(verb).is_none(),
     });
     shown
@@ -183,10 +183,12 @@ Verb::Jump if app.deck.focus == Verb::Turns => false,
 fn own_hints(App { shared, deck, .. }: &App) -> Vec<Hint> {
     let slot = deck.focused();
     let mut own = slot.pane.hints(deck.view(slot, shared));
-if deck.detail.reading && own.iter().all(|hint| hint.verb != Verb::Back && hint.verb != Verb::Select) {
-own.retain(|hint| hint.verb != Verb::Open);
-own.splice(..0, hints(&[Verb::Back])); }
-own }
+    if deck.detail.reading && own.iter().all(|hint| hint.verb != Verb::Back && hint.verb != Verb::Select) {
+        own.retain(|hint| hint.verb != Verb::Open);
+        own.splice(..0, hints(&[Verb::Back]));
+    }
+    own
+}
 
 fn actions(app: &App) -> Vec<Offered<'_>> {
     let keymap = &app.shared.settings.keymap;

@@ -114,11 +114,11 @@ fn the_palette_finds_an_action_by_its_letters_and_help_says_why_a_key_is_off() {
 
 #[test]
 fn a_turn_that_ends_between_two_keys_is_not_new_and_opens_at_its_top() {
-let mut rig = Rig::new(60, 20);
-rig.press("1");
-rig.append(|main| main.answer("low", &"A line.\n\n".repeat(50)));
-rig.press("1");
-assert!(!rig.screen().contains("New "), "{}", rig.screen());
-rig.press("enter");
-shows(&mut rig, "❯ why does the auth");
+    let mut rig = Rig::new(60, 20);
+    rig.press("1");
+    rig.append(|main| main.answer("low", &"A line.\n\n".repeat(50)));
+    rig.press("1");
+    assert!(!rig.screen().contains("New "), "{}", rig.screen());
+    rig.press("enter");
+    shows(&mut rig, "❯ why does the auth");
 }

@@ -7,7 +7,8 @@ use std::time::Duration;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
-use ratatui::widgets::Widget; use ratatui_textarea::WrapMode;
+use ratatui::widgets::Widget;
+use ratatui_textarea::WrapMode;
 
 use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints, reworded};
 use crate::panel::state::job::{Job, News, Worker};
@@ -162,14 +163,21 @@ fn draw_form(canvas: &mut Canvas<'_>, area: &mut Rect, form: &RuleForm) {
             .lines(row, [&Line::from(span(LABELS[index], if has_cursor { theme.accent.bold() } else { theme.muted }))]);
         let value = Rect { x: row.x + LABEL_COLUMNS, width: columns as u16, ..row }.intersection(row);
         if has_cursor {
-let mut editor = form.fields[index].clone();
-if most == 1 { editor.set_wrap_mode(WrapMode::None); }
-editor.render(value, canvas.buffer);
-continue; }
-let text = form.fields[index].lines().join("\n");
-let shown = fit(&text, if height == 1 { columns } else { columns * (height - 1) + columns / 2 });
-let is_whole = lines_of(index).len() <= height;
-canvas.lines(value, &wrap::text(if is_whole { &text } else { &shown }, Style::new(), &Margin::default(), columns)); }
+            let mut editor = form.fields[index].clone();
+            if most == 1 {
+                editor.set_wrap_mode(WrapMode::None);
+            }
+            editor.render(value, canvas.buffer);
+            continue;
+        }
+        let text = form.fields[index].lines().join("\n");
+        let shown = fit(&text, if height == 1 { columns } else { columns * (height - 1) + columns / 2 });
+        let is_whole = lines_of(index).len() <= height;
+        canvas.lines(
+            value,
+            &wrap::text(if is_whole { &text } else { &shown }, Style::new(), &Margin::default(), columns),
+        );
+    }
 }
 
 fn try_out(draft: &Draft, project: &Path, followed: Option<PathBuf>, worker: &mut Worker) {

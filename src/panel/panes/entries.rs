@@ -73,7 +73,12 @@ pub fn facts(entry: &Entry, view: View<'_>) -> Facts {
 
     match &entry.payload {
         Payload::Decision(decision) => decision_facts(&mut facts, decision, theme, columns),
-        Payload::Verdict(verdict) => { for finding in &verdict.evidence { facts.add("seen", &finding.text, theme.warn); } facts.more = verdict::in_detail(verdict, theme, columns); }
+        Payload::Verdict(verdict) => {
+            for finding in &verdict.evidence {
+                facts.add("seen", &finding.text, theme.warn);
+            }
+            facts.more = verdict::in_detail(verdict, theme, columns);
+        }
 
         other => plain_facts(&mut facts, other.json().unwrap_or_default(), theme),
     }

@@ -201,7 +201,15 @@ fn hit_row(entry: &Entry, hit: &RuleEntry, View { shared, theme, columns, roomy,
 
 fn hit_facts(facts: &mut Facts, hit: &RuleEntry, theme: &Theme, columns: usize) {
     let odds = hit.probability.map(|yes| format!("the question's answer was {yes:.2}"));
-    facts.add("rule", dotted([Some(hit.rule.clone()), Some(if hit.interrupted { "cut" } else { hit.action.name() }.to_owned()), odds]), mark(hit, theme).1);
+    facts.add(
+        "rule",
+        dotted([
+            Some(hit.rule.clone()),
+            Some(if hit.interrupted { "cut" } else { hit.action.name() }.to_owned()),
+            odds,
+        ]),
+        mark(hit, theme).1,
+    );
     facts.add("on", dotted([Some(hit.tool.clone()), hit.path.clone(), Some(hit.agent.clone())]), theme.text);
     facts.add("file", hit.file.display().to_string(), theme.muted);
     let margin = Margin::each("│ ", theme.border);

@@ -13,7 +13,6 @@ use crate::panel::widgets::list::Row;
 use crate::panel::widgets::theme::Theme;
 use crate::panel::widgets::wrap::{self, Margin};
 use crate::session::fleet::catalog::Catalog;
-use crate::session::fleet::project_of;
 use crate::session::fleet::stats::{CAVEAT, EffortRow, Named, Stats, gather};
 use crate::sys::text::format;
 
@@ -120,9 +119,8 @@ fn lines(stats: &Stats, theme: &Theme, columns: usize) -> Vec<Line<'static>> {
         let highest = shown.iter().filter_map(|row| row.sum.cost_usd).fold(f64::MIN_POSITIVE, f64::max);
         lines.extend(heading(title).into_iter().chain(shown.iter().map(|row| {
             let (filled, empty) = bar(row.sum.cost_usd.unwrap_or(0.0) / highest, columns.saturating_sub(26) * 2 / 3);
-            let cells = Cells::new()
-                .left(name_among(&row.name, shown), theme.text)
-                .right(format!(" {filled}"), theme.accent);
+            let cells =
+                Cells::new().left(name_among(&row.name, shown), theme.text).right(format!(" {filled}"), theme.accent);
             cells
                 .right(" ".repeat(empty.chars().count()), theme.text)
                 .column(true, row.sum.tokens(), 5, theme.muted)
@@ -138,6 +136,7 @@ fn lines(stats: &Stats, theme: &Theme, columns: usize) -> Vec<Line<'static>> {
 
 /// A project's name, with as many folders above it as tell it from the others.
 fn name_among<'a>(path: &'a str, rows: &[Named]) -> &'a str {
-let endings = path.rmatch_indices(['/', '\\']).map(|(at, _)| &path[at..]).filter(|ending| ending.len() > 1);
-let mut unique = endings.filter(|ending| rows.iter().filter(|row| row.name.ends_with(ending)).count() == 1);
-unique.next().map_or(path, |ending| &ending[1..]) }
+    let endings = path.rmatch_indices(['/', '\\']).map(|(at, _)| &path[at..]).filter(|ending| ending.len() > 1);
+    let mut unique = endings.filter(|ending| rows.iter().filter(|row| row.name.ends_with(ending)).count() == 1);
+    unique.next().map_or(path, |ending| &ending[1..])
+}

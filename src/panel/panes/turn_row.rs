@@ -183,7 +183,9 @@ fn second_line(folded: &Folded<'_>, View { shared, theme, .. }: View<'_>) -> Vec
         (None, _) => {
             latest.work.answer.as_deref().map(|answer| span(answer.trim_start_matches(['#', ' ']), theme.muted))
         }
-        (Some(State::Waiting(what)), None) => Some(span(format!("◆ {}", Awaited::name(shared).unwrap_or(&what)), theme.warn)),
+        (Some(State::Waiting(what)), None) => {
+            Some(span(format!("◆ {}", Awaited::name(shared).unwrap_or(&what)), theme.warn))
+        }
         (_, None) if shared.history.holds.on(None, shared.session()).is_some() => Some(span("‖ paused", theme.warn)),
         (_, activity) => Some(span(format!("▸ {}", activity.as_deref().unwrap_or("thinking")), theme.accent)),
     });

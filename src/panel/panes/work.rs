@@ -63,7 +63,8 @@ pub fn hints(view: View<'_>) -> Vec<Hint> {
         ]);
     }
     pane::hints(&[
-        Verb::Limits, Verb::NextNeed,
+        Verb::Limits,
+        Verb::NextNeed,
         Verb::CatchUp,
         Verb::Send,
         Verb::Stop,

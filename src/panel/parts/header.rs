@@ -12,12 +12,11 @@ use crate::panel::widgets::cells::{Cells, bar, span};
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::theme::Theme;
 use crate::panel::widgets::wrap::{self, Margin};
+use crate::session::LINE_LIMIT_MIB;
 use crate::session::model::state::State;
-use crate::session::{LINE_LIMIT_MIB, fleet};
-use crate::sys::clock;
 use crate::sys::config::Limits;
 use crate::sys::prices::{share_of, short_name};
-use crate::sys::text::{self, format, width, without_folder};
+use crate::sys::text::{format, width, without_folder};
 
 pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared, place: Place) {
     let theme = canvas.theme;
@@ -31,16 +30,20 @@ pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared, place: Pl
         notices(shared, place).iter().flat_map(|notice| wrap::text(notice, theme.warn, &margin, columns)).collect();
     let room = usize::from(area.height / 6).max(1);
     if notices.len() > room && room > 2 {
-        notices[room - 1] = Line::from(span("   … `doctor` lists the rest", theme.muted)); } else if notices.len() > room { notices[room - 1].spans.push(span("…", theme.warn)); } lines.extend(notices.into_iter().take(room));
+        notices[room - 1] = Line::from(span("   … `doctor` lists the rest", theme.muted));
+    } else if notices.len() > room {
+        notices[room - 1].spans.push(span("…", theme.warn));
+    }
+    lines.extend(notices.into_iter().take(room));
     canvas.lines(take_top(area, lines.len()), &lines);
 }
 
 fn title(shared: &Shared, theme: &Theme, columns: usize) -> Line<'static> {
-    let about = shared.session().map(|session| &session.about);
-    let host = shared.followed.host.as_ref();
+    let (about, host) = (shared.session().map(|session| &session.about), shared.followed.host.as_ref());
     let cwd = about.and_then(|about| about.cwd.as_deref()).or(host.and_then(|host| host.cwd.as_deref()));
-    let project = cwd.and_then(fleet::project_of);
-    let name = about.and_then(|about| about.title()).or(shared.followed.id.as_deref().map(|id| text::head(id, 8)));
+    let project = cwd.and_then(crate::session::fleet::project_of);
+    let name =
+        about.and_then(|about| about.title()).or(shared.followed.id.as_deref().map(|id| crate::sys::text::head(id, 8)));
     let (mut state, since) = shared.state();
     // A session that rests is paused too: its next prompt would wait.
     if shared.live().is_some_and(|live| live.paused) && !matches!(state, State::Waiting(_)) {
@@ -49,7 +52,9 @@ fn title(shared: &Shared, theme: &Theme, columns: usize) -> Line<'static> {
     let (mark, style) = look_of(&state, theme);
     let words = match (&state, since) {
         (State::Working, Some(since)) => format!("working {}", format::stopwatch(shared.worked_since(None, since))),
-        (State::Waiting(what), _) => text::fit(Awaited::name(shared).unwrap_or(what), columns / 2).into_owned(),
+        (State::Waiting(what), _) => {
+            crate::sys::text::fit(Awaited::name(shared).unwrap_or(what), columns / 2).into_owned()
+        }
         (State::Delegating, _) => "agents working".to_owned(),
         (State::Ended, _) if shared.session().is_none() => "not started".to_owned(),
         _ => state.name().to_owned(),
@@ -111,8 +116,11 @@ fn gauges(shared: &Shared, theme: &Theme, columns: usize) -> Line<'static> {
         let figure =
             span(format!(" {:.0}%", quota.percent_used), alarm(quota.percent_used / 100.0).unwrap_or(theme.text));
         parts.push(vec![span(name, theme.muted), figure]);
-        let resets =
-            quota.resets_at.as_deref().and_then(clock::parse).filter(|_| columns >= 100 || quota.percent_used >= 70.0);
+        let resets = quota
+            .resets_at
+            .as_deref()
+            .and_then(crate::sys::clock::parse)
+            .filter(|_| columns >= 100 || quota.percent_used >= 70.0);
         parts.extend(resets.map(|time| vec![span(format::local(time, &shared.zone, "↻ %a %H:%M"), theme.muted)]));
     }
     let mut line = Line::default();
@@ -170,6 +178,6 @@ fn notices(shared: &Shared, place: Place) -> Vec<String> {
             shared.settings.keymap.label(Verb::Sessions)
         ));
     }
-    notices.extend(shared.settings.problems.iter().map(|problem| text::without_folder(problem).to_owned()));
+    notices.extend(shared.settings.problems.iter().map(|problem| crate::sys::text::without_folder(problem).to_owned()));
     notices
 }

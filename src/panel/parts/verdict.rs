@@ -24,7 +24,7 @@ pub fn title(verdict: &VerdictEntry) -> String {
 fn findings(verdict: &VerdictEntry, theme: &Theme) -> Facts {
     let mut facts = Facts::default();
     facts.add("Goal", &verdict.goal, theme.text);
-    
+
     verdict
         .findings()
         .for_each(|(kind, text)| facts.add(kind, text, if kind == "Approve" { theme.warn } else { theme.text }));

@@ -33,10 +33,15 @@ impl Awaited {
     }
 
     /// Claude Code's own word for a waiting plan is "permission prompt".
-pub fn name(shared: &Shared) -> Option<&'static str> {
-match Self::of(shared)? { Self::Plan { .. } => Some("plan to approve"), Self::Questions { .. } => Some("question"), Self::Permission(_) => None, } }
+    pub fn name(shared: &Shared) -> Option<&'static str> {
+        match Self::of(shared)? {
+            Self::Plan { .. } => Some("plan to approve"),
+            Self::Questions { .. } => Some("question"),
+            Self::Permission(_) => None,
+        }
+    }
 
-pub fn of_permission(permission: &Arc<Permission>) -> Self {
+    pub fn of_permission(permission: &Arc<Permission>) -> Self {
         if !permission.is_plan() {
             return Self::Permission(permission.clone());
         }

@@ -24,8 +24,9 @@ pub struct Seen {
 pub struct Bookmark {
     mark: Option<Seen>,
     last_look: Option<Seen>,
-/// Nothing was new at the last look, so what ends before the next is being watched.
-is_watching: bool, }
+    /// Nothing was new at the last look, so what ends before the next is being watched.
+    is_watching: bool,
+}
 
 /// What lies behind the mark.
 pub struct Unseen<'a> {
@@ -46,9 +47,9 @@ impl Bookmark {
     /// Returns what must be stored, if that has changed.
     pub fn look(&mut self, seen: Seen) -> Option<Seen> {
         let is_same_visit = self.last_look.is_some_and(|look| seen.time - look.time < VISIT);
-let kept = if self.is_watching && is_same_visit { None } else { self.mark_at(seen.time) };
-self.is_watching = kept.is_none_or(|mark| mark.before == seen.before);
-self.mark = kept.or(Some(seen));
+        let kept = if self.is_watching && is_same_visit { None } else { self.mark_at(seen.time) };
+        self.is_watching = kept.is_none_or(|mark| mark.before == seen.before);
+        self.mark = kept.or(Some(seen));
         let earlier = self.last_look.replace(seen);
         earlier.is_none_or(|earlier| earlier.before != seen.before).then_some(seen)
     }

@@ -4,14 +4,14 @@ use serde::Serialize;
 
 use super::holds::Holds;
 use crate::api::log::{Entry, HoldCause, Payload, Solved};
+use crate::session::call::ToolCall;
 use crate::session::claude::registry::{Host, Status};
 use crate::session::model::standing::{self, Standing};
 use crate::session::model::state::{self, Flag};
 use crate::session::{Outcome, Session};
 use crate::sys::clock::Millis;
-use crate::session::call::ToolCall;
-use crate::sys::text::excerpt;
 use crate::sys::prices::{Prices, share_of, short_name};
+use crate::sys::text::excerpt;
 use crate::sys::text::fingerprint;
 
 const NEARLY_FULL: f64 = 0.9;
@@ -63,10 +63,11 @@ pub fn needs(host: &Host, session: Option<&Session>, log: &[Entry], prices: &Pri
         let kind = if asks { Kind::Question } else { Kind::Permission };
         let detail = call.unwrap_or(if what == "permission prompt" { "asked in Claude Code" } else { what });
         let detail = match session.and_then(|session| session.asking.as_deref()) {
-Some(ToolCall::Questions(questions)) if let Some(first) = questions.first() => &excerpt(&first.text, 200),
-Some(ToolCall::Plan { .. }) => "a plan to approve",
-_ => detail, };
-needs.push(Need { kind, ..need(Kind::Permission, fingerprint(host.status_since), host.status_since, detail) });
+            Some(ToolCall::Questions(questions)) if let Some(first) = questions.first() => &excerpt(&first.text, 200),
+            Some(ToolCall::Plan { .. }) => "a plan to approve",
+            _ => detail,
+        };
+        needs.push(Need { kind, ..need(Kind::Permission, fingerprint(host.status_since), host.status_since, detail) });
     }
     let holds = Holds::of(log);
     for wait in holds.open(session).filter(|wait| wait.cause == HoldCause::Limit) {

@@ -29,20 +29,25 @@ static FAST_PATTERNS: LazyLock<[regex::bytes::Regex; 7]> = LazyLock::new(|| {
 
 /// Whether what follows a label such as `token:` is a type, a comparison or a call, and so no secret.
 fn is_code(label: &str, value: &str) -> bool {
-const TYPES: [&str; 12] = ["&", "&str", "str", "string", "String", "bytes", "int", "number", "bool", "boolean", "Option", "Optional"];
-let first_word = value.split([')', '<', '[', '|']).next().unwrap_or_default();
-let is_name = |name: &str| name.chars().all(|c| c.is_alphanumeric() || "_.:".contains(c));
-let is_type = label.trim_end().ends_with(':') && TYPES.contains(&first_word);
-let is_call = label.ends_with(" = ") && value.split_once('(').is_some_and(|(name, rest)| is_name(name) && !rest.contains(['"', '\'']));
-is_type || is_call || value == "=" }
+    const TYPES: [&str; 12] =
+        ["&", "&str", "str", "string", "String", "bytes", "int", "number", "bool", "boolean", "Option", "Optional"];
+    let first_word = value.split([')', '<', '[', '|']).next().unwrap_or_default();
+    let is_name = |name: &str| name.chars().all(|c| c.is_alphanumeric() || "_.:".contains(c));
+    let is_type = label.trim_end().ends_with(':') && TYPES.contains(&first_word);
+    let is_call = label.ends_with(" = ")
+        && value.split_once('(').is_some_and(|(name, rest)| is_name(name) && !rest.contains(['"', '\'']));
+    is_type || is_call || value == "="
+}
 
 /// As `mask`, for megabytes.
 pub fn mask_long(text: &str) -> String {
     let mut text = text.as_bytes().to_vec();
     for pattern in FAST_PATTERNS.iter() {
         let masked = |found: &regex::bytes::Captures<'_>| {
-            if is_code(&String::from_utf8_lossy(&found[1]), &String::from_utf8_lossy(&found[0][found[1].len()..])) { return found[0].to_vec(); }
-let end: &[u8] = if found[1].starts_with(b"://") { b"@" } else { b"" };
+            if is_code(&String::from_utf8_lossy(&found[1]), &String::from_utf8_lossy(&found[0][found[1].len()..])) {
+                return found[0].to_vec();
+            }
+            let end: &[u8] = if found[1].starts_with(b"://") { b"@" } else { b"" };
             [&found[1], MASK.as_bytes(), end].concat()
         };
         text = pattern.replace_all(&text, masked).into_owned();
@@ -53,8 +58,10 @@ let end: &[u8] = if found[1].starts_with(b"://") { b"@" } else { b"" };
 pub fn mask(text: &str) -> String {
     PATTERNS.iter().fold(text.to_owned(), |text, pattern| {
         let masked = |found: &regex_lite::Captures<'_>| {
-            if is_code(&found[1], &found[0][found[1].len()..]) { return found[0].to_owned(); }
-format!("{}{MASK}{}", &found[1], if found[1].starts_with("://") { "@" } else { "" })
+            if is_code(&found[1], &found[0][found[1].len()..]) {
+                return found[0].to_owned();
+            }
+            format!("{}{MASK}{}", &found[1], if found[1].starts_with("://") { "@" } else { "" })
         };
         pattern.replace_all(&text, masked).into_owned()
     })
@@ -92,12 +99,15 @@ mod tests {
             (r#"{"api_key": "a b c"}"#, r#"{"api_key": •••}"#),
             ("curl -H 'Authorization: Bearer abc.def.ghi'", "curl -H 'Authorization: Bearer •••'"),
             ("postgres://app:s3cret@db/main", "postgres://app:•••@db/main"),
-            ("AKIAIOSFODNN7EXAMPLE", "•••"), ("fn valid(token: &str) -> bool", "fn valid(token: &str) -> bool"), ("let token = cache.get(); token == old", "let token = cache.get(); token == old"),
-("token = decode(\"abc\") password: a(b", "token = ••• password: •••"),
+            ("AKIAIOSFODNN7EXAMPLE", "•••"),
+            ("fn valid(token: &str) -> bool", "fn valid(token: &str) -> bool"),
+            ("let token = cache.get(); token == old", "let token = cache.get(); token == old"),
+            ("token = decode(\"abc\") password: a(b", "token = ••• password: •••"),
             ("-----BEGIN RSA PRIVATE KEY-----\nMIIE", "•••"),
             ("refresh the token before the task-notification", "refresh the token before the task-notification"),
         ] {
-            assert_eq!(loggable(raw), stored); assert_eq!(mask_long(raw), stored);
+            assert_eq!(loggable(raw), stored);
+            assert_eq!(mask_long(raw), stored);
         }
     }
 
