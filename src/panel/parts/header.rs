@@ -12,11 +12,12 @@ use crate::panel::widgets::cells::{Cells, bar, span};
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::theme::Theme;
 use crate::panel::widgets::wrap::{self, Margin};
-use crate::session::LINE_LIMIT_MIB;
 use crate::session::model::state::State;
+use crate::session::{LINE_LIMIT_MIB, fleet};
+use crate::sys::clock;
 use crate::sys::config::Limits;
 use crate::sys::prices::{share_of, short_name};
-use crate::sys::text::{format, width, without_folder};
+use crate::sys::text::{self, format, width, without_folder};
 
 pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared, place: Place) {
     let theme = canvas.theme;
@@ -39,11 +40,11 @@ pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared, place: Pl
 }
 
 fn title(shared: &Shared, theme: &Theme, columns: usize) -> Line<'static> {
-    let (about, host) = (shared.session().map(|session| &session.about), shared.followed.host.as_ref());
+    let about = shared.session().map(|session| &session.about);
+    let host = shared.followed.host.as_ref();
     let cwd = about.and_then(|about| about.cwd.as_deref()).or(host.and_then(|host| host.cwd.as_deref()));
-    let project = cwd.and_then(crate::session::fleet::project_of);
-    let name =
-        about.and_then(|about| about.title()).or(shared.followed.id.as_deref().map(|id| crate::sys::text::head(id, 8)));
+    let project = cwd.and_then(fleet::project_of);
+    let name = about.and_then(|about| about.title()).or(shared.followed.id.as_deref().map(|id| text::head(id, 8)));
     let (mut state, since) = shared.state();
     // A session that rests is paused too: its next prompt would wait.
     if shared.live().is_some_and(|live| live.paused) && !matches!(state, State::Waiting(_)) {
@@ -52,9 +53,7 @@ fn title(shared: &Shared, theme: &Theme, columns: usize) -> Line<'static> {
     let (mark, style) = look_of(&state, theme);
     let words = match (&state, since) {
         (State::Working, Some(since)) => format!("working {}", format::stopwatch(shared.worked_since(None, since))),
-        (State::Waiting(what), _) => {
-            crate::sys::text::fit(Awaited::name(shared).unwrap_or(what), columns / 2).into_owned()
-        }
+        (State::Waiting(what), _) => text::fit(Awaited::name(shared).unwrap_or(what), columns / 2).into_owned(),
         (State::Delegating, _) => "agents working".to_owned(),
         (State::Ended, _) if shared.session().is_none() => "not started".to_owned(),
         _ => state.name().to_owned(),
@@ -116,11 +115,8 @@ fn gauges(shared: &Shared, theme: &Theme, columns: usize) -> Line<'static> {
         let figure =
             span(format!(" {:.0}%", quota.percent_used), alarm(quota.percent_used / 100.0).unwrap_or(theme.text));
         parts.push(vec![span(name, theme.muted), figure]);
-        let resets = quota
-            .resets_at
-            .as_deref()
-            .and_then(crate::sys::clock::parse)
-            .filter(|_| columns >= 100 || quota.percent_used >= 70.0);
+        let resets =
+            quota.resets_at.as_deref().and_then(clock::parse).filter(|_| columns >= 100 || quota.percent_used >= 70.0);
         parts.extend(resets.map(|time| vec![span(format::local(time, &shared.zone, "↻ %a %H:%M"), theme.muted)]));
     }
     let mut line = Line::default();
@@ -178,6 +174,6 @@ fn notices(shared: &Shared, place: Place) -> Vec<String> {
             shared.settings.keymap.label(Verb::Sessions)
         ));
     }
-    notices.extend(shared.settings.problems.iter().map(|problem| crate::sys::text::without_folder(problem).to_owned()));
+    notices.extend(shared.settings.problems.iter().map(|problem| text::without_folder(problem).to_owned()));
     notices
 }
