@@ -2,17 +2,23 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::Stdio;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::data;
+use crate::calls;
 use crate::probe::binary;
 use crate::probe::{median, millis, on_path, peak_memory, row};
 use crate::support::model::{Step, call, say};
 use crate::support::stage::{Stage, text};
 
-const ROUNDS: usize = 21;
+const ROUNDS: usize = 9;
+const STEPS: usize = 5;
+/// In each step.
+const CALLS: usize = 20;
+
+static BARE_REQUESTS: AtomicUsize = AtomicUsize::new(0);
 
 /// Ten shapes that rules in use have, each with ten names.
 fn regexes() -> Vec<String> {
@@ -43,17 +49,21 @@ pub fn measure() {
         stage.write("shop/.claude/ttsr/one.md", &format!("---\ncondition: never\nscope: tool:{tool}\n---\nNo."));
         stage
     };
-    let stages = [with_rule_for("write"), with_rule_for("edit"), Stage::installed(""), Stage::with_claude()];
-    let mut times: [Vec<f64>; 4] = Default::default();
+    let stages =
+        [with_rule_for("write"), with_rule_for("edit"), Stage::installed(""), with_bare_plugin(), Stage::with_claude()];
+    let mut times: [Vec<f64>; 5] = Default::default();
     // In turns, so that a drift in the machine's speed falls on all.
     for round in 0..ROUNDS {
         times.iter_mut().zip(&stages).for_each(|(times, stage)| times.push(call_time(stage, round)));
     }
-    let [in_scope, out_of_scope, without_rules, bare] = times.map(|mut times| median(ROUNDS, || times.remove(0)));
+    let [in_scope, out_of_scope, without_rules, one_request, bare] =
+        times.map(|mut times| median(ROUNDS, || times.remove(0)));
+    assert_eq!(BARE_REQUESTS.load(Ordering::Relaxed), ROUNDS * STEPS * CALLS, "the bare plugin missed calls");
     let peer = Some(("without the bridge", bare));
     row("a tool call with no rules, ms", without_rules, peer);
     row("a tool call in no rule's scope, ms", out_of_scope, peer);
     row("a tool call that a rule checks, ms", in_scope, peer);
+    row("  with a bare plugin that makes one request, ms", one_request, peer);
 
     let watched = Stage::installed("");
     for (number, regex) in regexes().iter().enumerate() {
@@ -62,14 +72,37 @@ pub fn measure() {
             &format!("---\ncondition: {regex}\nscope: text\n---\nNo."),
         );
     }
-    let delay = |stage: &Stage| median(ROUNDS, || text_delay(stage));
-    let peer = Some(("without the bridge", delay(&stages[3])));
+    let delay = |stage: &Stage| median(5, || text_delay(stage));
+    let peer = Some(("without the bridge", delay(&stages[4])));
     row("text before a stall, with no rules, ms", delay(&stages[2]), peer);
     row("text before a stall, with 100 rules, ms", delay(&watched), peer);
 }
 
+/// The least that asking another process about a call can cost: one hook, one request, and a server that does nothing.
+fn with_bare_plugin() -> Stage {
+    const HOOK: &str = r#"export function register(on) {
+        on("tool.call", { tool: "Write" }, async ($, e, next) => {
+            await $.http.fetch("http://localhost/", { method: "POST", body: JSON.stringify(e), socketPath: "SOCKET" });
+            return next(e);
+        });
+    }"#;
+    let stage = Stage::with_claude();
+    let socket = stage.home.join("bare.sock");
+    stage.write("bare/.claude-plugin/plugin.json", r#"{"name": "bare"}"#);
+    stage.write("bare/hooks/hooks.json", r#"{"modules": ["./register.ts"]}"#);
+    stage.write("bare/hooks/register.ts", &HOOK.replace("SOCKET", socket.to_str().unwrap()));
+    let server = tiny_http::Server::http_unix(&socket).unwrap();
+    std::thread::spawn(move || {
+        for request in server.incoming_requests() {
+            BARE_REQUESTS.fetch_add(1, Ordering::Relaxed);
+            request.respond(tiny_http::Response::from_string("{}")).unwrap();
+        }
+    });
+    stage
+}
+
 fn alone(regexes: &[String]) {
-    let (stage, content) = (Stage::with_claude(), data::code(100_000, 0));
+    let (stage, content) = (Stage::with_claude(), calls::code(100_000, 0));
     stage.configure("[effort]\nrater = 'local'");
     for (number, regex) in regexes.iter().enumerate() {
         stage.write(
@@ -133,13 +166,17 @@ fn node(stage: &Stage, regexes: &[String], content: &str) -> Option<(&'static st
 
 /// The median time from one request to the next, for each call between them. Writes run one after another.
 fn call_time(stage: &Stage, round: usize) -> f64 {
-    const CALLS: usize = 20;
     let write = |name: String| call("Write", json!({"file_path": stage.project.join(name), "content": "x"}));
     let step =
         |step: usize| (0..CALLS).map(|number| write(format!("{round}-{step}-{number}"))).reduce(Step::and).unwrap();
     let prompt = format!("write round {round}");
-    stage.model.on(&prompt, (0..5).map(step).collect::<Vec<_>>());
-    stage.headless(&[&prompt, "--allowedTools", "Write"]);
+    stage.model.on(&prompt, (0..STEPS).map(step).collect::<Vec<_>>());
+    let plugin = stage.home.join("bare");
+    let mut args = vec![&*prompt, "--allowedTools", "Write"];
+    if plugin.exists() {
+        args.extend(["--plugin-dir", plugin.to_str().unwrap()]);
+    }
+    stage.headless(&args);
     let requests = stage.model.requests(|request| request.is_main() && request.has(&prompt));
     let mut gaps = requests.windows(2).map(|pair| (pair[1].time - pair[0].time).as_secs_f64() * 1e3);
     median(requests.len() - 1, || gaps.next().unwrap()) / CALLS as f64

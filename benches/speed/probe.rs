@@ -8,6 +8,10 @@ use std::time::{Duration, Instant};
 
 use portable_pty::{Child, MasterPty};
 
+pub const CCUSAGE: [&str; 4] = ["claude", "session", "--offline", "--json"];
+/// How long a text is waited for.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+
 /// The program that is measured: the one that `BENCH_BINARY` names, or else this build.
 pub fn binary() -> PathBuf {
     let named = std::env::var_os("BENCH_BINARY").unwrap_or_else(|| crate::support::stage::BINARY.into());
@@ -26,7 +30,7 @@ pub fn millis(since: Instant) -> f64 {
 
 pub fn row(what: &str, ours: f64, peer: Option<(&str, f64)>) {
     println!(
-        "  {what:<48}{ours:>9.1}{}",
+        "  {what:<52}{ours:>9.1}{}",
         peer.map(|(name, theirs)| format!("{theirs:>9.1}  {name}")).unwrap_or_default()
     );
 }
@@ -67,7 +71,7 @@ pub fn run(runs: usize, command: impl Fn() -> Command) -> (f64, f64) {
     let mut memory = 0.0_f64;
     let time = median(runs, || {
         let (mut command, began) = (command(), Instant::now());
-        let mut child = command.stdout(Stdio::null()).spawn().unwrap();
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         while child.try_wait().unwrap().is_none() {
             memory = memory.max(peak_memory(child.id()));
             std::thread::sleep(Duration::from_millis(2));
@@ -121,14 +125,35 @@ impl Screen {
     }
 
     pub fn time_until(&mut self, text: &str) -> f64 {
+        self.time_within_patience(text)
+            .unwrap_or_else(|| panic!("no `{text}` on:\n{}", self.parser.screen().contents()))
+    }
+
+    pub fn time_within_patience(&mut self, text: &str) -> Option<f64> {
+        let deadline = Instant::now() + PATIENCE;
         loop {
-            let time = self.next(Duration::from_secs(20));
-            let screen = self.parser.screen().contents();
-            assert!(time.is_some() && self.began.elapsed().as_secs() < 60, "no `{text}` on:\n{screen}");
-            if screen.contains(text) {
-                return time.unwrap();
+            let time = self.next(deadline.checked_duration_since(Instant::now())?)?;
+            if self.parser.screen().contents().contains(text) {
+                return Some(time);
             }
         }
+    }
+
+    /// Waits until the program has stopped using the processor.
+    pub fn rest(&mut self) {
+        let deadline = Instant::now() + PATIENCE;
+        let mut used = String::new();
+        while used != self.processor_time() && Instant::now() < deadline {
+            used = self.processor_time();
+            std::thread::sleep(Duration::from_millis(60));
+        }
+        self.settle();
+    }
+
+    /// Its ticks as a user and in the system.
+    fn processor_time(&self) -> String {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.pid)).unwrap();
+        stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2).collect()
     }
 
     /// Takes in what comes for a moment.
@@ -137,11 +162,16 @@ impl Screen {
         while began.elapsed() < Duration::from_millis(250) && self.next(Duration::from_millis(37)).is_some() {}
     }
 
-    pub fn time_to_frame(&mut self, key: &str) -> f64 {
+    /// Times are counted from here on.
+    pub fn press(&mut self, key: &str) {
         self.settle();
         self.began = Instant::now();
         self.keyboard.write_all(key.as_bytes()).unwrap();
-        self.next(Duration::from_secs(20)).unwrap()
+    }
+
+    pub fn time_to_frame(&mut self, key: &str) -> f64 {
+        self.press(key);
+        self.next(PATIENCE).unwrap()
     }
 
     pub fn wakeups(&mut self) -> f64 {
