@@ -89,7 +89,7 @@ fn card_json(card: &Card) -> serde_json::Value {
 pub fn search(paths: &Paths, words: &[String], limit: usize, json: bool) -> anyhow::Result<()> {
     anyhow::ensure!(!words.concat().trim().is_empty(), "there is nothing to search for");
     let mut found = Vec::new();
-    search::search(paths, &words.join(" "), |hits, _| {
+    search::Search::new(paths, &words.join(" ")).run(|hits, _| {
         found.extend(hits);
         if found.len() > limit { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
@@ -103,14 +103,12 @@ pub fn search(paths: &Paths, words: &[String], limit: usize, json: bool) -> anyh
     if found.is_empty() {
         warn("no session has all these words in one text");
     }
-    for hit in found {
-        print(format!(
-            "{:<8}  turn {:<4} {:<7} {}",
-            head(&hit.session_id, 8),
-            hit.turn.unwrap_or(0),
-            hit.kind,
-            hit.text
-        ))?;
+    let line = |hit: &search::Hit| {
+        format!("{:<8}  turn {:<4} {:<7} {}", head(&hit.session_id, 8), hit.turn.unwrap_or(0), hit.kind, hit.text)
+    };
+    // A write for each line would take as long as the search.
+    for hits in found.chunks(500) {
+        print(hits.iter().map(line).collect::<Vec<_>>().join("\n"))?;
     }
     Ok(())
 }

@@ -174,6 +174,8 @@ pub trait LazyInput {
     fn subject(&self, cwd: Option<&str>) -> Option<String>;
     /// The input as compact JSON, for showing and matching.
     fn json(&self) -> String;
+    /// The input as it stands in the file.
+    fn undecoded(&self) -> &[u8];
     /// The same for calls of one tool with one input.
     fn fingerprint(&self) -> u64;
 }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use super::bulk::{self, Input};
 use super::claude::tail::{Line, Tail};
 use super::claude::{events, locate};
+use super::model::finder::{Finder, Match, Query};
 use super::model::fold::Fold;
 use super::model::summary::{Part, ResponseFacts, Session, Source};
 use super::model::thread::MAIN;
@@ -107,52 +108,69 @@ impl SessionReader {
         self
     }
 
+    /// Also looks for a search's words. `found` gives them.
+    pub fn finding(mut self, query: Arc<Query>) -> Self {
+        self.fold.finder = Some(Finder::new(query));
+        self
+    }
+
     /// A caller that reads a whole folder knows whether agents' files lie in it, which spares a listing for each session.
-    pub fn whole(path: &Path, prices: &Arc<Prices>, looks_beside: bool) -> Self {
-        let mut reader = Self { looks_beside, ..Self::new(path, prices.clone()) };
-        reader.read_all();
-        reader
+    pub fn looking_beside(self, looks_beside: bool) -> Self {
+        Self { looks_beside, ..self }
+    }
+
+    /// Makes it a preview of about this many bytes. `None` for a file that is as quickly read whole.
+    pub fn only_the_end(self, size: u64) -> Option<Self> {
+        let file = File::open(&self.path).ok()?;
+        let length = file.metadata().ok()?.len();
+        if length <= size * 2 {
+            return None;
+        }
+        Some(Self { main: Tail::after(&file, length - size).ok()?, is_preview: true, ..self })
     }
 
     /// A session that will not be followed, read on all cores.
     pub fn snapshot(path: &Path, prices: &Arc<Prices>, host_started: Option<Millis>) -> Session {
-        Self::read_once(Self::new(path, prices.clone()), path, host_started)
+        Self::new(path, prices.clone()).into_snapshot(host_started)
     }
 
     /// A snapshot with all that `with_work` adds.
     pub fn snapshot_with_work(path: &Path, prices: &Arc<Prices>, host_started: Option<Millis>) -> Session {
-        Self::read_once(Self::new(path, prices.clone()).with_work(), path, host_started)
+        Self::new(path, prices.clone()).with_work().into_snapshot(host_started)
     }
 
     /// A snapshot with all that `with_work` adds, by a person's own prices and patterns.
     pub fn snapshot_with_config(path: &Path, config: &Config, host_started: Option<Millis>) -> Session {
-        Self::read_once(Self::new(path, Arc::new(config.prices())).with_checks(&config.checks), path, host_started)
+        Self::new(path, Arc::new(config.prices())).with_checks(&config.checks).into_snapshot(host_started)
     }
 
-    fn read_once(mut reader: Self, path: &Path, host_started: Option<Millis>) -> Session {
-        let main = [Input { thread: MAIN, path }];
-        let failures = bulk::fold_files(&mut reader.fold, &mut reader.skipped, &main);
-        reader.trouble = failures.first().map(|failure| trouble_of(&failure.error));
-        reader.find_other_homes();
-        reader.discover();
-        for (path, agent) in &mut reader.agents {
-            agent.describe(path, &mut reader.fold);
+    fn into_snapshot(mut self, host_started: Option<Millis>) -> Session {
+        self.read_once();
+        self.session(host_started)
+    }
+
+    /// Reads all files on all cores. Nothing can be read afterwards.
+    pub fn read_once(&mut self) {
+        let main = [Input { thread: MAIN, path: &self.path }];
+        let failures = bulk::fold_files(&mut self.fold, &mut self.skipped, &main);
+        self.trouble = failures.first().map(|failure| trouble_of(&failure.error));
+        self.find_other_homes();
+        self.discover();
+        for (path, agent) in &mut self.agents {
+            agent.describe(path, &mut self.fold);
         }
-        let agents: Vec<_> = reader.agents.iter().map(|(path, agent)| Input { thread: agent.thread, path }).collect();
-        for failure in bulk::fold_files(&mut reader.fold, &mut reader.skipped, &agents) {
-            reader.skipped.note_attempt(failure.path, Err(failure.error));
+        let agents: Vec<_> = self.agents.iter().map(|(path, agent)| Input { thread: agent.thread, path }).collect();
+        for failure in bulk::fold_files(&mut self.fold, &mut self.skipped, &agents) {
+            self.skipped.note_attempt(failure.path, Err(failure.error));
         }
-        reader.session(host_started)
     }
 
     /// The newest turns of a large file, at once. `None` for a file that is as quickly read whole.
     pub fn preview(path: &Path, prices: &Arc<Prices>) -> Option<Self> {
-        let file = File::open(path).ok()?;
-        let length = file.metadata().ok()?.len();
         let mut preview = None;
-        for size in PREVIEW_SIZES.into_iter().filter(|size| length > size * 2) {
-            let main = Tail::after(&file, length - size).ok()?;
-            let reader = preview.insert(Self { main, is_preview: true, ..Self::new(path, prices.clone()) });
+        for size in PREVIEW_SIZES {
+            let Some(reader) = Self::new(path, prices.clone()).only_the_end(size) else { break };
+            let reader = preview.insert(reader);
             reader.read_all();
             if reader.fold.has_prompt() {
                 break;
@@ -336,6 +354,13 @@ impl SessionReader {
     pub fn files(&mut self) -> Vec<PathBuf> {
         self.discover();
         self.agents.keys().chain([&self.path]).cloned().collect()
+    }
+
+    /// What `finding` has found in each of `files`.
+    pub fn found(&self) -> Vec<(&Path, &[Match])> {
+        let Some(finder) = &self.fold.finder else { return Vec::new() };
+        let of_agents = self.agents.iter().map(|(path, agent)| (path.as_path(), finder.found_in(agent.thread)));
+        of_agents.chain([(self.path(), finder.found_in(MAIN))]).collect()
     }
 
     pub fn size(&mut self) -> u64 {

@@ -339,7 +339,9 @@ fn a_file_of_many_pieces_reads_the_same_on_all_cores() {
     assert!(path.metadata().unwrap().len() > 4 << 20);
     let prices = Default::default();
     let session = SessionReader::snapshot(&path, &prices, Some(0));
-    assert!(session.prompts == 300 && session == SessionReader::whole(&path, &prices, true).session(Some(0)));
+    let mut in_order = SessionReader::new(&path, prices.clone());
+    in_order.read_all();
+    assert!(session.prompts == 300 && session == in_order.session(Some(0)));
 }
 
 #[test]

@@ -15,7 +15,7 @@ use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::theme::Theme;
 use crate::session::claude::locate;
-use crate::session::fleet::search::{Hit, search};
+use crate::session::fleet::search::{self, Hit};
 
 const MOST_HITS: usize = 1_000;
 
@@ -25,11 +25,14 @@ pub struct Search {
     hits: Vec<Hit>,
     /// The share of sessions that has been searched.
     searched: f64,
+    /// The hits are a first few, which the next news replaces.
+    is_glimpse: bool,
 }
 
 struct Found {
     hits: Vec<Hit>,
     searched: f64,
+    is_glimpse: bool,
 }
 
 impl Pane for Search {
@@ -86,6 +89,10 @@ impl Pane for Search {
 
     fn take_news(&mut self, news: News) {
         if let Ok(found) = news.downcast::<Found>() {
+            if self.is_glimpse {
+                self.hits.clear();
+            }
+            self.is_glimpse = found.is_glimpse;
             self.hits.extend(found.hits);
             self.searched = found.searched;
         }
@@ -111,14 +118,24 @@ fn hit_facts(hit: &Hit, theme: &Theme) -> Facts {
 }
 
 fn run(query: &str, worker: &mut Worker) {
+    let search = search::Search::new(&worker.paths, query);
+    let mut glimpse = search.glimpse();
+    glimpse.truncate(MOST_HITS);
+    worker.report(Found { hits: glimpse, searched: 0.0, is_glimpse: true });
+
     let mut unsent = Vec::new();
     let mut room = MOST_HITS;
-    search(&worker.paths.clone(), query, |mut hits, searched| {
+    search.run(|mut hits, searched| {
+        let are_first = room == MOST_HITS && !hits.is_empty();
         hits.truncate(room);
         room -= hits.len();
         unsent.extend(hits);
-        worker.report_now_and_then(|| Found { hits: std::mem::take(&mut unsent), searched })?;
+        let mut news = || Found { hits: std::mem::take(&mut unsent), searched, is_glimpse: false };
+        if are_first {
+            worker.report(news());
+        }
+        worker.report_now_and_then(news)?;
         if room == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
-    worker.report(Found { hits: unsent, searched: 1.0 });
+    worker.report(Found { hits: unsent, searched: 1.0, is_glimpse: false });
 }

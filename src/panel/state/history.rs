@@ -1,12 +1,13 @@
 //! The followed session's part of the decision log.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use crate::api::log::{CompactEntry, EffortEntry, Entry, Payload, Phase, SessionEntry, TurnEntry, VerdictEntry};
 
 use crate::session::Turn;
 use crate::session::fleet::holds::Holds;
+use crate::session::model::standing;
 use crate::sys::clock::{Millis, SECOND};
 
 /// How many of a session's newest entries the panel holds.
@@ -23,6 +24,8 @@ pub struct History {
     compactions: Vec<(Millis, CompactEntry)>,
     /// By prompt id.
     notes: HashMap<String, Notes>,
+    /// By prompt id, the places in `entries` of those that bear on how work stands.
+    rulings: HashMap<String, Vec<usize>>,
 }
 
 /// What the log adds to a turn.
@@ -54,8 +57,27 @@ impl History {
         update.entries.iter().for_each(|entry| self.note(entry));
         self.entries.extend(update.entries);
         self.entries.drain(..self.entries.len().saturating_sub(KEPT as usize));
+        self.index_rulings();
         self.companion = update.companion.or(self.companion.take());
         (self.trouble, self.loaded) = (update.trouble, true);
+    }
+
+    fn index_rulings(&mut self) {
+        self.rulings.clear();
+        for (place, entry) in self.entries.iter().enumerate() {
+            if let Some(prompt_id) = &entry.prompt_id
+                && standing::is_ruling(entry)
+            {
+                self.rulings.entry(prompt_id.clone()).or_default().push(place);
+            }
+        }
+    }
+
+    /// The entries that bear on how these turns stand, oldest first.
+    pub fn rulings(&self, turns: &[&Turn]) -> Vec<&Entry> {
+        let of_turns = turns.iter().filter_map(|turn| self.rulings.get(turn.prompt_id.as_deref()?));
+        let places: BTreeSet<usize> = of_turns.flatten().copied().collect();
+        places.into_iter().map(|place| &self.entries[place]).collect()
     }
 
     fn note(&mut self, entry: &Entry) {

@@ -185,11 +185,9 @@ impl Shared {
     }
 
     pub fn standing<'a>(&'a self, turn: &'a Turn) -> Option<Standing<'a>> {
-        // No entry of a turn is much older than the turn.
-        let entries = &self.history.entries;
-        let first =
-            turn.work.started.map_or(0, |started| entries.partition_point(|entry| entry.time < started - 10 * SECOND));
-        Some(Standing::of(turn, self.session()?, &entries[first..]))
+        let session = self.session()?;
+        let parts = standing::parts(turn, session);
+        Some(Standing::of(turn, session, self.history.rulings(&parts)))
     }
 
     /// The work that the supervisor's offer is about, or else the last once its own turn has ended, unless the person has hidden it.

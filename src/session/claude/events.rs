@@ -248,6 +248,10 @@ impl LazyInput for Block<'_> {
         }
     }
 
+    fn undecoded(&self) -> &[u8] {
+        self.input.map_or(&[], |input| input.0)
+    }
+
     fn fingerprint(&self) -> u64 {
         fingerprint((self.name.text(), self.input.map(|input| input.0)))
     }

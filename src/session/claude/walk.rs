@@ -1,5 +1,6 @@
-//! Goes through the events of one file from its start, for folds that keep nothing, such as search and rule replay.
+//! Goes through the events of one file from its start, for folds that keep nothing, such as rule replay.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::fs::File;
 use std::ops::{ControlFlow, Range};
@@ -38,8 +39,24 @@ pub fn walk_range(
     Tail::at(range.start).read(&File::open(path)?, range.end, on_line, |_| ControlFlow::Continue(()))
 }
 
+/// Whether an event passes `test`. Only lines that `is_wanted` are parsed, and none after the first that passes.
+pub fn any(path: &Path, is_wanted: impl Fn(&[u8]) -> bool, test: impl Fn(&Event<'_>) -> bool) -> std::io::Result<bool> {
+    let has_passed = Cell::new(false);
+    let on_line = |line: Line<'_>| {
+        if let Line::Whole { at, bytes } = line
+            && !has_passed.get()
+            && is_wanted(bytes)
+        {
+            events::of_line(at, bytes, |event| has_passed.set(has_passed.get() || test(&event)));
+        }
+    };
+    let pause = |_| if has_passed.get() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+    Tail::at(0).read(&File::open(path)?, u64::MAX, on_line, pause)?;
+    Ok(has_passed.get())
+}
+
 /// What an event shares with its copies.
-fn identity(event: &Event<'_>) -> Option<u64> {
+pub fn identity(event: &Event<'_>) -> Option<u64> {
     let content = match &event.kind {
         Kind::Prompt(prompt) => fingerprint(prompt.text),
         Kind::Message(text) | Kind::Reply(text) | Kind::ApiError(text) => fingerprint(text),

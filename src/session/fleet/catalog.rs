@@ -53,7 +53,8 @@ pub(super) fn in_parallel<T: Sync, R: Send>(
 }
 
 fn read(path: &Path, prices: &Arc<Prices>, looks_beside: bool) -> (Summary, Ledger) {
-    let reader = SessionReader::whole(path, prices, looks_beside);
+    let mut reader = SessionReader::new(path, prices.clone()).looking_beside(looks_beside);
+    reader.read_all();
     let session = reader.session(None);
     (Summary::of(&session), Ledger::of(&session, reader.responses()))
 }

@@ -1,6 +1,8 @@
 //! Searches the prompts, answers, commands, paths and edits of all sessions. It reads the files; there is no index of text.
+//!
+//! A session is first sieved for one hit. If it has one, a single pass both folds and searches it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,15 +10,17 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::catalog::in_parallel;
-use crate::session::call::ToolCall;
-use crate::session::claude::walk::walk;
-use crate::session::claude::{locate, tool};
-use crate::session::event::{CallStarted, Kind};
-use crate::session::{Part, SessionReader};
+use crate::session::claude::{locate, walk};
+use crate::session::model::finder::Query;
+use crate::session::{Agent, Part, SessionReader};
 use crate::sys::clock::Millis;
 use crate::sys::paths::{Paths, children};
 use crate::sys::prices::Prices;
-use crate::sys::text::{excerpt, tail};
+
+/// How much of the newest session's end a glimpse covers.
+const GLIMPSE: u64 = 2 << 20;
+/// A transcript of this size is read on all cores, since the hits of older sessions wait for its own.
+const LARGE: u64 = 8 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Hit {
@@ -37,157 +41,126 @@ pub struct Hit {
     pub turn_at: Option<u64>,
 }
 
-struct Query {
-    words: Vec<String>,
-    /// Letters that any matching line holds as they are, whatever JSON escapes.
-    sieve: Option<regex::bytes::Regex>,
+pub struct Search {
+    query: Arc<Query>,
     prices: Arc<Prices>,
+    /// One for each session, the newest first.
+    transcripts: Vec<PathBuf>,
     /// By session id, the project folders that hold files of its agents.
     homes: HashMap<String, Vec<PathBuf>>,
+    /// The project folders in which agents' files lie beside the transcripts.
+    in_old_layout: HashSet<PathBuf>,
 }
 
-/// A text that matches.
-struct Match {
-    at: u64,
-    kind: String,
-    snippet: String,
-}
-
-fn homes(paths: &Paths) -> HashMap<String, Vec<PathBuf>> {
-    let mut homes: HashMap<String, Vec<PathBuf>> = HashMap::new();
-    for project in locate::project_folders(paths) {
-        for folder in children(&project).filter(|path| path.extension().is_none()) {
-            homes.entry(locate::id_of(&folder)).or_default().push(project.clone());
+impl Search {
+    /// Every word must be in one text, in any case.
+    pub fn new(paths: &Paths, text: &str) -> Self {
+        let mut transcripts = locate::distinct_transcripts(paths);
+        transcripts.sort_by_cached_key(|path| (std::cmp::Reverse(locate::modified(path)), path.clone()));
+        let mut homes: HashMap<String, Vec<PathBuf>> = HashMap::new();
+        let mut in_old_layout = HashSet::new();
+        for project in locate::project_folders(paths) {
+            for path in children(&project) {
+                if path.extension().is_none() {
+                    homes.entry(locate::id_of(&path)).or_default().push(project.clone());
+                } else if locate::agent_id_of(&path).is_some() {
+                    in_old_layout.insert(project.clone());
+                }
+            }
         }
-    }
-    homes
-}
-
-/// Every word must be in one text, in any case. `take` gets each session's hits, newest first, and the share done.
-pub fn search(paths: &Paths, text: &str, mut take: impl FnMut(Vec<Hit>, f64) -> ControlFlow<()>) {
-    let longest = text
-        .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-        .max_by_key(|run| run.len())
-        .filter(|run| !run.is_empty());
-    let sieve =
-        longest.and_then(|run| regex::bytes::RegexBuilder::new(run).unicode(false).case_insensitive(true).build().ok());
-    let query = Query {
-        words: text.to_lowercase().split_whitespace().map(str::to_owned).collect(),
-        sieve,
-        prices: Arc::default(),
-        homes: homes(paths),
-    };
-    let mut files = locate::distinct_transcripts(paths);
-    files.sort_by_cached_key(|path| (std::cmp::Reverse(locate::modified(path)), path.clone()));
-    let files: Vec<(usize, PathBuf)> = files.into_iter().enumerate().collect();
-    let mut early = HashMap::new();
-    let mut next = 0;
-    in_parallel(
-        &files,
-        |(_, path)| query.in_session(path),
-        |(index, _), hits| {
-            early.insert(*index, hits);
-            while let Some(hits) = early.remove(&next) {
-                next += 1;
-                take(hits, next as f64 / files.len() as f64)?;
-            }
-            ControlFlow::Continue(())
-        },
-    );
-}
-
-impl Query {
-    /// The text from a little before its first word.
-    fn snippet(&self, text: &str) -> Option<String> {
-        let lower = text.to_lowercase();
-        let first = self.words.iter().map(|word| lower.find(word)).collect::<Option<Vec<_>>>()?.into_iter().min()?;
-        let (before, rest) = text.split_at(text.floor_char_boundary(first));
-        let lead = tail(before, 16);
-        Some(excerpt(
-            &format!("{}{lead}{}", if lead.len() < before.len() { "…" } else { "" }, crate::sys::text::head(rest, 400)),
-            200,
-        ))
+        Self { query: Arc::new(Query::new(text)), prices: Arc::default(), transcripts, homes, in_old_layout }
     }
 
-    /// An edit's text is decoded only on a line that has passed the sieve.
-    fn in_call(&self, call: &CallStarted<'_>) -> Option<String> {
-        let in_subject = call.input.subject(None).and_then(|text| self.snippet(&text));
-        if in_subject.is_some() || !tool::edits_a_file(call.tool) {
-            return in_subject;
-        }
-        let typed = call.input.call();
-        let snippet = match &typed {
-            ToolCall::Write { content, .. } => self.snippet(content),
-            ToolCall::Edit { replacements, .. } => {
-                replacements.iter().flat_map(|edit| [&edit.new, &edit.old]).find_map(|text| self.snippet(text))
-            }
-            _ => None,
-        }?;
-        let file = typed.path().and_then(|path| Path::new(path).file_name()?.to_str());
-        Some(file.map_or_else(|| snippet.clone(), |file| format!("{}: {snippet}", excerpt(file, 60))))
+    /// The hits near the end of the newest session, if that is long. They come at once, but lack their turns' numbers.
+    pub fn glimpse(&self) -> Vec<Hit> {
+        let Some(mut reader) = self.transcripts.first().and_then(|path| self.reader(path).only_the_end(GLIMPSE)) else {
+            return Vec::new();
+        };
+        reader.read_all();
+        hits(&reader)
     }
 
-    fn in_file(&self, path: &Path) -> Vec<Match> {
-        let mut found = Vec::new();
-        let is_wanted = |line: &[u8]| self.sieve.as_ref().is_none_or(|sieve| sieve.is_match(line));
-        // A file that has gone since it was listed has no hits.
-        let _ = walk(path, is_wanted, |event| {
-            let (kind, snippet) = match event.kind {
-                Kind::Prompt(prompt) => ("prompt", self.snippet(prompt.headline)),
-                Kind::Message(text) => ("prompt", self.snippet(text)),
-                Kind::Reply(text) | Kind::ApiError(text) => ("answer", self.snippet(text)),
-                Kind::CallStarted(call) => (call.tool, self.in_call(&call)),
-                _ => return,
-            };
-            if let Some(snippet) = snippet {
-                found.push(Match { at: event.place.at, kind: tool::short_name(kind), snippet });
-            }
-        });
-        found
+    /// `take` gets each session's hits, newest first, and the share done.
+    pub fn run(&self, mut take: impl FnMut(Vec<Hit>, f64) -> ControlFlow<()>) {
+        let files: Vec<(usize, &PathBuf)> = self.transcripts.iter().enumerate().collect();
+        let mut early = HashMap::new();
+        let mut next = 0;
+        in_parallel(
+            &files,
+            |(_, path)| self.in_session(path),
+            |(index, _), hits| {
+                early.insert(*index, hits);
+                while let Some(hits) = early.remove(&next) {
+                    next += 1;
+                    take(hits, next as f64 / files.len() as f64)?;
+                }
+                ControlFlow::Continue(())
+            },
+        );
     }
 
-    fn in_session(&self, path: &Path) -> Vec<Hit> {
-        let mut reader = SessionReader::new(path, self.prices.clone());
+    fn reader(&self, path: &Path) -> SessionReader {
+        let has_agents_beside = path.parent().is_some_and(|folder| self.in_old_layout.contains(folder));
+        let mut reader =
+            SessionReader::new(path, self.prices.clone()).looking_beside(has_agents_beside).finding(self.query.clone());
         for project in self.homes.get(&locate::id_of(path)).into_iter().flatten() {
             reader.look_also_in(project);
         }
-        let found: Vec<_> = reader
-            .files()
-            .into_iter()
-            .map(|file| (self.in_file(&file), file))
-            .filter(|(found, _)| !found.is_empty())
-            .collect();
-        if found.is_empty() {
+        reader
+    }
+
+    fn has_hit(&self, file: &Path) -> bool {
+        // A file that has gone since it was listed has no hits.
+        walk::any(file, |line| self.query.may_be_in(line), |event| self.query.in_event(event).is_some())
+            .unwrap_or(false)
+    }
+
+    fn in_session(&self, path: &Path) -> Vec<Hit> {
+        let mut reader = self.reader(path);
+        if !self.has_hit(path) && !reader.files().iter().any(|file| file != path && self.has_hit(file)) {
             return Vec::new();
         }
-        reader.read_all();
-        let session = reader.session(None);
-        let mut hits = Vec::new();
-        for (found, file) in found {
-            let agent = session
-                .agents
-                .iter()
-                .find(|it| it.source.as_ref().is_some_and(|it| it.part == Part::WholeFile && *it.path == file));
-            if agent.is_none() && file != path {
-                continue;
-            }
-            for Match { at, kind, snippet: text } in found.into_iter().rev() {
-                let turn = agent.map_or(Some(at), |agent| agent.turn).and_then(|at| session.turn_at(at));
-                hits.push(Hit {
-                    session_id: session.id.clone(),
-                    title: session.about.title().map(str::to_owned),
-                    project: session.about.cwd.as_deref().and_then(super::project_of).map(str::to_owned),
-                    turn: turn.and_then(|turn| turn.number),
-                    agent_id: agent.and_then(|agent| agent.id.as_deref()).map(str::to_owned),
-                    kind,
-                    text,
-                    time: turn.and_then(|turn| turn.work.started),
-                    path: path.to_owned(),
-                    turn_at: turn.map(|turn| turn.at),
-                });
-            }
+        if path.metadata().is_ok_and(|facts| facts.len() >= LARGE) {
+            reader.read_once();
+        } else {
+            reader.read_all();
         }
-        hits.sort_by_key(|hit| std::cmp::Reverse(hit.turn));
-        hits
+        hits(&reader)
     }
+}
+
+/// What a reader has found, the newest turn first.
+fn hits(reader: &SessionReader) -> Vec<Hit> {
+    let session = reader.session(None);
+    let mut agents: HashMap<&Path, &Agent> = HashMap::new();
+    for agent in &session.agents {
+        if let Some(source) = agent.source.as_ref().filter(|source| source.part == Part::WholeFile) {
+            agents.insert(&source.path, agent);
+        }
+    }
+    let project = session.about.cwd.as_deref().and_then(super::project_of);
+    let mut hits = Vec::new();
+    for (file, matches) in reader.found() {
+        let agent = agents.get(file);
+        if agent.is_none() && file != reader.path() {
+            continue;
+        }
+        for found in matches.iter().rev() {
+            let turn = agent.map_or(Some(found.at), |agent| agent.turn).and_then(|at| session.turn_at(at));
+            hits.push(Hit {
+                session_id: session.id.clone(),
+                title: session.about.title().map(str::to_owned),
+                project: project.map(str::to_owned),
+                turn: turn.and_then(|turn| turn.number),
+                agent_id: agent.and_then(|agent| agent.id.as_deref()).map(str::to_owned),
+                kind: found.kind.clone(),
+                text: found.snippet.clone(),
+                time: turn.and_then(|turn| turn.work.started),
+                path: reader.path().to_owned(),
+                turn_at: turn.map(|turn| turn.at),
+            });
+        }
+    }
+    hits.sort_by_key(|hit| std::cmp::Reverse(hit.turn));
+    hits
 }

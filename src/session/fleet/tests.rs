@@ -82,7 +82,7 @@ fn search_finds_prompts_and_a_subagents_commands_with_their_turns() {
     let (_home, paths) = home();
     let find = |text: &str| {
         let mut found = Vec::new();
-        search::search(&paths, text, |hits, _| {
+        search::Search::new(&paths, text).run(|hits, _| {
             found.extend(hits.iter().map(|hit| format!("{} {:?} {}", hit.session_id, hit.turn, hit.kind)));
             Continue(())
         });

@@ -52,6 +52,9 @@ impl Causes {
             let starter = &earlier[found];
             let cause = if starter.origin == Origin::Notification { starter.cause } else { Some(starter.at) };
             Arc::make_mut(&mut turns[index]).cause = cause;
+            if let Some(Ok(first)) = cause.map(|at| turns.binary_search_by_key(&at, |turn| turn.at)) {
+                Arc::make_mut(&mut turns[first]).reports += 1;
+            }
         }
     }
 }

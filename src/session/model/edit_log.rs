@@ -3,7 +3,8 @@
 //! The changes are asked for after each line that a session gains, so a row is worked out again only when its edits differ.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -188,21 +189,22 @@ impl EditLog {
 impl FileLog {
     /// True when its rows were out of date.
     fn refresh(&self, path: &Arc<str>, cast: &Cast<'_>) -> bool {
+        let overlapping = self.overlapping(cast);
         let contribution = |(&thread, records): (&u32, &Vec<Record>)| Contribution {
             edits: records.len(),
             author: cast.author(thread),
             agent_turn: cast.agent(thread).and_then(|agent| agent.turn),
-            overlaps: self.overlaps(thread, cast),
+            overlaps: overlapping.contains(&thread),
         };
         let inputs: Vec<Contribution> = self.by_thread.iter().map(contribution).collect();
         let mut rows = self.rows.borrow_mut();
         if rows.inputs == inputs {
             return false;
         }
+        let in_overlap: HashSet<Author> = overlapping.iter().map(|thread| cast.author(*thread)).collect();
         let mut by_scope = HashMap::new();
         for (scope, edits) in self.edits_by_scope(cast) {
-            let mut overlapping = inputs.iter().filter(|input| input.overlaps);
-            let overlap = overlapping.any(|input| edits.iter().any(|edit| edit.author == input.author));
+            let overlap = edits.iter().any(|edit| in_overlap.contains(&edit.author));
             let unchanged = rows.by_scope.remove(&scope).filter(|row| row.edits == edits && row.overlap == overlap);
             by_scope
                 .insert(scope, unchanged.unwrap_or_else(|| Arc::new(row(path, cast.folder, scope, edits, overlap))));
@@ -234,18 +236,56 @@ impl FileLog {
         by_scope
     }
 
-    /// Whether another author of the file was at work while this thread's agent ran.
-    fn overlaps(&self, thread: u32, cast: &Cast<'_>) -> bool {
-        let Some(agent) = cast.agent(thread) else { return false };
-        let mut others = self.by_thread.iter().filter(|(other, _)| **other != thread);
-        others.any(|(other, records)| match cast.agent(*other) {
-            Some(other) if other.depth == agent.depth => {
-                other.work.started < agent.work.last && agent.work.started < other.work.last
+    /// The threads of the agents that ran while another author of the file was at work.
+    fn overlapping(&self, cast: &Cast<'_>) -> HashSet<u32> {
+        let mut agents = Vec::new();
+        let mut others = Vec::new();
+        for (&thread, records) in &self.by_thread {
+            match cast.agent(thread) {
+                Some(agent) => agents.push(Editor { thread, agent, records }),
+                None => others.push(records),
             }
+        }
+        agents.sort_by_key(|editor| editor.agent.work.started);
+        let mut overlapping = HashSet::new();
+        // Only agents that run at the same time are compared, since a file may have thousands of authors.
+        let mut running: Vec<&Editor<'_>> = Vec::new();
+        for editor in &agents {
+            running.retain(|earlier| earlier.agent.work.last >= editor.agent.work.started);
+            for earlier in &running {
+                if earlier.is_crossed_by(editor) {
+                    overlapping.insert(earlier.thread);
+                }
+                if editor.is_crossed_by(earlier) {
+                    overlapping.insert(editor.thread);
+                }
+            }
+            if others.iter().any(|records| edits_during(records, editor.agent)) {
+                overlapping.insert(editor.thread);
+            }
+            running.push(editor);
+        }
+        overlapping
+    }
+}
+
+/// An agent, with its edits of one file.
+struct Editor<'a> {
+    thread: u32,
+    agent: &'a Agent,
+    records: &'a [Record],
+}
+
+impl Editor<'_> {
+    fn is_crossed_by(&self, other: &Self) -> bool {
+        let ours = &self.agent.work;
+        let theirs = &other.agent.work;
+        match other.agent.depth.cmp(&self.agent.depth) {
+            Ordering::Equal => theirs.started < ours.last && ours.started < theirs.last,
             // One of the two may only be waiting for the other, so here it takes an edit.
-            Some(other) if other.depth > agent.depth => edits_during(&self.by_thread[&thread], other),
-            _ => edits_during(records, agent),
-        })
+            Ordering::Greater => edits_during(self.records, other.agent),
+            Ordering::Less => edits_during(other.records, self.agent),
+        }
     }
 }
 

@@ -9,6 +9,7 @@ use super::agents::Roster;
 use super::context::Context;
 
 use super::cuts::Cuts;
+use super::finder::Finder;
 use super::ledger::{Ledger, Owner};
 use super::recorder::Recorder;
 use super::summary::*;
@@ -35,6 +36,8 @@ pub struct Fold {
     ledger: Ledger,
     /// Present when the work is followed.
     recorder: Option<Recorder>,
+    /// Present when the session is searched.
+    pub finder: Option<Finder>,
     description: Description,
     context: Context,
     compactions: Vec<Arc<Turn>>,
@@ -61,6 +64,7 @@ impl Fold {
             roster: Roster::default(),
             ledger: Ledger::new(prices),
             recorder: None,
+            finder: None,
             description: Description::default(),
             context: Context::default(),
             compactions: Vec::new(),
@@ -108,6 +112,9 @@ impl Fold {
 
     /// `file` is the thread whose file the event comes from.
     pub fn take(&mut self, file: usize, event: Event<'_>) {
+        if let Some(finder) = &mut self.finder {
+            finder.take(file, &event);
+        }
         let Event { place, kind } = event;
         if let Kind::Record(setting) = &kind {
             self.current = if file == MAIN && place.in_subagent { self.inline_thread(place) } else { file };

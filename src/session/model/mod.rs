@@ -15,6 +15,7 @@ pub mod diff;
 mod edit_log;
 pub mod evidence;
 pub mod filling;
+pub mod finder;
 mod findings;
 pub mod fold;
 pub mod ledger;

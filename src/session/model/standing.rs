@@ -30,12 +30,22 @@ pub fn last_work(session: &Session) -> Option<&Turn> {
     work.clone().find(|turn| turn.origin != Origin::Notification).or_else(|| work.next())
 }
 
+/// A turn, and those in which its background work reported.
+pub fn parts<'a>(turn: &'a Turn, session: &'a Session) -> Vec<&'a Turn> {
+    let later = &session.turns[session.turns.partition_point(|other| other.at <= turn.at)..];
+    let reports = later.iter().map(AsRef::as_ref).filter(|other| other.cause == Some(turn.at));
+    [turn].into_iter().chain(reports.take(turn.reports)).collect()
+}
+
+/// Whether an entry can change how work stands.
+pub fn is_ruling(entry: &Entry) -> bool {
+    matches!(entry.payload, Payload::Verdict(_) | Payload::Steer(_) | Payload::Wrong(_))
+}
+
 impl<'a> Standing<'a> {
     /// `log` is the session's entries, or at least those of this work.
-    pub fn of(turn: &'a Turn, session: &'a Session, log: &'a [Entry]) -> Self {
-        let later = &session.turns[session.turns.partition_point(|other| other.at <= turn.at)..];
-        let reports = later.iter().map(AsRef::as_ref).filter(|other| other.cause == Some(turn.at));
-        let parts: Vec<&Turn> = [turn].into_iter().chain(reports).collect();
+    pub fn of(turn: &'a Turn, session: &'a Session, log: impl IntoIterator<Item = &'a Entry>) -> Self {
+        let parts = parts(turn, session);
         let evidence = || parts.iter().filter_map(|part| part.evidence.as_deref());
         let mut standing = Self {
             turn,
@@ -49,7 +59,7 @@ impl<'a> Standing<'a> {
             entry.prompt_id.is_some()
                 && parts.iter().any(|part| part.prompt_id.as_deref() == entry.prompt_id.as_deref())
         };
-        for entry in log.iter().filter(is_its_own) {
+        for entry in log.into_iter().filter(is_its_own) {
             standing.take(entry);
         }
         standing

@@ -119,6 +119,8 @@ pub struct Turn {
     pub lines: Lines,
     /// For a notification, the `at` of the typed turn that started the agent, workflow or command that reports.
     pub cause: Option<u64>,
+    /// How many later turns have this one as their cause.
+    pub reports: usize,
     pub compaction: Option<Compaction>,
     /// Its first response wrote the context anew although the cache should have been warm.
     pub cache_miss: bool,
@@ -279,7 +281,8 @@ impl Session {
 
     /// The turn that the line at this offset belongs to.
     pub fn turn_at(&self, at: u64) -> Option<&Turn> {
-        self.turns.iter().rev().map(AsRef::as_ref).find(|turn| turn.at <= at && turn.compaction.is_none())
+        let begun = &self.turns[..self.turns.partition_point(|turn| turn.at <= at)];
+        begun.iter().map(AsRef::as_ref).rfind(|turn| turn.compaction.is_none())
     }
 
     /// The turn that stands for this one in a list: for a report from the background, the one that started the work.

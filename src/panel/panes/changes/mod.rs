@@ -99,7 +99,7 @@ impl Pane for Changes {
             _ => format!("{sign}{}", format::tokens(lines)),
         };
         let (mark, style) = if file.overlap { (" ⚠ ", theme.warn) } else { ("   ", theme.muted) };
-        let authors = span(words::authors(&file.authors, shared), style).content;
+        let authors = span(words::first_authors(&file.authors, for_authors, shared), style).content;
         let cells = Cells::new()
             .left(format!(" {} ", file.status.letter()), words::status_style(file.status, theme))
             .left(folder, theme.muted)

@@ -161,7 +161,8 @@ impl Sheet<'_> {
 
     fn head(&self, View { shared, theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {
         let file = self.file;
-        let by = dotted([Some(words::authors(&file.authors, shared)), words::turns(&file.turns, shared)]);
+        let by =
+            dotted([Some(words::first_authors(&file.authors, columns, shared)), words::turns(&file.turns, shared)]);
         let first = Cells::new()
             .left(format!("{} ", file.status.letter()), words::status_style(file.status, theme))
             .spans(words::counts(file.lines, theme))

@@ -20,6 +20,12 @@ pub fn authors(authors: &[Author], shared: &Shared) -> String {
     authors.iter().map(|one| author(*one, shared)).collect::<Vec<_>>().join(", ")
 }
 
+/// No more of them than overfill a width: a file may have thousands.
+pub fn first_authors(all: &[Author], columns: usize, shared: &Shared) -> String {
+    // With its comma, each takes three columns at the least.
+    authors(&all[..all.len().min(columns / 3 + 2)], shared)
+}
+
 /// From each turn's `at`, ascending. Of many, only the first and the last are named.
 pub fn turns(turns: &[u64], shared: &Shared) -> Option<String> {
     let number = |at: &u64| Some(shared.session()?.turn_at(*at)?.number?.to_string());
