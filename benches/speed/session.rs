@@ -43,6 +43,9 @@ pub fn measure(title: &str, megabytes: usize, with_requests: bool) {
     let mut peer = esp.map(|esp| Screen::open(&esp(&stage)));
     screen.settle();
     row("idle wake-ups in 3 s", screen.wakeups(), peer.as_mut().map(|peer| ("claude-esp", peer.wakeups())));
+    let theirs = peer.as_ref().map(|peer| ("claude-esp", probe::peak_memory(peer.pid)));
+    row("peak memory before a diff is opened, MiB", probe::peak_memory(screen.pid), theirs);
+    row("  of it not mapped from files, MiB", probe::own_memory(screen.pid), None);
     row("key to frame, ms", key_to_frame(&mut screen), None);
     let append = |screen: &mut Screen, name: &str| append_to_screen(screen, &path, name);
     row(
@@ -50,12 +53,7 @@ pub fn measure(title: &str, megabytes: usize, with_requests: bool) {
         append(&mut screen, "ours"),
         peer.as_mut().map(|peer| ("claude-esp", append(peer, "peer"))),
     );
-    row(
-        "peak memory before a diff is opened, MiB",
-        probe::peak_memory(screen.pid),
-        peer.as_ref().map(|peer| ("claude-esp", probe::peak_memory(peer.pid))),
-    );
-    row("  of it not mapped from files, MiB", probe::own_memory(screen.pid), None);
+    row("peak memory once a turn has shown an edit, MiB", probe::peak_memory(screen.pid), None);
     drop((screen, peer));
 
     data::log(&stage, 1_000_000);

@@ -41,8 +41,10 @@ pub struct SessionReader {
     /// The transcript's namesakes in other projects' folders, under which agents' files lie too.
     other_homes: BTreeSet<PathBuf>,
     folders: Vec<PathBuf>,
-    /// A preview has only the end of the main file.
+    /// A preview has only the main file.
     is_preview: bool,
+    /// The older turns are unread, so no turn has a number.
+    lacks_start: bool,
     has_read_main: bool,
     trouble: Option<String>,
 }
@@ -92,6 +94,7 @@ impl SessionReader {
             other_homes: BTreeSet::new(),
             folders: Vec::new(),
             is_preview: false,
+            lacks_start: false,
             has_read_main: false,
             trouble: None,
         }
@@ -126,7 +129,7 @@ impl SessionReader {
         if length <= size * 2 {
             return None;
         }
-        Some(Self { main: Tail::after(&file, length - size).ok()?, is_preview: true, ..self })
+        Some(Self { main: Tail::after(&file, length - size).ok()?, is_preview: true, lacks_start: true, ..self })
     }
 
     /// A session that will not be followed, read on all cores.
@@ -165,17 +168,19 @@ impl SessionReader {
         }
     }
 
-    /// The newest turns of a large file, at once. `None` for a file that is as quickly read whole.
-    pub fn preview(path: &Path, prices: &Arc<Prices>) -> Option<Self> {
-        let mut preview = None;
+    /// The newest turns at once: without agents' files, and without following the work, whose patterns take a while to compile.
+    pub fn preview(path: &Path, prices: &Arc<Prices>) -> Self {
+        let mut preview = Self { is_preview: true, ..Self::new(path, prices.clone()) };
         for size in PREVIEW_SIZES {
-            let Some(reader) = Self::new(path, prices.clone()).only_the_end(size) else { break };
-            let reader = preview.insert(reader);
-            reader.read_all();
-            if reader.fold.has_prompt() {
+            let Some(end) = Self::new(path, prices.clone()).only_the_end(size) else { break };
+            preview = end;
+            preview.read_all();
+            if preview.fold.has_prompt() {
                 break;
             }
         }
+        // A short file has not been read yet.
+        preview.read_all();
         preview
     }
 
@@ -383,7 +388,7 @@ impl SessionReader {
             super::model::branch::commit(session.about.branch.as_deref(), session.about.cwd.as_deref());
         self.skipped.tell(&mut session, host_started.is_some());
         session.trouble.clone_from(&self.trouble);
-        if self.is_preview {
+        if self.lacks_start {
             for turn in &mut session.turns {
                 Arc::make_mut(turn).number = None;
             }

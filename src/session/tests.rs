@@ -221,7 +221,7 @@ fn a_preview_has_the_same_newest_turns() {
         .fold(main_file(), |sample, n| sample.prompt(&format!("turn {n}")).answer("low", &"a".repeat(5_000)))
         .save(folder.path());
     let whole = read(folder.path());
-    let preview = SessionReader::preview(&whole.path, &Default::default()).unwrap().session(Some(0));
+    let preview = SessionReader::preview(&whole.path, &Default::default()).session(Some(0));
     assert!(preview.turns.len() < 200);
     assert_eq!(preview.last_turn().unwrap(), &Turn { number: None, ..whole.last_turn().unwrap().clone() });
 }

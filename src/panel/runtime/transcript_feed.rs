@@ -107,10 +107,8 @@ impl Feed {
                 None
             } else {
                 let pause = [watch.poll_interval(), fades].into_iter().flatten().min();
-                match requests.recv_timeout(pause.unwrap_or(Duration::MAX)) {
-                    Err(RecvTimeoutError::Disconnected) => return,
-                    request => Some(request.unwrap_or(Request::Changed(Hint::Anything))),
-                }
+                let Some(request) = self.wait(requests, pause) else { return };
+                Some(request)
             };
             hint = if has_new_watch { Hint::Anything } else { Hint::Paths(Vec::new()) };
             for request in first.into_iter().chain(requests.try_iter()) {
@@ -119,13 +117,40 @@ impl Feed {
         }
     }
 
+    /// The next request that may change the session, or `None` once the panel has gone. Those that come with each move
+    /// of the selection are served meanwhile, since working a long session out anew would delay them.
+    fn wait(&mut self, requests: &Receiver<Request>, pause: Option<Duration>) -> Option<Request> {
+        let began = Instant::now();
+        loop {
+            let left = pause.map_or(Duration::MAX, |pause| pause.saturating_sub(began.elapsed()));
+            match requests.recv_timeout(left) {
+                Ok(Request::Body(source)) => self.open_body(source),
+                Ok(Request::Stay(stay)) => {
+                    self.stay = stay;
+                    let before = self.follower.current.clone();
+                    self.choose();
+                    if self.follower.current != before || self.follower.host != self.shown.host {
+                        return Some(Request::Changed(Hint::Anything));
+                    }
+                }
+                Ok(request) => return Some(request),
+                Err(RecvTimeoutError::Timeout) => return Some(Request::Changed(Hint::Anything)),
+                Err(RecvTimeoutError::Disconnected) => return None,
+            }
+        }
+    }
+
+    fn open_body(&mut self, source: Option<Source>) {
+        let cwd = self.shown.session.as_ref().and_then(|session| session.about.cwd.clone());
+        self.body = source.map(|source| BodyReader::new(source, cwd));
+        self.read_body(true);
+    }
+
     fn take(&mut self, request: Request) -> Hint {
         match request {
             Request::Changed(hint) => return hint,
             Request::Body(source) => {
-                let cwd = self.shown.session.as_ref().and_then(|session| session.about.cwd.clone());
-                self.body = source.map(|source| BodyReader::new(source, cwd));
-                self.read_body(true);
+                self.open_body(source);
                 return Hint::Paths(Vec::new());
             }
             Request::Follow(target) => self.follower = Follower::new(target),
@@ -212,7 +237,7 @@ impl Feed {
 impl Open {
     fn new(path: &Path, prices: &Arc<Prices>, checks: &Checks) -> Self {
         let reader = SessionReader::new(path, prices.clone()).with_checks(checks);
-        let preview = SessionReader::preview(path, prices);
+        let preview = Some(SessionReader::preview(path, prices));
         Self { reader, preview, progress: Some((0, 0)), had_host: false, grew: None }
     }
 

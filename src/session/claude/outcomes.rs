@@ -54,6 +54,10 @@ pub(super) fn readable(output: &str) -> String {
         let report = output.split_once('\n').map_or(output, |(_, report)| report);
         return report.rsplit_once("\nagentId: ").map_or(report, |(report, _)| report).to_owned();
     }
+    // `contains` is much quicker than the searches below.
+    if !output.contains("\nagentId: ") && !output.contains("tool_use_error>") {
+        return output.to_owned();
+    }
     let report = match output.rsplit_once("\nagentId: ") {
         Some((report, rest)) if rest.lines().next().is_some_and(|line| line.contains(" (")) => report,
         _ => output,

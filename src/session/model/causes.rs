@@ -1,7 +1,8 @@
 //! Traces each notification turn back to the typed turn that started what reports.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::ledger::Owner;
 use super::summary::{Agent, Turn};

@@ -1,10 +1,10 @@
 //! Which files a session changed, by how much, and who did it. `diff` reads the lines from disk.
 
-use std::collections::HashMap;
 use std::ops::AddAssign;
 use std::path::Path;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use serde::Serialize;
 
 use super::patch::Patch;

@@ -4,9 +4,11 @@
 
 use std::cell::RefCell;
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 
 use super::align::Mark;
 use super::changes::{Author, ChangedFile, Changes, Edit, FileStatus, Gaps, Lines, Scope};
@@ -119,6 +121,11 @@ impl Cast<'_> {
     }
 }
 
+/// Most lists of edits hold one, and an empty `Vec` would make room for four.
+fn room_for_one<T>() -> Vec<T> {
+    Vec::with_capacity(1)
+}
+
 fn scopes(author: Author, turn: Option<u64>) -> impl Iterator<Item = Scope> {
     let agent = match author {
         Author::Main => None,
@@ -129,7 +136,8 @@ fn scopes(author: Author, turn: Option<u64>) -> impl Iterator<Item = Scope> {
 
 impl EditLog {
     pub fn add(&mut self, path: &str, site: Site, patch: Patch) {
-        let records = self.files.entry(path.into()).or_default().by_thread.entry(site.owner.thread).or_default();
+        let records =
+            self.files.entry(path.into()).or_default().by_thread.entry(site.owner.thread).or_insert_with(room_for_one);
         let order = site.time.max(records.last().and_then(|last| last.order));
         let lines = Lines { added: patch.count(Mark::Added), removed: patch.count(Mark::Removed) };
         records.push(Record { site, order, lines, patch: Arc::new(patch) });
@@ -202,7 +210,7 @@ impl FileLog {
             return false;
         }
         let in_overlap: HashSet<Author> = overlapping.iter().map(|thread| cast.author(*thread)).collect();
-        let mut by_scope = HashMap::new();
+        let mut by_scope = HashMap::default();
         for (scope, edits) in self.edits_by_scope(cast) {
             let overlap = edits.iter().any(|edit| in_overlap.contains(&edit.author));
             let unchanged = rows.by_scope.remove(&scope).filter(|row| row.edits == edits && row.overlap == overlap);
@@ -216,7 +224,7 @@ impl FileLog {
     fn edits_by_scope(&self, cast: &Cast<'_>) -> HashMap<Scope, Vec<Edit>> {
         let mut records: Vec<&Record> = self.by_thread.values().flatten().collect();
         records.sort_by_key(|record| record.order);
-        let mut by_scope: HashMap<Scope, Vec<Edit>> = HashMap::new();
+        let mut by_scope: HashMap<Scope, Vec<Edit>> = HashMap::default();
         for Record { site, lines, patch, .. } in records {
             let edit = Edit {
                 call_id: site.call_id.clone(),
@@ -230,7 +238,7 @@ impl FileLog {
                 patch: patch.clone(),
             };
             for scope in scopes(edit.author, edit.turn) {
-                by_scope.entry(scope).or_default().push(edit.clone());
+                by_scope.entry(scope).or_insert_with(room_for_one).push(edit.clone());
             }
         }
         by_scope
@@ -247,7 +255,7 @@ impl FileLog {
             }
         }
         agents.sort_by_key(|editor| editor.agent.work.started);
-        let mut overlapping = HashSet::new();
+        let mut overlapping = HashSet::default();
         // Only agents that run at the same time are compared, since a file may have thousands of authors.
         let mut running: Vec<&Editor<'_>> = Vec::new();
         for editor in &agents {

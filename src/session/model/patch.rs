@@ -65,7 +65,16 @@ pub fn with_tabs(line: &str) -> String {
 }
 
 fn lines_of(text: &str) -> Vec<&str> {
-    text.split_inclusive('\n').collect()
+    let mut lines = Vec::new();
+    let mut start = 0;
+    for newline in memchr::memchr_iter(b'\n', text.as_bytes()) {
+        lines.push(&text[start..=newline]);
+        start = newline + 1;
+    }
+    if start < text.len() {
+        lines.push(&text[start..]);
+    }
+    lines
 }
 
 /// Claude Code gives a file's text with plain line ends, whatever the file has.
@@ -137,7 +146,7 @@ impl Patch {
 
     fn between(old: &str, new: &str) -> Self {
         let mut patch = Self { before: Some(hash_of_file(old)), after: Some(hash_of_file(new)), ..Self::default() };
-        patch.length = Some(new.split_inclusive('\n').count() as u64);
+        patch.length = Some(lines_of(new).len() as u64);
         patch.add_difference(old, new, true);
         patch
     }
@@ -203,7 +212,7 @@ fn applied(call: &ToolCall, original: &str) -> Option<String> {
     }
     let mut text = original.to_owned();
     for Replacement { old, new, everywhere } in replacements(call) {
-        if !text.contains(old.as_str()) || (old.is_empty() && !text.is_empty()) {
+        if find(&text, old).is_none() || (old.is_empty() && !text.is_empty()) {
             return None;
         }
         // Claude Code removes the line end along with a text that is replaced by nothing.
@@ -213,9 +222,19 @@ fn applied(call: &ToolCall, original: &str) -> Option<String> {
         if times.saturating_mul(new.len()) > LONGEST_RESULT {
             return None;
         }
-        text = text.replacen(old.as_str(), new, times);
+        if *everywhere {
+            text = text.replace(old.as_str(), new);
+        } else {
+            let start = find(&text, old)?;
+            text.replace_range(start..start + old.len(), new);
+        }
     }
     Some(text)
+}
+
+/// Many times quicker than `str::find` on a whole file.
+fn find(text: &str, part: &str) -> Option<usize> {
+    memchr::memmem::find(text.as_bytes(), part.as_bytes())
 }
 
 /// Whether a text has the lines that the hunks left, in their places.

@@ -30,7 +30,9 @@ pub fn is_read_only(command: &str) -> bool {
     }
     let mut command = command.to_owned();
     for harmless in ["2>&1", ">&2", ">/dev/null", "> /dev/null"] {
-        command = command.replace(harmless, " ");
+        if command.contains(harmless) {
+            command = command.replace(harmless, " ");
+        }
     }
     let mut quote = None;
     let mut is_escaped = false;

@@ -2,9 +2,10 @@
 //!
 //! Only the calls that those need are decoded. Whatever else wants finished calls joins in `Recorder::finish`.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::background::Launches;
 use super::causes::Causes;

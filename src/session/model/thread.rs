@@ -140,7 +140,7 @@ impl Thread {
         let id = fingerprint(call.id);
         if !self.early_results.remove(&id) {
             let subject = call.input.subject(cwd).unwrap_or_default();
-            let label = format!("{} {}", tool::short_name(call.tool), text::head(&subject, 400));
+            let label = [&tool::short_name(call.tool), " ", text::head(&subject, 400)].concat();
             let request = call.input.fingerprint();
             let asks = if tool::asks_the_person(call.tool) { Some(Arc::new(call.input.call())) } else { None };
             self.open_calls.push(OpenCall { id, request, asks, label: text::excerpt(&label, 120).into() });

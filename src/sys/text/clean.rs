@@ -97,6 +97,9 @@ fn is_plain_line(bytes: &[u8]) -> bool {
 
 /// The first `count` characters.
 pub fn head(text: &str, count: usize) -> &str {
+    if text.len() <= count {
+        return text;
+    }
     text.char_indices().nth(count).map_or(text, |(end, _)| &text[..end])
 }
 

@@ -3,8 +3,10 @@
 //! A session is asked for after each line that it gains, so work is weighed again only when something of it has changed.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::standing::Backing;
 use super::weigh::{Part, Placed, Work, weigh};
@@ -130,7 +132,9 @@ fn gather(witness: &Witness, turns: &[Arc<Turn>], parties: &Parties<'_>) -> BTre
     all
 }
 
-fn weigh_anew(inputs: Inputs, witness: &Witness, turns: &[Arc<Turn>]) -> Kept {
+fn weigh_anew(mut inputs: Inputs, witness: &Witness, turns: &[Arc<Turn>]) -> Kept {
+    inputs.turns.shrink_to_fit();
+    inputs.threads.shrink_to_fit();
     let mut steps = Vec::new();
     for thread in &inputs.threads {
         let placed = |step| Placed { step, turn: thread.turn, agent: thread.agent };

@@ -69,7 +69,12 @@ pub fn read(path: &str, patch: &Patch, original: Option<&str>, patterns: &Patter
     let is_rewrite = patch.is_partial && patch.after.is_some() && patch.before.is_none() && !patch.created;
     let mut edit = FileEdit { is_new_file: patch.created, is_rewrite, ..FileEdit::default() };
     let is_test_file = code.test_files.matches(path);
-    let first_test = original.and_then(|text| text.lines().position(|line| begins_test(line.trim(), code)));
+    let first_test = match original {
+        Some(text) if touches_assertions_or_stubs(patch, code) => {
+            text.lines().position(|line| begins_test(line.trim(), code))
+        }
+        _ => None,
+    };
 
     let mut growth = 0;
     for stretch in &patch.stretches {
@@ -110,6 +115,13 @@ pub fn read(path: &str, patch: &Patch, original: Option<&str>, patterns: &Patter
     }
     edit.changes_code |= patch.stretches.is_empty() && patch.is_partial;
     edit
+}
+
+/// Only then does it matter where a file's tests begin, which takes a look at each of its lines.
+fn touches_assertions_or_stubs(patch: &Patch, code: &Code) -> bool {
+    let changed = patch.lines.iter().zip(&patch.texts).filter(|(line, _)| line.mark != Mark::Same);
+    let mut texts = changed.map(|(_, text)| head(text.trim(), LONGEST_LINE));
+    texts.any(|text| code.assertions.matches(text) || code.stubs.matches(text))
 }
 
 fn begins_test(line: &str, code: &Code) -> bool {

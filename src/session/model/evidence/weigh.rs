@@ -85,9 +85,11 @@ pub fn weigh(work: &Work<'_>, backing: Backing) -> Weighed {
             evidence[work.steps[seen.step].turn].findings.push(work.finding(seen));
         }
     }
-    for Evidence { findings, .. } in &mut evidence {
+    for Evidence { findings, checks, .. } in &mut evidence {
         findings.sort_by_key(|finding| finding.kind);
         findings.truncate(MOST_FINDINGS);
+        findings.shrink_to_fit();
+        checks.shrink_to_fit();
     }
     let backing = if work.has_unseen_agent { Backing::ASSUMED } else { standing.backing };
     Weighed { evidence, backing }

@@ -1,8 +1,9 @@
 //! Takes down what each finished call and each reply shows, for `Bench` to weigh.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::commands::{self, Act, Invocation, file_name};
 use super::edits::{self, FileEdit};
@@ -148,7 +149,8 @@ impl Witness {
         let invocations: Vec<&Invocation> =
             plan.acts.iter().filter_map(|act| if let Act::Run(run) = act { Some(run) } else { None }).collect();
         let reading = Reading::new(outcome, plan.in_background, &patterns);
-        let runs: Vec<_> = reading.runs(&invocations).into_iter().flatten().collect();
+        let mut runs: Vec<_> = reading.runs(&invocations).into_iter().flatten().collect();
+        runs.shrink_to_fit();
         if !runs.is_empty() {
             self.note(site, Deed::Checked { runs, counts: reading.counts() });
         }
