@@ -22,6 +22,8 @@ pub fn stage(settings: &str, tables: &str) -> (Stage, Responses) {
         r#"{settings}
         model_provider = "scripted"
         check_for_update_on_startup = false
+        # Otherwise an Enter that comes right after a test's typing counts as part of a paste.
+        disable_paste_burst = true
         analytics.enabled = false
         features.plugins = false
         projects.{:?}.trust_level = "trusted"
@@ -128,6 +130,8 @@ fn a_profile_added_folders_and_a_worktree_reach_the_model_through_the_relay() {
     }
     let args = "auto codex -p work -s workspace-write --add-dir ../shared-notes --worktree";
     let mut codex = Pty::spawn(&stage.command(BINARY, &args.split(' ').collect::<Vec<_>>()), 140, 40);
+    codex.see("Trust and continue");
+    codex.press_until("\r", "the new folder to be trusted", |codex| !codex.screen().contains("Trust and continue"));
     codex.see("Ask Codex").see("Astra").enter("fix the typo").see("All done.");
 
     assert_eq!(model.sent(1), ["gpt-6.3-astra high"]);
