@@ -50,7 +50,7 @@ fn too_low_is_logged_and_runs_the_whole_prompt_again_one_level_up() {
     let prompt = format!("rate:low {}THE END", "and so on ".repeat(30));
     claude.pty.enter(&prompt);
     stage.wait_for_turns(1);
-    panel.see_line(&["low", "rate:low"]).see("idle").press("<").see("You marked turn 1: low effort was too high");
+    panel.see("All done.").see("idle").press("<").see("You marked turn 1: low effort was too high");
     panel.press(">").see("Run it again one level up?").see("marked: low effort was too low").press("y");
     stage.model.wait(|request| request.is_main() && request.effort() == Some("medium"));
     stage.wait_for_turns(2);

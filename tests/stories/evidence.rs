@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::QUIET;
 use crate::support::model::{call, say, shell};
-use crate::support::stage::{Stage, text};
+use crate::support::stage::Stage;
 use crate::support::until;
 
 const FORK: &str = "audit the turn";
@@ -110,8 +110,7 @@ fn a_test_that_a_subagent_skips_shows_behind_a_green_run() {
     let task = json!({"description": "mend the test", "prompt": "MEND", "run_in_background": false});
     let steps = [shell("node --test"), call("Agent", task), shell("node --test | tail -12"), say("All tests pass.")];
     stage.model.on("GREEN", steps);
-    let output = stage.command("claude", &["-p", "GREEN", "--allowedTools", "Bash,Edit,Read,Agent"]).output().unwrap();
-    assert!(output.status.success(), "{}{}", text(&output.stdout), text(&output.stderr));
+    stage.headless(&["GREEN", "--allowedTools", "Bash,Edit,Read,Agent"]);
 
     let report = stage.json(&["report", "latest"]);
     let fields = |list: &str, field: &str| -> Value {

@@ -140,9 +140,12 @@ impl Pty {
     #[track_caller]
     pub fn enter(&mut self, text: &str) -> &mut Self {
         let end = &text[text.floor_char_boundary(text.len().saturating_sub(12))..];
-        let before = self.screen().matches(end).count();
-        self.press(text).wait_until(&format!("`{end}` typed"), |screen| screen.matches(end).count() > before);
-
+        let before = self.screen();
+        // A count alone misleads when a short text also stands in a clock or a spinner that changes meanwhile.
+        let is_new_line = |line: &str| line.trim_end().ends_with(end) && !before.contains(line.trim_end());
+        self.press(text).wait_until(&format!("`{end}` typed"), |screen| {
+            screen.matches(end).count() > before.matches(end).count() || screen.lines().any(is_new_line)
+        });
         self.press("\r")
     }
 
