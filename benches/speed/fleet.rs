@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::data::{self, Shape};
-use crate::probe::{CCUSAGE, Screen, binary, median, on_path, row, run};
+use crate::probe::{CCUSAGE, Screen, binary, median, on_path, row, run, without_index};
 use crate::search;
 use crate::support::stage::Stage;
 
@@ -25,10 +25,7 @@ pub fn measure(count: usize) {
     println!("\n{count} sessions of {:.2} GB in all", size(&stage.home.join(".claude")) as f64 / 1e9);
     let following = stage.command(binary(), &["--follow", &data::id(0)]);
     row("first screen of one of them, ms", median(9, || Screen::open(&following).time_until(data::NEWEST)), None);
-    let cold = |args: &[&str]| {
-        let _ = std::fs::remove_dir_all(stage.home.join("mods/cache"));
-        stage.command(binary(), args)
-    };
+    let cold = |args: &[&str]| without_index(&stage, stage.command(binary(), args));
     let listed = format!("running of {count}");
     row("list usable, cold, ms", median(5, || Screen::open(&cold(&[])).time_until(&listed)), None);
     // In turns, so that a drift in the machine's speed falls on both.

@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 
 use portable_pty::{Child, MasterPty};
 
+use crate::support::stage::Stage;
+
 pub const CCUSAGE: [&str; 4] = ["claude", "session", "--offline", "--json"];
 /// How long a text is waited for.
 pub const PATIENCE: Duration = Duration::from_secs(30);
@@ -190,4 +192,10 @@ impl Drop for Screen {
         crate::support::signal(self.pid, rustix::process::Signal::KILL);
         let _ = self.child.wait();
     }
+}
+
+/// Deletes the index of sessions, so that the command has to read them all.
+pub fn without_index(stage: &Stage, command: Command) -> Command {
+    let _ = std::fs::remove_dir_all(stage.home.join("mods/cache"));
+    command
 }

@@ -6,9 +6,11 @@ use std::process::Command;
 use std::time::Instant;
 
 use crate::data::{self, Shape};
-use crate::probe::{self, CCUSAGE, Screen, binary, median, on_path, row, run};
+use crate::probe::{self, CCUSAGE, Screen, binary, median, on_path, row, run, without_index};
 use crate::support::stage::Stage;
 use crate::{calls, plain, search};
+
+const TOTALS: [&str; 2] = ["stats", "--json"];
 
 pub fn measure(title: &str, megabytes: usize, with_requests: bool) {
     println!("\n{title}");
@@ -29,9 +31,11 @@ pub fn measure(title: &str, megabytes: usize, with_requests: bool) {
     let runs = if megabytes == 100 { 9 } else { 3 };
     let time = median(runs, || {
         theirs.extend(ccusage.iter().map(|program| run(1, || stage.command(program, &CCUSAGE)).0));
-        run(1, || stage.command(binary(), &["report", &data::id(0), "--json"])).0
+        run(1, || without_index(&stage, stage.command(binary(), &TOTALS))).0
     });
     row("exact totals, ms", time, ccusage.map(|_| ("ccusage", median(runs, || theirs.remove(0)))));
+    let (report, _) = run(runs, || stage.command(binary(), &["report", &data::id(0), "--json"]));
+    row("report, with changes and evidence, ms", report, None);
 
     if megabytes == 100 {
         hand_made_parts(&stage, time);
@@ -83,7 +87,7 @@ fn hand_made_parts(stage: &Stage, on_all_cores: f64) {
         command.arg(program).args(args);
         command
     };
-    let (ours, _) = run(5, || on_one_core(&binary(), &["report", &data::id(0), "--json"]));
+    let (ours, _) = run(5, || without_index(stage, on_one_core(&binary(), &TOTALS)));
     let (serde, _) = run(5, || {
         let mut command = on_one_core(&std::env::current_exe().unwrap(), &[]);
         command.env(plain::FOLDER, stage.home.join(".claude/projects"));

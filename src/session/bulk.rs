@@ -145,7 +145,7 @@ fn parse<'a>(piece: &Piece<'_>, buffer: &'a mut [u8]) -> Option<Parsed<'a>> {
     let mut damaged = 0;
     for newline in newlines {
         let at = start + line_start as u64;
-        let is_whole = line::parse(&bytes[line_start..newline], |record| records.push((at, record)));
+        let is_whole = line::parse(&bytes[line_start..newline], |record| records.push((at, std::mem::take(record))));
         damaged += u32::from(!is_whole);
         line_start = newline + 1;
     }

@@ -23,6 +23,8 @@ use crate::sys::watch::Hint;
 
 /// How much of a file's end is tried for a first screen, until it holds a prompt.
 const PREVIEW_SIZES: [u64; 3] = [1 << 19, 1 << 21, 1 << 23];
+/// A transcript of this size is worth all cores, even while other sessions are being read.
+const LARGE: u64 = 8 << 20;
 
 pub struct SessionReader {
     path: PathBuf,
@@ -111,10 +113,16 @@ impl SessionReader {
         self
     }
 
-    /// Also looks for a search's words. `found` gives them.
+    /// Leaves out answers and the labels of calls, for a caller that wants only figures.
+    pub fn without_words(mut self) -> Self {
+        self.fold.keeps_words = false;
+        self
+    }
+
+    /// Looks for a search's words, which `found` gives. It passes over most other lines, so its totals mean nothing.
     pub fn finding(mut self, query: Arc<Query>) -> Self {
         self.fold.finder = Some(Finder::new(query));
-        self
+        self.without_words()
     }
 
     /// A caller that reads a whole folder knows whether agents' files lie in it, which spares a listing for each session.
@@ -165,6 +173,15 @@ impl SessionReader {
         let agents: Vec<_> = self.agents.iter().map(|(path, agent)| Input { thread: agent.thread, path }).collect();
         for failure in bulk::fold_files(&mut self.fold, &mut self.skipped, &agents) {
             self.skipped.note_attempt(failure.path, Err(failure.error));
+        }
+    }
+
+    /// For a caller that reads several sessions at a time, each on a thread. Nothing can be read afterwards.
+    pub fn read_among_many(&mut self) {
+        if self.path.metadata().is_ok_and(|facts| facts.len() >= LARGE) {
+            self.read_once();
+        } else {
+            self.read_all();
         }
     }
 

@@ -46,8 +46,7 @@ impl Sample {
     pub fn respond(self, effort: &str, block: Value, stop: &str) -> Self {
         let usage = json!({"input_tokens": 10, "output_tokens": 900, "cache_creation_input_tokens": 4000, "cache_read_input_tokens": 300_000});
         let id = format!("msg-{}-{}", self.name, self.count);
-        let message =
-            json!({"id": id, "model": "claude-opus-5-6", "content": [block], "stop_reason": stop, "usage": usage});
+        let message = json!({"id": id, "role": "assistant", "model": "claude-opus-5-6", "content": [block], "stop_reason": stop, "usage": usage});
         self.record(json!({"type": "assistant", "effort": effort, "message": message}))
     }
 
@@ -61,7 +60,7 @@ impl Sample {
 
     pub fn result(self, id: &str, output: &str, failed: bool) -> Self {
         let block = json!({"type": "tool_result", "tool_use_id": id, "content": output, "is_error": failed});
-        self.record(json!({"type": "user", "message": {"content": [block]}}))
+        self.record(json!({"type": "user", "message": {"role": "user", "content": [block]}}))
     }
 
     /// Starts a background agent whose prompt is its description.
@@ -69,7 +68,7 @@ impl Sample {
         let block = json!({"type": "tool_result", "tool_use_id": agent_id, "content": "launched"});
         let result = json!({"status": "async_launched", "agentId": agent_id});
         self.call(effort, agent_id, "Agent", json!({"description": description, "prompt": description}))
-            .record(json!({"type": "user", "message": {"content": [block]}, "toolUseResult": result}))
+            .record(json!({"type": "user", "message": {"role": "user", "content": [block]}, "toolUseResult": result}))
     }
 
     pub fn save(&self, folder: &Path) {

@@ -23,6 +23,7 @@ impl Skipped {
     /// Folds a line of a thread's file, and counts it if that fails.
     pub fn fold_line(&mut self, fold: &mut Fold, thread: usize, line: Line<'_>) {
         match line {
+            Line::Whole { bytes, .. } if fold.passes_over(thread, bytes) => {}
             Line::Whole { at, bytes } => {
                 let is_whole = events::of_line(at, bytes, |event| fold.take(thread, event));
                 self.damaged += u32::from(!is_whole);

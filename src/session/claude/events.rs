@@ -28,7 +28,7 @@ type Emit<'e> = &'e mut dyn FnMut(Kind<'_>);
 
 /// Gives out the events of the line at offset `at`. False when some of the line had to be skipped.
 pub fn of_line(at: u64, bytes: &[u8], mut on_event: impl FnMut(Event<'_>)) -> bool {
-    line::parse(bytes, |record| of_record(at, &record, &mut on_event))
+    line::parse(bytes, |record| of_record(at, record, &mut on_event))
 }
 
 pub fn of_record(at: u64, record: &Record<'_>, mut on_event: impl FnMut(Event<'_>)) {

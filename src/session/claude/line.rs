@@ -10,7 +10,9 @@ use super::skim::Skim;
 use crate::sys::text::is_escaped;
 
 /// Calls `on_record` for each record in the line. False when some of the line had to be skipped.
-pub fn parse<'a>(bytes: &'a [u8], mut on_record: impl FnMut(Record<'a>)) -> bool {
+///
+/// A record is large, so it is lent and not moved.
+pub fn parse<'a>(bytes: &'a [u8], mut on_record: impl FnMut(&mut Record<'a>)) -> bool {
     if is_request_record(bytes) {
         return true;
     }
@@ -21,15 +23,15 @@ pub fn parse<'a>(bytes: &'a [u8], mut on_record: impl FnMut(Record<'a>)) -> bool
     bytes.split(|byte| *byte == 0).filter(|stretch| !parse_stretch(stretch, &mut on_record)).count() == 0
 }
 
-fn parse_stretch<'a>(bytes: &'a [u8], on_record: &mut impl FnMut(Record<'a>)) -> bool {
+fn parse_stretch<'a>(bytes: &'a [u8], on_record: &mut impl FnMut(&mut Record<'a>)) -> bool {
     let mut rest = trimmed(bytes);
     while !rest.is_empty() {
         let mut record = Record::default();
         let Some(after) = read_record(rest, &mut record) else {
-            last_record(rest).map(on_record);
+            last_record(rest).as_mut().map(on_record);
             return false;
         };
-        on_record(record);
+        on_record(&mut record);
         rest = trimmed(after);
     }
     true

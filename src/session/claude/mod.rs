@@ -3,6 +3,7 @@
 mod calls;
 pub mod events;
 pub mod follow;
+pub mod glance;
 pub(super) mod line;
 pub mod listing;
 pub mod locate;

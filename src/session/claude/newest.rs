@@ -57,7 +57,7 @@ pub fn last_turn(paths: &Paths, session_id: &str) -> Option<LastTurn> {
         if let Line::Whole { at, bytes } = line {
             line::parse(bytes, |record| {
                 if !record.is_sidechain.is_set() {
-                    events::of_record(at, &record, &mut on_event);
+                    events::of_record(at, record, &mut on_event);
                 }
             });
         }
@@ -80,7 +80,7 @@ fn wait_for<T>(paths: &Paths, session_id: &str, mark: &str, pick: impl Fn(&Recor
                 && found.is_none()
                 && memchr::memmem::find(bytes, mark.as_bytes()).is_some()
             {
-                line::parse(bytes, |record| found = pick(&record));
+                line::parse(bytes, |record| found = pick(record));
             }
         };
         tail.read(file, u64::MAX, on_line, |_| ControlFlow::Continue(())).ok()?;

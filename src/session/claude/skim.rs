@@ -46,7 +46,7 @@ impl<'a> Skim<'a> {
         &self.bytes[self.at..]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn peek(&mut self) -> Read<u8> {
         loop {
             match *self.bytes.get(self.at).ok_or(Broken)? {
@@ -56,6 +56,7 @@ impl<'a> Skim<'a> {
         }
     }
 
+    #[inline(always)]
     pub fn text(&mut self) -> Read<Cow<'a, str>> {
         let (quoted, has_escapes) = self.string()?;
         match (!has_escapes).then(|| str::from_utf8(&quoted[1..quoted.len() - 1])) {
@@ -74,7 +75,7 @@ impl<'a> Skim<'a> {
     }
 
     /// `read` is given each key of an object, and must read or pass over its value.
-    #[inline]
+    #[inline(always)]
     pub fn members(&mut self, mut read: impl FnMut(&mut Self, &[u8]) -> Read) -> Read {
         self.inside(b'}', |json| {
             let (quoted, has_escapes) = if json.peek()? == b'"' { json.string()? } else { return Err(Broken) };
@@ -91,7 +92,9 @@ impl<'a> Skim<'a> {
 
     /// Any value. It is checked only so far as to tell a whole one from a torn one.
     pub fn pass_over(&mut self) -> Read<Raw<'a>> {
-        let (start, mut depth) = (self.peek().map(|_| self.at)?, 0_usize);
+        self.peek()?;
+        let start = self.at;
+        let mut depth = 0_usize;
         loop {
             match self.peek()? {
                 b'"' => {
@@ -112,7 +115,7 @@ impl<'a> Skim<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn inside(&mut self, close: u8, mut read: impl FnMut(&mut Self) -> Read) -> Read {
         if self.depth == DEEPEST {
             return Err(Broken);
@@ -128,7 +131,7 @@ impl<'a> Skim<'a> {
     }
 
     /// Steps over `byte` if it comes next.
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, byte: u8) -> Read<bool> {
         Ok((self.peek()? == byte).then(|| self.at += 1).is_some())
     }
@@ -143,9 +146,11 @@ impl<'a> Skim<'a> {
     }
 
     /// A number, `true`, `false` or `null`, unchecked.
+    #[inline(always)]
     fn word(&mut self) -> Read<&'a [u8]> {
         let rest = self.rest();
-        let length = rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count();
+        let length =
+            rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.')).count();
         self.at += length;
         (length > 0).then_some(&rest[..length]).ok_or(Broken)
     }

@@ -7,6 +7,8 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 
 pub const LINE_LIMIT_MIB: u64 = 256;
 const CHUNK: usize = 256 * 1024;
+/// Chunks grow from this size, since some callers want only the start of a file.
+const FIRST_CHUNK: u64 = 32 * 1024;
 /// How many bytes are remembered to notice that a file was rewritten in place.
 const SEAL: usize = 64;
 
@@ -90,7 +92,8 @@ impl Tail {
         while self.offset < end {
             let before = self.offset;
             if self.searched == self.offset {
-                let size = chunk.len().min((end - self.offset) as usize);
+                let wanted = self.offset.max(FIRST_CHUNK).min(end - self.offset);
+                let size = chunk.len().min(wanted as usize);
                 file.read_exact_at(&mut chunk[..size], self.offset)?;
                 let mut start = 0;
                 for newline in memchr::memchr_iter(b'\n', &chunk[..size]) {

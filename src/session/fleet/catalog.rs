@@ -53,8 +53,8 @@ pub(super) fn in_parallel<T: Sync, R: Send>(
 }
 
 fn read(path: &Path, prices: &Arc<Prices>, looks_beside: bool) -> (Summary, Ledger) {
-    let mut reader = SessionReader::new(path, prices.clone()).looking_beside(looks_beside);
-    reader.read_all();
+    let mut reader = SessionReader::new(path, prices.clone()).looking_beside(looks_beside).without_words();
+    reader.read_among_many();
     let session = reader.session(None);
     (Summary::of(&session), Ledger::of(&session, reader.responses()))
 }

@@ -19,8 +19,6 @@ use crate::sys::prices::Prices;
 
 /// How much of the newest session's end a glimpse covers.
 const GLIMPSE: u64 = 2 << 20;
-/// A transcript of this size is read on all cores, since the hits of older sessions wait for its own.
-const LARGE: u64 = 8 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Hit {
@@ -120,11 +118,7 @@ impl Search {
         if !self.has_hit(path) && !reader.files().iter().any(|file| file != path && self.has_hit(file)) {
             return Vec::new();
         }
-        if path.metadata().is_ok_and(|facts| facts.len() >= LARGE) {
-            reader.read_once();
-        } else {
-            reader.read_all();
-        }
+        reader.read_among_many();
         hits(&reader)
     }
 }

@@ -163,6 +163,7 @@ fn median<T: Copy + Ord + Into<i128>>(mut values: Vec<T>) -> Option<f64> {
 /// `spend` is what the log knows of each prompt.
 pub fn gather(catalog: &mut Catalog, spend: &HashMap<String, TurnSpend>, zone: &TimeZone) -> Stats {
     let mut sums = Sums::default();
+    sums.counted.reserve(catalog.cards.iter().map(|card| card.summary.total.responses as usize).sum());
     catalog.ledgers(|card, ledger| {
         let project = card.summary.cwd.as_deref().map_or("unknown", project_folder);
         sums.add_session(project, ledger, spend);

@@ -95,6 +95,30 @@ fn search_finds_prompts_and_a_subagents_commands_with_their_turns() {
 }
 
 #[test]
+fn the_lines_that_a_search_passes_over_change_no_hits_turn() {
+    let home = tempfile::tempdir().unwrap();
+    let folder = home.path().join("claude/projects/-p");
+    let run = |sample: Sample, id: &str, command: &str| {
+        sample.call("low", id, "Bash", json!({"command": command})).result(id, "needle in an output", false)
+    };
+    let first = run(run(Sample::new("s1", 0).prompt("one"), "t1", "ls"), "t2", "grep needle").answer("low", "done");
+    let second = run(first.prompt("two"), "t3", "ls").launch("low", "a1", "look");
+    let mut torn = run(second, "t4", "ls");
+    torn.text.truncate(torn.text.len() - 9);
+    run(torn.prompt("three"), "t5", "ls").answer("low", "the needle is found").save(&folder);
+    // Only the result of its call ties this agent to a turn: it has no note, and its prompt is another.
+    run(run(Sample::new("a1", 20).prompt("reworded"), "t6", "ls"), "t7", "cat needle").save(&folder);
+
+    let mut found = Vec::new();
+    search::Search::new(&Paths::all_in(home.path()), "needle").run(|hits, _| {
+        found.extend(hits.into_iter().map(|hit| (hit.turn, hit.text)));
+        Continue(())
+    });
+    let expected = [(3, "the needle is found"), (2, "cat needle"), (1, "grep needle")];
+    assert_eq!(found, expected.map(|(turn, text)| (Some(turn), text.to_owned())));
+}
+
+#[test]
 fn errors_full_contexts_stuck_agents_and_questions_need_the_person() {
     let folder = tempfile::tempdir().unwrap();
     let full = json!({"type": "assistant", "message": {"id": "m", "model": "claude-opus-5-6", "usage": {"input_tokens": 950_000}}});

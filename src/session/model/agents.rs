@@ -18,7 +18,9 @@ use crate::sys::text::{excerpt, fingerprint};
 pub struct Roster {
     calls: Vec<Call>,
     /// The calls whose results are worth decoding.
-    call_ids: HashSet<u64>,
+    call_ids: foldhash::HashSet<u64>,
+    /// Those of them that have no result yet.
+    unanswered: foldhash::HashSet<u64>,
     /// The calls that started workflows, by call.
     workflow_calls: HashMap<u64, Launch>,
     /// The calls that started or resumed each run of a workflow, by the run's id.
@@ -80,6 +82,7 @@ impl Roster {
     pub fn called(&mut self, call: &CallStarted<'_>, caller: Owner, time: Option<Millis>) {
         let id = fingerprint(call.id);
         self.call_ids.insert(id);
+        self.unanswered.insert(id);
         match call.input.call() {
             ToolCall::Agent(agent) => self.calls.push(Call {
                 id,
@@ -103,6 +106,7 @@ impl Roster {
         if call_was_seen && !self.call_ids.contains(&call) {
             return;
         }
+        self.unanswered.remove(&call);
         let time = place.time();
         let outcome = ended.result.outcome();
         let mut result = CallResult { agent_id: None, teammate: None, report: None, end: None };
@@ -131,6 +135,10 @@ impl Roster {
             result.end = Some(End { status, time });
         }
         self.results.entry(call).or_insert(result);
+    }
+
+    pub fn awaits_result(&self) -> bool {
+        !self.unanswered.is_empty()
     }
 
     pub fn notified(&mut self, report: &TaskEnded<'_>, time: Option<Millis>) {

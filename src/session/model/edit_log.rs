@@ -177,7 +177,7 @@ impl EditLog {
         let mut changes = Changes::default();
         for file in self.files.values() {
             for (scope, row) in &file.rows.borrow().by_scope {
-                changes.files.entry(*scope).or_default().push(row.clone());
+                changes.files.entry(*scope).or_insert_with(room_for_one).push(row.clone());
             }
         }
         for rows in changes.files.values_mut() {

@@ -47,6 +47,10 @@ impl Finder {
         }
     }
 
+    pub fn may_find_in(&self, line: &[u8]) -> bool {
+        self.query.may_be_in(line)
+    }
+
     /// In the file's order.
     pub fn found_in(&self, file: usize) -> &[Match] {
         self.found.get(&file).map_or(&[], Vec::as_slice)

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use super::about::Description;
 use super::agents::Roster;
 use super::context::Context;
-
 use super::cuts::Cuts;
 use super::finder::Finder;
 use super::ledger::{Ledger, Owner};
 use super::recorder::Recorder;
 use super::summary::*;
-use super::thread::{EXCERPT, MAIN, Thread};
+use super::thread::{EXCERPT, MAIN, Thread, label_of};
+use crate::session::claude::glance::{Glance, glance};
 use crate::session::event::{
     CallEnded, CallStarted, Compaction, Event, Kind, Origin, Place, Prompt, Response, Side, TurnEnd,
 };
@@ -38,6 +38,8 @@ pub struct Fold {
     recorder: Option<Recorder>,
     /// Present when the session is searched.
     pub finder: Option<Finder>,
+    /// Turns keep the start of their answer, and the label of their running call. Totals and searches show neither.
+    pub keeps_words: bool,
     description: Description,
     context: Context,
     compactions: Vec<Arc<Turn>>,
@@ -65,6 +67,7 @@ impl Fold {
             ledger: Ledger::new(prices),
             recorder: None,
             finder: None,
+            keeps_words: true,
             description: Description::default(),
             context: Context::default(),
             compactions: Vec::new(),
@@ -110,6 +113,23 @@ impl Fold {
         self.threads.len() - 1
     }
 
+    /// Whether a search can do without this line of a thread's file. It needs its hits, and what places them: prompts,
+    /// each turn's first response, and the calls that start agents with their results.
+    pub fn passes_over(&self, file: usize, line: &[u8]) -> bool {
+        let Some(finder) = &self.finder else { return false };
+        let thread = &self.threads[file];
+        let has_task = file == MAIN || thread.first_prompt.is_some();
+        let has_response = thread.turns.last().is_some_and(|turn| turn.work.tally.responses > 0);
+        if !has_task || !has_response {
+            return false;
+        }
+        match glance(line) {
+            Glance::Results => !self.roster.awaits_result(),
+            Glance::Response => !finder.may_find_in(line),
+            Glance::Other => false,
+        }
+    }
+
     /// `file` is the thread whose file the event comes from.
     pub fn take(&mut self, file: usize, event: Event<'_>) {
         if let Some(finder) = &mut self.finder {
@@ -145,7 +165,7 @@ impl Fold {
             Kind::Prompt(prompt) => self.prompt(place, &prompt),
             Kind::Message(text) => self.message(place, text),
             Kind::Response(response) => self.response(place, &response),
-            Kind::Reply(text) | Kind::ApiError(text) => self.threads[thread].reply(text),
+            Kind::Reply(text) | Kind::ApiError(text) if self.keeps_words => self.threads[thread].reply(text),
             Kind::CallStarted(call) => self.call_started(place, &call),
             Kind::CallEnded(result) => self.call_ended(place, &result),
             Kind::TurnEnded(TurnEnd::Done) => self.threads[thread].end(Outcome::Done),
@@ -224,7 +244,8 @@ impl Fold {
         if !call.id.is_empty() && !self.seen.insert(fingerprint(call.id)) {
             return;
         }
-        self.threads[self.current].call(call, self.description.about.cwd.as_deref());
+        let label = self.keeps_words.then(|| label_of(call, self.description.about.cwd.as_deref()));
+        self.threads[self.current].call(call, label);
         if call.concerns_agents {
             let caller = self.owner(place);
             self.roster.called(call, caller, place.time());

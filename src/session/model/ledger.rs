@@ -1,6 +1,7 @@
 //! Counts each response once. Its lines repeat its usage, are not always adjacent, and the first has too little.
 
 use std::collections::BTreeSet;
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -10,7 +11,7 @@ use crate::session::event::{self, Place};
 use crate::sys::clock::Millis;
 use crate::sys::prices::{Billed, Price, Prices, short_name};
 use crate::sys::text::fingerprint;
-use crate::sys::usage::Tally;
+use crate::sys::usage::{Tally, Usage};
 
 /// The thread, and the turn in it, that a response belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,16 +20,56 @@ pub struct Owner {
     pub turn: u32,
 }
 
+/// A long session has tens of thousands, so the fields are narrow.
 struct Response {
-    billed: Billed,
+    billed: Narrow,
     /// The size of its last prompt, where `billed` adds up several.
-    context: Option<u64>,
+    context: Option<NonZeroU32>,
     owner: Owner,
     /// How many inputs its thread had been given when it began.
     inputs: u32,
     time: Option<Millis>,
     /// Its place in `models`.
     model: u32,
+}
+
+/// A `Billed` in half the room. No response comes near four billion tokens.
+#[derive(Clone, Copy)]
+struct Narrow {
+    counts: [u32; 6],
+    fast: bool,
+    us_only: bool,
+}
+
+fn narrowed(count: u64) -> u32 {
+    count.try_into().unwrap_or(u32::MAX)
+}
+
+impl Narrow {
+    fn of(billed: Billed) -> Self {
+        let Usage { input, output, cache_write, cache_read } = billed.usage;
+        let counts = [input, output, cache_write, cache_read, billed.hour_writes, billed.web_searches];
+        Self { counts: counts.map(narrowed), fast: billed.fast, us_only: billed.us_only }
+    }
+
+    fn widened(self) -> Billed {
+        let [input, output, cache_write, cache_read, hour_writes, web_searches] = self.counts.map(u64::from);
+        let usage = Usage { input, output, cache_write, cache_read };
+        Billed { usage, hour_writes, web_searches, fast: self.fast, us_only: self.us_only }
+    }
+
+    fn prompt(self) -> u64 {
+        self.widened().usage.prompt()
+    }
+
+    /// The larger of each count.
+    fn max(self, other: Self) -> Self {
+        Self {
+            counts: std::array::from_fn(|index| self.counts[index].max(other.counts[index])),
+            fast: self.fast || other.fast,
+            us_only: self.us_only || other.us_only,
+        }
+    }
 }
 
 /// What is worked out once for each model id.
@@ -105,7 +146,14 @@ impl Ledger {
         if owner.thread as usize == MAIN {
             self.of_main.extend(likeness(response));
         }
-        let line = |billed, context| Response { billed, context, owner, inputs, time: place.time(), model: 0 };
+        let line = |billed, context: Option<u64>| Response {
+            billed: Narrow::of(billed),
+            context: context.map(narrowed).and_then(NonZeroU32::new),
+            owner,
+            inputs,
+            time: place.time(),
+            model: 0,
+        };
         let mut changes = vec![self.merge(key, response.model.unwrap_or_default(), line(billed, response.context))];
         for (index, advisor) in response.advisors.iter().enumerate() {
             changes.push(self.merge(fingerprint((key, index)), &advisor.model, line(advisor.billed, None)));
@@ -116,7 +164,7 @@ impl Ledger {
     pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
         self.responses.iter().map(|(key, response)| Entry {
             // A gateway that repeats its ids does so across sessions too.
-            key: fingerprint((key, response.billed.usage.prompt())),
+            key: fingerprint((key, response.billed.prompt())),
             time: response.time,
             model: &self.models[response.model as usize].short_name,
             owner: response.owner,
@@ -136,7 +184,7 @@ impl Ledger {
     }
 
     fn tally(&self, response: &Response) -> Tally {
-        response.billed.tally(self.models[response.model as usize].price.as_ref())
+        response.billed.widened().tally(self.models[response.model as usize].price.as_ref())
     }
 
     fn merge(&mut self, key: u64, model: &str, mut line: Response) -> Change {
@@ -145,13 +193,7 @@ impl Ledger {
         if let Some(known) = self.responses.get(&key).filter(|known| !is_another_response(known, &line)) {
             before = self.tally(known);
             known_model = Some(known.model);
-            line.billed = Billed {
-                usage: line.billed.usage.combine(known.billed.usage, u64::max),
-                hour_writes: line.billed.hour_writes.max(known.billed.hour_writes),
-                web_searches: line.billed.web_searches.max(known.billed.web_searches),
-                fast: line.billed.fast || known.billed.fast,
-                us_only: line.billed.us_only || known.billed.us_only,
-            };
+            line.billed = line.billed.max(known.billed);
             line.context = line.context.or(known.context);
             line.owner = known.owner;
             line.inputs = known.inputs;
@@ -163,8 +205,9 @@ impl Ledger {
             Some(known) if model.is_empty() => known,
             _ => self.place_of(model),
         };
-        let context = line.context.unwrap_or(line.billed.usage.prompt());
-        let change = Change { owner: line.owner, before, after: self.tally(&line), billed: line.billed, context };
+        let context = line.context.map_or(line.billed.prompt(), |size| size.get().into());
+        let change =
+            Change { owner: line.owner, before, after: self.tally(&line), billed: line.billed.widened(), context };
         self.responses.insert(key, line);
         change
     }
@@ -177,7 +220,7 @@ fn likeness(response: &event::Response<'_>) -> Option<u64> {
 
 /// A gateway may give every response one id. A real second one follows new input, and was shown another prompt.
 fn is_another_response(known: &Response, line: &Response) -> bool {
-    let old = known.billed.usage.prompt();
-    let new = line.billed.usage.prompt();
+    let old = known.billed.prompt();
+    let new = line.billed.prompt();
     (known.owner.thread, known.inputs) != (line.owner.thread, line.inputs) && old > 0 && new > 0 && old != new
 }

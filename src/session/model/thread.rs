@@ -1,7 +1,8 @@
 //! One conversation, the main one or a subagent's: its turns, and the calls that are under way in it.
 
-use std::collections::HashSet;
 use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use super::summary::{Outcome, Source, Turn, Work};
 use crate::session::call::ToolCall;
@@ -34,9 +35,16 @@ pub struct Thread {
 struct OpenCall {
     id: u64,
     request: u64,
-    label: Arc<str>,
+    label: Option<Arc<str>>,
     /// The call itself, if it is a question or a plan.
     asks: Option<Arc<ToolCall>>,
+}
+
+/// Such as `Bash cargo test`.
+pub fn label_of(call: &CallStarted<'_>, cwd: Option<&str>) -> Arc<str> {
+    let subject = call.input.subject(cwd).unwrap_or_default();
+    let label = [&tool::short_name(call.tool), " ", text::head(&subject, 400)].concat();
+    text::excerpt(&label, 120).into()
 }
 
 fn rest_until(work: &mut Work, time: Option<Millis>) {
@@ -136,14 +144,12 @@ impl Thread {
         }
     }
 
-    pub fn call(&mut self, call: &CallStarted<'_>, cwd: Option<&str>) {
+    pub fn call(&mut self, call: &CallStarted<'_>, label: Option<Arc<str>>) {
         let id = fingerprint(call.id);
         if !self.early_results.remove(&id) {
-            let subject = call.input.subject(cwd).unwrap_or_default();
-            let label = [&tool::short_name(call.tool), " ", text::head(&subject, 400)].concat();
             let request = call.input.fingerprint();
             let asks = if tool::asks_the_person(call.tool) { Some(Arc::new(call.input.call())) } else { None };
-            self.open_calls.push(OpenCall { id, request, asks, label: text::excerpt(&label, 120).into() });
+            self.open_calls.push(OpenCall { id, request, asks, label });
         }
         self.update_work(|work| work.tools += 1);
     }
@@ -172,7 +178,7 @@ impl Thread {
     }
 
     fn update_work(&mut self, change: impl FnOnce(&mut Work)) {
-        let activity = self.open_calls.last().map(|call| call.label.clone());
+        let activity = self.open_calls.last().and_then(|call| call.label.clone());
         if let Some(work) = self.work() {
             change(work);
             work.activity = activity;

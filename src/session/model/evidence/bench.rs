@@ -19,7 +19,7 @@ use crate::session::model::thread::MAIN;
 #[derive(Default)]
 pub struct Bench {
     /// By the index of the typed turn.
-    weighed: RefCell<HashMap<usize, Kept>>,
+    weighed: RefCell<HashMap<usize, Box<Kept>>>,
 }
 
 struct Kept {
@@ -71,7 +71,7 @@ impl Bench {
             inputs.backing = backing;
             let kept = match weighed.remove(&first) {
                 Some(kept) if kept.inputs == inputs => kept,
-                _ => weigh_anew(inputs, witness, turns),
+                _ => Box::new(weigh_anew(inputs, witness, turns)),
             };
             backing = kept.backing;
             for (input, evidence) in kept.inputs.turns.iter().zip(&kept.evidence) {
