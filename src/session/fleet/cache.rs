@@ -16,10 +16,21 @@ use crate::sys::text::fingerprint;
 const SCHEMA: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;
     CREATE TABLE IF NOT EXISTS summaries (path TEXT PRIMARY KEY, stamp INTEGER NOT NULL, value BLOB NOT NULL);
     CREATE TABLE IF NOT EXISTS ledgers (path TEXT PRIMARY KEY, stamp INTEGER NOT NULL, value BLOB NOT NULL);";
+/// A transaction for each session would write the same pages again and again.
+const ROWS_AT_ONCE: usize = 64;
 
 pub struct Cache {
     path: PathBuf,
     connection: Option<Connection>,
+    unwritten: Vec<Row>,
+}
+
+/// One session, packed.
+struct Row {
+    path: String,
+    stamp: i64,
+    summary: Vec<u8>,
+    ledger: Vec<u8>,
 }
 
 /// With a checksum, since SQLite does not notice damage inside a value.
@@ -35,7 +46,7 @@ fn unpack<T: DeserializeOwned>(packed: &[u8]) -> Option<T> {
 
 impl Cache {
     pub fn open(folder: &Path) -> Self {
-        let mut cache = Self { path: folder.join("index.db"), connection: None };
+        let mut cache = Self { path: folder.join("index.db"), connection: None, unwritten: Vec::new() };
         let _ = crate::sys::paths::create_private_dir(folder);
         match cache.connect() {
             Ok(connection) => cache.connection = Some(connection),
@@ -98,14 +109,26 @@ impl Cache {
         })
     }
 
+    /// It reaches the file with the next `flush`, at the latest.
     pub fn store(&mut self, path: &Path, stamp: i64, summary: &Summary, ledger: &Ledger) {
+        let path = path.to_string_lossy().into_owned();
+        self.unwritten.push(Row { path, stamp, summary: pack(summary), ledger: pack(ledger) });
+        if self.unwritten.len() >= ROWS_AT_ONCE {
+            self.flush();
+        }
+    }
+
+    pub fn flush(&mut self) {
+        let rows = std::mem::take(&mut self.unwritten);
         self.with(|connection| {
-            let both = connection.unchecked_transaction()?;
-            for (table, value) in [("ledgers", pack(ledger)), ("summaries", pack(summary))] {
-                let mut replace = both.prepare_cached(&format!("REPLACE INTO {table} VALUES (?, ?, ?)"))?;
-                replace.execute(params![path.to_string_lossy(), stamp, value])?;
+            let transaction = connection.unchecked_transaction()?;
+            for row in &rows {
+                for (table, value) in [("ledgers", &row.ledger), ("summaries", &row.summary)] {
+                    let mut replace = transaction.prepare_cached(&format!("REPLACE INTO {table} VALUES (?, ?, ?)"))?;
+                    replace.execute(params![row.path, row.stamp, value])?;
+                }
             }
-            both.commit()
+            transaction.commit()
         });
     }
 

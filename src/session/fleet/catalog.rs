@@ -8,6 +8,7 @@ use std::sync::{Arc, mpsc};
 
 use super::cache::Cache;
 use super::ledger::Ledger;
+use super::surroundings::Surroundings;
 use super::{Card, Summary};
 use crate::api::log::Reader;
 use crate::session::SessionReader;
@@ -26,6 +27,7 @@ pub struct Catalog {
     /// How many cards are known to be exact.
     pub done: usize,
     stamps: Vec<i64>,
+    project_folders: Vec<PathBuf>,
     cache: Cache,
     prices: Arc<Prices>,
 }
@@ -87,26 +89,24 @@ impl Catalog {
             cache.forget(path);
         }
         let (stamps, cards) = cards.into_iter().unzip();
-        Self { cards, done: 0, stamps, cache, prices }
+        Self { cards, done: 0, stamps, project_folders: locate::project_folders(paths).collect(), cache, prices }
     }
 
     /// Reads the sessions that have changed. `progress` is called after each, and may break.
     pub fn fill(&mut self, mut progress: impl FnMut(&Self) -> ControlFlow<()>) {
         let paths: Vec<PathBuf> = self.cards.iter().filter_map(|card| card.path.clone()).collect();
         let salt = fingerprint((FORMAT, env!("CARGO_PKG_VERSION"), format!("{:?}", self.prices)));
-        let mut beside = HashMap::new();
+        let surroundings = Surroundings::of(self.project_folders.iter().cloned());
+        let mut stamps_beside = HashMap::new();
         let mut stale = Vec::new();
         for (index, path) in paths.iter().enumerate() {
-            // In the 2.0 layout a session's agents lie among those of its neighbours.
-            let folder = path.parent().unwrap_or(path);
-            let old_layout = *beside
-                .entry(folder)
-                .or_insert_with(|| stamp_of(children(folder).filter(|it| locate::agent_id_of(it).is_some())));
-            let own =
-                locate::agent_folders(path).into_iter().flat_map(|folder| children(&folder)).chain([path.clone()]);
-            let stamp = fingerprint((salt, old_layout, stamp_of(own))) as i64;
+            let beside = surroundings.agents_beside(path);
+            let stamp_beside = *stamps_beside.entry(path.parent()).or_insert_with(|| stamp_of(beside.iter().cloned()));
+            let folders = surroundings.homes_of(path).iter().flat_map(|home| locate::agent_folders(home));
+            let own = folders.flat_map(|folder| children(&folder)).chain([path.clone()]);
+            let stamp = fingerprint((salt, stamp_beside, stamp_of(own))) as i64;
             if std::mem::replace(&mut self.stamps[index], stamp) != stamp {
-                stale.push((index, old_layout != 0));
+                stale.push((index, !beside.is_empty()));
             }
         }
         self.done = paths.len() - stale.len();
@@ -123,6 +123,7 @@ impl Catalog {
                 progress(self)
             },
         );
+        self.cache.flush();
     }
 
     /// Each session's responses, the oldest session first, so that history counts where it was made.
@@ -138,6 +139,7 @@ impl Catalog {
             });
             take(&self.cards[index], &ledger);
         }
+        self.cache.flush();
     }
 }
 

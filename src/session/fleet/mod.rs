@@ -10,6 +10,7 @@ mod ledger;
 mod marks;
 pub mod search;
 pub mod stats;
+mod surroundings;
 #[cfg(test)]
 mod tests;
 

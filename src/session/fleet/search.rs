@@ -2,7 +2,7 @@
 //!
 //! A session is first sieved for one hit. If it has one, a single pass both folds and searches it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,11 +10,12 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::catalog::in_parallel;
+use super::surroundings::Surroundings;
 use crate::session::claude::{locate, walk};
 use crate::session::model::finder::Query;
 use crate::session::{Agent, Part, SessionReader};
 use crate::sys::clock::Millis;
-use crate::sys::paths::{Paths, children};
+use crate::sys::paths::Paths;
 use crate::sys::prices::Prices;
 
 /// How much of the newest session's end a glimpse covers.
@@ -44,10 +45,7 @@ pub struct Search {
     prices: Arc<Prices>,
     /// One for each session, the newest first.
     transcripts: Vec<PathBuf>,
-    /// By session id, the project folders that hold files of its agents.
-    homes: HashMap<String, Vec<PathBuf>>,
-    /// The project folders in which agents' files lie beside the transcripts.
-    in_old_layout: HashSet<PathBuf>,
+    surroundings: Surroundings,
 }
 
 impl Search {
@@ -55,18 +53,8 @@ impl Search {
     pub fn new(paths: &Paths, text: &str) -> Self {
         let mut transcripts = locate::distinct_transcripts(paths);
         transcripts.sort_by_cached_key(|path| (std::cmp::Reverse(locate::modified(path)), path.clone()));
-        let mut homes: HashMap<String, Vec<PathBuf>> = HashMap::new();
-        let mut in_old_layout = HashSet::new();
-        for project in locate::project_folders(paths) {
-            for path in children(&project) {
-                if path.extension().is_none() {
-                    homes.entry(locate::id_of(&path)).or_default().push(project.clone());
-                } else if locate::agent_id_of(&path).is_some() {
-                    in_old_layout.insert(project.clone());
-                }
-            }
-        }
-        Self { query: Arc::new(Query::new(text)), prices: Arc::default(), transcripts, homes, in_old_layout }
+        let surroundings = Surroundings::of(locate::project_folders(paths));
+        Self { query: Arc::new(Query::new(text)), prices: Arc::default(), transcripts, surroundings }
     }
 
     /// The hits near the end of the newest session, if that is long. They come at once, but lack their turns' numbers.
@@ -98,10 +86,10 @@ impl Search {
     }
 
     fn reader(&self, path: &Path) -> SessionReader {
-        let has_agents_beside = path.parent().is_some_and(|folder| self.in_old_layout.contains(folder));
+        let has_agents_beside = !self.surroundings.agents_beside(path).is_empty();
         let mut reader =
             SessionReader::new(path, self.prices.clone()).looking_beside(has_agents_beside).finding(self.query.clone());
-        for project in self.homes.get(&locate::id_of(path)).into_iter().flatten() {
+        for project in self.surroundings.homes_of(path).iter().filter_map(|home| home.parent()) {
             reader.look_also_in(project);
         }
         reader

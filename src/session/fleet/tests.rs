@@ -60,6 +60,19 @@ fn a_forks_history_counts_once() {
 }
 
 #[test]
+fn the_cache_notices_an_agent_in_a_worktrees_project_folder() {
+    let (home, paths) = home();
+    assert_eq!(stats(&paths).0.total.responses, 5);
+    // This is the project folder of the samples' working folder.
+    Sample::new("a2", 9)
+        .prompt("build")
+        .answer("low", "built")
+        .save(&home.path().join("claude/projects/-src-api-server"));
+    let (changed, read) = stats(&paths);
+    assert_eq!((changed.total.responses, read), (6, 1));
+}
+
+#[test]
 fn the_cache_reads_only_what_changed_and_is_rebuilt_when_damaged() {
     let (home, paths) = home();
     let (cold, read) = stats(&paths);
