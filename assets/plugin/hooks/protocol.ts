@@ -96,6 +96,7 @@ export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, ve
   | { "type": "spawning" } & SpawningRequest
   | { "type": "decide" } & DecideRequest
   | { "type": "agent_started", agent_id: AgentId, call_id: CallId, description: string, agent_type: string, model: string, }
+  | { "type": "agent_not_started", call_id: CallId, }
   | { "type": "measured", model: string, cwd?: string, gauges: Gauges, }
   | { "type": "command" } & CommandRequest
   | { "type": "control", key: string, value?: string, }

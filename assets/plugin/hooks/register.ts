@@ -379,18 +379,23 @@ export function register(on: On): void {
   on("agent.spawn", async (_$, e, next) => {
     const { model, deny } = (await link?.ask({ type: "spawning", call_id: e.tool_use_id, fork: e.fork })) ?? {};
     if (deny) return { deny };
-    const started = await next(model ? { ...e, model } : e);
-    if (started.agentId !== undefined) {
-      link?.tell({
-        type: "agent_started",
-        agent_id: started.agentId,
-        call_id: e.tool_use_id,
-        description: e.description,
-        agent_type: e.subagentType,
-        model: started.model,
-      });
+    let outcome: HostEvent = { type: "agent_not_started", call_id: e.tool_use_id };
+    try {
+      const started = await next(model ? { ...e, model } : e);
+      if (started.agentId !== undefined) {
+        outcome = {
+          type: "agent_started",
+          agent_id: started.agentId,
+          call_id: e.tool_use_id,
+          description: e.description,
+          agent_type: e.subagentType,
+          model: started.model,
+        };
+      }
+      return started;
+    } finally {
+      link?.tell(outcome);
     }
-    return started;
   });
 
   on("command.run", async ($, e, next) => {

@@ -163,3 +163,16 @@ fn bad_values_are_refused_by_name() {
         assert_eq!(bench.write(write).unwrap().status, Status::Failed);
     }
 }
+
+#[test]
+fn an_agent_that_never_starts_gives_its_place_under_the_cap_back() {
+    let mut bench = Bench::new("2.1.358", &limited("agents = 1"));
+    let is_refused = |bench: &mut Bench| {
+        let ticket = bench.event(json!({"type": "spawning", "call_id": "workflow", "fork": false}));
+        bench.answer(ticket).unwrap()["deny"].is_string()
+    };
+    assert!(!is_refused(&mut bench));
+    assert!(is_refused(&mut bench));
+    bench.event(json!({"type": "agent_not_started", "call_id": "workflow"}));
+    assert!(!is_refused(&mut bench));
+}

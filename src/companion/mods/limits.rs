@@ -169,7 +169,7 @@ impl Limits {
             }
             HostEvent::TurnEnded { agent_id, .. } => self.held.release(|whose, _| whose == agent_id, world, out),
             // The agents of a workflow share a call.
-            HostEvent::AgentStarted { call_id, .. } => {
+            HostEvent::AgentStarted { call_id, .. } | HostEvent::AgentNotStarted { call_id } => {
                 if let Some(place) = self.admitted.iter().position(|admitted| admitted == call_id) {
                     self.admitted.remove(place);
                 }

@@ -120,6 +120,10 @@ pub enum HostEvent {
         agent_type: String,
         model: String,
     },
+    /// `Spawning` was answered, and yet no agent came of it.
+    AgentNotStarted {
+        call_id: CallId,
+    },
     Measured {
         model: String,
         cwd: Option<String>,
