@@ -123,12 +123,12 @@ fn a_profile_added_folders_and_a_worktree_reach_the_model_through_the_relay() {
     let (stage, model) = stage(r#"model = "gpt-6.3-astra""#, "");
     let profile = "developer_instructions = \"Speak like a pirate.\"\nmodel_reasoning_effort = \"high\"\n";
     stage.write(".codex/work.config.toml", profile);
-    stage.write("shared-notes/readme", "");
+    stage.write("notes-aside/readme", "");
     for step in ["init -q", "-c user.name=t -c user.email=t@t.test commit -q --allow-empty -m first"] {
         let args: Vec<&str> = ["git"].into_iter().chain(step.split(' ')).collect();
         assert!(stage.command("/usr/bin/env", &args).status().unwrap().success());
     }
-    let args = "auto codex -p work -s workspace-write --add-dir ../shared-notes --worktree";
+    let args = "auto codex -p work -s workspace-write --add-dir ../notes-aside --worktree";
     let mut codex = Pty::spawn(&stage.command(BINARY, &args.split(' ').collect::<Vec<_>>()), 140, 40);
     codex.see("Trust and continue");
     codex.press_until("\r", "the new folder to be trusted", |codex| !codex.screen().contains("Trust and continue"));
@@ -136,7 +136,7 @@ fn a_profile_added_folders_and_a_worktree_reach_the_model_through_the_relay() {
 
     assert_eq!(model.sent(1), ["gpt-6.3-astra high"]);
     let request = model.turns()[0].to_string();
-    for words in ["Speak like a pirate.", "shared-notes", "mods/worktrees/"] {
+    for words in ["Speak like a pirate.", "notes-aside", "mods/worktrees/"] {
         assert!(request.contains(words), "{words}");
     }
     assert_eq!(codex.see_no("to interrupt").enter("/quit").exit_code(), 0);

@@ -11,7 +11,7 @@ use crate::session::event::{Event, Kind, TurnEnd};
 use crate::session::model::passage;
 use crate::session::{Agent, Origin, Session, Source, Turn, Work};
 use crate::sys::prices::short_name;
-use crate::sys::text::format;
+use crate::sys::text::format::{self, dotted};
 use crate::sys::usage::Tally;
 
 /// By prompt id.
@@ -58,10 +58,6 @@ pub fn tell(page: &mut Page<'_>, session: &Session, verdicts: &Verdicts, notices
     }
     page.put(Block::End, "");
     page.check()
-}
-
-fn dotted<'a>(parts: impl IntoIterator<Item = Option<&'a str>>) -> String {
-    parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
 }
 
 fn figures(work: &Work, total: &Tally) -> String {

@@ -7,9 +7,10 @@ use super::deck::{Deck, Slot};
 use crate::panel::pane::{Heading, Place, View};
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::canvas::{Canvas, Spot, Window, take_top};
-use crate::panel::widgets::cells::{Cells, dotted, span};
+use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::wrap::{self, Margin};
+use crate::sys::text::format::dotted;
 
 /// One pane, about to be drawn.
 struct List<'a> {

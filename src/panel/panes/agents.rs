@@ -11,7 +11,7 @@ use crate::panel::pane::{self, About, Heading, Hint, Pane, Place, View};
 use crate::panel::state::job::{Job, News};
 use crate::panel::state::request::Attempt;
 use crate::panel::state::shared::Shared;
-use crate::panel::widgets::cells::{Cells, dotted, span};
+use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
@@ -19,6 +19,7 @@ use crate::panel::widgets::theme::Theme;
 use crate::session::model::state::Flag;
 use crate::session::{Agent, AgentStatus, Background};
 use crate::sys::prices::short_name;
+use crate::sys::text::format::dotted;
 use crate::sys::text::{fingerprint, fit, format};
 use crate::sys::usage::Tally;
 

@@ -14,12 +14,13 @@ use crate::panel::pane::View;
 use crate::panel::state::job::{Job, Worker};
 use crate::panel::state::request::{Attempt, Dialog, Request};
 use crate::panel::state::shared::Shared;
-use crate::panel::widgets::cells::{Cells, dotted};
+use crate::panel::widgets::cells::Cells;
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::theme::Theme;
 use crate::panel::widgets::wrap::{self, Margin};
 use crate::session::claude::locate;
 use crate::session::{AgentStatus, Background, BackgroundKind};
+use crate::sys::text::format::dotted;
 use crate::sys::text::{self, clean, excerpt, format};
 
 /// How much of the end of a command's output is read, in bytes.

@@ -7,7 +7,6 @@ use crate::panel::pane::{self, Hint};
 use crate::panel::state::job::Worker;
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::shared::Shared;
-use crate::panel::widgets::cells::dotted;
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::theme::Theme;
@@ -15,6 +14,7 @@ use crate::session::fleet::Card;
 use crate::session::fleet::catalog::Catalog;
 use crate::sys::clock::{DAY, Millis};
 use crate::sys::prices::share_of;
+use crate::sys::text::format::dotted;
 use crate::sys::text::{format, head};
 
 /// To the minute, so that a list of resting sessions needs no faster clock.

@@ -15,7 +15,7 @@ use crate::panel::state::job::{Job, News, Worker};
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::rule_form::{LABELS, RuleForm};
 use crate::panel::widgets::canvas::{Canvas, frame, inner_columns, take_top};
-use crate::panel::widgets::cells::{Cells, dotted, span};
+use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
@@ -26,6 +26,7 @@ use crate::rules::replay::{Firing, Tester};
 use crate::session::SessionReader;
 use crate::session::claude::locate::{self, Found};
 use crate::sys::paths::{Paths, project_root};
+use crate::sys::text::format::dotted;
 use crate::sys::text::{clean, fit, format, tail};
 
 const MOST_SESSIONS: usize = 200;

@@ -12,13 +12,13 @@ use crate::panel::pane::View;
 use crate::panel::parts::verdict;
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::shared::Shared;
-use crate::panel::widgets::cells::{Cells, bar, dotted, span};
+use crate::panel::widgets::cells::{Cells, bar, span};
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::theme::Theme;
 use crate::panel::widgets::wrap::{self, Margin};
-use crate::sys::text::format;
+use crate::sys::text::format::{self, dotted};
 
 pub fn rows(view: View<'_>, is_listed: impl Fn(&Payload) -> bool) -> Vec<Row> {
     let mut turn_numbers: HashMap<&str, u32> = HashMap::new();

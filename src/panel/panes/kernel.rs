@@ -7,12 +7,13 @@ use crate::api::socket::protocol::{Action, Cell};
 use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints, reworded};
 use crate::panel::state::request::{Attempt, Dialog, Request};
 use crate::panel::state::shared::Shared;
-use crate::panel::widgets::cells::{Cells, dotted, span};
+use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::theme::Theme;
 use crate::panel::widgets::wrap::{self, Margin};
+use crate::sys::text::format::dotted;
 use crate::sys::text::{excerpt, format};
 
 pub struct Kernel;

@@ -10,11 +10,11 @@ use crate::api::socket::protocol::RuleStatus;
 use crate::panel::pane::View;
 use crate::panel::state::job::{Job, News, Worker};
 use crate::panel::state::shared::Shared;
-use crate::panel::widgets::cells::{Cells, dotted};
+use crate::panel::widgets::cells::Cells;
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::wrap::{self, Margin};
 use crate::sys::clock::DAY;
-use crate::sys::text::format;
+use crate::sys::text::format::{self, dotted};
 
 /// By the rule file's path.
 type Records = HashMap<String, RuleRecord>;

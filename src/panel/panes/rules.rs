@@ -15,12 +15,13 @@ use crate::panel::state::effect::Effect;
 use crate::panel::state::job::{Job, News};
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::shared::Shared;
-use crate::panel::widgets::cells::{Cells, dotted, span};
+use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::theme::Theme;
 use crate::panel::widgets::wrap::{self, Margin};
+use crate::sys::text::format::dotted;
 use crate::sys::text::{excerpt, fingerprint, format};
 
 #[derive(Default)]

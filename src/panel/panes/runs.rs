@@ -9,12 +9,13 @@ use crate::panel::state::effect::Wants;
 use crate::panel::state::job::{Job, News, Worker};
 use crate::panel::state::request::Request;
 use crate::panel::state::shared::Shared;
-use crate::panel::widgets::cells::{Cells, dotted, span};
+use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::theme::Theme;
 use crate::sys::clock::DAY;
+use crate::sys::text::format::dotted;
 use crate::sys::text::{self, fingerprint, format};
 
 const MOST_RUNS: u32 = 500;

@@ -9,13 +9,14 @@ use super::cards::{self, age};
 use crate::panel::pane::{About, Heading, Hint, Pane, Place, View};
 use crate::panel::state::job::{Job, News, Worker};
 use crate::panel::state::request::{Attempt, Request};
-use crate::panel::widgets::cells::{Cells, dotted};
+use crate::panel::widgets::cells::Cells;
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::theme::Theme;
 use crate::session::claude::locate;
 use crate::session::fleet::search::{self, Hit};
+use crate::sys::text::format::dotted;
 
 const MOST_HITS: usize = 1_000;
 

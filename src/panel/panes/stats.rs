@@ -6,7 +6,7 @@ use super::cards;
 use crate::api::log::Reader;
 use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints};
 use crate::panel::state::job::{Job, News, Worker};
-use crate::panel::widgets::cells::{Cells, bar, dotted, span};
+use crate::panel::widgets::cells::{Cells, bar, span};
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
@@ -14,7 +14,7 @@ use crate::panel::widgets::theme::Theme;
 use crate::panel::widgets::wrap::{self, Margin};
 use crate::session::fleet::catalog::Catalog;
 use crate::session::fleet::stats::{CAVEAT, EffortRow, Named, Stats, gather};
-use crate::sys::text::format;
+use crate::sys::text::format::{self, dotted};
 
 #[derive(Default)]
 pub enum Statistics {

@@ -8,7 +8,7 @@ use crate::panel::state::job::{Job, News, Worker};
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::canvas::Drawn;
-use crate::panel::widgets::cells::{Cells, dotted, span};
+use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
@@ -18,6 +18,7 @@ use crate::session::model::state::State;
 use crate::session::model::timeline::{Activity, Lane, TimedCall, Timeline, length};
 use crate::session::{Agent, AgentStatus, Source, Turn};
 use crate::sys::clock::Millis;
+use crate::sys::text::format::dotted;
 use crate::sys::text::{fingerprint, fit, format, pad};
 
 const CAVEAT: &str = "A permission prompt that you allowed counts as tool time.";

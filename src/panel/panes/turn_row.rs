@@ -7,11 +7,12 @@ use super::work::{self, badge, tokens};
 use crate::panel::pane::View;
 use crate::panel::state::awaited::Awaited;
 use crate::panel::state::shared::Shared;
-use crate::panel::widgets::cells::{Cells, dotted, span};
+use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::theme::Theme;
 use crate::session::model::changes::Lines;
 use crate::session::model::state::State;
 use crate::session::{Compaction, Origin, Outcome, Turn};
+use crate::sys::text::format::dotted;
 use crate::sys::text::{format, width};
 use crate::sys::usage::Tally;
 

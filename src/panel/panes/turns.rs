@@ -12,14 +12,14 @@ use crate::panel::commands::Aim;
 use crate::panel::pane::{About, Heading, Hint, Pane, Place, View};
 use crate::panel::parts::verdict;
 use crate::panel::state::shared::Shared;
-use crate::panel::widgets::cells::{dotted, span};
+use crate::panel::widgets::cells::span;
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::theme::Theme;
 use crate::session::{Outcome, Part, Source, Turn};
 use crate::sys::config::Rater;
-use crate::sys::text::format;
+use crate::sys::text::format::{self, dotted};
 
 #[derive(Default)]
 pub struct Turns {

@@ -15,7 +15,7 @@ use crate::panel::parts::verdict as supervisor;
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::canvas::{Canvas, Spot, frame, inner_columns, take_bottom, take_top};
-use crate::panel::widgets::cells::{Cells, dotted, span};
+use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
@@ -23,6 +23,7 @@ use crate::panel::widgets::theme::Theme;
 use crate::panel::widgets::wrap::{self, Margin};
 use crate::session::model::evidence::{Check, CheckOutcome, Finding};
 use crate::session::model::standing::{self, Standing};
+use crate::sys::text::format::dotted;
 use crate::sys::text::{fit, format, width};
 
 #[derive(Default)]

@@ -4,7 +4,6 @@ use ratatui::style::Style;
 
 use crate::api::log::{Chooser, EffortEntry, Solved};
 use crate::panel::pane::{self, Hint, View};
-use crate::panel::widgets::cells::dotted;
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::theme::Theme;
@@ -13,6 +12,7 @@ use crate::session::model::evidence::{Check, CheckOutcome, Finding};
 use crate::session::model::standing::{self, Standing};
 use crate::sys::level::Effort;
 use crate::sys::prices::short_name;
+use crate::sys::text::format::dotted;
 use crate::sys::text::{fit, format};
 use crate::sys::usage::Tally;
 

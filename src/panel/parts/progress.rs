@@ -9,13 +9,13 @@ use ratatui::text::Line;
 use crate::panel::state::bookmark::Unseen;
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::canvas::{Canvas, Spot, take_top};
-use crate::panel::widgets::cells::{Cells, dotted};
+use crate::panel::widgets::cells::Cells;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::theme::Theme;
 use crate::session::call::TaskStatus;
 use crate::session::model::changes::{ChangedFile, Scope};
 use crate::session::model::evidence::FindingKind;
-use crate::sys::text::format;
+use crate::sys::text::format::{self, dotted};
 use crate::sys::usage::Tally;
 
 pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared) {

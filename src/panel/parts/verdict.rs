@@ -4,10 +4,10 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use crate::api::log::{Solved, VerdictEntry};
-use crate::panel::widgets::cells::{dotted, span};
+use crate::panel::widgets::cells::span;
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::theme::Theme;
-use crate::sys::text::format;
+use crate::sys::text::format::{self, dotted};
 
 pub fn style(verdict: &VerdictEntry, theme: &Theme) -> Style {
     match verdict.solved {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::cells::{dotted, span};
+use super::cells::span;
 use super::diff::{Diff, Kind, Look, NumberedHunk};
 use super::markdown;
 use super::theme::Theme;
@@ -15,6 +15,7 @@ use super::wrap::{self, Margin};
 use crate::session::Origin;
 use crate::session::call::{Field, Question, TaskStatus, TaskUpdate, ToolCall};
 use crate::session::model::body::{Body, Call, Change, Item};
+use crate::sys::text::format::dotted;
 use crate::sys::text::{excerpt, format};
 
 /// A diff that is not opened ends after this many rows.

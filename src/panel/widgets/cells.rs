@@ -67,8 +67,3 @@ pub fn bar(share: f64, columns: usize) -> (String, String) {
     let halves = (share.clamp(0.0, 1.0) * columns as f64 * 2.0).round() as usize;
     ("━".repeat(halves / 2) + &"╸".repeat(halves % 2), "─".repeat(columns - halves.div_ceil(2)))
 }
-
-/// The parts that are there, with a dot between them.
-pub fn dotted(parts: impl IntoIterator<Item = Option<String>>) -> String {
-    parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
-}

@@ -6,7 +6,10 @@ use std::sync::Arc;
 
 use regex::bytes::{Regex, RegexBuilder};
 
+use super::agents::Roster;
+use super::thread::Thread;
 use crate::session::call::ToolCall;
+use crate::session::claude::glance::{Glance, glance};
 use crate::session::claude::tool;
 use crate::session::claude::walk::identity;
 use crate::session::event::{CallStarted, Event, Kind};
@@ -47,8 +50,20 @@ impl Finder {
         }
     }
 
-    pub fn may_find_in(&self, line: &[u8]) -> bool {
-        self.query.may_be_in(line)
+    /// A search needs its hits, and what places them: prompts, each turn's first response, and the calls that start
+    /// agents, with their results. `thread` is the one whose file holds the line.
+    pub fn can_do_without(&self, line: &[u8], thread: &Thread, roster: &Roster) -> bool {
+        // A fork's task comes in a record of results.
+        let lacks_task = thread.agent_id.is_some() && thread.first_prompt.is_none();
+        let has_response = thread.turns.last().is_some_and(|turn| turn.work.tally.responses > 0);
+        if lacks_task || !has_response {
+            return false;
+        }
+        match glance(line) {
+            Glance::Results => !roster.awaits_result(),
+            Glance::Response => !self.query.may_be_in(line),
+            Glance::Other => false,
+        }
     }
 
     /// In the file's order.

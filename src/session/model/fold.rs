@@ -13,7 +13,6 @@ use super::ledger::{Ledger, Owner};
 use super::recorder::Recorder;
 use super::summary::*;
 use super::thread::{EXCERPT, MAIN, Thread, label_of};
-use crate::session::claude::glance::{Glance, glance};
 use crate::session::event::{
     CallEnded, CallStarted, Compaction, Event, Kind, Origin, Place, Prompt, Response, Side, TurnEnd,
 };
@@ -113,21 +112,9 @@ impl Fold {
         self.threads.len() - 1
     }
 
-    /// Whether a search can do without this line of a thread's file. It needs its hits, and what places them: prompts,
-    /// each turn's first response, and the calls that start agents with their results.
+    /// Whether this is a search, and it can do without this line of a thread's file.
     pub fn passes_over(&self, file: usize, line: &[u8]) -> bool {
-        let Some(finder) = &self.finder else { return false };
-        let thread = &self.threads[file];
-        let has_task = file == MAIN || thread.first_prompt.is_some();
-        let has_response = thread.turns.last().is_some_and(|turn| turn.work.tally.responses > 0);
-        if !has_task || !has_response {
-            return false;
-        }
-        match glance(line) {
-            Glance::Results => !self.roster.awaits_result(),
-            Glance::Response => !finder.may_find_in(line),
-            Glance::Other => false,
-        }
+        self.finder.as_ref().is_some_and(|finder| finder.can_do_without(line, &self.threads[file], &self.roster))
     }
 
     /// `file` is the thread whose file the event comes from.

@@ -1,5 +1,7 @@
 //! Numbers and times in the few columns that a narrow pane can spare.
 
+use std::borrow::Borrow;
+
 use jiff::tz::TimeZone;
 
 use crate::sys::clock::{self, DAY, HOUR, MINUTE, Millis, SECOND};
@@ -93,6 +95,11 @@ pub fn local(time: Millis, zone: &TimeZone, pattern: &str) -> String {
 /// `3 turns`, `1 turn`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The parts that are there, with a dot between them.
+pub fn dotted<T: Borrow<str>>(parts: impl IntoIterator<Item = Option<T>>) -> String {
+    parts.into_iter().flatten().filter(|part| !part.borrow().is_empty()).collect::<Vec<_>>().join(" · ")
 }
 
 #[cfg(test)]

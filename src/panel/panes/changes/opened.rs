@@ -9,7 +9,7 @@ use super::words;
 use crate::panel::pane::View;
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::widgets::canvas::{Canvas, Drawn, Spot, frame, take_top};
-use crate::panel::widgets::cells::{Cells, dotted, span};
+use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::diff::{Diff, DiffLine, NumberedHunk};
 use crate::panel::widgets::diff_view::DiffView;
 use crate::panel::widgets::key_table::Verb;
@@ -18,6 +18,7 @@ use crate::session::call::HunkLine;
 use crate::session::model::changes::{Author, ChangedFile, Edit, Scope};
 use crate::session::model::diff::{self, FileDiff, MOST_LINES, TextDiff};
 use crate::session::model::unified;
+use crate::sys::text::format::dotted;
 use crate::sys::text::{fit, format, width};
 
 pub struct Opened {
