@@ -72,7 +72,7 @@ fn the_debug_log_is_private_and_holds_events_but_no_text_and_no_key() {
     let claude = stage.claude();
     stage.panel_for(&claude).press("s").enter("hush hush").see("✓ read");
     let read = || std::fs::read_to_string(&path).ok().filter(|log| log.contains("TurnEnded") && log.contains("Fetch"));
-    let log = until(|| "the turn's end in the debug log".to_owned(), read);
+    let log = until(|| format!("the turn's end in the debug log: {:?}", std::fs::read_to_string(&path)), read);
     for words in ["::panel", "::companion", "TurnStarted", "Submit", "Fetch"] {
         assert!(log.contains(words), "{words}");
     }

@@ -93,6 +93,11 @@ struct Expected {
     waiting: bool,
 }
 
+/// As much of a submitted text as it takes to know it again.
+fn start_of(text: &str) -> &str {
+    text::head(text.trim(), 1_000)
+}
+
 impl World {
     pub fn running_turn(&self) -> Option<&Turn> {
         self.turn.as_ref().filter(|turn| turn.running)
@@ -217,8 +222,7 @@ impl World {
     }
 
     pub fn expect(&mut self, text: &str, source: Source, call: Option<Ticket>) {
-        let text = text::head(text.trim(), 1_000).to_owned();
-        self.expected.push_back(Expected { text, source, call, waiting: true });
+        self.expected.push_back(Expected { text: start_of(text).to_owned(), source, call, waiting: true });
         // Some never begin a turn: they enter a running one, or are taken back.
         if self.expected.len() > 16 {
             self.expected.pop_front();
@@ -244,6 +248,7 @@ impl World {
                 };
                 self.turn = turn_id.clone().map(turn);
             }
+            HostEvent::Submitted { text, origin: Origin::Other } if self.has_submitted(text) => {}
             HostEvent::Submitted { text, origin } => {
                 let source = match origin {
                     Origin::Composer | Origin::Sdk | Origin::Bridge => Source::Typed,
@@ -306,6 +311,13 @@ impl World {
         {
             turn.prompt_id = prompt_id;
         }
+    }
+
+    /// Whether a mod has submitted this text, and it has not entered the conversation yet.
+    fn has_submitted(&self, text: &str) -> bool {
+        self.expected
+            .iter()
+            .any(|expected| expected.call.is_some() && expected.waiting && expected.text == start_of(text))
     }
 
     /// Who submitted the text that now begins a turn.

@@ -38,7 +38,7 @@ pub enum HostEvent {
     },
     /// The session id may have changed.
     SessionStarted,
-    /// Text was submitted. The bridge's own submissions are not heard here.
+    /// Text was submitted. The bridge's own submissions are heard only at times, while Claude Code starts.
     Submitted {
         text: String,
         #[cfg_attr(test, ts(type = "string"))]

@@ -34,6 +34,15 @@ fn only_the_persons_own_words_are_rated_and_a_follow_up_keeps_the_level() {
 }
 
 #[test]
+fn a_prompt_from_the_panel_is_rated_also_when_claude_code_tells_of_it_as_a_plugins() {
+    let mut bench = Bench::new("2.1.358", JUDGE);
+    let prompt = "why? ".repeat(2_000);
+    bench.write(json!({"id": "1", "action": "send", "text": prompt}));
+    assert_eq!(level_of(&mut bench, &prompt, "plugin", "xhigh"), Some(Level::Xhigh));
+    assert_eq!(level_of(&mut bench, &prompt, "plugin", "xhigh"), None);
+}
+
+#[test]
 fn a_tie_goes_down_and_a_late_rating_changes_nothing() {
     let mut bench = Bench::new("2.1.358", JUDGE);
     bench.start_turn("a", "hard?", Some("composer"));
