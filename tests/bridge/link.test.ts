@@ -105,6 +105,22 @@ test("a refused event costs only itself, and is reported", async () => {
   expect(companions[0].events.slice(2)).toEqual([control("a"), control("b"), control("c"), call("asked"), lost]);
 });
 
+test("calls that go on while the companion is slow are reported once it answers again", async () => {
+  const stall = Promise.withResolvers();
+  let isStalled = false;
+  const { link, companions } = await open(async () => {
+    if (isStalled) await stall.promise;
+  });
+  isStalled = true;
+  expect(await Promise.all(["a", "b", "c"].map((id) => link.ask(call(id))))).toEqual([undefined, undefined, undefined]);
+  stall.resolve();
+  const reports = () => companions[0].events.filter((event) => event.type === "calls_missed");
+  await until(() => reports().length > 0);
+
+  expect((await link.ask(call("next"))).deny).toBe("a rule");
+  expect(reports()).toEqual([{ type: "calls_missed", count: 3 }]);
+});
+
 test("noted events go out by themselves, and none is dropped while the companion answers", async () => {
   const { link, companions } = await open();
   for (let count = 0; count < 500; count++) link.note(control(String(count)));
@@ -124,5 +140,5 @@ test("a long absence loses the least important events, and says how many", async
 
   expect(companions[1].events[1]).toEqual(control("first"));
   expect(companions[1].events.at(-1).count).toBe(11);
-  expect(companions[1].events.some((event) => event.type === "tool_call")).toBe(false);
+  expect(companions[1].events.some((event) => ["tool_call", "calls_missed"].includes(event.type))).toBe(false);
 });

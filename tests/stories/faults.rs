@@ -42,6 +42,28 @@ fn a_frozen_companion_does_not_hold_a_turn_up() {
 }
 
 #[test]
+fn a_call_that_passes_a_rule_while_the_companion_is_slow_does_not_pass_in_silence() {
+    let (stage, gate) = (Stage::installed(QUIET), Gate::default());
+    stage.write("shop/.claude/ttsr/no-touch.md", "---\ncondition: touch\nscope: tool:bash\n---\nHands off.");
+    stage.model.on("do the work", [shell("touch forbidden").after(&gate), say("The work is done.")]);
+    let mut claude = stage.claude();
+    let companion = claude.companion();
+    claude.pty.enter("do the work");
+    stage.model.wait(|request| request.is_main());
+    signal(companion, Signal::STOP);
+    gate.open();
+    until(|| "the call to go on".to_owned(), || stage.project.join("forbidden").exists().then_some(()));
+
+    // On a busy machine the companion may have been replaced by now.
+    if process_state(companion) == Some('T') {
+        signal(companion, Signal::CONT);
+    }
+    claude
+        .pty
+        .wait_until("a word of it", |screen| screen.contains("no rule checked 1 tool call:") || screen.contains(TOLD));
+}
+
+#[test]
 fn a_deleted_socket_does_not_hold_a_turn_up() {
     survives(|stage, _| std::fs::remove_file(stage.socket()).unwrap());
 }

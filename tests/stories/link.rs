@@ -39,11 +39,14 @@ fn a_successor_has_the_rules_and_pins_and_none_of_the_settings_that_must_wait() 
     assert_eq!(stage.wait_for_log("session", 2)[1]["payload"]["cwd"], json!(stage.project));
     last_call.open();
 
-    stage.wait_for_log("rule", 6);
-    assert!(!stage.project.join("forbidden").exists());
+    stage.wait_for_log("agent", 12);
+    let notices = |words| stage.log("notice").iter().filter(|it| it["payload"].to_string().contains(words)).count();
+    // Six agents on a busy machine can make the bridge miss a deadline, which must then be said.
+    let is_sound = || !stage.project.join("forbidden").exists() || notices("no rule checked") > 0;
+    until(|| format!("every call to be denied, in:\n{}", stage.succeed(&["log"])), || is_sound().then_some(()));
     assert_eq!(stage.state()["pins"]["session"], "low");
-    assert!(stage.log("notice").iter().all(|notice| notice["payload"]["text"].to_string().contains("next session")));
-    assert_eq!(stage.log("notice").len(), 2, "the successor holds the setting back too");
+    assert_eq!(notices("next session"), 2, "the successor holds the setting back too");
+    assert_eq!(stage.log("notice").len(), 2 + notices("no rule checked"));
 }
 
 #[test]

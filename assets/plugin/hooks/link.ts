@@ -45,6 +45,8 @@ export class Link {
   private failures = 0;
   private startedAt = 0;
   private told = false;
+  /** Tool calls that went on unchecked while a companion was slow. That one is down is told at once instead. */
+  private missedCalls = 0;
   private closed = false;
   private sessionId: Promise<string> | undefined;
   private queue: Promise<unknown> = Promise.resolve();
@@ -86,7 +88,15 @@ export class Link {
     });
     const answer = response?.type === "pending" ? this.collect(response.ticket, response.within_ms) : response?.answer;
     // The companion picks the answer's type from the table that `AnswerTo` is generated from.
-    return (await answer) as AnswerTo<E> | undefined;
+    const typed = (await answer) as AnswerTo<E> | undefined;
+    if (typed === undefined && event.type === "tool_call" && this.companion !== undefined) this.missedCalls++;
+    if (this.answering) this.reportMissedCalls();
+    return typed;
+  }
+
+  private reportMissedCalls(): void {
+    if (this.missedCalls > 0) this.tell({ type: "calls_missed", count: this.missedCalls });
+    this.missedCalls = 0;
   }
 
   private enqueue(
@@ -195,6 +205,7 @@ export class Link {
 
   private resume(): void {
     this.answering = true;
+    this.reportMissedCalls();
     this.queue = this.queue.then(() => this.flush(undefined)).catch(() => undefined);
   }
 
@@ -203,6 +214,7 @@ export class Link {
     this.generation++;
     this.companion = undefined;
     this.answering = false;
+    this.missedCalls = 0;
     this.owner.onLost();
     if (Date.now() - this.startedAt > STEADY_MS) {
       this.failures = 0;

@@ -68,6 +68,7 @@ export type HostCall = { "op": "message", agent_id: AgentId, text: string, }
 
 export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, version: string, model: string, turn_id?: TurnId, prompt_id?: string, memory?: string, successor: boolean, managed: boolean, }
   | { "type": "lost", count: number, cause: string, }
+  | { "type": "calls_missed", count: number, }
   | { "type": "session_started" }
   | { "type": "submitted", text: string, origin: string, }
   | { "type": "prompt", prompt_id?: string, text: string, }

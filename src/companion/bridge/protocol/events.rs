@@ -36,6 +36,10 @@ pub enum HostEvent {
         count: usize,
         cause: String,
     },
+    /// Tool calls that went on because this companion did not answer in time.
+    CallsMissed {
+        count: usize,
+    },
     /// The session id may have changed.
     SessionStarted,
     /// Text was submitted. The bridge's own submissions are heard only at times, while Claude Code starts.

@@ -29,6 +29,7 @@ use crate::rules::subject::{Source, Subject};
 use crate::rules::{Action, Check, Logic, Outcome, Rule, RuleSet};
 use crate::session::call::ShellOutcome;
 use crate::sys::clock::{Millis, SECOND};
+use crate::sys::text::format;
 
 const NAME: &str = "rules";
 const PATIENCE: Millis = 5 * SECOND;
@@ -122,6 +123,10 @@ impl Mod for Rules {
             Event::Host(HostEvent::TurnStarted { .. }) => {
                 self.kept.turn += 1;
                 self.log_those_in_force(world, out);
+            }
+            Event::Host(HostEvent::CallsMissed { count }) if is_on => {
+                let calls = format::count(*count, "tool call");
+                out.warn(world, &format!("no rule checked {calls}: the companion did not answer in time"));
             }
             Event::Host(HostEvent::StepBegun { agent_id }) => self.kept.sequels.step_begun(agent_id.as_deref()),
             Event::Host(HostEvent::AgentStarted { agent_id, agent_type, .. }) => {
