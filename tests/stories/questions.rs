@@ -162,7 +162,7 @@ fn without_the_setting_they_are_shown_with_how_to_turn_it_on() {
     panel.see_line(&["◆ Question", STORE, "read"]).press("s").see("about SQLite").see("answer_from_panel");
     write_plan(&stage, "A draft", &gate);
     claude.pty.press_until("\r", "the plan", |pty| !pty.screen().contains("about SQLite"));
-    // The plan closes again if Claude Code's status lags, and only now says that the question was answered.
+    // A key too soon after `s` counts as typing, and a status that lags behind the answer could close the plan.
     panel.see_line(&["◆ Plan", "A draft", "read"]).pause().press_until("p", "the plan's text", |pty| {
         ["1. Move every table", "answer_from_panel"].iter().all(|text| pty.screen().contains(text))
     });

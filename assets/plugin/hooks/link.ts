@@ -45,7 +45,7 @@ export class Link {
   private failures = 0;
   private startedAt = 0;
   private told = false;
-  /** Tool calls that went on unchecked while a companion was slow. That one is down is told at once instead. */
+  /** Tool calls that went on unchecked while a companion was slow. A restart has a message of its own. */
   private missedCalls = 0;
   private closed = false;
   private sessionId: Promise<string> | undefined;
