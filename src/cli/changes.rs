@@ -111,8 +111,8 @@ fn row<'a>(session: &'a Session, file: &'a ChangedFile) -> Row<'a> {
         path: &file.path,
         status: file.status,
         lines: file.lines,
-        authors: file.authors.iter().map(id).collect(),
-        turns: file.turns.iter().filter_map(|at| session.turn_at(*at)?.number).collect(),
+        authors: file.authors().iter().map(id).collect(),
+        turns: file.turns().iter().filter_map(|at| session.turn_at(*at)?.number).collect(),
         overlap: file.overlap,
     }
 }
@@ -124,7 +124,7 @@ fn print_list(session: &Session, scope: Scope) -> anyhow::Result<()> {
     let column = paths.iter().map(|path| text::width(path)).max().unwrap_or(0).min(PATH_COLUMN);
     for (file, path) in files.iter().zip(&paths) {
         let name = |author: &Author| agent_of(session, *author).map_or("main", |agent| &agent.description);
-        let authors = file.authors.iter().map(name).collect::<Vec<_>>().join(", ");
+        let authors = file.authors().iter().map(name).collect::<Vec<_>>().join(", ");
         let turns: Vec<String> = row(session, file).turns.iter().map(u32::to_string).collect();
         let turns = match &turns[..] {
             [] => String::new(),

@@ -205,7 +205,7 @@ fn report<'a>(session: &'a Session, file: &File) -> Report<'a> {
         usage: session.total.known_usage(),
         context_tokens: session.latest.as_ref().map(|latest| latest.context),
         turns: turns.collect(),
-        compactions: session.turns.iter().filter_map(|turn| turn.compaction.as_ref()).collect(),
+        compactions: session.turns.iter().filter_map(|turn| turn.compaction.as_deref()).collect(),
         agents: agents.collect(),
     }
 }

@@ -398,7 +398,7 @@ impl SessionReader {
         self.folders.iter().cloned().chain(self.path.parent().map(Path::to_owned))
     }
 
-    pub fn session(&self, host_started: Option<Millis>) -> Session {
+    pub fn session(&mut self, host_started: Option<Millis>) -> Session {
         let mut session = self.fold.session(host_started);
         session.id = locate::id_of(&self.path);
         session.about.commit =

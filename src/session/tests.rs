@@ -398,7 +398,7 @@ fn a_body_shows_images_and_holds_typed_calls_that_are_safe_to_print() {
 }
 
 fn any_transcript() -> impl Strategy<Value = String> {
-    prop::collection::vec((0..8_u8, "\\PC{0,12}"), 1..25).prop_map(|steps| {
+    prop::collection::vec((0..10_u8, "\\PC{0,12}"), 1..25).prop_map(|steps| {
         let step = |mut sample: Sample, (n, (kind, text)): (usize, (u8, String))| match kind {
             0 => sample.prompt(&text),
             1 => sample.answer("high", &text),
@@ -406,7 +406,9 @@ fn any_transcript() -> impl Strategy<Value = String> {
             3 => sample.result(&format!("t{}", n.saturating_sub(1)), &text, n % 2 == 0),
             4 => sample.launch("low", &format!("a{n}"), &text),
             5 => sample.record(json!({"type": "system", "subtype": "compact_boundary"})),
-            6 => {
+            6 => sample.notified(&format!("a{}", n.saturating_sub(text.len() % 4))),
+            7 => sample.wrote("a\n", &text),
+            8 => {
                 sample.text += "{\"type\":\"user\",\"message\":{\"content\":[{\"type\":\"text\"}";
                 sample
             }
@@ -433,6 +435,8 @@ proptest! {
             (chunk, rest) = rest.split_at(rest.len().min(*sizes.next().unwrap()));
             file.write_all(chunk).unwrap();
             chunked.read_all();
+            // Asking leaves no trace, also where the answer is that the work was abandoned.
+            chunked.session(None);
         }
         prop_assert_eq!(chunked.session(Some(0)), read(folder.path()));
     }

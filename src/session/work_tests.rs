@@ -25,7 +25,7 @@ impl Sample {
             .record(json!({"type": "user", "message": {"content": [block]}, "toolUseResult": result}))
     }
 
-    fn wrote(self, before: &str, after: &str) -> Self {
+    pub(super) fn wrote(self, before: &str, after: &str) -> Self {
         let result = json!({"filePath": FILE, "originalFile": before, "structuredPatch": []});
         self.did("Write", json!({"file_path": FILE, "content": after}), "ok", result)
     }
@@ -34,7 +34,7 @@ impl Sample {
         self.did("Edit", json!({"file_path": FILE, "old_string": old, "new_string": new}), "ok", Value::Null)
     }
 
-    fn notified(self, task: &str) -> Self {
+    pub(super) fn notified(self, task: &str) -> Self {
         self.prompt(&format!(
             "<task-notification><task-id>{task}</task-id><status>completed</status></task-notification>"
         ))

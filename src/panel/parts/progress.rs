@@ -53,7 +53,7 @@ fn news(shared: &Shared, theme: &Theme, columns: usize) -> Option<Line<'static>>
     }
     let rows: HashSet<u64> =
         turns.iter().filter(|turn| turn.compaction.is_none()).map(|turn| turn.cause.unwrap_or(turn.at)).collect();
-    let is_new = |file: &&Arc<ChangedFile>| file.turns.last().is_some_and(|at| *at >= first);
+    let is_new = |file: &&Arc<ChangedFile>| file.edits.iter().rev().any(|edit| edit.turn >= Some(first));
     let files = session.changes.files(Scope::Session).iter().filter(is_new).count();
     let findings = turns.iter().filter_map(|turn| turn.evidence.as_deref()).flat_map(|evidence| &evidence.findings);
     let failing = findings.filter(|finding| finding.kind == FindingKind::CheckFailed).count();

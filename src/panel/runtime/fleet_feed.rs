@@ -118,7 +118,7 @@ impl Feed {
     }
 
     fn card(&mut self, host: &Host) -> Arc<Card> {
-        let session = self.readers.get(&host.session_id).map(|reader| reader.session(Some(host.started)));
+        let session = self.readers.get_mut(&host.session_id).map(|reader| reader.session(Some(host.started)));
         let log = self.log.recent(&host.session_id).unwrap_or_default();
         let patience = Millis::from(self.settings.config.ui.quiet_seconds) * SECOND;
         let needs = attention::needs(host, session.as_ref(), &log, &self.settings.prices, patience);

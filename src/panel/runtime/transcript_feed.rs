@@ -203,9 +203,9 @@ impl Feed {
 
     fn publish(&mut self, polling: bool) {
         let host = self.follower.host.clone();
-        let session = self.open.as_ref().map(|open| {
+        let session = self.open.as_mut().map(|open| {
             let started = host.as_ref().map(|host| host.started).or(open.life_left().map(|_| 0));
-            let mut session = open.preview.as_ref().unwrap_or(&open.reader).session(started);
+            let mut session = open.preview.as_mut().unwrap_or(&mut open.reader).session(started);
             session.loading =
                 open.progress.map(|(read, total)| (read * 100).checked_div(total).unwrap_or(0).min(99) as u8);
             Arc::new(session)

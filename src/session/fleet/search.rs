@@ -63,7 +63,7 @@ impl Search {
             return Vec::new();
         };
         reader.read_all();
-        hits(&reader)
+        hits(&mut reader)
     }
 
     /// `take` gets each session's hits, newest first, and the share done.
@@ -107,12 +107,12 @@ impl Search {
             return Vec::new();
         }
         reader.read_among_many();
-        hits(&reader)
+        hits(&mut reader)
     }
 }
 
 /// What a reader has found, the newest turn first.
-fn hits(reader: &SessionReader) -> Vec<Hit> {
+fn hits(reader: &mut SessionReader) -> Vec<Hit> {
     let session = reader.session(None);
     let mut agents: HashMap<&Path, &Agent> = HashMap::new();
     for agent in &session.agents {

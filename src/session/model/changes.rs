@@ -5,6 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::patch::Patch;
@@ -47,7 +49,7 @@ pub enum Author {
 }
 
 /// What one successful call did to one file.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit {
     pub call_id: Arc<str>,
     /// The `at` of its turn. Unknown for an agent whose start is not in the transcript.
@@ -61,7 +63,7 @@ pub struct Edit {
     /// The offsets of their lines.
     pub call_at: u64,
     pub outcome_at: u64,
-    pub(super) patch: Arc<Patch>,
+    pub(super) patch: Patch,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -83,27 +85,37 @@ impl FileStatus {
 }
 
 /// One file within one scope. Its paths are as the model wrote them, and are not yet safe to print.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ChangedFile {
     /// From the session's folder when it is inside that, else absolute.
     pub path: Arc<str>,
     pub absolute: Arc<str>,
     pub status: FileStatus,
     pub lines: Lines,
-    /// In the order of their first edits.
-    pub authors: Vec<Author>,
-    /// The `at` of each turn that edited it, ascending.
-    pub turns: Vec<u64>,
     /// Two authors that ran at the same time edited it. A worktree's copy has another path, and so another row.
     pub overlap: bool,
-    /// Oldest first.
-    pub edits: Vec<Edit>,
+    /// Oldest first. The rows of all scopes share them.
+    pub edits: Box<[Arc<Edit>]>,
 }
 
 impl ChangedFile {
     /// It lies in the session's folder.
     pub fn is_inside(&self) -> bool {
         self.path != self.absolute
+    }
+
+    /// In the order of their first edits.
+    pub fn authors(&self) -> Vec<Author> {
+        let authors: IndexSet<Author, RandomState> = self.edits.iter().map(|edit| edit.author).collect();
+        authors.into_iter().collect()
+    }
+
+    /// The `at` of each turn that edited it, ascending.
+    pub fn turns(&self) -> Vec<u64> {
+        let mut turns: Vec<u64> = self.edits.iter().filter_map(|edit| edit.turn).collect();
+        turns.sort_unstable();
+        turns.dedup();
+        turns
     }
 }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::sync::Arc;
 
 use super::align::{self, Mark, Step};
 use super::changes::{ChangedFile, Edit};
@@ -37,7 +38,7 @@ pub struct TextDiff {
 pub struct DiffHunk {
     pub hunk: Hunk,
     /// For each of the hunk's lines, the edit that wrote or removed it. `None` for a line that did not change.
-    pub edits: Vec<Option<Edit>>,
+    pub edits: Vec<Option<Arc<Edit>>>,
     /// The line numbers are the file's. Otherwise only the call's input is known, and they mean nothing.
     pub is_numbered: bool,
     /// Hunks of one chain share their line numbers. A new chain begins where something else changed the file.
@@ -52,7 +53,7 @@ pub fn read(file: &ChangedFile) -> io::Result<FileDiff> {
     if file.lines.added + file.lines.removed > MOST_LINES {
         return Ok(FileDiff::TooHuge);
     }
-    let weave = Weave::of(file.edits.iter().map(|edit| &*edit.patch));
+    let weave = Weave::of(file.edits.iter().map(|edit| &edit.patch));
     let mut texts = Texts { file, by_edit: vec![None; file.edits.len()] };
     let mut hunks = Vec::new();
     for (number, chain) in weave.chains.iter().enumerate() {
@@ -91,7 +92,7 @@ fn empty_hunk(steps: &[Step], old_before: u64, new_before: u64) -> Hunk {
 }
 
 impl DiffHunk {
-    fn push(&mut self, mark: Mark, line: &str, edit: &Edit) {
+    fn push(&mut self, mark: Mark, line: &str, edit: &Arc<Edit>) {
         let text = line.strip_suffix('\n').unwrap_or(line).to_owned();
         self.hunk.lines.push(match mark {
             Mark::Same => HunkLine::Same(text),

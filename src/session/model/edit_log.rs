@@ -2,7 +2,6 @@
 //!
 //! The changes are asked for after each line that a session gains, so a row is worked out again only when its edits differ.
 
-use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -28,7 +27,7 @@ pub struct EditLog {
     /// Claude Code has recorded what a shell command changed, so its silence about another means no change.
     pub records_commands: bool,
     revision: u64,
-    cache: RefCell<Cache>,
+    cache: Cache,
 }
 
 /// Where a call and its outcome are.
@@ -37,6 +36,7 @@ pub struct Site {
     pub call_id: Arc<str>,
     pub owner: Owner,
     pub time: Option<Millis>,
+    pub transcript: Arc<Path>,
     pub call_at: u64,
     pub outcome_at: u64,
 }
@@ -53,22 +53,23 @@ pub struct Unrecorded {
 #[derive(Default)]
 struct FileLog {
     by_thread: BTreeMap<u32, Vec<Record>>,
-    rows: RefCell<Rows>,
+    rows: Rows,
 }
 
 struct Record {
-    site: Site,
+    /// The index of its turn in its thread.
+    turn: u32,
     /// Its time, or that of an earlier edit in its thread where the clock went back.
     order: Option<Millis>,
-    lines: Lines,
-    patch: Arc<Patch>,
+    /// Its author and its turn are set by `FileLog::credit`, since an agent's call may be read after its edits.
+    edit: Arc<Edit>,
 }
 
 #[derive(Default)]
 struct Rows {
     /// What they were made from.
     inputs: Vec<Contribution>,
-    by_scope: HashMap<Scope, Arc<ChangedFile>>,
+    by_scope: Vec<(Scope, Arc<ChangedFile>)>,
 }
 
 /// One thread's part in a file.
@@ -94,19 +95,13 @@ pub struct Cast<'a> {
     pub folder: Option<&'a str>,
     /// The main conversation's, without compactions.
     pub turns: &'a [Arc<Turn>],
-    /// By thread.
-    pub members: Vec<Member<'a>>,
-}
-
-pub struct Member<'a> {
-    pub transcript: &'a Arc<Path>,
-    /// Absent for the main conversation, and for a thread that is not shown.
-    pub agent: Option<&'a Agent>,
+    /// By thread. Absent for the main conversation, and for a thread that is not shown.
+    pub agents: &'a [Option<&'a Agent>],
 }
 
 impl Cast<'_> {
     fn agent(&self, thread: u32) -> Option<&Agent> {
-        self.members[thread as usize].agent
+        self.agents[thread as usize]
     }
 
     fn author(&self, thread: u32) -> Author {
@@ -140,7 +135,10 @@ impl EditLog {
             self.files.entry(path.into()).or_default().by_thread.entry(site.owner.thread).or_insert_with(room_for_one);
         let order = site.time.max(records.last().and_then(|last| last.order));
         let lines = Lines { added: patch.count(Mark::Added), removed: patch.count(Mark::Removed) };
-        records.push(Record { site, order, lines, patch: Arc::new(patch) });
+        let Site { call_id, owner, time, transcript, call_at, outcome_at } = site;
+        let edit =
+            Edit { call_id, turn: None, author: Author::Main, time, lines, transcript, call_at, outcome_at, patch };
+        records.push(Record { turn: owner.turn, order, edit: Arc::new(edit) });
         self.revision += 1;
     }
 
@@ -152,14 +150,13 @@ impl EditLog {
         self.revision += 1;
     }
 
-    pub fn changes(&self, cast: &Cast<'_>) -> Arc<Changes> {
-        let mut cache = self.cache.borrow_mut();
-        let has_moved = cache.folder.as_deref() != cast.folder;
-        let placed: Vec<_> = cast.members.iter().map(|it| it.agent.map(|agent| (agent.key, agent.turn))).collect();
-        let mut is_stale = cache.revision != self.revision || cache.placed != placed;
-        for (path, file) in &self.files {
+    pub fn changes(&mut self, cast: &Cast<'_>) -> Arc<Changes> {
+        let has_moved = self.cache.folder.as_deref() != cast.folder;
+        let placed: Vec<_> = cast.agents.iter().map(|agent| agent.map(|agent| (agent.key, agent.turn))).collect();
+        let mut is_stale = self.cache.revision != self.revision || self.cache.placed != placed;
+        for (path, file) in &mut self.files {
             if has_moved {
-                file.rows.take();
+                file.rows = Rows::default();
             }
             // A file of one author can gain no overlap.
             if is_stale || has_moved || file.by_thread.len() > 1 {
@@ -168,15 +165,15 @@ impl EditLog {
         }
         if is_stale || has_moved {
             let changes = Arc::new(self.gather(cast));
-            *cache = Cache { revision: self.revision, folder: cast.folder.map(str::to_owned), placed, changes };
+            self.cache = Cache { revision: self.revision, folder: cast.folder.map(str::to_owned), placed, changes };
         }
-        cache.changes.clone()
+        self.cache.changes.clone()
     }
 
     fn gather(&self, cast: &Cast<'_>) -> Changes {
         let mut changes = Changes::default();
         for file in self.files.values() {
-            for (scope, row) in &file.rows.borrow().by_scope {
+            for (scope, row) in &file.rows.by_scope {
                 changes.files.entry(*scope).or_insert_with(room_for_one).push(row.clone());
             }
         }
@@ -196,7 +193,7 @@ impl EditLog {
 
 impl FileLog {
     /// True when its rows were out of date.
-    fn refresh(&self, path: &Arc<str>, cast: &Cast<'_>) -> bool {
+    fn refresh(&mut self, absolute: &Arc<str>, cast: &Cast<'_>) -> bool {
         let overlapping = self.overlapping(cast);
         let contribution = |(&thread, records): (&u32, &Vec<Record>)| Contribution {
             edits: records.len(),
@@ -205,38 +202,43 @@ impl FileLog {
             overlaps: overlapping.contains(&thread),
         };
         let inputs: Vec<Contribution> = self.by_thread.iter().map(contribution).collect();
-        let mut rows = self.rows.borrow_mut();
-        if rows.inputs == inputs {
+        if self.rows.inputs == inputs {
             return false;
         }
+        self.credit(cast);
         let in_overlap: HashSet<Author> = overlapping.iter().map(|thread| cast.author(*thread)).collect();
-        let mut by_scope = HashMap::default();
-        for (scope, edits) in self.edits_by_scope(cast) {
+        let path = shown_path(absolute, cast.folder);
+        let mut earlier: HashMap<Scope, Arc<ChangedFile>> = self.rows.by_scope.drain(..).collect();
+        let current_row = |(scope, edits): (Scope, Vec<Arc<Edit>>)| {
             let overlap = edits.iter().any(|edit| in_overlap.contains(&edit.author));
-            let unchanged = rows.by_scope.remove(&scope).filter(|row| row.edits == edits && row.overlap == overlap);
-            by_scope
-                .insert(scope, unchanged.unwrap_or_else(|| Arc::new(row(path, cast.folder, scope, edits, overlap))));
-        }
-        *rows = Rows { inputs, by_scope };
+            let unchanged = earlier.remove(&scope).filter(|row| *row.edits == *edits && row.overlap == overlap);
+            (scope, unchanged.unwrap_or_else(|| Arc::new(row(absolute, &path, scope, edits, overlap))))
+        };
+        let by_scope = self.edits_by_scope().into_iter().map(current_row).collect();
+        self.rows = Rows { inputs, by_scope };
         true
     }
 
-    fn edits_by_scope(&self, cast: &Cast<'_>) -> HashMap<Scope, Vec<Edit>> {
+    /// Gives each edit its author and its turn.
+    fn credit(&mut self, cast: &Cast<'_>) {
+        for (&thread, records) in &mut self.by_thread {
+            let author = cast.author(thread);
+            for record in records {
+                let turn = cast.turn(Owner { thread, turn: record.turn });
+                if (record.edit.author, record.edit.turn) != (author, turn) {
+                    let edit = Arc::make_mut(&mut record.edit);
+                    edit.author = author;
+                    edit.turn = turn;
+                }
+            }
+        }
+    }
+
+    fn edits_by_scope(&self) -> HashMap<Scope, Vec<Arc<Edit>>> {
         let mut records: Vec<&Record> = self.by_thread.values().flatten().collect();
         records.sort_by_key(|record| record.order);
-        let mut by_scope: HashMap<Scope, Vec<Edit>> = HashMap::default();
-        for Record { site, lines, patch, .. } in records {
-            let edit = Edit {
-                call_id: site.call_id.clone(),
-                turn: cast.turn(site.owner),
-                author: cast.author(site.owner.thread),
-                time: site.time,
-                lines: *lines,
-                transcript: cast.members[site.owner.thread as usize].transcript.clone(),
-                call_at: site.call_at,
-                outcome_at: site.outcome_at,
-                patch: patch.clone(),
-            };
+        let mut by_scope: HashMap<Scope, Vec<Arc<Edit>>> = HashMap::default();
+        for Record { edit, .. } in records {
             for scope in scopes(edit.author, edit.turn) {
                 by_scope.entry(scope).or_insert_with(room_for_one).push(edit.clone());
             }
@@ -304,7 +306,7 @@ fn edits_during(records: &[Record], agent: &Agent) -> bool {
 
 /// The sum of several chains counts a line twice where one chain wrote it and a later one removed it. That cannot be
 /// told in general, but a new file has lost no lines, and a deleted one has gained none.
-fn across_chains(sum: Lines, scope: Scope, edits: &[Edit]) -> Lines {
+fn across_chains(sum: Lines, scope: Scope, edits: &[Arc<Edit>]) -> Lines {
     let was_created = edits.first().is_some_and(|edit| edit.patch.created);
     let is_deleted = edits.last().is_some_and(|edit| edit.patch.deleted);
     match (was_created, is_deleted) {
@@ -316,16 +318,21 @@ fn across_chains(sum: Lines, scope: Scope, edits: &[Edit]) -> Lines {
             Lines { added: sum.added.saturating_sub(sum.removed), removed: 0 }
         }
         (true, false) => {
-            let grown = |length: u64, edit: &Edit| (length + edit.lines.added).saturating_sub(edit.lines.removed);
+            let grown = |length: u64, edit: &Arc<Edit>| (length + edit.lines.added).saturating_sub(edit.lines.removed);
             let added = edits.iter().fold(0, |length, edit| edit.patch.length.unwrap_or(grown(length, edit)));
             Lines { added, removed: 0 }
         }
     }
 }
 
-fn row(absolute: &Arc<str>, folder: Option<&str>, scope: Scope, edits: Vec<Edit>, overlap: bool) -> ChangedFile {
+fn shown_path(absolute: &Arc<str>, folder: Option<&str>) -> Arc<str> {
+    let inside = folder.and_then(|it| absolute.strip_prefix(it.trim_end_matches('/'))?.strip_prefix(['/', '\\']));
+    inside.map_or_else(|| absolute.clone(), Arc::from)
+}
+
+fn row(absolute: &Arc<str>, path: &Arc<str>, scope: Scope, edits: Vec<Arc<Edit>>, overlap: bool) -> ChangedFile {
     let mut lines = Lines::default();
-    let weave = Weave::of(edits.iter().map(|edit| &*edit.patch));
+    let weave = Weave::of(edits.iter().map(|edit| &edit.patch));
     for region in weave.chains.iter().flat_map(|chain| &chain.regions) {
         for step in region.net().steps {
             lines.added += u64::from(step.mark == Mark::Added);
@@ -340,12 +347,5 @@ fn row(absolute: &Arc<str>, folder: Option<&str>, scope: Scope, edits: Vec<Edit>
     if weave.chains.len() > 1 {
         lines = across_chains(lines, scope, &edits);
     }
-    let authors: indexmap::IndexSet<Author> = edits.iter().map(|edit| edit.author).collect();
-    let mut turns: Vec<u64> = edits.iter().filter_map(|edit| edit.turn).collect();
-    turns.sort_unstable();
-    turns.dedup();
-    let inside = folder.and_then(|it| absolute.strip_prefix(it.trim_end_matches('/'))?.strip_prefix(['/', '\\']));
-    let path = inside.map_or_else(|| absolute.clone(), Arc::from);
-    let authors = authors.into_iter().collect();
-    ChangedFile { path, absolute: absolute.clone(), status, lines, authors, turns, overlap, edits }
+    ChangedFile { path: path.clone(), absolute: absolute.clone(), status, lines, overlap, edits: edits.into() }
 }

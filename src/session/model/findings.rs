@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 /// What a turn's calls show, those of its agents included.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Evidence {
     /// Oldest first.
     pub checks: Vec<Check>,
@@ -14,7 +14,7 @@ pub struct Evidence {
 }
 
 /// One run of tests, a build, a linter or a type checker.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Check {
     pub call_id: Arc<str>,
     /// The `Agent::key` of who ran it. `None` for the main conversation.
@@ -36,7 +36,7 @@ pub enum CheckOutcome {
     Unknown,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
     pub kind: FindingKind,
     pub call_id: Arc<str>,

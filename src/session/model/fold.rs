@@ -10,7 +10,7 @@ use super::context::Context;
 use super::cuts::Cuts;
 use super::finder::Finder;
 use super::ledger::{Ledger, Owner};
-use super::recorder::Recorder;
+use super::recorder::{Caller, Recorder};
 use super::summary::*;
 use super::thread::{EXCERPT, MAIN, Thread, label_of};
 use crate::session::event::{
@@ -238,9 +238,11 @@ impl Fold {
             self.roster.called(call, caller, place.time());
         }
         if self.follows_work() {
-            let caller = self.owner(place);
+            let owner = self.owner(place);
+            let transcript = self.threads[self.current].source.as_ref().map_or(&self.path, |source| &source.path);
+            let cwd = self.description.folders.last().map(String::as_str);
             if let Some(recorder) = &mut self.recorder {
-                recorder.call_started(place, call, caller, self.description.folders.last().map(String::as_str));
+                recorder.call_started(place, call, Caller { owner, transcript, cwd });
             }
         }
     }
@@ -342,7 +344,7 @@ impl Fold {
             origin: Origin::Compaction,
             prompt: "compacted".into(),
             work: Work { started: place.time(), last: place.time(), outcome: Outcome::Done, ..Work::default() },
-            compaction: Some(compaction),
+            compaction: Some(Box::new(compaction)),
             ..Turn::default()
         }));
     }
@@ -362,21 +364,21 @@ impl Fold {
     }
 
     /// `host_started` is when the Claude Code process that runs this session began, if there is one.
-    pub fn session(&self, host_started: Option<Millis>) -> Session {
+    pub fn session(&mut self, host_started: Option<Millis>) -> Session {
         let agents = self.roster.agents(&self.threads, host_started);
         let mut turns = self.threads[MAIN].turns.clone();
-        for agent in &agents {
-            if let Some(index) = agent.turn.and_then(|at| turns.binary_search_by_key(&at, |turn| turn.at).ok()) {
-                Arc::make_mut(&mut turns[index]).delegated += agent.work.tally;
-            }
-        }
+        add_delegated(&mut turns, &agents);
         if let Some(turn) = turns.last_mut().filter(|turn| turn.work.is_abandoned(host_started)) {
             Arc::make_mut(turn).work.close_unmarked();
         }
         let mut session = Session { turns, agents, ..Session::default() };
-        if let Some(recorder) = &self.recorder {
+        if let Some(recorder) = &mut self.recorder {
             recorder.background.tell(&mut session, &self.roster, &self.threads, host_started);
-            recorder.tell(&mut session, &self.threads, &self.path, self.description.about.cwd.as_deref());
+            recorder.tell(&mut session, &self.threads, self.description.about.cwd.as_deref());
+        }
+        // With these the next session copies only the turns that differ. The last may have been closed for this one alone.
+        if let Some((_, finished)) = session.turns.split_last() {
+            self.threads[MAIN].turns[..finished.len()].clone_from_slice(finished);
         }
         session.turns.extend(self.compactions.iter().cloned());
         session.turns.sort_by_key(|turn| turn.at);
@@ -400,6 +402,21 @@ impl Fold {
             receipts: self.receipts.iter().cloned().collect(),
             after_cuts: self.cuts.next_words.iter().cloned().collect(),
             ..session
+        }
+    }
+}
+
+/// Gives each turn what its agents used.
+fn add_delegated(turns: &mut [Arc<Turn>], agents: &[Agent]) {
+    let mut sums = vec![Tally::default(); turns.len()];
+    for agent in agents {
+        if let Some(index) = agent.turn.and_then(|at| turns.binary_search_by_key(&at, |turn| turn.at).ok()) {
+            sums[index] += agent.work.tally;
+        }
+    }
+    for (turn, sum) in turns.iter_mut().zip(sums) {
+        if turn.delegated != sum {
+            Arc::make_mut(turn).delegated = sum;
         }
     }
 }

@@ -101,7 +101,7 @@ impl Quote {
         };
         let mut fate = Fate::Untouched;
         for pair in file.edits[quoted_at..].windows(2) {
-            let patch = &*pair[1].patch;
+            let patch = &pair[1].patch;
             if pair[0].patch.after.zip(patch.before).is_some_and(|(left, found)| left != found) {
                 trail.start = None;
             }

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use super::background::Launches;
 use super::causes::Causes;
 use super::changes::Scope;
-use super::edit_log::{Cast, EditLog, Member, Site, Unrecorded};
+use super::edit_log::{Cast, EditLog, Site, Unrecorded};
 use super::evidence::{Bench, Parties, ShellPlan, Witness};
 use super::ledger::Owner;
 use super::patch::Patch;
@@ -56,8 +56,17 @@ struct Desk {
 struct Started {
     id: Arc<str>,
     owner: Owner,
+    transcript: Arc<Path>,
     at: u64,
     request: Request,
+}
+
+/// Who makes a call, and where.
+pub struct Caller<'a> {
+    pub owner: Owner,
+    /// The file that holds the call.
+    pub transcript: &'a Arc<Path>,
+    pub cwd: Option<&'a str>,
 }
 
 enum Request {
@@ -80,14 +89,15 @@ impl Recorder {
         Self { witness: Witness::new(own_patterns), ..Self::default() }
     }
 
-    pub fn call_started(&mut self, place: &Place<'_>, call: &CallStarted<'_>, owner: Owner, cwd: Option<&str>) {
+    pub fn call_started(&mut self, place: &Place<'_>, call: &CallStarted<'_>, caller: Caller<'_>) {
+        let Caller { owner, transcript, cwd } = caller;
         let purpose = tool::purpose(call.tool);
         if matches!(purpose, Purpose::Shell | Purpose::Workflow | Purpose::Background) {
             self.causes.started(call.id, owner);
         }
         self.witness.call(owner, call.id);
         let Some(request) = request_of(purpose, call, owner, cwd, &self.witness) else { return };
-        let started = Started { id: call.id.into(), owner, at: place.at, request };
+        let started = Started { id: call.id.into(), owner, transcript: transcript.clone(), at: place.at, request };
         let id = fingerprint(call.id);
         let desk = self.desks.entry(owner.thread as usize).or_default();
         if let Some(index) = desk.early.iter().position(|(early, _)| *early == id) {
@@ -134,22 +144,18 @@ impl Recorder {
     }
 
     /// Adds what it knows to a session that has its agents, and its turns without compactions.
-    pub fn tell(&self, session: &mut Session, threads: &[Thread], path: &Arc<Path>, folder: Option<&str>) {
+    pub fn tell(&mut self, session: &mut Session, threads: &[Thread], folder: Option<&str>) {
         let by_id: HashMap<&str, &Agent> =
             session.agents.iter().filter_map(|agent| Some((agent.id.as_deref()?, agent))).collect();
         let agent_of = |thread: &Thread| by_id.get(thread.agent_id.as_deref()?).copied();
-        self.causes.mark(&mut session.turns, &session.agents, |thread| agent_of(&threads[thread as usize]));
-        let members = threads.iter().map(|thread| Member {
-            transcript: thread.source.as_ref().map_or(path, |source| &source.path),
-            agent: agent_of(thread),
-        });
-        session.changes = self.edits.changes(&Cast { folder, turns: &session.turns, members: members.collect() });
-        session.tasks = self.tasks.tasks();
         let parties = Parties { agents: &session.agents, by_thread: threads.iter().map(agent_of).collect(), folder };
+        self.causes.mark(&mut session.turns, &session.agents, &parties.by_thread);
+        session.changes = self.edits.changes(&Cast { folder, turns: &session.turns, agents: &parties.by_thread });
+        session.tasks = self.tasks.tasks();
         self.bench.tell(&self.witness, &mut session.turns, &parties);
         for turn in &mut session.turns {
             let lines = session.changes.lines(Scope::Turn(turn.at));
-            if !lines.is_empty() {
+            if turn.lines != lines {
                 Arc::make_mut(turn).lines = lines;
             }
         }
@@ -159,8 +165,8 @@ impl Recorder {
     }
 
     fn finish(&mut self, started: Started, ended: &Ended) {
-        let Started { id, owner, at, request } = started;
-        let site = Site { call_id: id, owner, time: ended.time, call_at: at, outcome_at: ended.at };
+        let Started { id, owner, transcript, at, request } = started;
+        let site = Site { call_id: id, owner, time: ended.time, transcript, call_at: at, outcome_at: ended.at };
         let outcome = &ended.outcome;
         let desk = self.desks.entry(owner.thread as usize).or_default();
         match request {
@@ -199,6 +205,10 @@ impl Recorder {
     fn finish_shell(&mut self, site: &Site, may_write: bool, ended: &Ended) {
         let mut is_watched = ended.is_structured && !ended.outcome.failed;
         let mut missed = Unrecorded::default();
+        let runs_on = matches!(&ended.outcome.detail, Detail::Shell(shell) if shell.background.is_some());
+        if ended.is_structured && !runs_on {
+            self.causes.left_nothing_running(&site.call_id);
+        }
         if let Detail::Shell(shell) = &ended.outcome.detail {
             if let Some(task) = &shell.background {
                 self.causes.started(&task.id, site.owner);

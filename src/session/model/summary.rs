@@ -121,7 +121,7 @@ pub struct Turn {
     pub cause: Option<u64>,
     /// How many later turns have this one as their cause.
     pub reports: usize,
-    pub compaction: Option<Compaction>,
+    pub compaction: Option<Box<Compaction>>,
     /// Its first response wrote the context anew although the cache should have been warm.
     pub cache_miss: bool,
     /// For a turn with a call, where the reader follows the work.

@@ -52,7 +52,7 @@ impl Pane for Changes {
         if !view.is_focused {
             self.scope = Scope::Session;
         }
-        let words = |file: &Arc<ChangedFile>| format!("{} {}", file.path, words::authors(&file.authors, view.shared));
+        let words = |file: &Arc<ChangedFile>| format!("{} {}", file.path, words::authors(&file.authors(), view.shared));
         view.cursor.rows_of(self.files(view.shared), |file| fingerprint(&file.absolute), words)
     }
 
@@ -99,7 +99,7 @@ impl Pane for Changes {
             _ => format!("{sign}{}", format::tokens(lines)),
         };
         let (mark, style) = if file.overlap { (" ⚠ ", theme.warn) } else { ("   ", theme.muted) };
-        let authors = span(words::first_authors(&file.authors, for_authors, shared), style).content;
+        let authors = span(words::first_authors(&file.authors(), for_authors, shared), style).content;
         let cells = Cells::new()
             .left(format!(" {} ", file.status.letter()), words::status_style(file.status, theme))
             .left(folder, theme.muted)
@@ -148,7 +148,7 @@ impl Pane for Changes {
 
     fn aim<'a>(&self, index: usize, view: View<'a>) -> Aim<'a> {
         let at_cursor = self.being_read(view).ok().and_then(Opened::edit_at_cursor);
-        let edit = at_cursor.or(self.files(view.shared).get(index).and_then(|file| file.edits.last()));
+        let edit = at_cursor.or(self.files(view.shared).get(index).and_then(|file| file.edits.last().map(Arc::as_ref)));
         let quote = self.being_read(view).ok().and_then(|opened| commenting::quote(opened).ok());
         Aim { turn: edit.and_then(|edit| view.shared.session()?.turn_at(edit.turn?)), quote, ..Aim::default() }
     }
@@ -266,7 +266,11 @@ impl Changes {
 
     /// Where no agent edited anything, the paths get the room.
     fn authors_width(&self, shared: &Shared, columns: usize) -> usize {
-        let most = if self.files(shared).iter().all(|file| file.authors == [Author::Main]) { 4 } else { 32 };
+        let most = if self.files(shared).iter().all(|file| file.edits.iter().all(|edit| edit.author == Author::Main)) {
+            4
+        } else {
+            32
+        };
         (columns.saturating_sub(32) / 2).clamp(4, most)
     }
 

@@ -27,7 +27,7 @@ pub struct Opened {
     /// The error says why there are no lines.
     text: Result<TextDiff, String>,
     /// For each hunk, an edit for each author and turn that had a hand in it.
-    credits: Vec<Vec<Edit>>,
+    credits: Vec<Vec<Arc<Edit>>>,
     patch: String,
     pub view: DiffView,
 }
@@ -61,7 +61,7 @@ impl Opened {
     }
 
     pub fn edit_of(&self, line: &DiffLine) -> Option<&Edit> {
-        self.text.as_ref().ok()?.hunks[line.hunk].edits.get(line.place)?.as_ref()
+        self.text.as_ref().ok()?.hunks[line.hunk].edits.get(line.place)?.as_deref()
     }
 
     /// As it was written, with its tabs.
@@ -116,8 +116,8 @@ impl Opened {
     }
 }
 
-fn distinct(edits: &[Option<Edit>]) -> Vec<Edit> {
-    let mut distinct: Vec<Edit> = Vec::new();
+fn distinct(edits: &[Option<Arc<Edit>>]) -> Vec<Arc<Edit>> {
+    let mut distinct: Vec<Arc<Edit>> = Vec::new();
     for edit in edits.iter().flatten() {
         if !distinct.iter().any(|known| known.author == edit.author && known.turn == edit.turn) {
             distinct.push(edit.clone());
@@ -152,7 +152,7 @@ impl Sheet<'_> {
             return canvas.lines(inner, &wrap::text(cause, theme.text, &Margin::default(), columns));
         }
         let heading = |hunk: usize| {
-            let credit = words::credit(&opened.credits[hunk], shared);
+            let credit = words::credit(opened.credits[hunk].iter().map(Arc::as_ref), shared);
             let credit = span(fit(&credit, columns.saturating_sub(4)), theme.accent);
             let rule = "─".repeat(columns.saturating_sub(width(&credit.content) + 4));
             Line::from(vec![span("── ", theme.border), credit, span(format!(" {rule}"), theme.border)])
@@ -163,7 +163,7 @@ impl Sheet<'_> {
     fn head(&self, View { shared, theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {
         let file = self.file;
         let by =
-            dotted([Some(words::first_authors(&file.authors, columns, shared)), words::turns(&file.turns, shared)]);
+            dotted([Some(words::first_authors(&file.authors(), columns, shared)), words::turns(&file.turns(), shared)]);
         let first = Cells::new()
             .left(format!("{} ", file.status.letter()), words::status_style(file.status, theme))
             .spans(words::counts(file.lines, theme))

@@ -2,7 +2,6 @@
 //!
 //! A session is asked for after each line that it gains, so work is weighed again only when something of it has changed.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -19,7 +18,7 @@ use crate::session::model::thread::MAIN;
 #[derive(Default)]
 pub struct Bench {
     /// By the index of the typed turn.
-    weighed: RefCell<HashMap<usize, Box<Kept>>>,
+    weighed: HashMap<usize, Box<Kept>>,
 }
 
 struct Kept {
@@ -64,29 +63,27 @@ pub struct Parties<'a> {
 
 impl Bench {
     /// `turns` are the main conversation's, with their causes and without compactions.
-    pub fn tell(&self, witness: &Witness, turns: &mut [Arc<Turn>], parties: &Parties<'_>) {
-        let mut weighed = self.weighed.borrow_mut();
+    pub fn tell(&mut self, witness: &Witness, turns: &mut [Arc<Turn>], parties: &Parties<'_>) {
         let mut backing = Backing::default();
         for (first, mut inputs) in gather(witness, turns, parties) {
             inputs.backing = backing;
-            let kept = match weighed.remove(&first) {
+            let kept = match self.weighed.remove(&first) {
                 Some(kept) if kept.inputs == inputs => kept,
                 _ => Box::new(weigh_anew(inputs, witness, turns)),
             };
             backing = kept.backing;
             for (input, evidence) in kept.inputs.turns.iter().zip(&kept.evidence) {
                 let turn = &mut turns[input.index];
-                if turn.work.tools > 0 {
-                    Arc::make_mut(turn).evidence = Some(evidence.clone());
-                }
-                if let Some(notes) = witness.notes.get(&(MAIN as u32, input.index as u32))
-                    && input.outcome == Outcome::Done
-                    && notes.said.question.is_some()
-                {
-                    Arc::make_mut(turn).question = notes.said.question.clone();
+                let evidence = if turn.work.tools > 0 { Some(evidence.clone()) } else { None };
+                let notes = witness.notes.get(&(MAIN as u32, input.index as u32));
+                let question = notes.filter(|_| input.outcome == Outcome::Done).and_then(|it| it.said.question.clone());
+                if turn.evidence != evidence || turn.question != question {
+                    let turn = Arc::make_mut(turn);
+                    turn.evidence = evidence;
+                    turn.question = question;
                 }
             }
-            weighed.insert(first, kept);
+            self.weighed.insert(first, kept);
         }
     }
 }
