@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::os::unix::fs::{FileExt, MetadataExt};
 
 pub const LINE_LIMIT_MIB: u64 = 256;
-const CHUNK: usize = 256 * 1024;
+const CHUNK: usize = 128 * 1024;
 /// Chunks grow from this size, since some callers want only the start of a file.
 const FIRST_CHUNK: u64 = 32 * 1024;
 /// How many bytes are remembered to notice that a file was rewritten in place.

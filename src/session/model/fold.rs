@@ -137,8 +137,8 @@ impl Fold {
         }
         self.cuts.take(thread, &kind, self.description.about.cwd.as_deref());
         if let Some(recorder) = &mut self.recorder {
-            match (&kind, self.threads[MAIN].turns.len().checked_sub(1)) {
-                (Kind::TurnEnded(_), _) => recorder.rest(thread),
+            match (&kind, self.threads[thread].turns.len().checked_sub(1)) {
+                (Kind::TurnEnded(_), Some(turn)) => recorder.rest(Owner { thread: thread as u32, turn: turn as u32 }),
                 (Kind::Reply(text), Some(turn)) if thread == MAIN => {
                     recorder.witness.reply(Owner { thread: MAIN as u32, turn: turn as u32 }, text)
                 }

@@ -1,9 +1,10 @@
 //! Counts each response once. Its lines repeat its usage, are not always adjacent, and the first has too little.
 
 use std::collections::BTreeSet;
-use std::num::NonZeroU32;
+use std::num::{NonZeroI64, NonZeroU32};
 use std::sync::Arc;
 
+use hashbrown::HashTable;
 use indexmap::IndexMap;
 
 use super::thread::MAIN;
@@ -21,14 +22,16 @@ pub struct Owner {
 }
 
 /// A long session has tens of thousands, so the fields are narrow.
+#[derive(Clone, Copy)]
 struct Response {
+    key: u64,
     billed: Narrow,
     /// The size of its last prompt, where `billed` adds up several.
     context: Option<NonZeroU32>,
     owner: Owner,
     /// How many inputs its thread had been given when it began.
     inputs: u32,
-    time: Option<Millis>,
+    time: Option<NonZeroI64>,
     /// Its place in `models`.
     model: u32,
 }
@@ -106,8 +109,9 @@ pub struct Entry<'a> {
 
 pub struct Ledger {
     prices: Arc<Prices>,
-    /// Unlike a `HashMap`, it keeps no empty room the size of a response.
-    responses: IndexMap<u64, Response, foldhash::fast::RandomState>,
+    responses: Vec<Response>,
+    /// The places of the responses, by their keys, which are hashes already. A map would take half as much room again.
+    places: HashTable<u32>,
     models: IndexMap<String, Model, foldhash::fast::RandomState>,
     /// The id and prompt size of each response of the main conversation.
     of_main: foldhash::HashSet<u64>,
@@ -118,7 +122,8 @@ impl Ledger {
     pub fn new(prices: Arc<Prices>) -> Self {
         Self {
             prices,
-            responses: IndexMap::default(),
+            responses: Vec::new(),
+            places: HashTable::new(),
             models: Default::default(),
             of_main: Default::default(),
             unpriced_models: BTreeSet::new(),
@@ -146,26 +151,27 @@ impl Ledger {
         if owner.thread as usize == MAIN {
             self.of_main.extend(likeness(response));
         }
-        let line = |billed, context: Option<u64>| Response {
+        let line = |key, billed, context: Option<u64>| Response {
+            key,
             billed: Narrow::of(billed),
             context: context.map(narrowed).and_then(NonZeroU32::new),
             owner,
             inputs,
-            time: place.time(),
+            time: place.time().and_then(NonZeroI64::new),
             model: 0,
         };
-        let mut changes = vec![self.merge(key, response.model.unwrap_or_default(), line(billed, response.context))];
+        let mut changes = vec![self.merge(response.model.unwrap_or_default(), line(key, billed, response.context))];
         for (index, advisor) in response.advisors.iter().enumerate() {
-            changes.push(self.merge(fingerprint((key, index)), &advisor.model, line(advisor.billed, None)));
+            changes.push(self.merge(&advisor.model, line(fingerprint((key, index)), advisor.billed, None)));
         }
         changes
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
-        self.responses.iter().map(|(key, response)| Entry {
+        self.responses.iter().map(|response| Entry {
             // A gateway that repeats its ids does so across sessions too.
-            key: fingerprint((key, response.billed.prompt())),
-            time: response.time,
+            key: fingerprint((response.key, response.billed.prompt())),
+            time: response.time.map(NonZeroI64::get),
             model: &self.models[response.model as usize].short_name,
             owner: response.owner,
             tally: self.tally(response),
@@ -187,10 +193,12 @@ impl Ledger {
         response.billed.widened().tally(self.models[response.model as usize].price.as_ref())
     }
 
-    fn merge(&mut self, key: u64, model: &str, mut line: Response) -> Change {
+    fn merge(&mut self, model: &str, mut line: Response) -> Change {
         let mut before = Tally::default();
         let mut known_model = None;
-        if let Some(known) = self.responses.get(&key).filter(|known| !is_another_response(known, &line)) {
+        let place = self.places.find(line.key, |place| self.responses[*place as usize].key == line.key).copied();
+        let known = place.map(|place| &self.responses[place as usize]);
+        if let Some(known) = known.filter(|known| !is_another_response(known, &line)) {
             before = self.tally(known);
             known_model = Some(known.model);
             line.billed = line.billed.max(known.billed);
@@ -198,8 +206,9 @@ impl Ledger {
             line.owner = known.owner;
             line.inputs = known.inputs;
             line.time = known.time;
-        } else if let Some(earlier) = self.responses.swap_remove(&key) {
-            self.responses.insert(fingerprint((key, earlier.time, earlier.inputs)), earlier);
+        } else if let Some(&earlier) = known {
+            let time = earlier.time.map(NonZeroI64::get);
+            self.put(Response { key: fingerprint((earlier.key, time, earlier.inputs)), ..earlier });
         }
         line.model = match known_model {
             Some(known) if model.is_empty() => known,
@@ -208,8 +217,19 @@ impl Ledger {
         let context = line.context.map_or(line.billed.prompt(), |size| size.get().into());
         let change =
             Change { owner: line.owner, before, after: self.tally(&line), billed: line.billed.widened(), context };
-        self.responses.insert(key, line);
+        self.put(line);
         change
+    }
+
+    /// In the place of the one with its key, if there is one.
+    fn put(&mut self, response: Response) {
+        let key_at = |place: &u32| self.responses[*place as usize].key;
+        let entry = self.places.entry(response.key, |place| key_at(place) == response.key, key_at);
+        let place = *entry.or_insert(self.responses.len() as u32).get();
+        match self.responses.get_mut(place as usize) {
+            Some(known) => *known = response,
+            None => self.responses.push(response),
+        }
     }
 }
 

@@ -137,7 +137,9 @@ impl Recorder {
     }
 
     /// Frees what a thread needed while it ran.
-    pub fn rest(&mut self, thread: usize) {
+    pub fn rest(&mut self, owner: Owner) {
+        self.witness.rest(owner);
+        let thread = owner.thread as usize;
         if self.desks.get(&thread).is_some_and(|desk| desk.calls.is_empty()) {
             self.desks.remove(&thread);
         }

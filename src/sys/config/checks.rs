@@ -3,6 +3,9 @@
 use std::path::Path;
 
 use regex::bytes::{Regex, RegexBuilder};
+use regex_automata::meta;
+use regex_automata::nfa::thompson::WhichCaptures;
+use regex_automata::util::syntax;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -40,6 +43,21 @@ impl Checks {
 /// The one dialect of the patterns, bundled or added.
 pub fn check_pattern(pattern: &str) -> Result<Regex, regex::Error> {
     RegexBuilder::new(pattern).unicode(false).multi_line(true).build()
+}
+
+/// In the same dialect, a pattern that matches only whole words at the start of a line.
+///
+/// There are dozens of these, and each fails within a few bytes, so they do without the engines that take memory.
+pub fn leading_pattern(pattern: &str) -> Option<meta::Regex> {
+    let dialect = syntax::Config::new().unicode(false).utf8(false).multi_line(true);
+    let engines = meta::Config::new()
+        .utf8_empty(false)
+        .which_captures(WhichCaptures::Implicit)
+        .auto_prefilter(false)
+        .backtrack(false)
+        .hybrid(false)
+        .onepass(false);
+    meta::Regex::builder().syntax(dialect).configure(engines).build(&format!(r"\A(?:{pattern})(?: |\z)")).ok()
 }
 
 fn fault_of(pattern: &str) -> Option<String> {

@@ -96,8 +96,13 @@ fn gather(witness: &Witness, turns: &[Arc<Turn>], parties: &Parties<'_>) -> BTre
     let mut all: BTreeMap<usize, Inputs> = BTreeMap::new();
     let mut places = Vec::new();
     for (index, turn) in turns.iter().enumerate() {
-        let inputs =
-            all.entry(first_of(index)).or_insert_with(|| Inputs { folder: folder.clone(), ..Inputs::default() });
+        let inputs = all.entry(first_of(index)).or_insert_with(|| Inputs {
+            // Most work is one turn of one thread.
+            turns: Vec::with_capacity(1),
+            threads: Vec::with_capacity(1),
+            folder: folder.clone(),
+            ..Inputs::default()
+        });
         places.push(inputs.turns.len());
         inputs.turns.push(TurnInput { index, outcome: turn.work.outcome });
     }

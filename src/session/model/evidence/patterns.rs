@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use regex::bytes::{Captures, Regex};
+use regex_automata::meta;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::sys::config::{Checks, check_pattern};
+use crate::sys::config::{Checks, check_pattern, leading_pattern};
 
 static BUNDLED: LazyLock<Arc<Patterns>> = LazyLock::new(|| Arc::new(Patterns::read()));
 
@@ -123,7 +124,7 @@ pub struct List {
     /// How many of `sources`, at the end, are a person's own.
     added: usize,
     anywhere: OnceLock<Vec<Regex>>,
-    leading: OnceLock<Vec<Regex>>,
+    leading: OnceLock<Vec<meta::Regex>>,
     apart: OnceLock<Vec<Regex>>,
 }
 
@@ -150,9 +151,9 @@ impl List {
 
     /// How many words at the start of a line match. They are parted by single blanks.
     pub fn leading_words(&self, line: &str) -> Option<usize> {
-        let regexes = self.leading.get_or_init(|| self.compile(r"\A", r"(?: |\z)"));
-        let found = regexes.iter().find_map(|regex| regex.find(line.as_bytes()))?;
-        Some(found.as_bytes().trim_ascii_end().split(|byte| *byte == b' ').count())
+        let regexes = self.leading.get_or_init(|| self.joined().iter().filter_map(|it| leading_pattern(it)).collect());
+        let found = regexes.iter().find_map(|regex| regex.find(line))?;
+        Some(line.as_bytes()[found.range()].trim_ascii_end().split(|byte| *byte == b' ').count())
     }
 
     /// For each match, the first group that took part in it.
@@ -170,16 +171,16 @@ impl List {
     }
 
     fn anywhere(&self) -> &[Regex] {
-        self.anywhere.get_or_init(|| self.compile("", ""))
+        self.anywhere.get_or_init(|| self.joined().iter().filter_map(|source| check_pattern(source).ok()).collect())
     }
 
     /// A person's patterns stay apart from the bundled ones, so that none can spoil another.
-    fn compile(&self, before: &str, after: &str) -> Vec<Regex> {
+    fn joined(&self) -> Vec<String> {
         let (bundled, own) = self.sources.split_at(self.sources.len() - self.added);
         let mut alternatives = own.to_vec();
         if !bundled.is_empty() {
             alternatives.push(format!("(?:{})", bundled.join(")|(?:")));
         }
-        alternatives.iter().filter_map(|source| check_pattern(&format!("{before}(?:{source}){after}")).ok()).collect()
+        alternatives
     }
 }

@@ -89,6 +89,13 @@ impl Witness {
         self.notes(owner).said.add(text);
     }
 
+    /// Gives back the spare room of a turn that has ended.
+    pub fn rest(&mut self, owner: Owner) {
+        if let Some(notes) = self.notes.get_mut(&(owner.thread, owner.turn)) {
+            notes.steps.shrink_to_fit();
+        }
+    }
+
     pub fn tasks(&mut self, site: &Site, tasks: &[Task]) {
         let open = || tasks.iter().filter(|task| task.status != TaskStatus::Completed);
         self.note(site, Deed::Planned { open: open().count(), first_open: open().next().map(|it| it.text.clone()) });
