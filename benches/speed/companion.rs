@@ -1,8 +1,7 @@
-//! What the companion and the bridge add to a tool call and to a prompt.
+//! The companion by itself: its round trips and its memory.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::Stdio;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use serde_json::{Value, json};
@@ -10,18 +9,10 @@ use serde_json::{Value, json};
 use crate::calls;
 use crate::probe::binary;
 use crate::probe::{median, millis, on_path, peak_memory, row};
-use crate::support::model::{Step, call, say};
 use crate::support::stage::{Stage, text};
 
-const ROUNDS: usize = 9;
-const STEPS: usize = 5;
-/// In each step.
-const CALLS: usize = 20;
-
-static BARE_REQUESTS: AtomicUsize = AtomicUsize::new(0);
-
 /// Ten shapes that rules in use have, each with ten names.
-fn regexes() -> Vec<String> {
+pub fn regexes() -> Vec<String> {
     let shapes = [
         r"\bNAME!\(",
         r"(?i)remove NAME before merge",
@@ -43,62 +34,6 @@ pub fn measure() {
     alone(&[]);
     println!("\nThe companion with 100 rules");
     alone(&regexes());
-    println!("\nIn Claude Code");
-    let with_rule_for = |tool: &str| {
-        let stage = Stage::installed("");
-        stage.write("shop/.claude/ttsr/one.md", &format!("---\ncondition: never\nscope: tool:{tool}\n---\nNo."));
-        stage
-    };
-    let stages =
-        [with_rule_for("write"), with_rule_for("edit"), Stage::installed(""), with_bare_plugin(), Stage::with_claude()];
-    let mut times: [Vec<f64>; 5] = Default::default();
-    // In turns, so that a drift in the machine's speed falls on all.
-    for round in 0..ROUNDS {
-        times.iter_mut().zip(&stages).for_each(|(times, stage)| times.push(call_time(stage, round)));
-    }
-    let [in_scope, out_of_scope, without_rules, one_request, bare] =
-        times.map(|mut times| median(ROUNDS, || times.remove(0)));
-    assert_eq!(BARE_REQUESTS.load(Ordering::Relaxed), ROUNDS * STEPS * CALLS, "the bare plugin missed calls");
-    let peer = Some(("without the bridge", bare));
-    row("a tool call with no rules, ms", without_rules, peer);
-    row("a tool call in no rule's scope, ms", out_of_scope, peer);
-    row("a tool call that a rule checks, ms", in_scope, peer);
-    row("  with a bare plugin that makes one request, ms", one_request, peer);
-
-    let watched = Stage::installed("");
-    for (number, regex) in regexes().iter().enumerate() {
-        watched.write(
-            &format!("shop/.claude/ttsr/{number}.md"),
-            &format!("---\ncondition: {regex}\nscope: text\n---\nNo."),
-        );
-    }
-    let delay = |stage: &Stage| median(5, || text_delay(stage));
-    let peer = Some(("without the bridge", delay(&stages[4])));
-    row("text before a stall, with no rules, ms", delay(&stages[2]), peer);
-    row("text before a stall, with 100 rules, ms", delay(&watched), peer);
-}
-
-/// The least that asking another process about a call can cost: one hook, one request, and a server that does nothing.
-fn with_bare_plugin() -> Stage {
-    const HOOK: &str = r#"export function register(on) {
-        on("tool.call", { tool: "Write" }, async ($, e, next) => {
-            await $.http.fetch("http://localhost/", { method: "POST", body: JSON.stringify(e), socketPath: "SOCKET" });
-            return next(e);
-        });
-    }"#;
-    let stage = Stage::with_claude();
-    let socket = stage.home.join("bare.sock");
-    stage.write("bare/.claude-plugin/plugin.json", r#"{"name": "bare"}"#);
-    stage.write("bare/hooks/hooks.json", r#"{"modules": ["./register.ts"]}"#);
-    stage.write("bare/hooks/register.ts", &HOOK.replace("SOCKET", socket.to_str().unwrap()));
-    let server = tiny_http::Server::http_unix(&socket).unwrap();
-    std::thread::spawn(move || {
-        for request in server.incoming_requests() {
-            BARE_REQUESTS.fetch_add(1, Ordering::Relaxed);
-            request.respond(tiny_http::Response::from_string("{}")).unwrap();
-        }
-    });
-    stage
 }
 
 fn alone(regexes: &[String]) {
@@ -151,7 +86,8 @@ fn alone(regexes: &[String]) {
     row("a prompt with the local rater, round trips, ms", median(201, || ask(&turn).0 + ask(&step).0), None);
     row("peak memory, MiB", peak_memory(child.id()), None);
     row("  of it not mapped from files, MiB", crate::probe::own_memory(child.id()), None);
-    drop((child.kill(), child.wait()));
+    crate::support::signal(child.id(), rustix::process::Signal::TERM);
+    child.wait().unwrap();
 }
 
 fn node(stage: &Stage, regexes: &[String], content: &str) -> Option<(&'static str, f64)> {
@@ -162,36 +98,4 @@ fn node(stage: &Stage, regexes: &[String], content: &str) -> Option<(&'static st
     let input = stage.write("input.json", &json!([regexes, content]).to_string());
     let output = stage.command(on_path("node")?, &["-e", SCRIPT, input.to_str().unwrap()]).output().unwrap();
     Some(("Node, matching alone", text(&output.stdout).trim().parse().unwrap()))
-}
-
-/// The median time from one request to the next, for each call between them. Writes run one after another.
-fn call_time(stage: &Stage, round: usize) -> f64 {
-    let write = |name: String| call("Write", json!({"file_path": stage.project.join(name), "content": "x"}));
-    let step =
-        |step: usize| (0..CALLS).map(|number| write(format!("{round}-{step}-{number}"))).reduce(Step::and).unwrap();
-    let prompt = format!("write round {round}");
-    stage.model.on(&prompt, (0..STEPS).map(step).collect::<Vec<_>>());
-    let plugin = stage.home.join("bare");
-    let mut args = vec![&*prompt, "--allowedTools", "Write"];
-    if plugin.exists() {
-        args.extend(["--plugin-dir", plugin.to_str().unwrap()]);
-    }
-    stage.headless(&args);
-    let requests = stage.model.requests(|request| request.is_main() && request.has(&prompt));
-    let mut gaps = requests.windows(2).map(|pair| (pair[1].time - pair[0].time).as_secs_f64() * 1e3);
-    median(requests.len() - 1, || gaps.next().unwrap()) / CALLS as f64
-}
-
-/// The time from when the model sends a reply's first words to when Claude Code prints them. Nothing follows for a while.
-fn text_delay(stage: &Stage) -> f64 {
-    const PAUSE_MS: u64 = 200;
-    stage.model.on("speak", [say("first words, and more").slowly(11, PAUSE_MS)]);
-    let args = ["-p", "speak", "--verbose", "--output-format", "stream-json", "--include-partial-messages"];
-    let mut child = stage.command("claude", &args).stdout(Stdio::piped()).spawn().unwrap();
-    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map_while(Result::ok);
-    assert!(lines.any(|line| line.contains("first words")));
-    let since_request = millis(stage.model.requests(|request| request.is_main()).pop().unwrap().time);
-    assert!(lines.count() > 0 && child.wait().unwrap().success());
-    // The model pauses before the message, before the block and before the words.
-    since_request - 3.0 * PAUSE_MS as f64
 }

@@ -1,9 +1,10 @@
 //! The benchmark: generates data, and runs the real binary beside its peers.
-//! `cargo bench [-- session|fleet|growth|companion]`.
+//! `cargo bench [-- session|fleet|growth|companion|bridge]`.
 //!
 //! A peer that is not on the PATH is named and left out. Memory and wake-ups are read from `/proc`, so it needs Linux.
 #![allow(clippy::unwrap_used, reason = "a benchmark may fail as a test does")]
 
+mod bridge;
 mod calls;
 mod companion;
 mod data;
@@ -16,6 +17,7 @@ mod session;
 #[allow(dead_code, reason = "the stories use the rest")]
 #[path = "../../tests/support/mod.rs"]
 mod support;
+mod training;
 
 use std::path::Path;
 
@@ -24,6 +26,12 @@ fn main() {
         return plain::parse_all(Path::new(&folder));
     }
     let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    if wanted == ["train-following"] {
+        return training::follow();
+    }
+    if wanted == ["train-the-rest"] {
+        return training::the_rest();
+    }
     let wants = |name: &str| wanted.is_empty() || wanted.iter().any(|word| word == name);
     if wants("session") {
         session::measure("100 MB session, 145 subagents, plain records", 100, false);
@@ -39,5 +47,8 @@ fn main() {
     }
     if wants("companion") {
         companion::measure();
+    }
+    if wants("bridge") {
+        bridge::measure();
     }
 }
