@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::json;
 
 use crate::companion::regexes;
-use crate::probe::{median, millis, row};
+use crate::probe::{binary, median, millis, row};
 use crate::support::model::{Step, call, say};
 use crate::support::stage::Stage;
 
@@ -39,7 +39,7 @@ pub fn measure() {
 fn tool_calls() {
     let stages = [
         Stage::with_claude(),
-        Stage::installed(""),
+        with_bridge(),
         with_rule_for("edit"),
         with_rule_for("write"),
         with_bare_plugin(ASKING_HOOK),
@@ -72,7 +72,7 @@ fn each(mut figures: impl Iterator<Item = f64>) -> impl FnMut() -> f64 {
 }
 
 fn text_before_a_stall() {
-    let watched = Stage::installed("");
+    let watched = with_bridge();
     for (number, regex) in regexes().iter().enumerate() {
         watched.write(
             &format!("shop/.claude/ttsr/{number}.md"),
@@ -81,12 +81,20 @@ fn text_before_a_stall() {
     }
     let delay = |stage: &Stage| median(5, || text_delay(stage));
     let peer = Some(("without the bridge", delay(&Stage::with_claude())));
-    row("text before a stall, with no rules, ms", delay(&Stage::installed("")), peer);
+    row("text before a stall, with no rules, ms", delay(&with_bridge()), peer);
     row("text before a stall, with 100 rules, ms", delay(&watched), peer);
 }
 
+/// The program that installs the bridge is the one that the bridge starts.
+fn with_bridge() -> Stage {
+    let stage = Stage::with_claude();
+    let output = stage.command(binary(), &["install"]).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    stage
+}
+
 fn with_rule_for(tool: &str) -> Stage {
-    let stage = Stage::installed("");
+    let stage = with_bridge();
     stage.write("shop/.claude/ttsr/one.md", &format!("---\ncondition: never\nscope: tool:{tool}\n---\nNo."));
     stage
 }
