@@ -39,7 +39,7 @@ use crate::session::claude::managed::Managed;
 use crate::sys::clock;
 use crate::sys::paths::Paths;
 use crate::sys::process::{self, ProcessId};
-use crate::sys::watch::{Hint, Watch, sleep_or_never};
+use crate::sys::watch::{Hint, Turnstile, Watch, sleep_or_never};
 
 /// With any of these set, effort is sent for the whole request on every model.
 const CACHE_BREAKERS: [&str; 4] = [
@@ -79,12 +79,8 @@ pub async fn run(paths: Paths, bridge_build: &str, replaces: Option<u32>) -> any
         update_bridge(paths.clone(), inputs.clone());
     }
 
-    let hints = inputs.clone();
-    let mut watch = Watch::new(move |hint| {
-        if !is_a_commit(&hint) {
-            let _ = hints.send(Input::Changed(hint));
-        }
-    });
+    let turnstile = Arc::new(Turnstile::default());
+    let mut watch = start_watch(turnstile.clone(), inputs.clone());
     let mut host_ended = std::pin::pin!(process::ended(host));
     loop {
         if let Some(folders) = runner.take_folders_to_watch()
@@ -93,7 +89,10 @@ pub async fn run(paths: Paths, bridge_build: &str, replaces: Option<u32>) -> any
             let _ = inputs.send(Input::Changed(Hint::Anything));
         }
         let input = tokio::select! {
-            Some(input) = inbox.recv() => input,
+            Some(input) = inbox.recv() => match input {
+                Input::Changed(hint) => Input::Changed(turnstile.release(hint)),
+                other => other,
+            },
             () = sleep_or_never(watch.poll_interval()) => Input::Changed(Hint::Anything),
             () = &mut host_ended => break,
             () = &mut stopping => break,
@@ -122,6 +121,17 @@ fn first_world(paths: &Paths, socket: &std::path::Path, host: &ProcessId) -> Wor
     world.is_auto = std::env::var_os(AUTO_FLAG).is_some();
     world.provider_flag = CACHE_BREAKERS.into_iter().find(is_set);
     world
+}
+
+/// The project's folder is watched for new folders of rules, so whatever is written there shows too.
+fn start_watch(turnstile: Arc<Turnstile>, inputs: Inputs) -> Watch {
+    Watch::new(move |hint| {
+        if !is_a_commit(&hint)
+            && let Some(hint) = turnstile.admit(hint)
+        {
+            let _ = inputs.send(Input::Changed(hint));
+        }
+    })
 }
 
 /// The log's folder is watched for the log's removal, but every session's commits show there too.

@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
@@ -35,6 +36,32 @@ impl Hint {
             }
             _ => Self::Anything,
         }
+    }
+}
+
+/// Lets one hint at a time into a worker's queue. A flood of events then takes no memory, and holds up no other input.
+#[derive(Default)]
+pub struct Turnstile {
+    /// While a hint is in the queue, those that have come since.
+    behind: Mutex<Option<Hint>>,
+}
+
+impl Turnstile {
+    /// The hint to put in the queue, unless one is there already.
+    pub fn admit(&self, hint: Hint) -> Option<Hint> {
+        let mut behind = self.behind.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(earlier) = behind.take() {
+            *behind = Some(earlier.and(hint));
+            return None;
+        }
+        *behind = Some(Hint::Paths(Vec::new()));
+        Some(hint)
+    }
+
+    /// A hint that has left the queue, with all that came behind it.
+    pub fn release(&self, hint: Hint) -> Hint {
+        let behind = self.behind.lock().unwrap_or_else(PoisonError::into_inner).take();
+        behind.into_iter().fold(hint, Hint::and)
     }
 }
 
@@ -126,4 +153,23 @@ fn nearest_folder(path: &Path) -> Option<(PathBuf, u64)> {
         let metadata = folder.metadata().ok().filter(std::fs::Metadata::is_dir)?;
         Some((folder.to_owned(), metadata.ino()))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flood_of_hints_takes_one_place_in_the_queue_and_none_is_lost() {
+        let turnstile = Turnstile::default();
+        let hint = |path: &str| Hint::Paths(vec![path.into()]);
+        let flood = ["/first"].into_iter().chain(["/log"; 1_000]).chain(["/last"]);
+        let mut queue: Vec<Hint> = flood.filter_map(|path| turnstile.admit(hint(path))).collect();
+        assert_eq!(queue.len(), 1);
+
+        let merged = turnstile.release(queue.remove(0));
+        let concerns = |path: &str| merged.concerns(Path::new(path));
+        assert_eq!(["/first", "/log", "/last", "/other"].map(concerns), [true, true, true, false]);
+        assert!(turnstile.admit(hint("/next")).is_some());
+    }
 }
