@@ -208,9 +208,8 @@ impl<'a> Reading<'a> {
     /// Such as "41 passed, 1 ignored".
     pub fn counts(&self) -> Option<Arc<str>> {
         let mut sums: IndexMap<&str, u64> = IndexMap::new();
-        let text = self.text.as_bytes();
-        let summary = self.patterns.summaries.apart().iter().find(|pattern| pattern.is_match(text))?;
-        for found in summary.find_iter(text) {
+        let summary = self.patterns.summaries.first_matching(&self.text)?;
+        for found in summary.find_iter(self.text.as_bytes()) {
             add_counts(self.text.get(found.range()).unwrap_or_default(), &mut sums);
         }
         let worded =

@@ -125,7 +125,7 @@ pub struct List {
     added: usize,
     anywhere: OnceLock<Vec<Regex>>,
     leading: OnceLock<Vec<meta::Regex>>,
-    apart: OnceLock<Vec<Regex>>,
+    apart: OnceLock<Vec<OnceLock<Option<Regex>>>>,
 }
 
 impl From<Vec<String>> for List {
@@ -165,9 +165,13 @@ impl List {
         self.anywhere().iter().flat_map(move |regex| regex.captures_iter(text.as_bytes()).filter_map(name))
     }
 
-    /// Each pattern by itself.
-    pub fn apart(&self) -> &[Regex] {
-        self.apart.get_or_init(|| self.sources.iter().filter_map(|source| check_pattern(source).ok()).collect())
+    /// The first pattern that matches by itself. Those after it are not compiled.
+    pub fn first_matching(&self, text: &str) -> Option<&Regex> {
+        let slots = self.apart.get_or_init(|| vec![OnceLock::new(); self.sources.len()]);
+        self.sources.iter().zip(slots).find_map(|(source, slot)| {
+            let regex = slot.get_or_init(|| check_pattern(source).ok()).as_ref()?;
+            regex.is_match(text.as_bytes()).then_some(regex)
+        })
     }
 
     fn anywhere(&self) -> &[Regex] {
