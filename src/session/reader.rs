@@ -39,7 +39,7 @@ pub struct SessionReader {
     must_discover: bool,
     /// Agent files beside the transcript that belong to other sessions.
     foreign: HashSet<PathBuf>,
-    looks_beside: bool,
+    agent_places: AgentPlaces,
     /// The transcript's namesakes in other projects' folders, under which agents' files lie too.
     other_homes: BTreeSet<PathBuf>,
     folders: Vec<PathBuf>,
@@ -49,6 +49,15 @@ pub struct SessionReader {
     lacks_start: bool,
     has_read_main: bool,
     trouble: Option<String>,
+}
+
+/// Where a session may have agents' files.
+#[derive(Clone, Copy)]
+pub struct AgentPlaces {
+    /// Beside the transcript, as in the 2.0 layout.
+    pub beside: bool,
+    /// Under a folder with the session's name, in any project.
+    pub in_folders: bool,
 }
 
 struct AgentFile {
@@ -91,7 +100,7 @@ impl SessionReader {
             backlog: BTreeSet::new(),
             must_discover: true,
             foreign: HashSet::new(),
-            looks_beside: true,
+            agent_places: AgentPlaces { beside: true, in_folders: true },
             skipped: Skipped::default(),
             other_homes: BTreeSet::new(),
             folders: Vec::new(),
@@ -125,9 +134,9 @@ impl SessionReader {
         self.without_words()
     }
 
-    /// A caller that reads a whole folder knows whether agents' files lie in it, which spares a listing for each session.
-    pub fn looking_beside(self, looks_beside: bool) -> Self {
-        Self { looks_beside, ..self }
+    /// For a caller that has listed the projects' folders, and so can spare each session some looks.
+    pub fn looking_in(self, agent_places: AgentPlaces) -> Self {
+        Self { agent_places, ..self }
     }
 
     /// Makes it a preview of about this many bytes. `None` for a file that is as quickly read whole.
@@ -300,6 +309,9 @@ impl SessionReader {
 
     /// True when there is a new one.
     fn find_other_homes(&mut self) -> bool {
+        if !self.agent_places.in_folders {
+            return false;
+        }
         let known = self.other_homes.len();
         self.other_homes.extend(self.fold.folders().filter_map(|cwd| locate::other_home(&self.path, cwd)));
         self.other_homes.len() > known
@@ -315,8 +327,10 @@ impl SessionReader {
 
     fn discover(&mut self) {
         self.must_discover = false;
-        let homes = [&self.path].into_iter().chain(&self.other_homes);
-        self.folders = homes.flat_map(|home| locate::agent_folders(home)).collect();
+        if self.agent_places.in_folders {
+            let homes = [&self.path].into_iter().chain(&self.other_homes);
+            self.folders = homes.flat_map(|home| locate::agent_folders(home)).collect();
+        }
         let mut found = self.agents_beside();
         for folder in &self.folders {
             let attempt = match std::fs::read_dir(folder) {
@@ -355,7 +369,7 @@ impl SessionReader {
     /// The session's new files of the 2.0 layout, which lie beside the transcript among those of other sessions.
     fn agents_beside(&mut self) -> Vec<PathBuf> {
         let mut found = Vec::new();
-        let (true, Some(folder)) = (self.looks_beside, self.path.parent()) else { return found };
+        let (true, Some(folder)) = (self.agent_places.beside, self.path.parent()) else { return found };
         let session_id = locate::id_of(&self.path);
         for path in children(folder) {
             if locate::agent_id_of(&path).is_none() || self.agents.contains_key(&path) || self.foreign.contains(&path) {

@@ -1,6 +1,5 @@
 //! Where transcripts lie, and which session a word on the command line means.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -101,8 +100,12 @@ pub fn project_folders(paths: &Paths) -> impl Iterator<Item = PathBuf> + '_ {
     paths.projects().flat_map(|projects| children(&projects))
 }
 
+pub fn is_transcript(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "jsonl") && agent_id_of(path).is_none()
+}
+
 pub fn transcripts_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    children(folder).filter(|path| path.extension().is_some_and(|end| end == "jsonl") && agent_id_of(path).is_none())
+    children(folder).filter(|path| is_transcript(path))
 }
 
 pub fn transcripts(paths: &Paths) -> impl Iterator<Item = PathBuf> + '_ {
@@ -131,25 +134,21 @@ fn is_cut_from(folder: &Path, long_name: &str) -> bool {
     folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&long_name[..LONGEST_NAME]))
 }
 
-/// A session that enters a worktree can leave a file behind, which the new one repeats and goes on from.
-fn fullness(transcript: &Path) -> (u64, Millis) {
-    (transcript.metadata().map_or(0, |facts| facts.len()), modified(transcript))
+/// A session that enters a worktree can leave a file behind, which the new one repeats and goes on from. Of two files
+/// with one id, the fuller one stands for the session.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Fullness {
+    length: u64,
+    pub modified: Millis,
 }
 
-/// One file for each session.
-pub fn distinct_transcripts(paths: &Paths) -> Vec<PathBuf> {
-    let mut by_id: HashMap<String, PathBuf> = HashMap::new();
-    for path in transcripts(paths) {
-        let known = by_id.entry(id_of(&path)).or_insert_with(|| path.clone());
-        if *known != path && fullness(&path) > fullness(known) {
-            *known = path;
-        }
-    }
-    by_id.into_values().collect()
+pub fn fullness(transcript: &Path) -> Fullness {
+    let Ok(facts) = transcript.metadata() else { return Fullness::default() };
+    Fullness { length: facts.len(), modified: facts.modified().map_or(0, clock::from_system) }
 }
 
 pub fn modified(path: &Path) -> Millis {
-    path.metadata().and_then(|facts| facts.modified()).map_or(0, clock::from_system)
+    fullness(path).modified
 }
 
 pub fn newest(transcripts: impl Iterator<Item = PathBuf>) -> Option<PathBuf> {

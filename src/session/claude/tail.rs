@@ -1,6 +1,6 @@
 //! Reads the lines that a file has gained. A line that is still being written stays on disk, not in memory.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
 use std::ops::ControlFlow;
 use std::os::unix::fs::{FileExt, MetadataExt};
@@ -67,12 +67,14 @@ impl Tail {
 
     /// Whether what was read so far is no longer what the file holds.
     pub fn is_outdated(&self, file: &File) -> bool {
-        self.seal.as_ref().is_some_and(|seal| self.seal_of(file).ok().as_ref() != Some(seal))
+        let Some(seal) = &self.seal else { return false };
+        let current = file.metadata().and_then(|facts| self.seal_of(file, &facts));
+        !current.is_ok_and(|current| current == *seal)
     }
 
-    fn seal_of(&self, file: &File) -> io::Result<(u64, Vec<u8>)> {
+    fn seal_of(&self, file: &File, facts: &Metadata) -> io::Result<(u64, Vec<u8>)> {
         let start = self.offset.saturating_sub(SEAL as u64);
-        Ok((file.metadata()?.ino(), read_range(file, start, self.offset)?))
+        Ok((facts.ino(), read_range(file, start, self.offset)?))
     }
 
     /// Gives out each new line before `end`. `pause` is asked between chunks, with the bytes gained.
@@ -83,7 +85,8 @@ impl Tail {
         mut on_line: impl FnMut(Line<'_>),
         mut pause: impl FnMut(u64) -> ControlFlow<()>,
     ) -> io::Result<()> {
-        let end = end.min(file.metadata()?.len());
+        let facts = file.metadata()?;
+        let end = end.min(facts.len());
         if end < self.searched {
             self.searched = self.offset;
         }
@@ -111,7 +114,7 @@ impl Tail {
             }
         }
         SPARE_CHUNK.set(chunk);
-        self.seal = Some(self.seal_of(file)?);
+        self.seal = Some(self.seal_of(file, &facts)?);
         Ok(())
     }
 

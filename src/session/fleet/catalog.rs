@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, mpsc};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::cache::Cache;
 use super::ledger::Ledger;
+use super::parallel::in_parallel;
 use super::surroundings::Surroundings;
 use super::{Card, Summary};
 use crate::api::log::Reader;
@@ -32,30 +32,8 @@ pub struct Catalog {
     prices: Arc<Prices>,
 }
 
-/// Runs `work` on each item on a few threads, and gives `take` the results as they come, until it breaks.
-pub(super) fn in_parallel<T: Sync, R: Send>(
-    items: &[T],
-    work: impl Fn(&T) -> R + Sync,
-    mut take: impl FnMut(&T, R) -> ControlFlow<()>,
-) {
-    let (next, (sender, results)) = (AtomicUsize::new(0), mpsc::sync_channel(8));
-    std::thread::scope(|scope| {
-        for _ in 0..std::thread::available_parallelism().map_or(1, usize::from).min(4).min(items.len()) {
-            let (sender, next, work) = (sender.clone(), &next, &work);
-            scope.spawn(move || {
-                while items
-                    .get(next.fetch_add(1, Ordering::Relaxed))
-                    .is_some_and(|item| sender.send((item, work(item))).is_ok())
-                {}
-            });
-        }
-        drop(sender);
-        let _ = results.into_iter().try_for_each(|(item, result)| take(item, result));
-    });
-}
-
-fn read(path: &Path, prices: &Arc<Prices>, looks_beside: bool) -> (Summary, Ledger) {
-    let mut reader = SessionReader::new(path, prices.clone()).looking_beside(looks_beside).without_words();
+fn read(reader: SessionReader) -> (Summary, Ledger) {
+    let mut reader = reader.without_words();
     reader.read_among_many();
     let session = reader.session(None);
     (Summary::of(&session), Ledger::of(&session, reader.responses()))
@@ -106,15 +84,15 @@ impl Catalog {
             let own = folders.flat_map(|folder| children(&folder)).chain([path.clone()]);
             let stamp = fingerprint((salt, stamp_beside, stamp_of(own))) as i64;
             if std::mem::replace(&mut self.stamps[index], stamp) != stamp {
-                stale.push((index, !beside.is_empty()));
+                stale.push(index);
             }
         }
         self.done = paths.len() - stale.len();
         let prices = self.prices.clone();
         in_parallel(
             &stale,
-            |&(index, has_agents_beside)| read(&paths[index], &prices, has_agents_beside),
-            |&(index, _), (summary, ledger)| {
+            |&index| read(surroundings.reader(&paths[index], &prices)),
+            |&index, (summary, ledger)| {
                 self.cache.store(&paths[index], self.stamps[index], &summary, &ledger);
                 let card = Arc::make_mut(&mut self.cards[index]);
                 card.since = summary.last_active.or(card.since);
@@ -133,7 +111,7 @@ impl Catalog {
         for index in order {
             let Some(path) = &self.cards[index].path else { continue };
             let ledger = self.cache.ledger(path, self.stamps[index]).unwrap_or_else(|| {
-                let (summary, ledger) = read(path, &self.prices, true);
+                let (summary, ledger) = read(SessionReader::new(path, self.prices.clone()));
                 self.cache.store(path, self.stamps[index], &summary, &ledger);
                 ledger
             });

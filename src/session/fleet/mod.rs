@@ -8,6 +8,7 @@ mod edit_search_tests;
 pub mod holds;
 mod ledger;
 mod marks;
+mod parallel;
 pub mod search;
 pub mod stats;
 mod surroundings;

@@ -1,15 +1,17 @@
 //! Searches the prompts, answers, commands, paths and edits of all sessions. It reads the files; there is no index of text.
 //!
-//! A session is first sieved for one hit. If it has one, a single pass both folds and searches it.
+//! A session is first sieved for one hit. If it has one, a single pass both folds and searches it. While session after
+//! session has hits, the sieve would only read their starts twice, and is left out.
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
 
-use super::catalog::in_parallel;
+use super::parallel::in_parallel;
 use super::surroundings::Surroundings;
 use crate::session::claude::{locate, walk};
 use crate::session::model::finder::Query;
@@ -51,9 +53,8 @@ pub struct Search {
 impl Search {
     /// Every word must be in one text, in any case.
     pub fn new(paths: &Paths, text: &str) -> Self {
-        let mut transcripts = locate::distinct_transcripts(paths);
-        transcripts.sort_by_cached_key(|path| (std::cmp::Reverse(locate::modified(path)), path.clone()));
         let surroundings = Surroundings::of(locate::project_folders(paths));
+        let transcripts = surroundings.newest_first();
         Self { query: Arc::new(Query::new(text)), prices: Arc::default(), transcripts, surroundings }
     }
 
@@ -71,9 +72,14 @@ impl Search {
         let files: Vec<(usize, &PathBuf)> = self.transcripts.iter().enumerate().collect();
         let mut early = HashMap::new();
         let mut next = 0;
+        let last_had_hits = AtomicBool::new(false);
         in_parallel(
             &files,
-            |(_, path)| self.in_session(path),
+            |(_, path)| {
+                let hits = self.in_session(path, last_had_hits.load(Ordering::Relaxed));
+                last_had_hits.store(!hits.is_empty(), Ordering::Relaxed);
+                hits
+            },
             |(index, _), hits| {
                 early.insert(*index, hits);
                 while let Some(hits) = early.remove(&next) {
@@ -86,9 +92,7 @@ impl Search {
     }
 
     fn reader(&self, path: &Path) -> SessionReader {
-        let has_agents_beside = !self.surroundings.agents_beside(path).is_empty();
-        let mut reader =
-            SessionReader::new(path, self.prices.clone()).looking_beside(has_agents_beside).finding(self.query.clone());
+        let mut reader = self.surroundings.reader(path, &self.prices).finding(self.query.clone());
         for project in self.surroundings.homes_of(path).iter().filter_map(|home| home.parent()) {
             reader.look_also_in(project);
         }
@@ -101,9 +105,13 @@ impl Search {
             .unwrap_or(false)
     }
 
-    fn in_session(&self, path: &Path) -> Vec<Hit> {
+    fn passes_sieve(&self, reader: &mut SessionReader) -> bool {
+        self.has_hit(reader.path()) || reader.files().iter().any(|file| file != reader.path() && self.has_hit(file))
+    }
+
+    fn in_session(&self, path: &Path, expects_hits: bool) -> Vec<Hit> {
         let mut reader = self.reader(path);
-        if !self.has_hit(path) && !reader.files().iter().any(|file| file != path && self.has_hit(file)) {
+        if !expects_hits && !self.passes_sieve(&mut reader) {
             return Vec::new();
         }
         reader.read_among_many();

@@ -108,6 +108,41 @@ fn search_finds_prompts_and_a_subagents_commands_with_their_turns() {
 }
 
 #[test]
+fn a_search_takes_the_newest_session_first_and_the_fuller_of_two_files_with_one_id() {
+    let home = tempfile::tempdir().unwrap();
+    let save = |file: &str, prompts: &[&str], seconds: u64| {
+        let path = home.path().join("claude/projects").join(file);
+        let sample = prompts.iter().fold(Sample::new("s1", 0), |sample, text| sample.prompt(text).answer("low", "ok"));
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, sample.text).unwrap();
+        let time = std::time::UNIX_EPOCH + std::time::Duration::from_secs(seconds);
+        std::fs::File::open(path).unwrap().set_modified(time).unwrap();
+    };
+    save("-p/moved.jsonl", &["needle before"], 50);
+    save("-p-worktree/moved.jsonl", &["needle before", "needle after"], 20);
+    save("-p/new.jsonl", &["needle new"], 40);
+    save("-p/other.jsonl", &["hay"], 30);
+    save("-q/old.jsonl", &["needle old"], 10);
+
+    let mut found = Vec::new();
+    search::Search::new(&Paths::all_in(home.path()), "needle").run(|hits, _| {
+        found.extend(hits.into_iter().map(|hit| hit.text));
+        Continue(())
+    });
+    assert_eq!(found, ["needle new", "needle after", "needle before", "needle old"]);
+}
+
+#[test]
+fn the_agents_of_a_session_with_a_dot_in_its_name_are_counted() {
+    let (home, paths) = home();
+    let responses = stats(&paths).0.total.responses;
+    let folder = home.path().join("claude/projects/-p");
+    std::fs::rename(folder.join("s1.jsonl"), folder.join("s1.old.jsonl")).unwrap();
+    std::fs::rename(folder.join("s1"), folder.join("s1.old")).unwrap();
+    assert_eq!((responses, stats(&paths).0.total.responses), (5, 5));
+}
+
+#[test]
 fn the_lines_that_a_search_passes_over_change_no_hits_turn() {
     let home = tempfile::tempdir().unwrap();
     let folder = home.path().join("claude/projects/-p");
