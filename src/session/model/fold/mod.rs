@@ -1,5 +1,8 @@
 //! Folds events into a session. It does no I/O, and the result depends only on each file's order of lines.
 
+mod prompts;
+mod snapshot;
+
 use std::collections::{HashMap, VecDeque};
 use std::path::Path;
 use std::sync::Arc;
@@ -12,17 +15,11 @@ use super::finder::Finder;
 use super::ledger::{Ledger, Owner};
 use super::recorder::{Caller, Recorder};
 use super::summary::*;
-use super::thread::{EXCERPT, MAIN, Thread, label_of};
-use crate::session::event::{
-    CallEnded, CallStarted, Compaction, Event, Kind, Origin, Place, Prompt, Response, Side, TurnEnd,
-};
-use crate::sys::clock::{Millis, SECOND};
+use super::thread::{MAIN, Thread, label_of};
+use crate::session::event::{CallEnded, CallStarted, Compaction, Event, Kind, Origin, Place, Response, Side, TurnEnd};
 use crate::sys::config::Checks;
 use crate::sys::prices::Prices;
-use crate::sys::text::{excerpt, fingerprint};
-use crate::sys::usage::Tally;
-
-const RECEIPTS_KEPT: usize = 64;
+use crate::sys::text::fingerprint;
 
 pub struct Fold {
     path: Arc<Path>,
@@ -136,14 +133,15 @@ impl Fold {
             self.description.take(&kind);
         }
         self.cuts.take(thread, &kind, self.description.about.cwd.as_deref());
-        if let Some(recorder) = &mut self.recorder {
-            match (&kind, self.threads[thread].turns.len().checked_sub(1)) {
-                (Kind::TurnEnded(_), Some(turn)) => recorder.rest(Owner { thread: thread as u32, turn: turn as u32 }),
-                (Kind::Reply(text), Some(turn)) if thread == MAIN => {
-                    recorder.witness.reply(Owner { thread: MAIN as u32, turn: turn as u32 }, text)
-                }
-                (Kind::TaskEnded(report), Some(turn)) if report.is_delivery && thread == MAIN => {
-                    recorder.causes.reported(report, turn as u32)
+        if let Some(recorder) = &mut self.recorder
+            && let Some(turn) = self.threads[thread].turns.len().checked_sub(1)
+        {
+            let owner = Owner { thread: thread as u32, turn: turn as u32 };
+            match &kind {
+                Kind::TurnEnded(_) => recorder.rest(owner),
+                Kind::Reply(text) if thread == MAIN => recorder.witness.reply(owner, text),
+                Kind::TaskEnded(report) if report.is_delivery && thread == MAIN => {
+                    recorder.causes.reported(report, owner.turn)
                 }
                 _ => {}
             }
@@ -262,78 +260,6 @@ impl Fold {
         }
     }
 
-    fn message(&mut self, place: &Place<'_>, text: &str) {
-        if self.is_first_sight(place, text) {
-            self.receive(self.current, text, place.time());
-            self.threads[self.current].wake(text, place.time());
-        }
-    }
-
-    fn prompt(&mut self, place: &Place<'_>, prompt: &Prompt<'_>) {
-        if !self.is_first_sight(place, prompt.text) {
-            self.is_in_copy = true;
-            return;
-        }
-        if prompt.origin == Origin::Plugin {
-            self.receive(self.current, prompt.text, place.time());
-        }
-        if self.current != MAIN {
-            self.threads[self.current].wake(prompt.headline, place.time());
-            return;
-        }
-        self.prompts += u32::from(prompt.origin == Origin::Human);
-        if matches!(prompt.origin, Origin::Human | Origin::Plugin) {
-            self.description.about.first_prompt.get_or_insert_with(|| excerpt(prompt.title, EXCERPT));
-        }
-        let has_joined = self.threads[MAIN].turn().is_some_and(|turn| join(turn, place, prompt));
-        if !has_joined {
-            self.begin_turn(place, prompt);
-        }
-    }
-
-    /// Notes a prompt or a message. False for one that was written before.
-    fn is_first_sight(&mut self, place: &Place<'_>, text: &str) -> bool {
-        let content = fingerprint((self.current, place.stamp, place.prompt_id, text));
-        let era = *self.prompt_eras.entry(content).or_insert(self.compactions.len());
-        let is_kept_by_compaction = era < self.compactions.len() && place.stamp.is_some();
-        let is_repeated = place.id.is_some_and(|id| !self.seen.insert(fingerprint((id, content))));
-        !is_repeated && !is_kept_by_compaction
-    }
-
-    fn receive(&mut self, thread: usize, text: &str, time: Option<Millis>) {
-        let agent_id = self.threads[thread].agent_id.clone();
-        let receipt = Receipt { agent_id, time: time.unwrap_or(0), text: excerpt(text, Receipt::LENGTH).into() };
-        // Files are read one after another, so the newest is not always the last to come.
-        self.receipts.insert(self.receipts.partition_point(|known| known.time <= receipt.time), receipt);
-        if self.receipts.len() > RECEIPTS_KEPT {
-            self.receipts.pop_front();
-        }
-    }
-
-    fn begin_turn(&mut self, place: &Place<'_>, prompt: &Prompt<'_>) {
-        let main = &mut self.threads[MAIN];
-        if prompt.origin == Origin::Human
-            && let Some(parent) = place.parent_id
-            && let Some(first) = self.turn_under.insert(fingerprint(parent), main.turns.len())
-        {
-            for turn in &mut main.turns[first..] {
-                Arc::make_mut(turn).rewound = true;
-            }
-        }
-        // Most commands never reach the model. One that does runs again with its first response.
-        let outcome =
-            if matches!(prompt.origin, Origin::Command | Origin::Shell) { Outcome::Done } else { Outcome::Running };
-        main.begin(Turn {
-            at: place.at,
-            prompt_at: Some(place.at),
-            prompt_id: place.prompt_id.map(Arc::from),
-            origin: prompt.origin,
-            prompt: excerpt(prompt.headline, EXCERPT).into(),
-            work: Work { started: place.time(), last: place.time(), outcome, ..Work::default() },
-            ..Turn::default()
-        });
-    }
-
     fn compaction(&mut self, place: &Place<'_>, compaction: Compaction) {
         if place.id.is_some_and(|id| !self.seen.insert(fingerprint(id))) {
             return;
@@ -348,108 +274,4 @@ impl Fold {
             ..Turn::default()
         }));
     }
-
-    pub fn responses(&self) -> impl Iterator<Item = ResponseFacts<'_>> {
-        self.ledger.entries().map(|entry| {
-            let thread = &self.threads[entry.owner.thread as usize];
-            ResponseFacts {
-                key: entry.key,
-                time: entry.time,
-                model: entry.model,
-                agent_id: thread.agent_id.as_deref(),
-                turn_at: thread.turns[entry.owner.turn as usize].at,
-                tally: entry.tally,
-            }
-        })
-    }
-
-    /// `host_started` is when the Claude Code process that runs this session began, if there is one.
-    pub fn session(&mut self, host_started: Option<Millis>) -> Session {
-        let agents = self.roster.agents(&self.threads, host_started);
-        let mut turns = self.threads[MAIN].turns.clone();
-        add_delegated(&mut turns, &agents);
-        if let Some(turn) = turns.last_mut().filter(|turn| turn.work.is_abandoned(host_started)) {
-            Arc::make_mut(turn).work.close_unmarked();
-        }
-        let mut session = Session { turns, agents, ..Session::default() };
-        if let Some(recorder) = &mut self.recorder {
-            recorder.background.tell(&mut session, &self.roster, &self.threads, host_started);
-            recorder.tell(&mut session, &self.threads, self.description.about.cwd.as_deref());
-        }
-        // With these the next session copies only the turns that differ. The last may have been closed for this one alone.
-        if let Some((_, finished)) = session.turns.split_last() {
-            self.threads[MAIN].turns[..finished.len()].clone_from_slice(finished);
-        }
-        session.turns.extend(self.compactions.iter().cloned());
-        session.turns.sort_by_key(|turn| turn.at);
-        let mut total = Tally::default();
-        for turn in self.threads.iter().flat_map(|thread| &thread.turns) {
-            total += turn.work.tally;
-        }
-        let mut about = self.description.about.clone();
-        if about.first_prompt.is_none() {
-            about.first_prompt =
-                session.turns.iter().find(|turn| names_a_session(turn)).map(|turn| turn.prompt.to_string());
-        }
-        Session {
-            path: self.path.to_path_buf(),
-            about,
-            total,
-            prompts: self.prompts,
-            unpriced_models: self.ledger.unpriced_models.clone(),
-            latest: self.context.latest.clone(),
-            asking: self.threads[MAIN].asking(),
-            receipts: self.receipts.iter().cloned().collect(),
-            after_cuts: self.cuts.next_words.iter().cloned().collect(),
-            ..session
-        }
-    }
-}
-
-/// Gives each turn what its agents used.
-fn add_delegated(turns: &mut [Arc<Turn>], agents: &[Agent]) {
-    let mut sums = vec![Tally::default(); turns.len()];
-    for agent in agents {
-        if let Some(index) = agent.turn.and_then(|at| turns.binary_search_by_key(&at, |turn| turn.at).ok()) {
-            sums[index] += agent.work.tally;
-        }
-    }
-    for (turn, sum) in turns.iter_mut().zip(sums) {
-        if turn.delegated != sum {
-            Arc::make_mut(turn).delegated = sum;
-        }
-    }
-}
-
-/// Where nothing was typed, a command or a scheduled run that the model answered stands in. `/clear` says nothing.
-fn names_a_session(turn: &Turn) -> bool {
-    matches!(turn.origin, Origin::Command | Origin::Scheduled) && turn.work.model.is_some()
-}
-
-/// Makes a prompt part of the last turn. False when it begins one of its own.
-fn join(turn: &mut Turn, place: &Place<'_>, prompt: &Prompt<'_>) -> bool {
-    let time = place.time();
-    // A quick first response can reach the file before its prompt.
-    if turn.prompt_at.is_none() && time.is_some() && time <= turn.work.started {
-        turn.prompt_at = Some(place.at);
-        turn.prompt_id = place.prompt_id.map(Arc::from);
-        turn.origin = prompt.origin;
-        turn.prompt = excerpt(prompt.headline, EXCERPT).into();
-        turn.work.started = time;
-        return true;
-    }
-    let is_report = prompt.origin == Origin::Notification;
-    if prompt.queued {
-        turn.added_prompts += u32::from(!is_report);
-        return true;
-    }
-    let has_same_id = place.prompt_id.is_some() && turn.prompt_id.as_deref() == place.prompt_id;
-    // Newer versions give each report of a batch an id of its own, and the turn goes by the last.
-    let follows_at_once = turn.origin == Origin::Notification
-        && time.zip(turn.work.started).is_some_and(|(time, started)| time - started < SECOND);
-    let is_batched = is_report && (has_same_id || follows_at_once) && turn.work.tally.responses == 0;
-    if is_batched {
-        turn.prompt_id = place.prompt_id.map(Arc::from);
-    }
-    is_batched
 }
