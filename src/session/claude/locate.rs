@@ -152,7 +152,10 @@ pub fn modified(path: &Path) -> Millis {
 }
 
 pub fn newest(transcripts: impl Iterator<Item = PathBuf>) -> Option<PathBuf> {
-    transcripts.max_by_key(|path| (path.metadata().is_ok_and(|facts| facts.len() > 0), modified(path)))
+    transcripts.max_by_key(|path| {
+        let Fullness { length, modified } = fullness(path);
+        (length > 0, modified)
+    })
 }
 
 /// The session that a person in `cwd` most likely means: the newest running there, else the last one written.
