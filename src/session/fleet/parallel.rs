@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 const MOST_WORKERS: usize = 4;
-/// Results gather for this long. Waking the caller for each one costs a tenth of reading a short session.
+/// Results gather for this long. With short sessions, waking the caller for each one slows the workers.
 const GATHERING: Duration = Duration::from_millis(1);
 const MOST_WAITING: usize = 64;
 
