@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use anyhow::Context;
+use jiff::tz::TimeZone;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
+use super::first_frame::FirstFrame;
 use super::jobs::Jobs;
 use super::terminal::{self, Terminal};
 use super::{comment_store, fleet_feed, link, log_feed, programs, seen_store, transcript_feed};
@@ -22,6 +24,9 @@ use crate::sys::paths::Paths;
 use crate::sys::watch::{Hint, sleep_or_never};
 use crate::sys::{clock, process};
 
+/// The first frame waits this long at the most for the first look at the disk.
+const FIRST_LOOK: Duration = Duration::from_millis(50);
+
 pub struct Options {
     pub target: Target,
     pub read_only: bool,
@@ -33,6 +38,7 @@ struct Panel {
     app: App,
     terminal: Terminal,
     messages: Messages,
+    first_frame: FirstFrame,
     transcripts: std::sync::mpsc::Sender<transcript_feed::Request>,
     log: std::sync::mpsc::Sender<log_feed::Request>,
     /// Started once it is known which session is followed, so that it never reads that one too.
@@ -46,7 +52,10 @@ struct Panel {
 }
 
 pub async fn run(paths: Paths, options: Options) -> anyhow::Result<()> {
+    // jiff lists the files of all zones before it reads one, which takes a fifth of the start.
+    let zone = std::thread::spawn(TimeZone::system);
     let (messages, mut inbox) = mpsc::unbounded_channel();
+    let first_frame = FirstFrame::default();
     let settings = Settings::load(&paths, options.theme.as_deref());
     let is_launched = matches!(options.target, Target::Beside(_)) && !options.is_demo;
     let transcripts = transcript_feed::start(
@@ -55,12 +64,14 @@ pub async fn run(paths: Paths, options: Options) -> anyhow::Result<()> {
         settings.prices.clone(),
         settings.config.checks.clone(),
         messages.clone(),
+        first_frame.clone(),
     );
-    let log = log_feed::start(paths.clone(), options.theme, messages.clone());
+    let log = log_feed::start(paths.clone(), options.theme, messages.clone(), first_frame.clone());
     let mut stopping = std::pin::pin!(process::told_to_stop()?);
     let mut suspended = signal(SignalKind::from_raw(rustix::process::Signal::TSTP.as_raw()))?;
     let terminal = Terminal::enter().context("cannot take over the terminal")?;
-    let shared = Shared::new(settings, jiff::tz::TimeZone::system(), crossterm::terminal::size()?);
+    let zone = zone.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    let shared = Shared::new(settings, zone, crossterm::terminal::size()?);
     let mut app = App::new(Shared { read_only: options.read_only, is_demo: options.is_demo, ..shared });
     if is_launched && app.shared.settings.config.spending.budget_usd > 0.0 {
         app.disclose_spending(clock::now());
@@ -69,6 +80,7 @@ pub async fn run(paths: Paths, options: Options) -> anyhow::Result<()> {
         app,
         terminal,
         messages,
+        first_frame,
         transcripts,
         log,
         fleet: None,
@@ -80,7 +92,7 @@ pub async fn run(paths: Paths, options: Options) -> anyhow::Result<()> {
     };
     let mut cache = Cache::default();
     loop {
-        let pause = panel.app.next_tick().map(|time| Duration::from_millis((time - clock::now()).max(0) as u64 + 1));
+        let pause = panel.pause();
         let first = tokio::select! {
             biased;
             () = &mut stopping => return Ok(()),
@@ -110,10 +122,19 @@ pub async fn run(paths: Paths, options: Options) -> anyhow::Result<()> {
         }
         panel.serve_wants()?;
         panel.app.drawn = panel.terminal.draw(|buffer| draw(&panel.app, &mut cache, buffer))?;
+        panel.first_frame.mark_drawn();
     }
 }
 
 impl Panel {
+    /// How long it may sleep if nothing happens.
+    fn pause(&self) -> Option<Duration> {
+        if !self.first_frame.is_drawn() {
+            return Some(FIRST_LOOK);
+        }
+        self.app.next_tick().map(|time| Duration::from_millis((time - clock::now()).max(0) as u64 + 1))
+    }
+
     fn carry_out(&mut self, effect: Effect) -> std::io::Result<()> {
         let messages = self.messages.clone();
         match effect {
@@ -187,6 +208,7 @@ impl Panel {
                 self.app.shared.settings.clone(),
                 wants.log_of.clone(),
                 self.messages.clone(),
+                self.first_frame.clone(),
             ));
         }
         self.jobs.serve(self.app.jobs(), &self.paths, &self.messages);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
+use super::first_frame::FirstFrame;
 use crate::api::log::{self, Payload, Reader};
 use crate::panel::state::effect::{Messages, Msg};
 use crate::panel::state::settings::Settings;
@@ -36,10 +37,17 @@ struct Feed {
     log: Reader,
 }
 
-pub fn start(paths: Paths, settings: Settings, followed: Option<String>, messages: Messages) -> Sender<Request> {
+pub fn start(
+    paths: Paths,
+    settings: Settings,
+    followed: Option<String>,
+    messages: Messages,
+    first_frame: FirstFrame,
+) -> Sender<Request> {
     let (sender, requests) = mpsc::channel();
     let hints = sender.clone();
     std::thread::spawn(move || {
+        first_frame.wait();
         let mut feed = Feed {
             log: Reader::new(&paths.log()),
             paths,

@@ -3,6 +3,7 @@
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
+use super::first_frame::FirstFrame;
 use crate::api::log::{self, Filter, Payload, Reader};
 use crate::panel::state::effect::{Messages, Msg};
 use crate::panel::state::history::{KEPT, LogUpdate};
@@ -19,10 +20,11 @@ pub enum Request {
     Changed(Hint),
 }
 
-pub fn start(paths: Paths, theme_flag: Option<String>, messages: Messages) -> Sender<Request> {
+pub fn start(paths: Paths, theme_flag: Option<String>, messages: Messages, first_frame: FirstFrame) -> Sender<Request> {
     let (sender, requests) = mpsc::channel();
     let hints = sender.clone();
     std::thread::spawn(move || {
+        first_frame.wait();
         let watch = Watch::new(move |hint| drop(hints.send(Request::Changed(hint))));
         let tail = Tail { reader: Reader::new(&paths.log()), session_id: None, last: None, trouble: None };
         Feed { paths, theme_flag, messages, tail, tells_of_changes: false, settling: &[], settings_changed: false }

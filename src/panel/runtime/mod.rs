@@ -2,6 +2,7 @@
 
 mod comment_store;
 mod event_loop;
+mod first_frame;
 mod fleet_feed;
 mod jobs;
 mod link;

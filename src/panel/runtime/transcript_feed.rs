@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
+use super::first_frame::FirstFrame;
 use super::seen_store;
 use crate::panel::state::effect::{Messages, Msg};
 use crate::panel::state::shared::Followed;
@@ -54,7 +55,14 @@ struct Open {
     grew: Option<Instant>,
 }
 
-pub fn start(paths: Paths, target: Target, prices: Arc<Prices>, checks: Checks, messages: Messages) -> Sender<Request> {
+pub fn start(
+    paths: Paths,
+    target: Target,
+    prices: Arc<Prices>,
+    checks: Checks,
+    messages: Messages,
+    first_frame: FirstFrame,
+) -> Sender<Request> {
     let (sender, requests) = mpsc::channel();
     let hints = sender.clone();
     std::thread::spawn(move || {
@@ -73,6 +81,7 @@ pub fn start(paths: Paths, target: Target, prices: Arc<Prices>, checks: Checks, 
         feed.choose();
         if feed.open.as_ref().is_some_and(|open| open.preview.is_some()) {
             feed.publish(false);
+            first_frame.wait();
         }
         feed.serve(Watch::new(move |hint| drop(hints.send(Request::Changed(hint)))), &requests);
     });
