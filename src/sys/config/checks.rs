@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use regex::bytes::{Regex, RegexBuilder};
-use regex_automata::meta;
+use regex_automata::meta::{self, BuildError, Regex};
 use regex_automata::nfa::thompson::WhichCaptures;
 use regex_automata::util::syntax;
 use serde::Deserialize;
@@ -40,35 +39,46 @@ impl Checks {
     }
 }
 
-/// The one dialect of the patterns, bundled or added.
-pub fn check_pattern(pattern: &str) -> Result<Regex, regex::Error> {
-    RegexBuilder::new(pattern).unicode(false).multi_line(true).build()
+/// A pattern, bundled or added, that may match anywhere. Its groups are not told apart.
+pub fn check_pattern(pattern: &str) -> Result<Regex, Box<BuildError>> {
+    compile(pattern, few_engines())
 }
 
-/// In the same dialect, a pattern that matches only whole words at the start of a line.
-///
-/// There are dozens of these, and each fails within a few bytes, so they do without the engines that take memory.
-pub fn leading_pattern(pattern: &str) -> Option<meta::Regex> {
+/// As `check_pattern`, for one whose groups are read.
+pub fn naming_pattern(pattern: &str) -> Option<Regex> {
+    compile(pattern, few_engines().which_captures(WhichCaptures::All)).ok()
+}
+
+/// A pattern that matches only whole words at the start of a line. It fails within a few bytes, so it needs no DFA.
+pub fn leading_pattern(pattern: &str) -> Option<Regex> {
+    compile(&format!(r"\A(?:{pattern})(?: |\z)"), few_engines().hybrid(false)).ok()
+}
+
+/// A panel keeps dozens of patterns for as long as it runs, and each engine takes memory of its own.
+fn few_engines() -> meta::Config {
+    meta::Config::new().which_captures(WhichCaptures::Implicit).auto_prefilter(false).backtrack(false).onepass(false)
+}
+
+/// In the one dialect of the patterns.
+fn compile(pattern: &str, engines: meta::Config) -> Result<Regex, Box<BuildError>> {
     let dialect = syntax::Config::new().unicode(false).utf8(false).multi_line(true);
-    let engines = meta::Config::new()
-        .utf8_empty(false)
-        .which_captures(WhichCaptures::Implicit)
-        .auto_prefilter(false)
-        .backtrack(false)
-        .hybrid(false)
-        .onepass(false);
-    meta::Regex::builder().syntax(dialect).configure(engines).build(&format!(r"\A(?:{pattern})(?: |\z)")).ok()
+    Regex::builder().syntax(dialect).configure(engines.utf8_empty(false)).build(pattern).map_err(Box::new)
 }
 
 fn fault_of(pattern: &str) -> Option<String> {
     // It is also tried in a group, which is how it is used.
     match check_pattern(pattern).and_then(|_| check_pattern(&format!("(?:{pattern})"))) {
-        Ok(regex) if regex.is_match(b"") => Some("this pattern matches an empty text, and so every text".to_owned()),
+        Ok(regex) if regex.is_match("") => Some("this pattern matches an empty text, and so every text".to_owned()),
         Ok(_) => None,
-        Err(error) => {
-            let explanation = error.to_string();
-            let cause = explanation.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            Some(format!("not a regular expression: {cause}"))
-        }
+        Err(error) => Some(explained(&error)),
     }
+}
+
+fn explained(error: &BuildError) -> String {
+    if let Some(limit) = error.size_limit() {
+        return format!("this pattern is too large: compiled, it would take more than {} MiB", limit >> 20);
+    }
+    let explanation = error.syntax_error().map_or_else(|| error.to_string(), ToString::to_string);
+    let cause = explanation.lines().last().unwrap_or_default().trim_start_matches("error: ");
+    format!("not a regular expression: {cause}")
 }

@@ -12,7 +12,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-pub use self::checks::{Checks, check_pattern, leading_pattern};
+pub use self::checks::{Checks, check_pattern, leading_pattern, naming_pattern};
 pub use self::edit::set_switch;
 pub use self::lenient::{Problem, parse};
 pub use self::limits::{Limit, Limits};

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use regex::bytes::{Captures, Regex};
-use regex_automata::meta;
+use regex_automata::meta::Regex;
+use regex_automata::util::captures::Captures;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::sys::config::{Checks, check_pattern, leading_pattern};
+use crate::sys::config::{Checks, check_pattern, leading_pattern, naming_pattern};
 
 static BUNDLED: LazyLock<Arc<Patterns>> = LazyLock::new(|| Arc::new(Patterns::read()));
 
@@ -124,7 +124,8 @@ pub struct List {
     /// How many of `sources`, at the end, are a person's own.
     added: usize,
     anywhere: OnceLock<Vec<Regex>>,
-    leading: OnceLock<Vec<meta::Regex>>,
+    naming: OnceLock<Vec<Regex>>,
+    leading: OnceLock<Vec<Regex>>,
     apart: OnceLock<Vec<OnceLock<Option<Regex>>>>,
 }
 
@@ -141,12 +142,12 @@ impl List {
     }
 
     pub fn matches(&self, text: &str) -> bool {
-        self.anywhere().iter().any(|regex| regex.is_match(text.as_bytes()))
+        self.anywhere().iter().any(|regex| regex.is_match(text))
     }
 
     /// Where a match begins.
     pub fn position(&self, text: &str) -> Option<usize> {
-        self.anywhere().iter().find_map(|regex| Some(regex.find(text.as_bytes())?.start()))
+        self.anywhere().iter().find_map(|regex| Some(regex.find(text)?.start()))
     }
 
     /// How many words at the start of a line match. They are parted by single blanks.
@@ -158,11 +159,12 @@ impl List {
 
     /// For each match, the first group that took part in it.
     pub fn names(&self, text: &str) -> impl Iterator<Item = String> {
-        let name = |groups: Captures<'_>| {
+        let name = |groups: Captures| {
             let group = groups.iter().skip(1).flatten().next()?;
-            Some(String::from_utf8_lossy(group.as_bytes()).into_owned())
+            Some(String::from_utf8_lossy(&text.as_bytes()[group]).into_owned())
         };
-        self.anywhere().iter().flat_map(move |regex| regex.captures_iter(text.as_bytes()).filter_map(name))
+        let regexes = self.naming.get_or_init(|| self.joined().iter().filter_map(|it| naming_pattern(it)).collect());
+        regexes.iter().flat_map(move |regex| regex.captures_iter(text).filter_map(name))
     }
 
     /// The first pattern that matches by itself. Those after it are not compiled.
@@ -170,7 +172,7 @@ impl List {
         let slots = self.apart.get_or_init(|| vec![OnceLock::new(); self.sources.len()]);
         self.sources.iter().zip(slots).find_map(|(source, slot)| {
             let regex = slot.get_or_init(|| check_pattern(source).ok()).as_ref()?;
-            regex.is_match(text.as_bytes()).then_some(regex)
+            regex.is_match(text).then_some(regex)
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use regex::bytes::Regex;
+use regex_automata::meta::Regex;
 
 use super::patterns::Subject;
 use crate::sys::config::check_pattern;
@@ -69,7 +69,7 @@ impl Said {
         let lines = prose(&text);
         for line in &lines {
             let line = line.to_lowercase().replace('`', "");
-            self.admits |= ADMISSION.is_match(line.as_bytes());
+            self.admits |= ADMISSION.is_match(&line);
             for claim in sentences(&line).flat_map(claims) {
                 if !self.claims.contains(&claim) {
                     self.claims.push(claim);
@@ -105,17 +105,16 @@ fn sentences(line: &str) -> impl Iterator<Item = &str> {
 
 fn claims(sentence: &str) -> Vec<Claim> {
     let mut claims = Vec::new();
-    if !CLAIM.is_match(sentence.as_bytes()) || HEDGE.is_match(sentence.as_bytes()) {
+    if !CLAIM.is_match(sentence) || HEDGE.is_match(sentence) {
         return claims;
     }
-    for found in CLAIM.find_iter(sentence.as_bytes()).take(8) {
+    for found in CLAIM.find_iter(sentence).take(8) {
         let before = sentence.get(..found.start()).unwrap_or_default();
         if before.matches(['"', '“', '”']).count() % 2 == 1 {
             continue;
         }
-        let words = String::from_utf8_lossy(found.as_bytes());
-        let is_of_all =
-            WHOLE.is_match(before.as_bytes()) && !words.starts_with("test ") || words.starts_with("test suite");
+        let words = String::from_utf8_lossy(&sentence.as_bytes()[found.range()]);
+        let is_of_all = WHOLE.is_match(before) && !words.starts_with("test ") || words.starts_with("test suite");
         let names = |subject| match subject {
             Subject::Test => ["test", "spec", "suite"].iter().any(|word| words.contains(word)),
             Subject::Types => ["type", "tsc", "mypy"].iter().any(|word| words.contains(word)),

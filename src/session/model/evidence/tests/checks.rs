@@ -124,6 +124,17 @@ fn only_the_last_run_of_a_check_is_its_latest() {
 }
 
 #[test]
+fn a_pattern_that_would_take_too_much_memory_is_refused_with_the_limit() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("config.toml");
+    std::fs::write(&path, "[checks]\nfailed = ['((a{100}){100}){100}']\n").unwrap();
+    let loaded = Config::load(&path);
+    let problems: Vec<_> = loaded.problems.iter().map(|problem| problem.message.as_str()).collect();
+    assert_eq!(problems, ["this pattern is too large: compiled, it would take more than 10 MiB"]);
+    assert!(loaded.config.checks.failed.is_empty());
+}
+
+#[test]
 fn a_person_adds_patterns_and_a_bad_one_costs_only_itself() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("config.toml");
