@@ -26,11 +26,8 @@ fn main() {
         return plain::parse_all(Path::new(&folder));
     }
     let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    if wanted == ["train-following"] {
-        return training::follow();
-    }
-    if wanted == ["train-the-rest"] {
-        return training::the_rest();
+    if wanted == ["train"] {
+        return training::train();
     }
     let wants = |name: &str| wanted.is_empty() || wanted.iter().any(|word| word == name);
     if wants("session") {

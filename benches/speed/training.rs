@@ -2,38 +2,43 @@
 //!
 //! Code that does not run here is taken to be cold, so whatever has to be quick belongs here.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::data::{self, Shape};
 use crate::probe::{Screen, binary};
-use crate::session::key_to_frame;
+use crate::session::{append_to_screen, key_to_frame};
 use crate::support::stage::Stage;
 
 /// Down and up, into a turn and out, the agents, the decisions, the timeline, the context, and a diff.
 const TOUR: [&str; 17] = ["k", "j", "\r", "o", " ", "\x1b", "2", "k", "3", "L", "X", "1", "C", "\r", " ", "\x1b", "1"];
 /// The demo has real records of most kinds, which the generated sessions lack.
 const DEMO: Duration = Duration::from_secs(45);
+const AGENTS: usize = 60;
 
-/// What every panel does all day, and no more: its code is laid out first, in one piece.
-pub fn follow() {
-    for with_requests in [false, true] {
-        let stage = with_sessions(with_requests);
-        let mut screen = opened(&stage);
-        key_to_frame(&mut screen);
+/// Functions are laid out in the order of their first calls here, so what every panel does comes first.
+pub fn train() {
+    let sessions = [false, true].map(with_sessions);
+    for (stage, _) in &sessions {
+        // The second panel finds what the first has seen.
+        for _ in 0..2 {
+            key_to_frame(&mut opened(stage));
+        }
     }
-}
-
-pub fn the_rest() {
-    for with_requests in [false, true] {
-        let stage = with_sessions(with_requests);
-        commands(&stage);
-        data::log(&stage, 2_000);
-        tour(&mut opened(&stage));
-    }
-    let stage = Stage::bare();
-    let mut demo = Screen::open(&stage.command(binary(), &["demo"]));
+    let bare = Stage::bare();
+    let mut demo = Screen::open(&bare.command(binary(), &["demo"]));
     std::thread::sleep(DEMO);
+    for (stage, path) in &sessions {
+        data::log(stage, 2_000);
+        let mut screen = opened(stage);
+        append_to_screen(&mut screen, path, "late");
+        tour(&mut screen);
+    }
     tour(&mut demo);
+    drop(demo);
+    for (stage, _) in &sessions {
+        commands(stage);
+    }
     crate::companion::measure();
 }
 
@@ -54,19 +59,22 @@ fn commands(stage: &Stage) {
     }
 }
 
-fn with_sessions(with_requests: bool) -> Stage {
+/// Many short sessions, and a long one with its path.
+fn with_sessions(with_requests: bool) -> (Stage, PathBuf) {
     let stage = Stage::bare();
     for number in 1..60 {
         let shape = Shape { bytes: 300_000, agents: number % 2, with_requests, ..Shape::default() };
         data::session(&stage.home, number, shape);
     }
-    data::session(&stage.home, 0, Shape { bytes: 12 << 20, agents: 20, with_requests, ..Shape::default() });
-    stage
+    // Long lists take code of their own to be sorted and kept.
+    let long = Shape { bytes: 40 << 20, output: 50, agents: AGENTS, with_requests, ..Shape::default() };
+    let path = data::session(&stage.home, 0, long);
+    (stage, path)
 }
 
 fn opened(stage: &Stage) -> Screen {
     let mut screen = Screen::open(&stage.command(binary(), &["--follow", &data::id(0)]));
-    screen.time_until("20 ended");
+    screen.time_until(&format!("{AGENTS} ended"));
     screen
 }
 
