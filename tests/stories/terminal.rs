@@ -98,3 +98,15 @@ fn the_config_is_read_anew_and_no_color_means_none() {
     stage.extra_env.push(("NO_COLOR", "1".to_owned()));
     assert!(is_coloured(&coloured) && !is_coloured(&panel(&stage)));
 }
+
+#[test]
+fn a_disk_that_does_not_answer_holds_up_neither_the_first_frame_nor_quitting() {
+    let stage = Stage::bare();
+    // Opening a pipe waits for a writer, as opening a file does for a server that is gone.
+    let path = stage.home.join("stalled.jsonl");
+    assert!(std::process::Command::new("mkfifo").arg(&path).status().unwrap().success());
+    let mut panel = stage.panel(&["--follow", path.to_str().unwrap()]);
+    panel.see("q quit").press("q");
+    assert_eq!(panel.exit_code(), 0);
+    assert_restored(&panel);
+}
