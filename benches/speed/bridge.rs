@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::json;
 
 use crate::companion::regexes;
-use crate::probe::{binary, median, millis, row};
+use crate::probe::{binary, median, median_of, millis, row};
 use crate::support::model::{Step, call, say};
 use crate::support::stage::Stage;
 
@@ -54,10 +54,10 @@ fn tool_calls() {
     }
     assert_eq!(BARE_REQUESTS.load(Ordering::Relaxed), 2 * ROUNDS * STEPS * CALLS, "a bare plugin missed calls");
     let [no_plugin, no_rules, out_of_scope, checked, one_hook, same_hooks] = times;
-    row("a tool call without the bridge, ms", median(ROUNDS, each(no_plugin.iter().copied())), None);
+    row("a tool call without the bridge, ms", median_of(no_plugin.iter().copied()), None);
     let compare = |what: &str, times: &[f64], base: &[f64]| {
         let differences = times.iter().zip(base).map(|(time, base)| time - base);
-        row(what, median(ROUNDS, each(differences)), None);
+        row(what, median_of(differences), None);
     };
     compare("added with no rules, ms", &no_rules, &no_plugin);
     compare("added in no rule's scope, ms", &out_of_scope, &no_plugin);
@@ -65,10 +65,6 @@ fn tool_calls() {
     compare("added by one hook with one request, ms", &one_hook, &no_plugin);
     compare("added by that and the other hooks, empty, ms", &same_hooks, &no_plugin);
     compare("a checked call, beyond those empty hooks, ms", &checked, &same_hooks);
-}
-
-fn each(mut figures: impl Iterator<Item = f64>) -> impl FnMut() -> f64 {
-    move || figures.next().unwrap()
 }
 
 fn text_before_a_stall() {
@@ -131,8 +127,8 @@ fn call_time(stage: &Stage, round: usize) -> f64 {
     }
     stage.headless(&args);
     let requests = stage.model.requests(|request| request.is_main() && request.has(&prompt));
-    let mut gaps = requests.windows(2).map(|pair| (pair[1].time - pair[0].time).as_secs_f64() * 1e3);
-    median(requests.len() - 1, || gaps.next().unwrap()) / CALLS as f64
+    let gaps = requests.windows(2).map(|pair| (pair[1].time - pair[0].time).as_secs_f64() * 1e3);
+    median_of(gaps) / CALLS as f64
 }
 
 /// The time from when the model sends a reply's first words to when Claude Code prints them. Nothing follows for a while.

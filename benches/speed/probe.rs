@@ -20,10 +20,21 @@ pub fn binary() -> PathBuf {
     std::path::absolute(named).unwrap()
 }
 
-pub fn median(runs: usize, mut measure: impl FnMut() -> f64) -> f64 {
-    let mut figures: Vec<f64> = (0..runs).map(|_| measure()).collect();
+pub fn median(runs: usize, measure: impl FnMut() -> f64) -> f64 {
+    median_of(std::iter::repeat_with(measure).take(runs))
+}
+
+pub fn median_of(figures: impl IntoIterator<Item = f64>) -> f64 {
+    let mut figures = Vec::from_iter(figures);
     figures.sort_by(f64::total_cmp);
-    figures[runs / 2]
+    figures[figures.len() / 2]
+}
+
+/// Our median and the peer's. They run in turns, so that a drift in the machine's speed falls on both.
+pub fn in_turns(runs: usize, ours: impl Fn() -> f64, peer: Option<impl Fn() -> f64>) -> (f64, Option<f64>) {
+    let Some(peer) = peer else { return (median(runs, ours), None) };
+    let (theirs, own): (Vec<f64>, Vec<f64>) = (0..runs).map(|_| (peer(), ours())).unzip();
+    (median_of(own), Some(median_of(theirs)))
 }
 
 pub fn millis(since: Instant) -> f64 {

@@ -1,9 +1,7 @@
 //! Search of all sessions, beside ripgrep on the same files.
 
-use std::path::Path;
-
 use crate::data;
-use crate::probe::{Screen, binary, median, on_path, row, run};
+use crate::probe::{Screen, binary, in_turns, median, on_path, row, run};
 use crate::support::stage::Stage;
 
 /// It is in each check's command and output, and in each turn's last answer.
@@ -29,15 +27,11 @@ pub fn all_hits(stage: &Stage) {
     let (newest, _) = run(5, || stage.command(binary(), &["search", COMMON_WORD]));
     row("search, common word, the newest 200 hits, ms", newest, None);
     for (kind, word) in [("common", COMMON_WORD), ("rare", data::RARE_WORD)] {
-        let peer =
-            |program: &Path| run(1, || stage.command(program, &["--ignore-case", word, "../.claude/projects"])).0;
-        // In turns, so that a drift in the machine's speed falls on both.
-        let mut theirs = Vec::new();
-        let time = median(5, || {
-            theirs.extend(ripgrep.as_deref().map(peer));
-            run(1, || stage.command(binary(), &["search", word, "--limit", "100000000"])).0
+        let ours = || run(1, || stage.command(binary(), &["search", word, "--limit", "100000000"])).0;
+        let peer = ripgrep.as_ref().map(|program| {
+            move || run(1, || stage.command(program, &["--ignore-case", word, "../.claude/projects"])).0
         });
-        let peer = ripgrep.as_ref().map(|_| ("ripgrep", median(5, || theirs.remove(0))));
-        row(&format!("search, {kind} word, all hits, ms"), time, peer);
+        let (time, theirs) = in_turns(5, ours, peer);
+        row(&format!("search, {kind} word, all hits, ms"), time, theirs.map(|time| ("ripgrep", time)));
     }
 }

@@ -6,11 +6,13 @@ use std::process::Command;
 use std::time::Instant;
 
 use crate::data::{self, Shape};
-use crate::probe::{self, CCUSAGE, Screen, binary, median, on_path, row, run, without_index};
+use crate::probe::{self, CCUSAGE, Screen, binary, in_turns, median, on_path, row, run, without_index};
 use crate::support::stage::Stage;
 use crate::{calls, plain, search};
 
 const TOTALS: [&str; 2] = ["stats", "--json"];
+/// A start takes a few milliseconds, and single ones differ by half.
+const FIRST_SCREENS: usize = 41;
 
 pub fn measure(title: &str, megabytes: usize, with_requests: bool) {
     println!("\n{title}");
@@ -19,21 +21,17 @@ pub fn measure(title: &str, megabytes: usize, with_requests: bool) {
     let path = data::session(&stage.home, 0, shape);
     let ours = || stage.command(binary(), &["--follow", data::id(0).as_str()]);
     let esp = on_path("claude-esp-rs").map(|program| move |stage: &Stage| stage.command(&program, &[]));
-    let first_screen = |command: &Command, text: &str| median(9, || Screen::open(command).time_until(text));
-    row(
-        "first screen, ms",
-        first_screen(&ours(), data::NEWEST),
-        esp.as_ref().map(|esp| ("claude-esp, empty", first_screen(&esp(&stage), "quit"))),
-    );
+    let first_screen = |command: &Command, text: &str| Screen::open(command).time_until(text);
+    let empty_screen = esp.as_ref().map(|esp| || first_screen(&esp(&stage), "quit"));
+    let (time, theirs) = in_turns(FIRST_SCREENS, || first_screen(&ours(), data::NEWEST), empty_screen);
+    row("first screen, ms", time, theirs.map(|time| ("claude-esp, empty", time)));
 
-    // In turns, so that a drift in the machine's speed falls on both.
-    let (ccusage, mut theirs) = (on_path("ccusage"), Vec::new());
     let runs = if megabytes == 100 { 9 } else { 3 };
-    let time = median(runs, || {
-        theirs.extend(ccusage.iter().map(|program| run(1, || stage.command(program, &CCUSAGE)).0));
-        run(1, || without_index(&stage, stage.command(binary(), &TOTALS))).0
-    });
-    row("exact totals, ms", time, ccusage.map(|_| ("ccusage", median(runs, || theirs.remove(0)))));
+    let time_of_ccusage = |program: &Path| run(1, || stage.command(program, &CCUSAGE)).0;
+    let their_totals = on_path("ccusage").map(|program| move || time_of_ccusage(&program));
+    let our_totals = || run(1, || without_index(&stage, stage.command(binary(), &TOTALS))).0;
+    let (time, theirs) = in_turns(runs, our_totals, their_totals);
+    row("exact totals, ms", time, theirs.map(|time| ("ccusage", time)));
     let (report, _) = run(runs, || stage.command(binary(), &["report", &data::id(0), "--json"]));
     row("report, with changes and evidence, ms", report, None);
 
@@ -61,7 +59,8 @@ pub fn measure(title: &str, megabytes: usize, with_requests: bool) {
     drop((screen, peer));
 
     data::log(&stage, 1_000_000);
-    row("first screen with a million log entries, ms", first_screen(&ours(), data::NEWEST), None);
+    let time = median(FIRST_SCREENS, || first_screen(&ours(), data::NEWEST));
+    row("first screen with a million log entries, ms", time, None);
     let mut screen = Screen::open(&ours());
     screen.time_until("145 ended");
     screen.time_to_frame("3");
