@@ -52,7 +52,7 @@ struct Panel {
 }
 
 pub async fn run(paths: Paths, options: Options) -> anyhow::Result<()> {
-    // jiff lists the files of all zones before it reads one, which takes a fifth of the start.
+    // jiff lists the files of all zones before it reads one, which takes about a millisecond.
     let zone = std::thread::spawn(TimeZone::system);
     let (messages, mut inbox) = mpsc::unbounded_channel();
     let first_frame = FirstFrame::default();
