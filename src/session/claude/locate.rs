@@ -170,9 +170,19 @@ pub fn is_path(query: &str) -> bool {
     query.ends_with(".jsonl") || (query.contains('/') && Path::new(query).is_file())
 }
 
+/// A whole id names its file, so the sessions need not be listed.
+fn with_whole_id(paths: &Paths, query: &str) -> Option<Found> {
+    // macOS would also find the file by capitals, which no other record of the session has.
+    let is_as_written = uuid::Uuid::try_parse(query).is_ok_and(|id| id.to_string() == query);
+    is_as_written.then(|| Found::with_id(paths, query)).filter(|found| found.path.is_some())
+}
+
 pub fn resolve(paths: &Paths, hosts: &[Host], query: &str) -> Result<Found, Unresolved> {
     if is_path(query) {
         return Ok(Found::at(std::path::absolute(query).unwrap_or_else(|_| query.into())));
+    }
+    if let Some(found) = with_whole_id(paths, query) {
+        return Ok(found);
     }
     let files: Vec<PathBuf> = transcripts(paths).collect();
     if query == "latest" {
