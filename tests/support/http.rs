@@ -51,6 +51,8 @@ pub struct Exchange {
     /// Nothing if it is not JSON.
     pub body: Option<Value>,
     headers: Vec<String>,
+    /// Whole lines, for the response.
+    added_headers: String,
     stream: TcpStream,
 }
 
@@ -62,7 +64,7 @@ impl Exchange {
         let request_line = lines.next().ok_or(io::ErrorKind::UnexpectedEof)??;
         let path = request_line.split([' ', '?']).nth(1).ok_or(io::ErrorKind::InvalidData)?.to_owned();
         let headers = lines.take_while(|line| !line.as_ref().is_ok_and(String::is_empty)).collect::<Result<_, _>>()?;
-        let mut exchange = Self { path, body: None, headers, stream };
+        let mut exchange = Self { path, body: None, headers, added_headers: String::new(), stream };
         assert_eq!(exchange.header("transfer-encoding"), None, "only a body of a stated length can be read");
         let mut body = vec![0; exchange.header("content-length").map_or(0, |length| length.parse().unwrap())];
         reader.read_exact(&mut body)?;
@@ -73,6 +75,10 @@ impl Exchange {
     pub fn header(&self, name: &str) -> Option<String> {
         let mut fields = self.headers.iter().filter_map(|line| line.split_once(':'));
         fields.find(|(field, _)| field.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim().to_owned())
+    }
+
+    pub fn add_header(&mut self, name: &str, value: &str) {
+        self.added_headers += &format!("{name}: {value}\r\n");
     }
 
     pub fn respond(self, status: u16, content_type: &str, body: String) {
@@ -87,7 +93,7 @@ impl Exchange {
         content_type: &str,
         pieces: impl IntoIterator<Item = String>,
     ) -> io::Result<()> {
-        let framing = "transfer-encoding: chunked\r\nconnection: close";
+        let framing = format!("{}transfer-encoding: chunked\r\nconnection: close", self.added_headers);
         self.send(&format!("HTTP/1.1 {status} Scripted\r\ncontent-type: {content_type}\r\n{framing}\r\n\r\n"))?;
         // An empty chunk would end the body.
         for piece in pieces.into_iter().filter(|piece| !piece.is_empty()) {
