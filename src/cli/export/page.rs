@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::sys::text::{clean, format, mask_long};
+use crate::sys::text::{clean, format, mask};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Block {
@@ -57,7 +57,7 @@ impl<'a> Page<'a> {
     /// For a text that is about to be cut: too little of a secret could be left to know it by.
     pub fn safe(&self, text: &str) -> String {
         let text = cleaned(text);
-        if self.masks { mask_long(&text) } else { text }
+        if self.masks { mask(&text) } else { text }
     }
 
     pub fn put(&mut self, block: Block, text: &str) {
@@ -68,7 +68,7 @@ impl<'a> Page<'a> {
         let mut shown = cleaned(text.trim_end().trim_start_matches('\n'));
         let lines = shown.lines().count();
         if self.masks {
-            shown = mask_long(&shown);
+            shown = mask(&shown);
         }
         let hidden = lines.saturating_sub(shown.lines().count());
         if block.is_one_line() {

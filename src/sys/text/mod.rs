@@ -9,7 +9,7 @@ mod width;
 
 pub use self::clean::{clean, excerpt, for_screen, head, json_for_terminal, spelt_out, tail};
 pub use self::json::{is_escaped, repaired_json};
-pub use self::secrets::{loggable, mask, mask_long, mask_parts};
+pub use self::secrets::{loggable, mask, mask_parts};
 pub use self::width::{fit, pad, width};
 
 /// The candidate that `word` is most likely a misspelling of.
