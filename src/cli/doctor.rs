@@ -9,12 +9,12 @@ use crate::companion::mods::eval::NO_BUN;
 use crate::decision::Backend;
 use crate::panel::state::settings::Settings;
 use crate::session::claude::managed::{Managed, NO_PERMISSION_ANSWERS};
-use crate::session::claude::{locate, registry};
+use crate::session::claude::{locate, registry, settings};
 use crate::sys::config::{Config, Switch};
 use crate::sys::debug_log;
 use crate::sys::paths::Paths;
 use crate::sys::provider::{Capabilities, Provider};
-use crate::sys::text::{format, head};
+use crate::sys::text::{format, head, version_is_at_least};
 
 const REINSTALL: &str = "run `claude-mods-tui install`";
 
@@ -37,6 +37,7 @@ pub async fn run(paths: &Paths) -> anyhow::Result<()> {
             if (1..wanted).contains(&plugins.iter().filter(|plugin| plugin.is_ours()).count()) {
                 findings.push(("eval", Note(format!("this Claude Code can now run it; {REINSTALL}"))));
             }
+            findings.extend(code_mode(paths, &version, &plugins).map(|finding| ("code mode", finding)));
             findings.extend(rivals(&plugins).map(|finding| ("plugins", finding)));
         }
         Err(error) => findings.push(("claude", Broken(format!("{error:#}")))),
@@ -84,6 +85,19 @@ fn bridge(paths: &Paths, plugins: &[claude::Installed]) -> anyhow::Result<Findin
             Broken(format!("installed for another binary or home folder; {REINSTALL}"))
         }
         Some(_) => Sound(format!("installed, {version}")),
+    })
+}
+
+/// Claude Code does not start Code Mode beside a plugin that checks tool calls, as the bridge does.
+fn code_mode(paths: &Paths, version: &str, plugins: &[claude::Installed]) -> Option<Finding> {
+    const SWITCH: &str = "CLAUDE_CODE_EXPERIMENTAL_CODE_MODE";
+    let place = settings::switched_on(SWITCH, paths, &std::env::current_dir().ok()?)?;
+    let is_in_the_way = plugins.iter().any(|plugin| plugin.is_ours() && plugin.enabled);
+    (is_in_the_way && version_is_at_least(version, [2, 1, 323])).then(|| {
+        Note(format!(
+            "{SWITCH} is set in {place}, but Code Mode does not start beside the bridge, which checks tool calls; to \
+             have it, run `claude-mods-tui uninstall`"
+        ))
     })
 }
 
@@ -164,7 +178,7 @@ fn transcripts(paths: &Paths) -> Finding {
 fn log(paths: &Paths) -> Finding {
     let path = paths.log();
     let mut reader = Reader::new(&path);
-    match reader.newest(Filter::default(), 1).and_then(|_| reader.check_writable()) {
+    match reader.check_writable().and_then(|()| reader.newest(Filter::default(), 1)) {
         Err(error) => Broken(error.to_string()),
         Ok(_) if let Some(kind) = crate::sys::mounts::network_type(&path) => Note(format!(
             "{} is on a network file system ({kind}), where SQLite's WAL mode can corrupt it; point XDG_DATA_HOME or CLAUDE_MODS_HOME to a local disk",

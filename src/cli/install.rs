@@ -21,6 +21,9 @@ pub fn install(paths: &Paths) -> anyhow::Result<()> {
         "  {}  Eval kernel: runs code with your permission; `enabled` under [eval]",
         if config.eval.enabled { "on " } else { "off" }
     ))?;
+    if config.effort.enabled {
+        print(format!("\nEffort: your `effortLevel` is the default. {}", config.effort.range_in_words()))?;
+    }
     let scope = if config.spending.headless { "all sessions" } else { "interactive sessions only" };
     let budget = format::dollars(config.spending.budget_usd);
     print(format!(

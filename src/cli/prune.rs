@@ -1,15 +1,12 @@
-//! `prune`: removes old log entries and saved files. It is the only thing that ever does.
+//! `prune`: removes old log entries, saved files, and what ended sessions left unsent.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
 use super::{failed, print};
 use crate::api::log::Writer;
-
-use crate::session::claude::walk::walk;
+use crate::companion::saved;
 use crate::session::claude::{locate, registry};
 use crate::sys::clock::{self, DAY, Millis};
 use crate::sys::paths::{Paths, children};
@@ -73,32 +70,30 @@ impl Pruning<'_> {
         locate::modified(path) <= self.before
     }
 
-    fn remove(&self, path: &Path) -> anyhow::Result<()> {
+    fn remove(&self, path: &Path, remove: impl Fn(&Path) -> std::io::Result<()>) -> anyhow::Result<()> {
         if self.is_dry {
             return Ok(());
         }
-        let outcome = if path.is_dir() { std::fs::remove_dir_all(path) } else { std::fs::remove_file(path) };
-        outcome.with_context(|| format!("cannot remove {}", path.display())).map_err(failed)
+        remove(path).with_context(|| format!("cannot remove {}", path.display())).map_err(failed)
     }
 
     fn saved_files(&self, force: bool) -> anyhow::Result<()> {
-        let folders =
-            children(&self.paths.saved()).flat_map(|session| children(&session)).filter(|folder| self.is_old(folder));
-        for (folder, sessions) in pointers(self.paths, folders.collect()) {
-            let names = Vec::from_iter(sessions).join(", ");
+        let folders = children(&self.paths.saved()).flat_map(|session| saved::folders_in(&session));
+        let folders: Vec<PathBuf> = folders.filter(|folder| self.is_old(folder)).collect();
+        let pointers = match saved::pointers(self.paths, &folders) {
+            Ok(pointers) => pointers,
+            Err(_) if force => vec![Default::default(); folders.len()],
+            Err(error) => return Err(failed(format!("no saved files are removed without --force: {error:#}"))),
+        };
+        for (folder, transcripts) in folders.iter().zip(pointers) {
+            let names = Vec::from_iter(transcripts.iter().map(|path| locate::id_of(path))).join(", ");
             let pointed =
                 if names.is_empty() { String::new() } else { format!("; sessions that point to it: {names}") };
             if !names.is_empty() && !force {
                 print(format!("kept (--force removes it) {}{pointed}", folder.display()))?;
                 continue;
             }
-            self.remove(&folder)?;
-            if !self.is_dry
-                && let Some(session) = folder.parent()
-            {
-                // This fails unless it was the session's last.
-                let _ = std::fs::remove_dir(session);
-            }
+            self.remove(folder, saved::remove)?;
             print(format!("{} {}{pointed}", self.verb(), folder.display()))?;
         }
         Ok(())
@@ -109,7 +104,9 @@ impl Pruning<'_> {
         let folders = [self.paths.queues(), self.paths.comments(), self.paths.seen()];
         for path in folders.iter().flat_map(|folder| children(folder)) {
             if self.is_old(&path) && !self.running.contains(&locate::id_of(&path)) {
-                self.remove(&path)?;
+                self.remove(&path, |path| {
+                    if path.is_dir() { std::fs::remove_dir_all(path) } else { std::fs::remove_file(path) }
+                })?;
                 print(format!("{} {}", self.verb(), path.display()))?;
             }
         }
@@ -122,22 +119,4 @@ impl Pruning<'_> {
         print(format!("{} {count} log entr{}", self.verb(), if count == 1 { "y" } else { "ies" }))?;
         Ok(())
     }
-}
-
-/// For each folder, the sessions whose transcripts name it. A resume or a fork may have copied the pointers.
-fn pointers(paths: &Paths, folders: Vec<PathBuf>) -> BTreeMap<PathBuf, BTreeSet<String>> {
-    // The session's id and the folder's number need no JSON escapes, as the path above them might.
-    let names = folders.iter().map(|folder| folder.strip_prefix(paths.saved()).unwrap_or(folder).display().to_string());
-    let finder = aho_corasick::AhoCorasick::new(names).ok().filter(|_| !folders.is_empty());
-    let found = RefCell::new(vec![BTreeSet::new(); folders.len()]);
-    for (finder, path) in finder.iter().flat_map(|finder| locate::transcripts(paths).map(move |path| (finder, path))) {
-        let note = |line: &[u8]| {
-            finder
-                .find_iter(line)
-                .for_each(|hit| _ = found.borrow_mut()[hit.pattern().as_usize()].insert(locate::id_of(&path)));
-            false
-        };
-        let _ = walk(&path, note, |_| {});
-    }
-    folders.into_iter().zip(found.into_inner()).collect()
 }

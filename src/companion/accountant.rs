@@ -38,6 +38,7 @@ impl Accountant {
         let (sender, orders) = mpsc::channel::<Order>();
         std::thread::spawn(move || {
             let mut books: Option<Books> = None;
+            let mut has_warned = false;
             while let Ok(first) = orders.recv() {
                 let Order { ticket, subject } = orders.try_iter().last().unwrap_or(first);
                 std::thread::sleep(LAG);
@@ -46,6 +47,10 @@ impl Accountant {
                     books = Books::open(&paths, subject);
                 }
                 let costs = books.as_mut().map(Books::add_up).unwrap_or_default();
+                if let Some(trouble) = books.as_ref().and_then(|books| books.reader.trouble()).filter(|_| !has_warned) {
+                    has_warned = true;
+                    let _ = inputs.send(Input::Warning(format!("limits may miss what was spent earlier: {trouble}")));
+                }
                 let _ = inputs.send(Input::Costs { session_id, ticket, costs });
             }
         });

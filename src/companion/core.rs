@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::bridge::hold::Waiting;
 use super::bridge::hook::Hook;
 use super::bridge::protocol::{Batch, Command, Heard, HostEvent, Numbered, Push, Surfaces, Ticket};
+use super::fence::Fenced;
 use super::mods::{self, Effect, Event, Memory, Mod, Out, Signal, World};
 use crate::api::log::{Payload, StepEntry};
 use crate::api::reply::Reply;
@@ -16,10 +17,12 @@ use crate::sys::text::format;
 #[derive(Default)]
 pub struct Core {
     pub world: World,
-    mods: Vec<Box<dyn Mod>>,
+    mods: Vec<Fenced>,
     out: Out,
     waiting: Waiting,
     last_heard: u64,
+    /// For this companion. What the mods spent before is in the log.
+    session_began: Millis,
     /// Each write by its id, with its reply once there is one.
     writes: HashMap<String, Option<Reply>>,
     drawn: Surfaces,
@@ -35,15 +38,28 @@ pub struct Core {
 
 impl Core {
     pub fn new(world: World) -> Self {
-        Self { out: Out::starting_at(world.now), world, mods: mods::all(), ..Self::default() }
+        Self::with_mods(world, mods::all())
+    }
+
+    pub fn with_mods(world: World, mods: Vec<Box<dyn Mod>>) -> Self {
+        Self {
+            out: Out::starting_at(world.now),
+            world,
+            mods: mods.into_iter().map(Fenced::new).collect(),
+            ..Self::default()
+        }
     }
 
     pub fn commands(&self) -> Vec<Command> {
-        self.mods.iter().flat_map(|it| it.commands()).collect()
+        let mut commands = Vec::new();
+        for fenced in &self.mods {
+            fenced.read(|it| commands.extend(it.commands()));
+        }
+        commands
     }
 
-    pub fn configure(&mut self, mut loaded: Loaded) {
-        loaded.config.limits.keep_faulty(&self.written.limits, &loaded.source, &loaded.problems);
+    pub fn configure(&mut self, loaded: Loaded) {
+        self.world.config_has_mistake = !loaded.problems.is_empty();
         let known = std::mem::replace(&mut self.problems, loaded.problems.clone());
         for problem in loaded.problems.iter().filter(|problem| !known.contains(problem)) {
             self.warn(&problem.to_string());
@@ -76,7 +92,9 @@ impl Core {
             self.take_over(memory.as_deref());
         }
         self.apply_config();
-        self.out.effect(Effect::RecallSpend);
+        self.session_began = self.world.now;
+        self.world.spend_is_unknown = false;
+        self.out.effect(Effect::RecallSpend(self.session_began));
         self.dispatch(&Event::SessionStarted);
         for text in std::mem::take(&mut self.early_warnings) {
             self.warn(&text);
@@ -102,9 +120,19 @@ impl Core {
     }
 
     /// What the log says that this session's earlier companions spent.
-    pub fn recall_spend(&mut self, dollars: f64) {
-        self.out.purse.recall(dollars);
-        self.world.spent = self.out.purse.spent();
+    pub fn recall_spend(&mut self, logged: Result<f64, String>) {
+        match logged {
+            Ok(dollars) => {
+                self.out.purse.recall(dollars);
+                self.world.spent = self.out.purse.spent();
+                self.world.spend_is_unknown = false;
+            }
+            Err(_) if self.world.spend_is_unknown || self.out.purse.is_recalled() => {}
+            Err(cause) => {
+                self.world.spend_is_unknown = true;
+                self.warn(&format!("the mods call no model until they can read what they have spent: {cause}"));
+            }
+        }
     }
 
     /// Puts a request to the mods as if a hook waited for it.
@@ -179,6 +207,9 @@ impl Core {
         } else if folder != self.world.cwd {
             self.dispatch(&Event::Moved);
         }
+        if self.world.spend_is_unknown && matches!(numbered.event, HostEvent::TurnStarted { .. }) {
+            self.out.effect(Effect::RecallSpend(self.session_began));
+        }
         match &numbered.event {
             HostEvent::Done { ticket, result } => self.dispatch(&Event::Done(*ticket, result)),
             HostEvent::Lost { count, cause } => {
@@ -245,8 +276,8 @@ impl Core {
     }
 
     fn deliver(&mut self, event: &Event<'_>) {
-        for it in &mut self.mods {
-            it.on(event, &self.world, &mut self.out);
+        for fenced in &mut self.mods {
+            fenced.change(|it| it.on(event, &self.world, &mut self.out));
         }
         for submission in self.out.submitted.drain(..) {
             self.world.expect(&submission.text, submission.source, Some(submission.call));
@@ -275,6 +306,9 @@ impl Core {
     pub fn effects(&mut self) -> Vec<Effect> {
         self.redraw();
         self.remember();
+        for news in Vec::from_iter(self.mods.iter().filter_map(Fenced::take_news)) {
+            self.warn(&news);
+        }
         let mut effects = self.out.take();
         for effect in &effects {
             if let Effect::Reply { write_id, reply } = effect
@@ -289,8 +323,8 @@ impl Core {
 
     fn redraw(&mut self) {
         let mut surfaces = Surfaces::default();
-        for it in &self.mods {
-            it.draw(&self.world, &mut surfaces);
+        for fenced in &self.mods {
+            fenced.read(|it| it.draw(&self.world, &mut surfaces));
         }
         if surfaces != self.drawn {
             self.drawn = surfaces.clone();
@@ -309,8 +343,8 @@ impl Core {
         memory.roster = self.world.roster.clone();
         memory.guarded = self.guarded.clone();
         memory.cache_losers = self.world.cache_losers.clone();
-        for it in &self.mods {
-            it.remember(&mut memory);
+        for fenced in &self.mods {
+            fenced.read(|it| it.remember(&mut memory));
         }
         if self.remembered.as_ref() != Some(&memory) {
             self.out.push(Push::Remember { memory: serde_json::to_string(&memory).unwrap_or_default() });
@@ -336,8 +370,8 @@ impl Core {
             managed: world.is_managed,
             ..Live::default()
         };
-        for it in &self.mods {
-            it.publish(&mut live);
+        for fenced in &self.mods {
+            fenced.read(|it| it.publish(&mut live));
         }
         live
     }

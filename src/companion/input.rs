@@ -32,7 +32,7 @@ pub enum Input {
     },
     Done(Ticket, CallResult),
     /// What a session had cost before this companion.
-    Spent(String, f64),
+    Spent(String, Result<f64, String>),
     /// How a session's last turn before this companion ended.
     LastTurn(String, Option<LastTurn>),
     Costs {

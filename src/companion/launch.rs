@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::mods::Launch;
-use crate::session::claude::registry;
+use crate::session::claude::{registry, settings};
 use crate::sys::process;
 
 const EFFORT_FLAG: &str = "--effort";
@@ -19,7 +19,13 @@ pub fn of(host_pid: u32) -> Launch {
     } else {
         process::has_flag(&arguments, EFFORT_FLAG).then_some(EFFORT_FLAG)
     };
-    Launch { is_attended: registry::has_person(&variable("CLAUDE_CODE_ENTRYPOINT"), host_pid), own_effort }
+    let skips_history = settings::is_on(&variable("CLAUDE_CODE_SKIP_PROMPT_HISTORY"));
+    Launch {
+        is_attended: registry::has_person(&variable("CLAUDE_CODE_ENTRYPOINT"), host_pid),
+        own_effort,
+        asks_for_summaries: arguments.join("=").contains("--thinking-display=summarized"),
+        keeps_no_text: skips_history || process::has_flag(&arguments, "--no-session-persistence"),
+    }
 }
 
 /// A conversation that the agents view has moved keeps the person's flags in its job's file.

@@ -4,15 +4,19 @@
 
 mod accountant;
 pub mod bridge;
+mod config_file;
 mod core;
+mod fence;
 mod guard;
 mod input;
 mod kernel;
 mod launch;
 mod mailbox;
 pub mod mods;
+mod queue_saver;
 mod rule_files;
 mod runner;
+pub mod saved;
 mod scribe;
 mod server;
 #[cfg(test)]
@@ -22,6 +26,7 @@ mod tests;
 mod workers;
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::Context;
 use tokio::sync::mpsc;
@@ -48,6 +53,10 @@ const CACHE_BREAKERS: [&str; 4] = [
     "CLAUDE_CODE_USE_GATEWAY",
     "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS",
 ];
+
+/// After a look at changed files, this many times as long is left to all else. A flood of changes would otherwise
+/// keep the one thread from its hooks, and from noticing that Claude Code has ended.
+const REST_AFTER_A_LOOK: u32 = 3;
 
 /// The environment variable by which `auto claude` makes itself known.
 pub const AUTO_FLAG: &str = "CLAUDE_MODS_AUTO";
@@ -79,29 +88,42 @@ pub async fn run(paths: Paths, bridge_build: &str, replaces: Option<u32>) -> any
         update_bridge(paths.clone(), inputs.clone());
     }
 
+    sweep_saved_files(paths.clone(), inputs.clone());
+
     let turnstile = Arc::new(Turnstile::default());
     let mut watch = start_watch(turnstile.clone(), inputs.clone());
     let mut host_ended = std::pin::pin!(process::ended(host));
+    let mut next_look = Instant::now();
     loop {
         if let Some(folders) = runner.take_folders_to_watch()
             && watch.set(folders)
+            && let Some(hint) = turnstile.admit(Hint::Anything)
         {
-            let _ = inputs.send(Input::Changed(Hint::Anything));
+            let _ = inputs.send(Input::Changed(hint));
         }
         let input = tokio::select! {
-            Some(input) = inbox.recv() => match input {
-                Input::Changed(hint) => Input::Changed(turnstile.release(hint)),
-                other => other,
-            },
-            () = sleep_or_never(watch.poll_interval()) => Input::Changed(Hint::Anything),
+            biased;
             () = &mut host_ended => break,
             () = &mut stopping => break,
+            Some(input) = inbox.recv() => input,
+            () = sleep_or_never(watch.poll_interval()) => Input::Changed(Hint::Anything),
         };
+        let Input::Changed(hint) = input else {
+            runner.take(input);
+            continue;
+        };
+        let began = Instant::now();
+        if began < next_look {
+            runner.send_later(Input::Changed(hint), next_look - began);
+            continue;
+        }
+        let hint = turnstile.release(hint);
         // Without its socket nobody can reach it. The bridge starts another.
-        if matches!(&input, Input::Changed(hint) if hint.concerns(&socket) && !socket.exists()) {
+        if hint.concerns(&socket) && !socket.exists() {
             break;
         }
-        runner.take(input);
+        runner.take(Input::Changed(hint));
+        next_look = Instant::now() + began.elapsed() * REST_AFTER_A_LOOK;
     }
     let _ = std::fs::remove_file(&socket);
     runner.finish().await;
@@ -148,6 +170,15 @@ fn update_bridge(paths: Paths, inputs: Inputs) {
             Err(error) => format!("run `claude-mods-tui install` ({error:#})"),
         };
         let _ = inputs.send(Input::Warning(format!("the bridge was from another version; {outcome}")));
+    });
+}
+
+fn sweep_saved_files(paths: Paths, inputs: Inputs) {
+    std::thread::spawn(move || {
+        if let Err(error) = saved::sweep(&paths) {
+            let _ =
+                inputs.send(Input::Warning(format!("outputs that old compactions saved are not removed: {error:#}")));
+        }
     });
 }
 

@@ -11,15 +11,18 @@ use tokio::sync::{oneshot, watch};
 use super::accountant::Accountant;
 use super::bridge::protocol::{Batch, CallResult, HostCall, HostEvent, Push, Response, Ticket};
 
+use super::config_file::{ConfigFile, SAVING};
 use super::core::Core;
 use super::input::{Input, Inputs};
 use super::kernel::Kernel;
 use super::mailbox::Mailbox;
 use super::mods::kernel_wire::{Order, Report};
 use super::mods::{Effect, Event, World};
+use super::queue_saver::QueueSaver;
 use super::rule_files::RuleFiles;
+use super::saved;
 use super::scribe::Scribe;
-use super::workers::{save, start_matcher, start_printer};
+use super::workers::{start_matcher, start_printer};
 use crate::api::log::Reader;
 use crate::api::queue::QueueFile;
 use crate::api::reply::Reply;
@@ -30,7 +33,7 @@ use crate::effort::policy;
 use crate::rules::Check;
 use crate::session::claude::newest;
 use crate::sys::clock::{self, Millis};
-use crate::sys::config::{self, Config, Switch};
+use crate::sys::config::{self, Switch};
 use crate::sys::mentions;
 use crate::sys::paths::Paths;
 use crate::sys::watch::Hint;
@@ -49,6 +52,8 @@ pub struct Runner {
     inputs: Inputs,
     scribe: Scribe,
     accountant: Accountant,
+    queue_saver: QueueSaver,
+    config_file: ConfigFile,
     pub stdout: std::sync::mpsc::Sender<Push>,
     pub live: watch::Sender<Live>,
     mailbox: Mailbox,
@@ -65,6 +70,8 @@ impl Runner {
             matcher: start_matcher(inputs.clone()),
             scribe: Scribe::start(paths.clone(), inputs.clone()),
             accountant: Accountant::start(paths.clone(), inputs.clone()),
+            queue_saver: QueueSaver::start(paths.clone(), inputs.clone()),
+            config_file: ConfigFile::new(&paths),
             stdout: start_printer(),
             live: watch::Sender::default(),
             mailbox: Mailbox::default(),
@@ -77,6 +84,7 @@ impl Runner {
     pub async fn finish(mut self) {
         self.core.end(clock::now());
         self.carry_out();
+        self.queue_saver.wait();
         self.scribe.finish().await;
     }
 
@@ -86,7 +94,7 @@ impl Runner {
             self.rewatch = true;
         }
         if hint.concerns(&self.paths.config_file()) {
-            self.core.configure(Config::load(&self.paths.config_file()));
+            self.load_config();
             self.rewatch = true;
         }
         if self.rule_files.folders().any(|folder| hint.concerns(folder)) {
@@ -94,6 +102,14 @@ impl Runner {
             if self.rule_files.have_changed() {
                 self.load_rules();
             }
+        }
+    }
+
+    fn load_config(&mut self) {
+        let reading = self.config_file.read(self.core.world.now);
+        self.core.configure(reading.loaded);
+        if reading.is_unsettled {
+            self.send_later(Input::Changed(Hint::Paths(vec![self.paths.config_file()])), duration(SAVING));
         }
     }
 
@@ -129,8 +145,8 @@ impl Runner {
             Input::Timer(ticket) => self.core.dispatch(&Event::Timer(ticket)),
             Input::Fetched(ticket, result) => self.core.dispatch(&Event::Fetched(ticket, &result)),
             Input::Done(ticket, result) => self.core.dispatch(&Event::Done(ticket, &result)),
-            Input::Spent(session_id, dollars) if session_id == self.core.world.session_id => {
-                self.core.recall_spend(dollars)
+            Input::Spent(session_id, logged) if session_id == self.core.world.session_id => {
+                self.core.recall_spend(logged)
             }
             Input::LastTurn(session_id, Some(turn)) if session_id == self.core.world.session_id => {
                 self.core.dispatch(&Event::Recalled(&turn))
@@ -200,9 +216,8 @@ impl Runner {
     fn carry_out(&mut self) {
         loop {
             let effects = self.core.effects();
-            let mods_hear_back = effects.iter().any(|effect| {
-                matches!(effect, Effect::LoadRules | Effect::Rate(..) | Effect::LoadQueue | Effect::SaveQueue(_))
-            });
+            let mods_hear_back =
+                effects.iter().any(|effect| matches!(effect, Effect::LoadRules | Effect::Rate(..) | Effect::LoadQueue));
             for effect in effects {
                 trace(&effect);
                 self.perform(effect);
@@ -223,14 +238,14 @@ impl Runner {
             }
             Effect::Reply { write_id, reply } => self.reply(&write_id, reply),
             Effect::Answer(ticket, answer) => self.mailbox.deliver(ticket, answer),
-            Effect::Timer(ticket, after) => self.start_timer(ticket, after),
+            Effect::Timer(ticket, after) => self.send_later(Input::Timer(ticket), duration(after)),
             Effect::Fetch { ticket, endpoint, query, within } => {
                 self.in_background(move || {
                     Input::Fetched(ticket, system_one::ask(&endpoint, &query, duration(within)))
                 });
             }
             Effect::Save(ticket, switch, on) => self.save_switch(ticket, switch, on),
-            Effect::RecallSpend => self.recall_spend(),
+            Effect::RecallSpend(before) => self.recall_spend(before),
             Effect::RecallLastTurn => self.recall_last_turn(),
             Effect::ReadCosts(ticket) => self.accountant.read(ticket, &self.core.world),
             Effect::ReadSentEffort(ticket, since) => self.read_sent_effort(ticket, since),
@@ -244,13 +259,16 @@ impl Runner {
             }
             Effect::LoadRules => self.load_rules(),
             Effect::LoadQueue => self.load_queue(),
-            Effect::SaveQueue(file) => self.save_queue(&file),
+            Effect::SaveQueue(file) => self.queue_saver.save(file),
             Effect::Rate(ticket, prompt, context) => {
                 let rating = policy::rate_in_context(&prompt, &context, Path::new(&self.core.world.cwd));
 
                 self.core.dispatch(&Event::Rated(ticket, &rating));
             }
-            Effect::SaveFiles(ticket, files) => self.in_background(move || Input::Done(ticket, save(&files))),
+            Effect::SaveFiles(ticket, files) => {
+                let paths = self.paths.clone();
+                self.in_background(move || Input::Done(ticket, saved::save(&paths, &files)));
+            }
             Effect::Kernel(life, order) => self.order_kernel(life, order),
             Effect::StopKernel => self.kernel = None,
             Effect::Check(ticket, check) => {
@@ -273,19 +291,12 @@ impl Runner {
     }
 
     fn load_queue(&mut self) {
+        // The person may have left this very session a moment ago.
+        self.queue_saver.wait();
         let path = QueueFile::path(&self.paths, &self.core.world.session_id);
         match QueueFile::read(&path) {
             Ok(file) => self.core.dispatch(&Event::QueueFound(&file.prompts)),
             Err(error) => self.core.warn(&format!("cannot read the queue in {}: {error}", path.display())),
-        }
-    }
-
-    /// On the spot, so that the saves keep their order and the last is done before the companion ends.
-    fn save_queue(&mut self, file: &QueueFile) {
-        let path = QueueFile::path(&self.paths, &file.session_id);
-        if let Err(error) = file.write(&path) {
-            self.core
-                .warn(&format!("the queue will not outlast this session: cannot save {}: {error}", path.display()));
         }
     }
 
@@ -301,11 +312,11 @@ impl Runner {
         });
     }
 
-    fn start_timer(&self, ticket: Ticket, after: Millis) {
+    pub fn send_later(&self, input: Input, after: Duration) {
         let inputs = self.inputs.clone();
         tokio::spawn(async move {
-            tokio::time::sleep(duration(after)).await;
-            let _ = inputs.send(Input::Timer(ticket));
+            tokio::time::sleep(after).await;
+            let _ = inputs.send(input);
         });
     }
 
@@ -315,17 +326,20 @@ impl Runner {
             Ok(()) => CallResult::Ok,
             Err(error) => CallResult::failed(format!("{error:#}")),
         };
-        self.core.configure(Config::load(&file));
+        self.load_config();
         let _ = self.inputs.send(Input::Done(ticket, result));
     }
 
-    fn recall_spend(&self) {
-        let mut log = Reader::new(&self.paths.log());
+    fn recall_spend(&self, before: Millis) {
+        let paths = self.paths.clone();
         let session_id = self.core.world.session_id.clone();
-        let now = self.core.world.now;
         self.in_background(move || {
-            let dollars = log.spent(&session_id, now).unwrap_or(0.0);
-            Input::Spent(session_id, dollars)
+            let is_new = || newest::last_turn(&paths, &session_id).is_none_or(|turn| turn.reply.is_empty());
+            let logged = match Reader::new(&paths.log()).spent(&session_id, before) {
+                Err(_) if is_new() => Ok(0.0),
+                logged => logged.map_err(|error| error.to_string()),
+            };
+            Input::Spent(session_id, logged)
         });
     }
 

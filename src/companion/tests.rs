@@ -1,7 +1,8 @@
 use serde_json::json;
 
-use super::bridge::protocol::HostCall;
-use super::mods::{Effect, Event};
+use super::bridge::protocol::{HostCall, Surfaces};
+use super::core::Core;
+use super::mods::{self, Effect, Event, Mod, Out, World};
 use super::testing::Bench;
 use crate::api::reply::{Reply, Status};
 use crate::sys::config::Guarded;
@@ -141,4 +142,47 @@ fn words_that_a_later_claude_code_brings_are_kept() {
     let ask = bench.event(json!({"type": "command", "name": "hub", "args": "list"}));
     bench.finish(json!({"type": "agents", "agents": [{"id": "a1", "description": "look", "status": "idle"}]}));
     assert_eq!(bench.answer(ask).unwrap()["text"], "a1  idle       look");
+}
+
+#[test]
+fn a_mod_that_panics_is_named_once_and_the_others_go_on() {
+    struct Buggy;
+    impl Mod for Buggy {
+        fn on(&mut self, _: &Event<'_>, _: &World, _: &mut Out) {
+            panic!("out of range");
+        }
+
+        fn draw(&self, _: &World, _: &mut Surfaces) {
+            panic!("nor can it draw");
+        }
+    }
+    let mut bench = Bench::new("2.1.358", "");
+    let mut all = mods::all();
+    all.insert(0, Box::new(Buggy));
+    bench.core = Core::with_mods(World::default(), all);
+    bench.effects.clear();
+    bench.start_turn("t", "go", Some("composer"));
+    bench.end_turn("t", "answer", "");
+    assert_eq!(bench.logged("turn").len(), 2);
+    let notices = bench.summaries("notice");
+    assert!(
+        matches!(&notices[..], [only] if only.contains("`Buggy`") && only.ends_with("out of range")),
+        "{notices:?}"
+    );
+}
+
+#[test]
+fn a_spend_that_cannot_be_recalled_is_asked_for_again_and_blocks_calls_until_it_is() {
+    let mut bench = Bench::new("2.1.358", "");
+    bench.core.recall_spend(Err("the log is locked".to_owned()));
+    bench.start_turn("t", "go", Some("composer"));
+    assert!(bench.core.world.decision_block().is_some());
+    assert_eq!(bench.effects.iter().filter(|effect| matches!(effect, Effect::RecallSpend(_))).count(), 2);
+
+    bench.core.recall_spend(Ok(1.5));
+    bench.settle();
+    assert_eq!((bench.core.world.decision_block(), bench.core.world.spent), (None, 1.5));
+    let mut successor = bench.restart("");
+    successor.core.recall_spend(Err("the log is locked".to_owned()));
+    assert_eq!((successor.core.world.decision_block(), successor.core.world.spent), (None, 1.5));
 }

@@ -1,10 +1,9 @@
 //! Blocking work, which the runner keeps off the event loop.
 
 use std::io::Write as _;
-use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::bridge::protocol::{CallResult, Push, Ticket};
+use super::bridge::protocol::{Push, Ticket};
 use super::input::{Input, Inputs};
 use crate::rules::Check;
 use crate::rules::worker::Worker;
@@ -12,7 +11,7 @@ use crate::session::claude::locate::Found;
 use crate::session::model::evidence::Finding;
 use crate::session::{Outcome, SessionReader};
 use crate::sys::config::Checks;
-use crate::sys::paths::{Paths, write_atomically};
+use crate::sys::paths::Paths;
 use std::sync::Arc;
 
 /// A thread of its own, so that a full pipe cannot stall the loop.
@@ -36,23 +35,6 @@ pub fn start_matcher(inputs: Inputs) -> std::sync::mpsc::Sender<(Ticket, Check)>
         }
     });
     sender
-}
-
-/// Saves all of the files or none. They share a folder.
-pub fn save(files: &[(PathBuf, String)]) -> CallResult {
-    let folder = files.first().and_then(|(path, _)| path.parent()).unwrap_or(Path::new(""));
-    let Err(error) = write_durably(folder, files) else { return CallResult::Ok };
-    for (path, _) in files {
-        let _ = std::fs::remove_file(path);
-    }
-    CallResult::failed(format!("cannot save to {}: {error}", folder.display()))
-}
-
-fn write_durably(folder: &Path, files: &[(PathBuf, String)]) -> std::io::Result<()> {
-    for (path, content) in files {
-        write_atomically(path, content.as_bytes())?;
-    }
-    std::fs::File::open(folder)?.sync_all()
 }
 
 /// The findings of the turns with these prompt ids, once the transcript has the end of the last.

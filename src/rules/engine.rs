@@ -85,12 +85,11 @@ impl Engine {
             guard(Some(Risk::Parsing(rule)));
             worth_trying.iter().for_each(|pattern| _ = pattern.prepare());
             let tree = if ast.is_empty() { None } else { tree.as_ref() };
-            guard(Some(Risk::Matching(rule)));
-            let mut regexes = worth_trying.iter();
-            let range = match job.search {
-                Some(search) => regexes.filter_map(|it| it.search(&haystack, search)).min_by_key(|range| range.start),
-                None => regexes.find_map(|pattern| pattern.find(&haystack)),
-            };
+            let backtracking = |is: bool| guard(Some(if is { Risk::Matching(rule) } else { Risk::Parsing(rule) }));
+            let search = job.search.unwrap_or(Search::WHOLE);
+            let mut found = worth_trying.iter().filter_map(|pattern| pattern.search(&haystack, search, backtracking));
+            let range = if job.search.is_some() { found.min_by_key(|range| range.start) } else { found.next() };
+            backtracking(true);
             let range = range.or_else(|| ast.iter().find_map(|it| tree?.find(it)));
             Some(Match { rule, range: range? })
         };

@@ -21,6 +21,10 @@ pub struct Search {
     pub only_settled: bool,
 }
 
+impl Search {
+    pub const WHOLE: Self = Self { from: 0, only_settled: false };
+}
+
 pub struct Pattern {
     exact: regress::Regex,
     outline: Option<Outline>,
@@ -124,17 +128,17 @@ impl Pattern {
         self.quick.get_or_init(|| compile(self.outline.as_ref()?)).as_ref()
     }
 
-    /// The first match, in bytes. This can take for ever.
-    pub fn find(&self, haystack: &Haystack<'_>) -> Option<Range<usize>> {
-        self.search(haystack, Search { from: 0, only_settled: false })
-    }
-
-    pub fn search(&self, haystack: &Haystack<'_>, search: Search) -> Option<Range<usize>> {
+    /// The first match, in bytes. `backtracking` is told when the part that can take for ever begins, and ends.
+    pub fn search(&self, haystack: &Haystack<'_>, search: Search, backtracking: impl Fn(bool)) -> Option<Range<usize>> {
         let text = haystack.text;
         let earliest = self.prepare().map_or(Some(0), |quick| Some(quick.find(text.as_bytes())?.start()))?;
         let start = text[..text.floor_char_boundary(earliest.max(search.from))].encode_utf16().count();
         let regex = if search.only_settled { self.settled()? } else { &self.exact };
-        let found = regex.find_from_ucs2(haystack.units.get_or_init(|| text.encode_utf16().collect()), start).next()?;
+        let units = haystack.units.get_or_init(|| text.encode_utf16().collect());
+        backtracking(true);
+        let found = regex.find_from_ucs2(units, start).next();
+        backtracking(false);
+        let found = found?;
         Some(haystack.byte_of(found.start())..haystack.byte_of(found.end()))
     }
 

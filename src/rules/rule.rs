@@ -160,8 +160,7 @@ impl Rule {
 
     /// What the model is told.
     pub fn words(&self, action: Action) -> String {
-        let body =
-            Some(&self.body).filter(|body| !body.is_empty()).or(self.description.as_ref()).map_or("", String::as_str);
+        let body = self.guidance();
         match action {
             Action::Deny => format!(
                 "The project rule \"{}\" stopped this call. Follow the rule rather than work round it.\n\n{body}",
@@ -171,6 +170,20 @@ impl Rule {
                 format!("The project rule \"{}\" applies to what you have just done.\n\n{body}", self.name)
             }
         }
+    }
+
+    /// For work that went on before the rule could see it.
+    pub fn late_words(&self) -> String {
+        format!(
+            "The project rule \"{}\" could not check your work in time, and some of it breaks the rule. Put right what \
+             has taken effect.\n\n{}",
+            self.name,
+            self.guidance()
+        )
+    }
+
+    pub fn guidance(&self) -> &str {
+        if self.body.is_empty() { self.description.as_deref().unwrap_or_default() } else { &self.body }
     }
 }
 

@@ -189,7 +189,7 @@ mod tests {
             borders in prop::collection::vec(any::<Index>(), 0..20),
         ) {
             let whole = run(&regexes, &[&text]);
-            let matches = |regex: &&str| Pattern::new(regex).unwrap().find(&Haystack::new(&text)).is_some();
+            let matches = |regex: &&str| Pattern::new(regex).unwrap().search(&Haystack::new(&text), Search::WHOLE, |_| {}).is_some();
             prop_assert_eq!(whole.cut.is_some(), regexes.iter().any(matches));
             for pieces in [in_pieces(&text, &borders), characters(&text)] {
                 let streamed = run(&regexes, &pieces);

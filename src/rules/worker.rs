@@ -22,6 +22,14 @@ const GLANCE: Duration = Duration::from_millis(10);
 /// For one text, however many rules run away on it.
 pub const PATIENCE: Duration = Duration::from_secs(3);
 
+/// How many times each limit a text of this many bytes gets. Even a plain word takes time to find in megabytes.
+pub fn allowance(length: usize) -> u32 {
+    u32::try_from(length >> 20).unwrap_or(u32::MAX).saturating_add(1)
+}
+
+/// The rule that is being worked on, and the processor time at which it has overrun.
+type Watched = Option<(usize, Duration)>;
+
 #[derive(Serialize, Deserialize)]
 enum Request {
     Load(Vec<Triggers>),
@@ -50,11 +58,12 @@ pub fn serve() -> io::Result<()> {
     let current = Arc::new((Mutex::new(None), Condvar::new()));
     let watched = current.clone();
     std::thread::spawn(move || watch(&watched.0, &watched.1));
-    let guard = |risk: Option<Risk>| {
-        let before = std::mem::replace(
-            &mut *current.0.lock().unwrap_or_else(PoisonError::into_inner),
-            risk.map(|risk| (risk, processor_time())),
-        );
+    let guard = |risk: Option<Risk>, allowance: u32| {
+        let watched = risk.map(|risk| match risk {
+            Risk::Matching(rule) => (rule, processor_time() + MATCH_LIMIT * allowance),
+            Risk::Parsing(rule) => (rule, processor_time() + PARSE_LIMIT * allowance),
+        });
+        let before = std::mem::replace(&mut *current.0.lock().unwrap_or_else(PoisonError::into_inner), watched);
         if before.is_none() && risk.is_some() {
             current.1.notify_one();
         }
@@ -66,21 +75,18 @@ pub fn serve() -> io::Result<()> {
             Request::Run(job, length) => {
                 let mut text = String::with_capacity(length);
                 input.by_ref().take(length as u64).read_to_string(&mut text)?;
-                send(io::stdout(), &Response::Matches(engine.run(&job, &text, guard)), "")?;
+                let matches = engine.run(&job, &text, |risk| guard(risk, allowance(length)));
+                send(io::stdout(), &Response::Matches(matches), "")?;
             }
         }
     }
     Ok(())
 }
 
-fn watch(current: &Mutex<Option<(Risk, Duration)>>, began: &Condvar) {
+fn watch(current: &Mutex<Watched>, began: &Condvar) {
     loop {
         let Ok(Ok(risk)) = current.lock().map(|idle| began.wait_while(idle, |risk| risk.is_none())) else { return };
-        let overran = risk.and_then(|(risk, since)| match risk {
-            Risk::Matching(rule) => (processor_time() > since + MATCH_LIMIT).then_some(rule),
-            Risk::Parsing(rule) => (processor_time() > since + PARSE_LIMIT).then_some(rule),
-        });
-        if let Some(rule) = overran {
+        if let Some((rule, _)) = risk.filter(|(_, limit)| processor_time() > *limit) {
             let _ = send(io::stdout(), &Response::Runaway(rule), "");
             std::process::exit(0);
         }
@@ -102,7 +108,7 @@ struct Process {
 
 impl Worker {
     pub(super) fn run(&mut self, set: &Arc<RuleSet>, mut job: Job, text: &str, outcome: &mut Outcome) -> Vec<Match> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + PATIENCE * allowance(text.len());
         let mut retried = false;
         while !job.rules.is_empty() {
             match self.exchange(set, &job, text, deadline) {

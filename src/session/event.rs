@@ -124,11 +124,13 @@ pub struct Response<'a> {
     pub billed: Option<Billed>,
     /// The size of the last prompt, where `billed` adds up several passes over it.
     pub context: Option<u64>,
-    pub advisors: Vec<Advisor>,
+    /// Another model took over, so the counts on this response's earlier lines were not its own.
+    pub fell_back: bool,
+    pub other_passes: Vec<Pass>,
 }
 
-/// Another model that a response consulted, at its own price.
-pub struct Advisor {
+/// Another model's part in a response, at its own price: an advisor, or an attempt before a fallback.
+pub struct Pass {
     pub model: String,
     pub billed: Billed,
 }

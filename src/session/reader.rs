@@ -214,6 +214,11 @@ impl SessionReader {
         &self.path
     }
 
+    /// Why the last reading was not whole.
+    pub fn trouble(&self) -> Option<&str> {
+        self.trouble.as_deref()
+    }
+
     pub fn has_read_main(&self) -> bool {
         self.has_read_main
     }

@@ -76,6 +76,36 @@ fn a_response_counts_once_at_its_maximum() {
 }
 
 #[test]
+fn a_line_without_a_request_id_belongs_to_its_response_and_two_request_ids_are_two_responses() {
+    let line = |request: Option<&str>| json!({"type": "assistant", "requestId": request, "message": {"id": "a", "model": "claude-opus-5-6", "usage": {"input_tokens": 5}}});
+    let input = |requests: &[Option<&str>]| {
+        let sample = requests.iter().fold(main_file().prompt("go"), |sample, request| sample.record(line(*request)));
+        session_of(sample.text).total.usage.input
+    };
+    assert_eq!(input(&[Some("r1"), None, None]), 5);
+    assert_eq!(input(&[Some("r1"), Some("r2"), Some("r1"), Some("r2")]), 10);
+}
+
+#[test]
+fn an_attempt_before_a_fallback_is_billed_at_its_own_price_if_it_gave_output() {
+    let line =
+        |model: &str, usage| json!({"type": "assistant", "message": {"id": "a", "model": model, "usage": usage}});
+    for (output, dollars) in [(1_000, 0.125 + 0.05 + 0.005 + 0.05), (0, 0.005 + 0.05)] {
+        let declined = json!({"type": "message", "model": "claude-fable-5", "cache_creation_input_tokens": 10_000, "output_tokens": output});
+        let answered = json!({"type": "fallback_message", "cache_read_input_tokens": 10_000, "output_tokens": 2_000});
+        let usage =
+            json!({"cache_read_input_tokens": 10_000, "output_tokens": 2_000, "iterations": [declined, answered]});
+        let sample = main_file()
+            .prompt("go")
+            .record(line("claude-fable-5", json!({"cache_creation_input_tokens": 10_000, "output_tokens": 1})))
+            .record(line("claude-opus-4-8", usage));
+        let total = session_of(sample.text).total;
+        assert_eq!(total.usage.output, 2_000 + output);
+        assert!((total.dollars().unwrap() - dollars).abs() < 1e-9, "{total:?}");
+    }
+}
+
+#[test]
 fn effort_is_read_in_every_spelling() {
     for (fields, effort) in [
         (json!({"effort": "xhigh", "perTurnEffort": "low"}), Some("xhigh")),

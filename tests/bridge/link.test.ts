@@ -105,21 +105,24 @@ test("a refused event costs only itself, and is reported", async () => {
   expect(companions[0].events.slice(2)).toEqual([control("a"), control("b"), control("c"), call("asked"), lost]);
 });
 
-test("calls that go on while the companion is slow are reported once it answers again", async () => {
-  const stall = Promise.withResolvers();
-  let isStalled = false;
-  const { link, companions } = await open(async () => {
-    if (isStalled) await stall.promise;
+test("an event that ends each companion is given up, and costs only itself", async () => {
+  const { link, companions } = await open(async (events, companion) => {
+    if (!events.some(({ event }) => event.key === "deadly")) return;
+    companions[companion].died.resolve();
+    throw new Error("reset");
   });
-  isStalled = true;
-  expect(await Promise.all(["a", "b", "c"].map((id) => link.ask(call(id))))).toEqual([undefined, undefined, undefined]);
-  stall.resolve();
-  const reports = () => companions[0].events.filter((event) => event.type === "calls_missed");
-  await until(() => reports().length > 0);
+  link.note(control("before"));
+  link.note(control("deadly"));
+  link.tell(control("after"));
+  await until(() => {
+    companions.at(-1).ready.resolve();
+    return companions.at(-1).events.at(-1)?.type === "lost";
+  });
 
-  expect((await link.ask(call("next"))).deny).toBe("a rule");
-  expect(reports()).toEqual([{ type: "calls_missed", count: 3 }]);
-});
+  const heard = companions.flatMap((companion) => companion.events).filter((event) => event.type === "control");
+  expect(heard).toEqual([control("before"), control("after")]);
+  expect(companions.at(-1).events.at(-1).count).toBe(1);
+}, 30_000);
 
 test("noted events go out by themselves, and none is dropped while the companion answers", async () => {
   const { link, companions } = await open();
@@ -140,5 +143,5 @@ test("a long absence loses the least important events, and says how many", async
 
   expect(companions[1].events[1]).toEqual(control("first"));
   expect(companions[1].events.at(-1).count).toBe(11);
-  expect(companions[1].events.some((event) => ["tool_call", "calls_missed"].includes(event.type))).toBe(false);
+  expect(companions[1].events.some((event) => event.type === "tool_call")).toBe(false);
 });

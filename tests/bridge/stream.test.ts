@@ -106,11 +106,25 @@ test("a cut closes the response, and the start of a slow match is taken off its 
   expect(cutter.withoutMatch({ ...row, agentId: "other" }).message).toBe(row.message);
 });
 
+test("the first thought of a run is shown as it comes, and its end waits for the rest of the run", async () => {
+  const engine = (ref) => ({ kind: "engine", ref });
+  const thought = (index, piece) => ({ kind: "thinking", index, text: piece });
+  const start = [engine(1), engine(2), thought(0, "hm"), stallUntilShown("hm"), engine(3), engine(4), engine(5)];
+  const cut = scene([...start, thought(1, "so bad"), STOP], cutAtBad);
+  await cut.play();
+  expect(cut.seen.shown.map((chunk) => chunk.ref ?? chunk.kind)).toEqual([1, 2, "thinking", "tool", "input", "stop"]);
+
+  const whole = [...start, thought(1, "so good"), engine(6), STOP];
+  const sound = scene(whole, () => CLEAR);
+  await sound.play();
+  expect(sound.seen.shown).toEqual(whole.filter((chunk) => typeof chunk !== "function"));
+});
+
 test("if the note is refused, the made-up call carries the rule", async () => {
   const { seen, cutter, play } = scene([text("bad"), STOP], cutAtBad, async () => ({ deny: "a policy" }));
   await play();
-  expect(cutter.answer(undefined, "toolu_real")).toBeUndefined();
-  expect(cutter.answer(undefined, seen.told[0].call_id).context).toEqual(["No."]);
+  expect(await cutter.answer(undefined, "toolu_real")).toBeUndefined();
+  expect((await cutter.answer(undefined, seen.told[0].call_id)).context).toEqual(["No."]);
 });
 
 test("the companion hears of a turn that did not go on, or went on without the rule", async () => {

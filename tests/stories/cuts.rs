@@ -96,7 +96,7 @@ fn a_slow_match_a_thought_and_a_last_word_are_cut_and_a_near_miss_arrives_whole(
     for (number, step) in cut_cases.into_iter().enumerate() {
         let prompt = format!("case {number}");
         stage.model.on(&prompt, [step, say("Measured.")]);
-        assert_eq!(stage.headless(&[&prompt]), "Measured.\n");
+        assert_eq!(stage.headless(&[&prompt, "--thinking-display", "summarized"]), "Measured.\n");
         assert_clean(&stage.model.wait(|request| request.has(&prompt) && request.has(TOLD)));
     }
     assert!(!transcripts(&stage).contains("probably harmless"));

@@ -125,6 +125,9 @@ fn with_no_endpoint_haiku_rates_through_claude_code_and_a_plain_headless_run_ask
     assert_eq!(effort_of(&stage, &mut claude, "plan the cache").unwrap(), "high");
     let rating = stage.model.wait(|request| request.has("You label material"));
     assert!(rating.body["model"].as_str().unwrap().contains("haiku") && rating.has("plan the cache"));
+    // The oldest version's `haiku` takes no effort, and does not think.
+    let takes_effort = rating.body["model"] != "claude-haiku-4-5-20251001";
+    assert_eq!(rating.effort(), takes_effort.then_some("low"), "{}", rating.body["model"]);
     stage.panel_for(&claude).press("J/mod:effort decision\r\r").see("◆ picked").see_no("1.00");
     assert_eq!(stage.succeed(&["decide", "Is it so?", "--", "it is"]), "yes\n");
 }

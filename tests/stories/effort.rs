@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::support::judge::Judge;
 use crate::support::model::say;
+use crate::support::pty::Pty;
 
 const EFFORT_ALONE: &str = "[resume]\nenabled = false\n[supervisor]\nenabled = false\n";
 const OFFER: &str = "Two ways: 1. Rename the flag. 2. Track down the deadlock. Which one?";
@@ -61,4 +62,44 @@ fn too_low_is_logged_and_runs_the_whole_prompt_again_one_level_up() {
     assert_eq!(json!([row["effort"], row["too_low"], row["too_high"]]), json!(["low", 1, 0]));
     assert!(stage.succeed(&["stats"]).contains("Marked at low: 1 too low, 0 too high"));
     panel.press("T").see("Marked at low: 1 too low, 0 too high");
+}
+
+#[test]
+fn a_level_that_the_person_types_or_picks_beats_a_rating_until_they_hand_it_back() {
+    let judge = Judge::start();
+    let stage = judge.stage(EFFORT_ALONE);
+    assert!(stage.succeed(&["install"]).contains("Ratings go above and below it, from low to xhigh; `floor`"));
+    let mut claude = stage.claude();
+    let mut turns = 0;
+    let mut next_effort = |pty: &mut Pty| {
+        turns += 1;
+        let prompt = format!("rate:high job {turns}");
+        pty.enter(&prompt);
+        stage.wait_for_turns(turns);
+        stage.model.wait(|request| request.is_main() && request.has(&prompt)).effort().unwrap().to_owned()
+    };
+    let pty = &mut claude.pty;
+    assert_eq!(next_effort(pty), "high");
+    pty.see("your default effort is medium. Ratings go above and below it");
+    assert_eq!(next_effort(pty.enter("/effort max").see("Set effort level to max")), "max");
+    assert_eq!(next_effort(pty.enter("/clear").see_no("job 2")), "max");
+    assert_eq!(next_effort(pty.enter("/effort auto").see("set to auto")), "high");
+    pty.enter("/effort").see("to adjust").pause().press("\x1b").see("Cancelled");
+    assert_eq!(next_effort(pty), "high");
+    pty.enter("/effort").see("to adjust").pause().press("\x1b[D").pause().press("\r").see("Set effort level to low");
+    assert_eq!(next_effort(pty), "low");
+    assert!(!pty.screen().contains("Ratings go above"));
+}
+
+#[test]
+fn a_prompt_that_cannot_be_run_again_leaves_no_pin() {
+    let judge = Judge::start();
+    let stage = judge.stage(EFFORT_ALONE);
+    let mut claude = stage.claude();
+    let mut panel = stage.panel_for(&claude);
+    claude.pty.enter("/src/main.rs is slow rate:low");
+    stage.wait_for_turns(1);
+    panel.see("All done.").see("idle").press(">").see("Run it again one level up?").pause().press("y");
+    panel.see("✗ a prompt from outside cannot begin with /");
+    assert_eq!(stage.state()["pins"]["next"], json!(null));
 }

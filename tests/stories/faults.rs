@@ -100,6 +100,53 @@ fn the_companion_ends_with_claude_code_and_leaves_no_socket() {
 }
 
 #[test]
+fn the_companion_answers_and_ends_in_a_flood_of_file_events() {
+    let stage = Stage::installed(QUIET);
+    // Each change then takes the companion longer than the next takes to come.
+    for number in 0..1_000 {
+        stage.write(&format!(".claude/ttsr/{number}.md"), &format!("---\ncondition: word{number}\n---\nNo."));
+    }
+    let claude = stage.claude();
+    let companion = claude.companion();
+    let is_over = std::sync::atomic::AtomicBool::new(false);
+    let began = std::time::Instant::now();
+    let flood = |name: &str| {
+        // New folders of rules also need new watches.
+        let folder = stage.project.join(name);
+        while !is_over.load(std::sync::atomic::Ordering::Relaxed) && began.elapsed() < 2 * crate::support::PATIENCE {
+            std::fs::create_dir_all(folder.join("ttsr")).unwrap();
+            std::fs::write(stage.home.join(".claude/ttsr/draft.txt"), name).unwrap();
+            std::fs::remove_dir_all(&folder).unwrap();
+        }
+    };
+    std::thread::scope(|scope| {
+        for name in [".claude", "a", "b"] {
+            scope.spawn(move || flood(name));
+        }
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        assert_eq!(stage.post("/v1/writes", r#"{"id": "p", "action": "pause"}"#).1["status"], "accepted");
+        drop(claude);
+        until(|| "the companion to end".to_owned(), || process_state(companion).is_none().then_some(()));
+        is_over.store(true, std::sync::atomic::Ordering::Relaxed);
+    });
+}
+
+#[test]
+#[ignore = "only root can act as another user; .ci/run does"]
+fn to_another_user_doctor_names_the_folder_that_is_read_only() {
+    let stage = Stage::installed(QUIET);
+    stage.headless(&["make a log"]);
+    let binary = stage.home.join("bin/ours");
+    std::fs::copy(crate::support::stage::BINARY, &binary).unwrap();
+    for (path, mode) in [("", 0o755), ("mods", 0o555), ("mods/decisions.db", 0o666)] {
+        std::fs::set_permissions(stage.home.join(path), PermissionsExt::from_mode(mode)).unwrap();
+    }
+    let said = text(&stage.command(&binary, &["doctor"]).uid(65_534).output().unwrap().stdout);
+    let cause = format!("the folder {}, which is read-only", stage.home.join("mods").display());
+    assert!(said.lines().any(|line| line.starts_with("✗ log") && line.contains(&cause)), "{said}");
+}
+
+#[test]
 fn the_socket_refuses_bad_requests_and_a_stalled_client_blocks_no_one() {
     let stage = Stage::installed(QUIET);
     let _claude = stage.claude();

@@ -10,7 +10,7 @@ use crate::support::signal;
 use crate::support::stage::Stage;
 
 /// With these prices, a response costs a dollar for each 1,000 tokens that it writes, and nothing else.
-fn config(limits: &str) -> String {
+pub fn config(limits: &str) -> String {
     let price = "input = 0\noutput = 1000\ncache_write = 0\ncache_read = 0\n";
     format!("{QUIET}[prices.opus-5-5]\n{price}[prices.opus-5-6]\n{price}[limits]\n{limits}\n")
 }
@@ -20,13 +20,13 @@ fn for_a_dollar(step: Step) -> Step {
 }
 
 /// Steps of a dollar each.
-fn work(steps: usize) -> Vec<Step> {
+pub fn work(steps: usize) -> Vec<Step> {
     let mut work = vec![for_a_dollar(shell("true")); steps - 1];
     work.push(for_a_dollar(say("The work is done.")));
     work
 }
 
-fn main_requests(stage: &Stage) -> usize {
+pub fn main_requests(stage: &Stage) -> usize {
     stage.model.requests(Request::is_main).len()
 }
 
@@ -102,7 +102,13 @@ fn with_no_person_present_it_stops_with_a_message_also_after_a_resume() {
     stage.model.on("second part", work(9));
     assert!(stage.headless(&["first part", "--allowedTools", "Bash"]).contains("The work is done."));
     let output = stage.headless(&["second part", "--continue", "--allowedTools", "Bash"]);
-    assert!(output.contains("the session has reached its limit of $3"), "{output}");
+    assert!(
+        output.starts_with("Stopped before the work was done: the session has reached its limit of $3"),
+        "{output}"
+    );
+    let result = stage.headless(&["third part", "--continue", "--output-format", "json"]);
+    let result: serde_json::Value = serde_json::from_str(&result).unwrap();
+    assert!(result["result"].as_str().unwrap().starts_with("Stopped before the work was done"), "{result}");
     assert_eq!(main_requests(&stage), 3);
 }
 

@@ -20,10 +20,12 @@ mod following;
 mod hosts;
 mod hub;
 mod keys;
+mod lasting_holds;
 mod limits;
 mod link;
 mod network;
 mod pausing;
+mod privacy;
 mod promises;
 mod questions;
 mod queue;
@@ -37,6 +39,8 @@ mod setup;
 mod steering;
 mod supervisor;
 mod terminal;
+mod thinking;
+mod unchecked;
 
 /// For stories that are not about the mods that call a model.
 const QUIET: &str = "[effort]\nenabled = false\n[resume]\nenabled = false\n[supervisor]\nenabled = false\n";

@@ -210,3 +210,13 @@ fn change_pane(tmux: &mut Pty) {
     tmux.press("\x02o");
     crate::support::until(|| "the other pane".to_owned(), || (is_right(tmux) != was_right).then_some(()));
 }
+
+#[test]
+fn doctor_says_when_the_bridge_keeps_code_mode_from_starting() {
+    let stage = Stage::installed("");
+    let is_said = || stage.succeed(&["doctor"]).contains("Code Mode does not start beside the bridge");
+    assert!(!is_said());
+    stage.write("shop/.claude/settings.json", r#"{"env": {"CLAUDE_CODE_EXPERIMENTAL_CODE_MODE": "1"}}"#);
+    // The oldest version has no Code Mode.
+    assert_eq!(is_said(), crate::support::npm::is_pinned_claude());
+}

@@ -53,7 +53,7 @@ fn suspending_gives_the_terminal_back_and_resuming_takes_it() {
         until(|| "a stop".to_owned(), || (process_state(panel.pid) == Some('T')).then_some(()));
         assert_restored(&panel);
         signal(panel.pid, Signal::CONT);
-        panel.see("second turn").press("?").see("Keys").press("?").see("second turn");
+        panel.see("second turn").press("?").see("Keys").press("?").see_no("Keys");
     }
 }
 

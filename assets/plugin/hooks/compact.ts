@@ -37,5 +37,11 @@ export function apply(answer: CompactAnswer, messages: readonly SessionMessage[]
     }));
     return { role: message.role, text: message.text, toolUses: [], toolResults };
   });
-  return { messages: shaken, tokensBefore, tokensAfter };
+  // Thinking is bound to all that came before it, and the service refuses it behind a result that was rewritten.
+  return { messages: shaken.filter((message) => !isThinking(message)), tokensBefore, tokensAfter };
+}
+
+/** Each block of a response is a message of its own here, and a thinking block shows nothing of itself. */
+function isThinking(message: SessionMessage): boolean {
+  return message.role === "assistant" && message.text === "" && message.toolUses.length === 0;
 }

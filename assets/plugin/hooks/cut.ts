@@ -16,7 +16,7 @@ const STAND_IN = "The model did not ask for this file. A project rule cut the re
 
 type Response = AsyncIterable<Chunk> & { result: Promise<TurnStepResult> };
 /** A cut whose loop has not taken its next step yet. */
-type Pending = Cut & { callId: string; isTold: boolean };
+type Pending = Cut & { callId: string; isTold: boolean; noting?: Promise<void> };
 
 export class Cutter {
   private readonly host: Host;
@@ -59,11 +59,9 @@ export class Cutter {
     const { agentId, turnId } = step;
     const callId = `${CALL_PREFIX}${Date.now().toString(36)}_${++this.count}`;
     this.link.tell({ type: "stream_cut", agent_id: agentId, call_id: callId });
-    const pending = { ...cut, callId, isTold: false };
+    const pending: Pending = { ...cut, callId, isTold: false };
     this.pending.set(agentId, pending);
-    const message = { type: "user" as const, content: [{ type: "text", text: cut.note }] };
-    const noted = await this.host.append({ message, ...(agentId !== undefined && { agentId }) }).catch(() => undefined);
-    pending.isTold = noted !== undefined && noted.deny === undefined;
+    pending.noting = this.leaveNote(agentId, pending);
 
     const call = { name: "Read", input: { file_path: cut.file } };
     yield { kind: "tool", index: cut.nextIndex, id: callId, name: call.name };
@@ -71,6 +69,13 @@ export class Cutter {
     yield { kind: "stop", stopReason: "tool_use", usage: cut.usage };
     const answer = cut.shown.slice(0, cut.soundLength);
     return { turnId, index: step.index, answer, toolUses: [call], stopReason: "tool_use", usage: cut.usage };
+  }
+
+  /** The note is appended only once the response has ended, so nothing in the response may wait for it. */
+  private async leaveNote(agentId: string | undefined, cut: Pending): Promise<void> {
+    const message = { type: "user" as const, content: [{ type: "text", text: cut.note }] };
+    const noted = await this.host.append({ message, ...(agentId !== undefined && { agentId }) }).catch(() => undefined);
+    cut.isTold = noted !== undefined && noted.deny === undefined;
   }
 
   /** The start of a slow match has been shown. It is taken off the row, so that it is not stored or sent again. */
@@ -85,9 +90,10 @@ export class Cutter {
   }
 
   /** The outcome of the made-up call. Nothing for any other. */
-  answer(agentId: string | undefined, callId: string) {
+  async answer(agentId: string | undefined, callId: string) {
     const cut = this.pending.get(agentId);
     if (cut?.callId !== callId) return undefined;
+    await cut.noting;
     const context = cut.isTold ? [] : [cut.note];
     cut.isTold = true;
     const file = { filePath: cut.file, content: STAND_IN, numLines: 1, startLine: 1, totalLines: 1 };

@@ -17,6 +17,11 @@ export const NOTHING_DRAWN: Surfaces = {
   holds_steps: null,
 };
 
+/** With no companion nothing is shown, but what its rules wanted to see is kept for the next. */
+export function whileAway({ wants_prose, wants_shell_edits, spares_calls, spared_tools }: Surfaces): Surfaces {
+  return { ...NOTHING_DRAWN, wants_prose, wants_shell_edits, spares_calls, spared_tools };
+}
+
 type Kit = Pick<Elements["terminal"], "Box" | "Text" | "Button" | "Input">;
 type OnControl = (key: string, value?: string) => void;
 

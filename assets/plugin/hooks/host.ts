@@ -18,6 +18,8 @@ export type Host = {
   tell: (text: string) => void;
   message: Engine["session"]["send"];
   append: Engine["session"]["append"];
+  /** In milliseconds, where the person has set one. */
+  stallTimeout: () => Promise<string | undefined>;
   command: Engine["command"]["run"];
   submit: Engine["prompt"]["submit"];
   stop: (agentId: string) => Promise<{ deny?: string; isError?: true; text?: string }>;
@@ -93,8 +95,9 @@ async function perform(host: Host, call: HostCall): Promise<CallResult> {
     case "list_agents":
       return { type: "agents", agents: await host.agents() };
     case "complete": {
-      const { model, prompt, system, max_tokens: maxTokens, within_ms: timeoutMs } = call;
-      return textOf(await host.complete({ model, prompt, maxTokens, timeoutMs, ...(system !== null && { system }) }));
+      const { model, prompt, effort, system, max_tokens: maxTokens, within_ms: timeoutMs } = call;
+      const named = { ...(effort !== null && { effort }), ...(system !== null && { system }) };
+      return textOf(await host.complete({ model, prompt, maxTokens, timeoutMs, ...named }));
     }
     case "fork":
       return textOf(await host.fork({ prompt: call.prompt, ...(call.effort !== null && { effort: call.effort }) }));

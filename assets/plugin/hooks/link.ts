@@ -20,6 +20,8 @@ const STEADY_MS = 30_000;
 const MOST_NOTED = 50;
 /** Claude Code limits a request to 4 MiB, and a character can take three bytes. */
 const PART_LENGTH = 1_000_000;
+/** An event that has gone unanswered this often may be what ends the companions. It gets one more try, alone. */
+const SUSPECT_AFTER = 2;
 
 const WITHIN_A_STEP = new Set<HostEvent["type"]>(["tool_call", "tool_done", "step_done", "stream", "stream_cut"]);
 
@@ -45,8 +47,8 @@ export class Link {
   private failures = 0;
   private startedAt = 0;
   private told = false;
-  /** Tool calls that went on unchecked while a companion was slow. A restart has a message of its own. */
-  private missedCalls = 0;
+  /** The last event that the person has been told no rule has seen. */
+  private toldUpTo = 0;
   private closed = false;
   private sessionId: Promise<string> | undefined;
   private queue: Promise<unknown> = Promise.resolve();
@@ -88,15 +90,25 @@ export class Link {
     });
     const answer = response?.type === "pending" ? this.collect(response.ticket, response.within_ms) : response?.answer;
     // The companion picks the answer's type from the table that `AnswerTo` is generated from.
-    const typed = (await answer) as AnswerTo<E> | undefined;
-    if (typed === undefined && event.type === "tool_call" && this.companion !== undefined) this.missedCalls++;
-    if (this.answering) this.reportMissedCalls();
-    return typed;
+    return (await answer) as AnswerTo<E> | undefined;
   }
 
-  private reportMissedCalls(): void {
-    if (this.missedCalls > 0) this.tell({ type: "calls_missed", count: this.missedCalls });
-    this.missedCalls = 0;
+  /** Waits briefly for a companion to take what no rule has seen. If none does, the person hears of it from here. */
+  async handOverMissed(): Promise<void> {
+    await this.queue;
+    const missed = (): Letter[] =>
+      this.outbox.waiting.filter((it) => it.type === "missed" && it.number > this.toldUpTo);
+    const deadline = Date.now() + START_MS;
+    // After a few failures a companion is not expected soon.
+    while (missed().length > 0 && Date.now() < deadline && this.failures <= 2) {
+      await new Promise<void>((resolve) => this.host.after(50, resolve));
+    }
+    const left = missed();
+    if (left.length === 0) return;
+    this.toldUpTo = left.at(-1)?.number ?? 0;
+    this.host.tell(
+      `the companion is away, so no rule has checked ${left.length} of the model's calls and replies yet.`,
+    );
   }
 
   private enqueue(
@@ -116,10 +128,12 @@ export class Link {
     const companion = this.companion;
     if (!this.answering || companion === undefined) return undefined;
     if (!companion.isGreeted && !(await this.greet(companion))) return undefined;
-    const letters = [...this.outbox.waiting];
-    const last = letters.at(-1);
+    const last = this.outbox.waiting.at(-1);
     if (last === undefined) return undefined;
-    const response = await this.deliver(companion, letters, asked);
+    for (const suspect of this.outbox.waiting.filter((letter) => letter.misses >= SUSPECT_AFTER)) {
+      await this.deliver(companion, [suspect], undefined);
+    }
+    const response = await this.deliver(companion, [...this.outbox.waiting], asked);
     if (this.answering && this.outbox.reportLosses(last.sessionId)) this.resume();
     return response;
   }
@@ -145,7 +159,11 @@ export class Link {
     if (last === undefined || !this.answering || companion !== this.companion) return undefined;
     const events = letters.map((letter) => letter.json);
     const reply = await this.send(companion, events, last === asked);
-    if (reply === undefined) return undefined;
+    if (reply === undefined) {
+      for (const letter of letters) letter.misses++;
+      if (last.misses > SUSPECT_AFTER) this.outbox.lose(last, `no companion got past a \`${last.type}\` event`);
+      return undefined;
+    }
     if (reply.ok) {
       this.outbox.remove(letters);
       return JSON.parse(reply.text) as Response;
@@ -161,14 +179,16 @@ export class Link {
 
   private async send(companion: Companion, events: string[], isAsked: boolean): Promise<Reply | undefined> {
     let unsent = `{"events":[${events.join(",")}]`;
+    // The companion reads the parts only once it has them all.
+    const replyMs = REPLY_MS * Math.ceil(unsent.length / (2 * PART_LENGTH));
     while (unsent.length > PART_LENGTH) {
       const splitsPair = /[\ud800-\udbff]/.test(unsent.charAt(PART_LENGTH - 1));
       const part = unsent.slice(0, PART_LENGTH - Number(splitsPair));
       if ((await this.post(companion, "part", part, REPLY_MS)) === undefined) return void this.recover(companion);
       unsent = unsent.slice(part.length);
     }
-    const askedUntil: Batch["asked_until"] = isAsked ? Date.now() + REPLY_MS : 0;
-    const reply = await this.post(companion, "events", `${unsent},"asked_until":${askedUntil}}`, REPLY_MS);
+    const askedUntil: Batch["asked_until"] = isAsked ? Date.now() + replyMs : 0;
+    const reply = await this.post(companion, "events", `${unsent},"asked_until":${askedUntil}}`, replyMs);
     if (reply === undefined) void this.recover(companion);
     return reply;
   }
@@ -205,7 +225,6 @@ export class Link {
 
   private resume(): void {
     this.answering = true;
-    this.reportMissedCalls();
     this.queue = this.queue.then(() => this.flush(undefined)).catch(() => undefined);
   }
 
@@ -214,7 +233,6 @@ export class Link {
     this.generation++;
     this.companion = undefined;
     this.answering = false;
-    this.missedCalls = 0;
     this.owner.onLost();
     if (Date.now() - this.startedAt > STEADY_MS) {
       this.failures = 0;

@@ -8,7 +8,8 @@ const MOST_CHARACTERS = 64_000_000;
 /** These only refine what other events say, so they are the first to go. */
 const MINOR = new Set<HostEvent["type"]>(["measured", "step_done", "tool_done"]);
 
-export type Letter = { number: number; sessionId: string; type: HostEvent["type"]; json: string };
+/** `misses` counts the requests that carried it and got no reply. */
+export type Letter = { number: number; sessionId: string; type: HostEvent["type"]; json: string; misses: number };
 
 export class Outbox {
   private letters: Letter[] = [];
@@ -22,7 +23,7 @@ export class Outbox {
 
   add(sessionId: string, event: HostEvent): Letter {
     const numbered: Numbered = { number: ++this.lastNumber, session_id: sessionId, event };
-    const letter = { number: numbered.number, sessionId, type: event.type, json: JSON.stringify(numbered) };
+    const letter = { number: numbered.number, sessionId, type: event.type, json: JSON.stringify(numbered), misses: 0 };
     this.letters.push(letter);
     this.characters += letter.json.length;
     while (this.letters.length > MOST_EVENTS || (this.characters > MOST_CHARACTERS && this.letters.length > 1)) {

@@ -63,12 +63,12 @@ export type HostCall = { "op": "message", agent_id: AgentId, text: string, }
   | { "op": "note", agent_id: AgentId | null, text: string, }
   | { "op": "list_agents" }
   | { "op": "command", name: string, args: string, }
-  | { "op": "complete", model: string, prompt: string, system: string | null, max_tokens: number, within_ms: number, }
+  | { "op": "complete", model: string, prompt: string, effort: Level | null, system: string | null, max_tokens: number, within_ms: number, }
   | { "op": "fork", prompt: string, effort: Level | null, };
 
 export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, version: string, model: string, turn_id?: TurnId, prompt_id?: string, memory?: string, successor: boolean, managed: boolean, }
   | { "type": "lost", count: number, cause: string, }
-  | { "type": "calls_missed", count: number, }
+  | { "type": "missed", event: Missed, }
   | { "type": "session_started" }
   | { "type": "submitted", text: string, origin: string, }
   | { "type": "prompt", prompt_id?: string, text: string, }
@@ -100,6 +100,7 @@ export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, ve
   | { "type": "agent_not_started", call_id: CallId, }
   | { "type": "measured", model: string, cwd?: string, gauges: Gauges, }
   | { "type": "command" } & CommandRequest
+  | { "type": "command_row", text: string, }
   | { "type": "control", key: string, value?: string, }
   | { "type": "done", ticket: Ticket, result: CallResult, };
 
@@ -110,6 +111,10 @@ export type Message = { role: string, text: string, calls: Array<MessageCall>, r
 export type MessageCall = { id: CallId, tool: string, input_length: number, };
 
 export type MessageResult = { id: CallId, text: string, };
+
+export type Missed = { "type": "tool_call" } & ToolCallRequest
+  | { "type": "shell_edits" } & ShellEditsRequest
+  | { "type": "said" } & SaidRequest;
 
 export type Numbered = { number: number, session_id: string, event: HostEvent, };
 
@@ -144,7 +149,7 @@ export type Replacement = { message: number, result_id: CallId, text: string, };
 export type Response = { "type": "answer", answer: Answer, }
   | { "type": "pending", ticket: Ticket, within_ms: number, };
 
-export type SaidRequest = { agent_id?: AgentId, text: string, thinking: string, };
+export type SaidRequest = { agent_id?: AgentId, text: string, thoughts: Array<Thought>, };
 
 export type ShellEditsAnswer = { context: Array<string>, };
 
@@ -156,7 +161,7 @@ export type SpawningRequest = { call_id: CallId, fork: boolean, };
 
 export type StepAnswer = { effort: Level | null, model: string | null, };
 
-export type StepRequest = { turn_id: TurnId, agent_id?: AgentId, model: string, effort?: string, cap?: string, };
+export type StepRequest = { turn_id: TurnId, agent_id?: AgentId, model: string, effort?: string, cap?: string, summaries?: boolean, };
 
 export type StreamAnswer = { "type": "unwatched" }
   | { "type": "clear", withheld: number, }
@@ -165,6 +170,8 @@ export type StreamAnswer = { "type": "unwatched" }
 export type StreamRequest = { agent_id?: AgentId, source: string, is_call: boolean, text: string, is_first: boolean, is_last: boolean, };
 
 export type Surfaces = { status: string | null, band: Array<Array<Part>>, pane: Array<Array<Part>>, wants_prose: boolean, cuts_prose: boolean, cuts_calls: boolean, wants_shell_edits: boolean, wants_permissions: boolean, spares_calls: boolean, spared_tools: Array<string>, holds_steps: boolean | null, };
+
+export type Thought = { text: string, signature: string, };
 
 export type Ticket = number;
 

@@ -8,12 +8,13 @@ import { UnwrappedCalls } from "./calls.ts";
 import { apply, outline } from "./compact.ts";
 import { Cutter } from "./cut.ts";
 import { Deadlines } from "./deadlines.ts";
-import { draw, NOTHING_DRAWN } from "./draw.ts";
+import { draw, NOTHING_DRAWN, whileAway } from "./draw.ts";
 import { type Host, run, usageOf } from "./host.ts";
 import { Link } from "./link.ts";
 import { Meter } from "./meter.ts";
 import { Pauses } from "./pause.ts";
-import type { AnswerTo, HostEvent, Push, StepAnswer, Surfaces } from "./protocol.ts";
+import type { AnswerTo, HostEvent, Missed, Push, StepAnswer, StepRequest, Surfaces, Thought } from "./protocol.ts";
+import { Responses } from "./responses.ts";
 import { credited } from "./stops.ts";
 
 const PANE = "hub";
@@ -46,6 +47,9 @@ const commands = new Set<string>();
 /** For a companion that starts in the middle of a turn. */
 const running: { turn_id?: string; prompt_id?: string; memory?: string } = {};
 const unwrapped = new UnwrappedCalls();
+const responses = new Responses();
+/** What is added to the Agent tool's description. Thinking is bound to the tools, so a session asks for it once. */
+let agentTool: { sessionId: string; addition: string } | undefined;
 /** The ids under which the next turn's prompt has entered. Managed settings keep the first from us. */
 let entered: { prompt_id?: string; row_id?: string } = {};
 let meter: Meter | undefined;
@@ -73,7 +77,8 @@ function hostOf($: EngineInterface): Host {
     usage: (request) => (request === undefined ? $.session.usage() : $.session.usage(request)),
     tell: (text) => $.ui.log(text),
     message: (message) => $.session.send(message),
-    append: (note) => $.session.append(note),
+    append: (note) => responses.outside(note.agentId, () => $.session.append(note)),
+    stallTimeout: () => $.env.get("CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS"),
     command: (command) => $.command.run(command),
     submit: (prompt) => $.prompt.submit(prompt),
     stop: (agentId) => $.tool.call({ tool: "TaskStop", task_id: agentId }),
@@ -106,9 +111,17 @@ async function promptIdOf($: EngineInterface): Promise<string | undefined> {
   }
 }
 
-async function effortCapOf($: EngineInterface): Promise<string | undefined> {
-  const settings: { maxEffortLevel?: unknown } = await $.settings.read().catch(() => ({}));
-  return typeof settings.maxEffortLevel === "string" ? settings.maxEffortLevel : undefined;
+async function settingsOf($: EngineInterface): Promise<Pick<StepRequest, "cap" | "summaries">> {
+  const settings: Record<string, unknown> = await $.settings.read().catch(() => ({}));
+  const cap = typeof settings.maxEffortLevel === "string" ? settings.maxEffortLevel : undefined;
+  return { cap, summaries: settings.showThinkingSummaries === true };
+}
+
+/** With no answer in time, the work goes on and the rules see it later. */
+async function askRules<E extends Missed>(event: E): Promise<AnswerTo<E> | undefined> {
+  const answer = await link?.ask(event);
+  if (answer === undefined) link?.tell({ type: "missed", event });
+  return answer;
 }
 
 function isSpared(tool: string): boolean {
@@ -122,7 +135,7 @@ async function remindersOfShellEdits(agent_id: string | undefined, input: object
   const diff = (result as { bashEditDiff?: unknown } | undefined)?.bashEditDiff;
   if (!diff || !surfaces.wants_shell_edits) return [];
   const command = String((input as { command?: unknown }).command);
-  return (await link?.ask({ type: "shell_edits", agent_id, command, diff }))?.context ?? [];
+  return (await askRules({ type: "shell_edits", agent_id, command, diff }))?.context ?? [];
 }
 
 function endUnwrappedCalls(agentId: string | undefined): void {
@@ -182,7 +195,7 @@ export function register(on: On): void {
       link = new Link(host, {
         hello: (successor) => hello($, e.isInteractive, successor),
         onPush: (push) => onPush($, push),
-        onLost: () => show($, NOTHING_DRAWN),
+        onLost: () => show($, whileAway(surfaces)),
       });
       pauses = new Pauses(host, link);
       dialogs = new Dialogs(link, host.after);
@@ -226,8 +239,16 @@ export function register(on: On): void {
     return next(e);
   });
 
-  on("session.append", { door: ["prompt", "delivery", "response"] }, (_$, e, next) => {
-    if (e.door === "response") return next(cutter?.withoutMatch(e) ?? e);
+  on("session.append", { door: ["prompt", "delivery", "response", "command"] }, (_$, e, next) => {
+    if (e.door === "response") {
+      responses.stored(e);
+      return next(cutter?.withoutMatch(e) ?? e);
+    }
+    if (e.door === "command") {
+      const text = e.message.content.map((block) => block.text ?? "").join("");
+      link?.tell({ type: "command_row", text: text.slice(0, TEXT_LIMIT) });
+      return next(e);
+    }
     if (e.agentId === undefined && running.turn_id === undefined) entered.row_id = e.uuid;
     return next(e);
   });
@@ -250,38 +271,47 @@ export function register(on: On): void {
     cutter?.stepBegan(e.agentId);
     if (!choices.has(e.turnId)) {
       const step = { turn_id: e.turnId, agent_id: e.agentId, model: e.model, effort: e.effort?.toString() };
-      choices.set(e.turnId, await link?.ask({ type: "step", ...step, cap: await effortCapOf($) }));
+      choices.set(e.turnId, await link?.ask({ type: "step", ...step, ...(await settingsOf($)) }));
     }
     const choice = choices.get(e.turnId);
-    const madeUp = await pauses?.wait(e, choice?.model ?? e.model, next.signal);
+    const madeUp = pauses && (yield* pauses.wait(e, choice?.model ?? e.model, next));
     if (madeUp !== undefined) return yield* madeUp;
     if (!surfaces.spares_calls) link?.note({ type: "step_begun", agent_id: e.agentId });
     const response = next({ ...e, model: choice?.model ?? e.model, ...(choice?.effort && { effort: choice.effort }) });
     const stream = cutter?.watch(e, response, surfaces) ?? response;
-    let thinking = "";
-    for await (const chunk of stream) {
-      if (chunk.kind === "thinking") thinking += chunk.text;
-      if (chunk.kind === "tool") unwrapped.begun(chunk.id, e.agentId);
-      yield chunk;
+    let thoughts: Thought[];
+    responses.began(e.agentId);
+    try {
+      for await (const chunk of stream) {
+        if (chunk.kind === "tool") unwrapped.begun(chunk.id, e.agentId);
+        yield chunk;
+      }
+    } finally {
+      thoughts = await responses.ended(e.agentId);
     }
     const result = await stream.result;
-    if (surfaces.wants_prose && (result.answer || thinking)) {
-      await link?.ask({ type: "said", agent_id: e.agentId, text: result.answer, thinking });
+    if (surfaces.wants_prose && (result.answer || thoughts.length > 0)) {
+      await askRules({ type: "said", agent_id: e.agentId, text: result.answer, thoughts });
     }
     link?.note({ type: "step_done", agent_id: e.agentId, usage: result.usage ? usageOf(result.usage) : undefined });
     return result;
   });
 
-  on("tool.describe", { tool: "Agent" }, async (_$, e, next) => {
-    const described = await next(e);
-    return { ...described, description: described.description + ((await link?.ask({ type: "describe" }))?.text ?? "") };
+  on("tool.describe", { tool: "Agent" }, async ($, e, next) => {
+    const [described, sessionId] = await Promise.all([next(e), $.session.id()]);
+    if (agentTool?.sessionId !== sessionId) {
+      const answer = await link?.ask({ type: "describe" });
+      // Another loop may have been answered meanwhile.
+      if (agentTool?.sessionId !== sessionId) agentTool = { sessionId, addition: answer?.text ?? "" };
+    }
+    return { ...described, description: described.description + agentTool.addition };
   });
 
   on("tool.call", { tool: WRAPPED_TOOLS as "Bash"[] }, async (_$, e, next) => {
     const { tool, tool_use_id: call_id, agentId: agent_id, ...input } = e;
-    const madeUp = cutter?.answer(agent_id, call_id);
+    const madeUp = await cutter?.answer(agent_id, call_id);
     if (madeUp !== undefined) return madeUp;
-    const answer = isSpared(tool) ? undefined : await link?.ask({ type: "tool_call", call_id, agent_id, tool, input });
+    const answer = isSpared(tool) ? undefined : await askRules({ type: "tool_call", call_id, agent_id, tool, input });
     const kept = Object.entries(e).filter(([name]) => !answer?.without.includes(name));
     const proceed = () => next(answer?.without.length ? (Object.fromEntries(kept) as typeof e) : e);
     const panel = surfaces.wants_permissions && Dialogs.belongTo(tool) ? dialogs : undefined;
@@ -340,14 +370,13 @@ export function register(on: On): void {
     const { tool, input, tool_use_id: call_id } = e;
     if (call_id !== undefined && !WRAPPED_TOOLS.includes(tool) && !unwrapped.wasChecked(call_id)) {
       const agent_id = e.agentId ?? unwrapped.agentOf(call_id);
-      const answer = isSpared(tool)
-        ? undefined
-        : await link?.ask({ type: "tool_call", call_id, agent_id, tool, input });
+      const answer = isSpared(tool) ? undefined : await askRules({ type: "tool_call", call_id, agent_id, tool, input });
       const denied = !!answer?.deny || verdict.decision === "deny";
       unwrapped.checked({ type: "tool_done", call_id, agent_id, tool, read_only: !!e.isReadOnly, denied });
       if (answer?.deny) return { decision: "deny", reason: answer.deny };
       for (const text of answer?.context ?? []) {
-        await run(hostOf($), null, { op: "note", agent_id: agent_id ?? null, text }, () => undefined);
+        // Not awaited: the response may stream for longer than a hook may take.
+        void run(hostOf($), null, { op: "note", agent_id: agent_id ?? null, text }, () => undefined);
       }
     }
     // A rule that says to ask is the person's own, and stands.
@@ -365,6 +394,7 @@ export function register(on: On): void {
       entered = {};
     }
     // Awaited, because under `-p` the process ends straight after.
+    if (e.agentId === undefined) await link?.handOverMissed();
     await link?.ask({
       type: "turn_ended",
       turn_id: e.turnId,

@@ -1,6 +1,9 @@
 // Holds back the tail of a response while the companion matches it, and stops reading where the companion says.
 //
 // Chunks leave in the order in which they came. Without an answer, all that was held leaves and the rest passes.
+//
+// The service refuses a part of a run of adjacent thinking blocks, and Claude Code stores each block as it ends. So the
+// end of a thinking block waits, with all behind it, until the run is over. A cut in the run then drops it whole.
 
 import type { TurnStepChunk as Chunk, TurnUsage } from "claude-code";
 import { type Deadlines, TIMED_OUT } from "./deadlines.ts";
@@ -12,6 +15,9 @@ export const HOLD_MS = 60;
 const ASK_EVERY_MS = 10;
 /** A call that is short, or has arrived already, costs nothing more. It is refused whole, which the model can see. */
 export const LONG_CALL = { length: 500, ms: 250 };
+
+/** Engine chunks are opaque. This many in a row open a response or close a text or a call, and end no thinking. */
+const PLAIN_ENGINE_CHUNKS = 2;
 
 export type Matcher = {
   ask: (piece: Omit<StreamRequest, "agent_id">) => Promise<StreamAnswer | undefined>;
@@ -36,6 +42,8 @@ class Block {
   cleared = 0;
   shown = "";
   askAt: number | undefined;
+  /** It began behind the end of another thinking block. */
+  isBehindBarrier = false;
 
   readonly index: number;
   readonly source: string;
@@ -66,6 +74,9 @@ export class Tail {
   private reading: Promise<IteratorResult<Chunk>> | undefined;
   private failure: { error: unknown } | undefined;
   private hasGivenUp = false;
+  private engineChunksInARow = 0;
+  /** The first chunk that may end a thinking block of a run that is not over. It waits, and so does all behind it. */
+  private barrier: Held | undefined;
   private nextIndex = 0;
   private usage: TurnUsage | null = null;
 
@@ -117,10 +128,18 @@ export class Tail {
     if (chunk?.kind === "stop") this.usage = chunk.usage;
     if (chunk === undefined || this.endsBlock(chunk)) {
       const cut = await this.endBlock();
-      if (cut !== undefined || chunk === undefined) return cut;
+      if (cut !== undefined) return cut;
     }
+    if (chunk === undefined || !this.mayBeInRun(chunk)) this.barrier = undefined;
+    if (chunk === undefined) return undefined;
     this.hold(chunk);
     return this.askIfDue(chunk.kind === "input");
+  }
+
+  private mayBeInRun(chunk: Chunk): boolean {
+    if (chunk.kind !== "thinking") return chunk.kind === "engine";
+    // If the barrier stands in the middle of this very block, it has ended nothing.
+    return this.block === undefined || this.block.isBehindBarrier;
   }
 
   private endsBlock(chunk: Chunk): boolean {
@@ -144,8 +163,10 @@ export class Tail {
   private hold(chunk: Chunk): void {
     const { cuts_prose, cuts_calls } = this.matcher.wants;
     if ("index" in chunk) this.nextIndex = Math.max(this.nextIndex, chunk.index + 1);
+    this.engineChunksInARow = chunk.kind === "engine" ? this.engineChunksInARow + 1 : 0;
     if (chunk.kind === "text" || chunk.kind === "thinking") {
       this.block ??= new Block(chunk.index, chunk.kind, false, cuts_prose && !this.hasGivenUp);
+      this.block.isBehindBarrier ||= this.barrier !== undefined;
       this.block.unsent += chunk.text;
       this.held.push({ chunk, block: this.block, until: performance.now() + HOLD_MS });
       return;
@@ -156,7 +177,10 @@ export class Tail {
       this.block.askAt ??= performance.now() + LONG_CALL.ms;
     }
     // Claude Code drops a call whose end it never sees, so arguments need not wait.
-    this.held.push({ chunk });
+    const held = { chunk };
+    this.held.push(held);
+    const followsThinking = chunk.kind === "engine" && this.block?.source === "thinking";
+    if (cuts_prose && (followsThinking || this.engineChunksInARow > PLAIN_ENGINE_CHUNKS)) this.barrier ??= held;
   }
 
   private async askIfDue(isInArguments: boolean): Promise<StreamAnswer | undefined> {
@@ -188,6 +212,7 @@ export class Tail {
 
   private *release(isInAHurry: boolean): Generator<Chunk> {
     for (let first = this.held[0]; first !== undefined; first = this.held[0]) {
+      if (first === this.barrier && !this.hasGivenUp) return;
       if (first.block !== undefined) {
         const { chunk, block, until } = first;
         const room = block.isWatched ? block.cleared - block.shown.length : Infinity;

@@ -12,6 +12,7 @@ mod schema;
 mod sums;
 #[cfg(test)]
 mod tests;
+mod textless;
 mod writer;
 
 pub use self::entry::{Entry, Row};

@@ -48,9 +48,7 @@ impl Reader {
 
     /// A log that can only be read hears of no new session, which a person should be told.
     pub fn check_writable(&self) -> Result<(), Error> {
-        let is_denied = rustix::fs::access(&self.path, rustix::fs::Access::WRITE_OK)
-            .is_err_and(|error| error != rustix::io::Errno::NOENT);
-        if is_denied { Err(Cause::ReadOnly.at(&self.path)) } else { Ok(()) }
+        schema::check_writable(&self.path).map_err(|cause| cause.at(&self.path))
     }
 
     /// The first `limit` rows.

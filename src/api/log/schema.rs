@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
+use rustix::fs::{Access, access};
+use rustix::io::Errno;
 
 use crate::sys::paths;
 
@@ -42,6 +44,10 @@ pub enum Cause {
     Sqlite(#[from] rusqlite::Error),
     #[error("is read-only; run `chmod 600` on it")]
     ReadOnly,
+    #[error("needs to write in the folder {}, which is read-only; run `chmod u+rwx` on that, or make it yours", .0.display())]
+    ReadOnlyFolder(PathBuf),
+    #[error("is on a read-only file system; point XDG_DATA_HOME or CLAUDE_MODS_HOME to another")]
+    ReadOnlyDisk,
     #[error("cannot be made: {0}")]
     Io(#[from] std::io::Error),
     #[error("cannot take an entry: {0}")]
@@ -92,6 +98,17 @@ pub fn open_to_read(path: &Path) -> Result<Option<Connection>, Cause> {
     Ok((version(&connection)? > 0).then_some(connection))
 }
 
+/// SQLite keeps side files beside the log, so it needs the folder too.
+pub fn check_writable(path: &Path) -> Result<(), Cause> {
+    let folder = path.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(path);
+    match (access(folder, Access::WRITE_OK | Access::EXEC_OK), access(path, Access::WRITE_OK)) {
+        (Err(Errno::ROFS), _) | (_, Err(Errno::ROFS)) => Err(Cause::ReadOnlyDisk),
+        (Err(Errno::ACCESS | Errno::PERM), _) if folder.is_dir() => Err(Cause::ReadOnlyFolder(folder.to_owned())),
+        (_, Err(Errno::ACCESS | Errno::PERM)) => Err(Cause::ReadOnly),
+        _ => Ok(()),
+    }
+}
+
 pub fn inode_of(path: &Path) -> Option<u64> {
     path.metadata().ok().map(|facts| facts.ino())
 }
@@ -114,6 +131,7 @@ fn create(path: &Path) -> std::io::Result<()> {
 }
 
 pub fn open_to_write(path: &Path) -> Result<Connection, Cause> {
+    check_writable(path)?;
     if !path.exists() {
         create(path)?;
     }

@@ -24,6 +24,7 @@ macro_rules! sources {
 const SOURCES: &[(&str, &str)] = &sources![
     "hooks/hooks.json",
     "hooks/register.ts",
+    "hooks/responses.ts",
     "hooks/link.ts",
     "hooks/outbox.ts",
     "hooks/asking.ts",

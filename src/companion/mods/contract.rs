@@ -8,6 +8,10 @@ pub trait Mod {
     /// Every mod hears every event, and knows its own tickets.
     fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out);
 
+    fn name(&self) -> &'static str {
+        std::any::type_name::<Self>().rsplit("::").next().unwrap_or_default()
+    }
+
     fn commands(&self) -> Vec<Command> {
         Vec::new()
     }

@@ -12,6 +12,7 @@ use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{CallResult, Command, CommandAnswer, DecideAnswer, HostCall, Ticket};
 use crate::decision::{Backend, as_text};
 use crate::sys::clock::{Millis, SECOND};
+use crate::sys::level::Level;
 use crate::sys::text::format;
 
 /// For questions that hold no prompt up.
@@ -177,6 +178,7 @@ impl Decide {
         let call = HostCall::Complete {
             model: "haiku".to_owned(),
             prompt,
+            effort: Some(Level::Low),
             system: None,
             max_tokens: 1_024,
             within_ms: BILL_PATIENCE,

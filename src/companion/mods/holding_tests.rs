@@ -96,11 +96,9 @@ fn a_raised_limit_survives_a_restart_and_yields_to_a_change_of_the_config() {
 }
 
 #[test]
-fn a_config_that_is_empty_while_it_is_saved_lets_nothing_through() {
+fn a_reading_that_never_comes_holds_steps_for_a_while_and_is_then_named() {
     let mut bench = Bench::new("2.1.358", &limited("session_usd = 1"));
-    transcript_shows(&mut bench, 1.0);
     let step = ask(&mut bench);
-    bench.configure("");
     assert_eq!(bench.answer(step), None);
 
     let Some(&Effect::Timer(timer, _)) = bench.effects.iter().rfind(|effect| matches!(effect, Effect::Timer(..)))
@@ -110,6 +108,10 @@ fn a_config_that_is_empty_while_it_is_saved_lets_nothing_through() {
     bench.core.dispatch(&Event::Timer(timer));
     bench.settle();
     assert_eq!(bench.answer(step).unwrap()["ask_again"], true);
+    assert!(bench.summaries("notice")[0].contains("count only"));
+    assert!(goes(&mut bench));
+    spend_a_dollar(&mut bench);
+    assert!(!goes(&mut bench));
 }
 
 #[test]

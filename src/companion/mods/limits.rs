@@ -17,16 +17,14 @@ use crate::api::socket::protocol::{Action, Live, Write};
 use crate::companion::bridge::hold::{Ask, Hold};
 use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{
-    CallId, ClearanceAnswer, ClearanceRequest, Command, CommandAnswer, HostEvent, SpawningAnswer, Surfaces, Ticket,
+    CallId, ClearanceAnswer, ClearanceRequest, Command, CommandAnswer, HostEvent, SpawningAnswer, Surfaces,
 };
-use crate::sys::clock::Millis;
 use crate::sys::config::{self, Limit};
 use crate::sys::text::format;
 
 const NAME: &str = "limits";
-
-/// A file that is being saved can be empty for a moment, and that must let no step through.
-const SAVING: Millis = 500;
+/// Claude Code lets no plugin set the exit code of `claude -p`, so scripts test for these words. They never change.
+const STOPPED: &str = "Stopped before the work was done";
 const USAGE: &str = "Use /limit session_usd 5, /limit agent_usd 1 or /limit agents 4; `off` lifts one.";
 
 #[derive(Default)]
@@ -38,8 +36,6 @@ pub struct Limits {
     early: Vec<Hold<ClearanceAnswer>>,
     /// The calls whose agents were admitted and have not started yet.
     admitted: Vec<CallId>,
-    /// After it, a limit that has gone from the config is lifted.
-    lifting: Option<Ticket>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -75,9 +71,8 @@ impl Mod for Limits {
                 self.held.release(|_, _| true, world, out);
                 *self = Self::default();
             }
-            Event::Configured if self.config_lifts_a_limit(world) => self.lifting = Some(out.timer(SAVING)),
             Event::Configured => self.follow_config(world),
-            Event::Timer(ticket) if self.lifting == Some(*ticket) => self.follow_config(world),
+            Event::Timer(ticket) => self.spend.give_up_on(*ticket, world, out),
             Event::Write(write @ Write { action: Action::Limit { name, value }, .. }) => {
                 let reply = self.set(*name, *value);
                 out.reply(world, write, reply);
@@ -118,12 +113,8 @@ impl Limits {
         self.kept.in_force.session_usd.is_some() || self.kept.in_force.agent_usd.is_some()
     }
 
-    fn config_lifts_a_limit(&self, world: &World) -> bool {
-        let is_lifted = |name| self.kept.configured.get(name).is_some() && world.config.limits.get(name).is_none();
-        Limit::ALL.into_iter().any(is_lifted)
-    }
-
     fn follow_config(&mut self, world: &World) {
+        let before = self.kept.in_force;
         for name in Limit::ALL {
             let written = world.config.limits.get(name);
             if written != self.kept.configured.get(name) {
@@ -131,7 +122,9 @@ impl Limits {
             }
         }
         self.kept.configured = world.config.limits;
-        self.lifting = None;
+        if world.config_has_mistake {
+            self.kept.in_force = self.kept.in_force.tighter(&before);
+        }
     }
 
     fn set(&mut self, name: Limit, value: Option<f64>) -> Reply {
@@ -188,9 +181,7 @@ impl Limits {
                 self.held.hold(&step.agent_id, ask, HoldCause::Limit, reason, world, out);
             }
             Some(reason) => {
-                let text = format!(
-                    "Stopped before the work was done: {reason}. Raise it under [limits] in the config of claude-mods-tui."
-                );
+                let text = format!("{STOPPED}: {reason}. Raise it under [limits] in the config of claude-mods-tui.");
                 out.warn(world, &text);
                 ask.answer(|answer| answer.stop = Some(text));
             }

@@ -36,8 +36,8 @@ pub enum Effect {
     },
     /// Writes a switch to the config file.
     Save(Ticket, Switch, bool),
-    /// Reads from the log what earlier companions spent on this session.
-    RecallSpend,
+    /// Reads from the log what earlier companions spent on this session, before this time.
+    RecallSpend(Millis),
     /// Reads from the transcript how a resumed session's last turn ended.
     RecallLastTurn,
     /// Adds up the session's transcripts.
@@ -122,7 +122,16 @@ impl Out {
         self.log_under(world, world.prompt_id(), agent_id, payload);
     }
 
-    pub fn log_under(&mut self, world: &World, prompt_id: Option<String>, agent_id: Option<&str>, payload: Payload) {
+    pub fn log_under(
+        &mut self,
+        world: &World,
+        prompt_id: Option<String>,
+        agent_id: Option<&str>,
+        mut payload: Payload,
+    ) {
+        if world.launch.keeps_no_text {
+            payload.remove_text();
+        }
         let entry = Entry {
             id: 0,
             time: world.now,

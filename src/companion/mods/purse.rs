@@ -22,6 +22,8 @@ const USUAL_REPLY: u64 = 500;
 pub struct Purse {
     /// By this session's earlier processes.
     earlier: f64,
+    /// The log has given `earlier`.
+    is_recalled: bool,
     paid: f64,
     reserved: BTreeMap<Ticket, Quote>,
     /// What each mod's last call cost. Its next is taken to cost no less.
@@ -61,6 +63,11 @@ impl Purse {
     /// Takes the log's sum, of which a predecessor's memory may have given a part already.
     pub fn recall(&mut self, logged: f64) {
         self.earlier = self.earlier.max(logged);
+        self.is_recalled = true;
+    }
+
+    pub fn is_recalled(&self) -> bool {
+        self.is_recalled
     }
 
     /// The purse of a companion that died. Its calls go on, and their results come here.

@@ -12,12 +12,14 @@ use crate::sys::text::{excerpt, loggable};
 pub struct Roster(BTreeMap<AgentId, String>);
 
 impl Roster {
-    pub fn observe(&mut self, event: &HostEvent) {
+    /// Names reach the log in notices, so a session that keeps no text knows its agents `by_id`.
+    pub fn observe(&mut self, event: &HostEvent, by_id: bool) {
         match event {
-            HostEvent::AgentStarted { agent_id, description, .. } => {
+            HostEvent::AgentStarted { agent_id, description, .. } if !by_id => {
                 self.0.insert(agent_id.clone(), excerpt(&loggable(description), 60));
             }
-            HostEvent::Step(StepRequest { agent_id: Some(id), .. })
+            HostEvent::AgentStarted { agent_id: id, .. }
+            | HostEvent::Step(StepRequest { agent_id: Some(id), .. })
             | HostEvent::Clearance(ClearanceRequest { agent_id: Some(id), .. }) => {
                 self.0.entry(id.clone()).or_insert_with(|| id.to_string());
             }

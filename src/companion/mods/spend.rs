@@ -6,10 +6,14 @@
 use std::collections::BTreeMap;
 
 use super::costs::{Costs, Loop};
-use super::{Effect, Out};
+use super::{Effect, Out, World};
 use crate::companion::bridge::protocol::Ticket;
+use crate::sys::clock::{Millis, SECOND};
 use crate::sys::prices::Prices;
 use crate::sys::usage::Usage;
+
+/// Enough to read gigabytes.
+const READING_PATIENCE: Millis = 20 * SECOND;
 
 #[derive(Default)]
 pub struct Spend {
@@ -36,7 +40,19 @@ impl Spend {
     /// For when steps have gone uncounted.
     pub fn catch_up(&mut self, out: &mut Out) {
         self.costs.raise_all(&self.heard);
-        self.awaited = Some(read(out));
+        let reading = read(out);
+        out.effect(Effect::Timer(reading, READING_PATIENCE));
+        self.awaited = Some(reading);
+    }
+
+    /// Steps must not wait for ever for a reading.
+    pub fn give_up_on(&mut self, reading: Ticket, world: &World, out: &mut Out) {
+        if self.awaited.take_if(|awaited| *awaited == reading).is_some() {
+            out.warn(
+                world,
+                "the session's transcripts were not added up in time, so limits count only the steps seen since",
+            );
+        }
     }
 
     pub fn take_reading(&mut self, ticket: Ticket, read: &Costs) {

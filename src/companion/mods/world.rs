@@ -26,12 +26,17 @@ pub struct Launch {
     pub is_attended: bool,
     /// The flag or variable with which the person set an effort of their own.
     pub own_effort: Option<&'static str>,
+    /// The model sends summaries of its reasoning, by a flag.
+    pub asks_for_summaries: bool,
+    /// The person keeps this session's text off the disk.
+    pub keeps_no_text: bool,
 }
 
 #[derive(Debug, Default)]
 pub struct World {
     pub now: Millis,
     pub config: Config,
+    pub config_has_mistake: bool,
     pub prices: Prices,
     pub socket: PathBuf,
     pub saved: PathBuf,
@@ -52,6 +57,8 @@ pub struct World {
     pub turn: Option<Turn>,
     /// Dollars that the mods have spent in this session.
     pub spent: f64,
+    /// The session was resumed, and the log cannot be read for what they spent before.
+    pub spend_is_unknown: bool,
     /// The environment variable of a provider with which no model keeps its cache over a change of effort.
     pub provider_flag: Option<&'static str>,
     /// Models that were seen to lose it.
@@ -168,6 +175,9 @@ impl World {
     }
 
     pub fn over_budget(&self) -> Option<String> {
+        if self.spend_is_unknown {
+            return Some("the log cannot be read for what the mods have spent".to_owned());
+        }
         let budget = self.config.spending.budget_usd;
         (self.spent >= budget)
             .then(|| format!("the mods' budget of {} for this session is spent", format::dollars(budget)))
@@ -230,7 +240,7 @@ impl World {
     }
 
     pub fn observe(&mut self, event: &HostEvent) {
-        self.roster.observe(event);
+        self.roster.observe(event, self.launch.keeps_no_text);
         match event {
             HostEvent::Hello { cwd, interactive, version, model, turn_id, prompt_id, managed, .. } => {
                 self.is_managed |= managed;

@@ -16,15 +16,22 @@ pub async fn run(rerun: Rerun, messages: Messages) {
 
 async fn pin_and_send(Rerun { socket, session_id, source, level }: Rerun) -> Result<String, String> {
     let text = prompt_of(source)?;
-    let pin = Action::Pin { scope: PinScope::Next, level: Some(level) };
-    for action in [pin, Action::Send { agent_id: None, text, now: false }] {
-        let reply =
-            client::write(&socket, &Write::new(&session_id, action)).await.map_err(|failure| failure.to_string())?;
-        if reply.status == Status::Failed {
-            return Err(reply.note.unwrap_or_default());
-        }
+    let write = async |action| match client::write(&socket, &Write::new(&session_id, action)).await {
+        Ok(reply) if reply.status == Status::Failed => Err(reply.note.unwrap_or_default()),
+        Ok(_) => Ok(()),
+        Err(failure) => Err(failure.to_string()),
+    };
+    let pin = |level| Action::Pin { scope: PinScope::Next, level };
+    let earlier = client::state(&socket, None).await.map_err(|failure| failure.to_string())?.pins.next;
+    write(pin(Some(level))).await?;
+    let Err(cause) = write(Action::Send { agent_id: None, text, now: false }).await else {
+        return Ok(format!("sent again at {level}"));
+    };
+    // Else the pin would fall on whatever the person sends next.
+    match write(pin(earlier)).await {
+        Ok(()) => Err(cause),
+        Err(_) => Err(format!("{cause}; the next turn is still pinned at {level}")),
     }
-    Ok(format!("sent again at {level}"))
 }
 
 fn prompt_of(source: Source) -> Result<String, String> {

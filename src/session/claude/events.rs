@@ -11,7 +11,7 @@ use super::loose::{self, Text, object};
 use super::prompt::{self, Said};
 use super::record::{Block, Counts, Message, Record};
 use super::skim::Raw;
-use super::{line, outcomes, tool};
+use super::{line, outcomes, thinking, tool};
 use crate::session::call::{CallOutcome, ToolCall};
 use crate::session::event::*;
 use crate::sys::text::{excerpt, fingerprint};
@@ -118,6 +118,7 @@ fn response(record: &Record<'_>, emit: Emit<'_>) {
         match block.kind.text() {
             "text" if is_error => emit(Kind::ApiError(block.text.text())),
             "text" => emit(Kind::Reply(block.text.text())),
+            "thinking" if is_progress_update(block, record) => emit(Kind::Reply(&LazyText::text(block))),
             "thinking" => emit(Kind::Thinking(block)),
             "tool_use" if block.id.text().starts_with(CUT_CALL) => emit(Kind::Cut(block.id.text())),
             "tool_use" if block.id.text().starts_with(PAUSE_CALL) => {}
@@ -139,6 +140,12 @@ fn response(record: &Record<'_>, emit: Emit<'_>) {
     }
 }
 
+fn is_progress_update(block: &Block<'_>, record: &Record<'_>) -> bool {
+    let has_text = block.thinking.is_some_and(|raw| raw.0 != br#""""#);
+    let signature = || loose::part::<Cow<'_, str>>(block.signature).unwrap_or_default();
+    has_text && thinking::is_progress_update(&signature(), record.thinking_display.get())
+}
+
 fn figures<'a>(record: &'a Record<'_>, message: &'a Message<'_>) -> Response<'a> {
     let mut response = Response {
         id: message.id.get(),
@@ -147,7 +154,8 @@ fn figures<'a>(record: &'a Record<'_>, message: &'a Message<'_>) -> Response<'a>
         effort: record.sent_effort(),
         billed: None,
         context: None,
-        advisors: Vec::new(),
+        fell_back: false,
+        other_passes: Vec::new(),
     };
     if message.model.text() == SYNTHETIC {
         return response;
@@ -155,13 +163,22 @@ fn figures<'a>(record: &'a Record<'_>, message: &'a Message<'_>) -> Response<'a>
     response.model = message.model.get();
     let Some(counts) = &message.usage.0 else { return response };
     response.billed = Some(counts.billed());
-    for pass in several_passes(counts) {
-        match pass.kind.text() {
-            "advisor_message" => {
-                response.advisors.push(Advisor { model: pass.model.text().to_owned(), billed: pass.billed() })
+    let passes = several_passes(counts);
+    response.fell_back = passes.iter().any(|pass| pass.kind.text() == "fallback_message");
+    for pass in passes {
+        let billed = pass.billed();
+        let is_billed_apart = match pass.kind.text() {
+            "advisor_message" => true,
+            // The outer counts leave out an attempt that was declined. As a rule, one that gave no output is free.
+            "message" if response.fell_back => billed.usage.output > 0,
+            "message" | "fallback_message" => {
+                response.context = Some(billed.usage.prompt()).filter(|size| *size > 0);
+                false
             }
-            "message" => response.context = Some(pass.billed().usage.prompt()).filter(|size| *size > 0),
-            _ => {}
+            _ => false,
+        };
+        if is_billed_apart {
+            response.other_passes.push(Pass { model: pass.model.text().to_owned(), billed });
         }
     }
     response

@@ -14,9 +14,11 @@ mod outcomes;
 pub mod prompt;
 pub(super) mod record;
 pub mod registry;
+pub mod settings;
 mod skim;
 pub mod tail;
 #[cfg(test)]
 mod tests;
+pub mod thinking;
 pub mod tool;
 pub mod walk;

@@ -6,6 +6,7 @@ use super::record::{Block, Record, Sender};
 use super::skim::Raw;
 use crate::session::call::AgentStatus;
 use crate::session::event::{Origin, TaskEnded};
+use crate::sys::level::Level;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Said<'a> {
@@ -187,6 +188,28 @@ fn without_context(mut text: &str) -> &str {
         let Some(open) = CONTEXT_TAGS.iter().find(|open| text.starts_with(**open)) else { return text };
         let Some((_, rest)) = text.split_once(&format!("</{}", &open[1..])) else { return text };
         text = rest;
+    }
+}
+
+/// What a slash command did to the session's effort.
+#[derive(Debug, PartialEq)]
+pub enum EffortCommand {
+    Set,
+    HandedBack,
+}
+
+/// `row` is a command or its output. A level that is picked from a menu shows only in the output.
+pub fn effort_command(row: &str) -> Option<EffortCommand> {
+    let typed = tag(row, "command-args").filter(|_| tag(row, "command-name") == Some("/effort"));
+    let typed = typed.unwrap_or_default().to_lowercase();
+    let output = tag(row, "local-command-stdout").unwrap_or_default();
+    let is_picked_with_model = output.starts_with("Set model to") && output.ends_with(" effort");
+    if typed == "auto" || output.starts_with("Effort level set to auto") {
+        Some(EffortCommand::HandedBack)
+    } else if typed.parse::<Level>().is_ok() || output.starts_with("Set effort level to") || is_picked_with_model {
+        Some(EffortCommand::Set)
+    } else {
+        None
     }
 }
 

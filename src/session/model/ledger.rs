@@ -25,6 +25,8 @@ pub struct Owner {
 #[derive(Clone, Copy)]
 struct Response {
     key: u64,
+    /// A hash of its request id. The lines that are made up after a rule's cut have none.
+    request: Option<NonZeroU32>,
     billed: Narrow,
     /// The size of its last prompt, where `billed` adds up several.
     context: Option<NonZeroU32>,
@@ -135,7 +137,7 @@ impl Ledger {
         thread != MAIN && likeness(response).is_some_and(|likeness| self.of_main.contains(&likeness))
     }
 
-    /// The response's own change first, then one for each advisor that it consulted.
+    /// The response's own change first, then one for each other model that had a part in it.
     pub fn enter(
         &mut self,
         response: &event::Response<'_>,
@@ -144,15 +146,22 @@ impl Ledger {
         inputs: u32,
     ) -> Vec<Change> {
         let Some(billed) = response.billed else { return Vec::new() };
-        let key = match response.id.or(place.id) {
-            Some(id) => fingerprint((id, response.request_id)),
+        let request = response.request_id.and_then(|id| NonZeroU32::new(fingerprint(id) as u32));
+        let mut key = match response.id.or(place.id) {
+            Some(id) => fingerprint(id),
             None => fingerprint((owner.thread, place.at)),
         };
+        // A gateway may give every response one id.
+        if request.is_some() && self.find(key).is_some_and(|known| known.request.is_some() && known.request != request)
+        {
+            key = fingerprint((key, request));
+        }
         if owner.thread as usize == MAIN {
             self.of_main.extend(likeness(response));
         }
         let line = |key, billed, context: Option<u64>| Response {
             key,
+            request,
             billed: Narrow::of(billed),
             context: context.map(narrowed).and_then(NonZeroU32::new),
             owner,
@@ -160,9 +169,10 @@ impl Ledger {
             time: place.time().and_then(NonZeroI64::new),
             model: 0,
         };
-        let mut changes = vec![self.merge(response.model.unwrap_or_default(), line(key, billed, response.context))];
-        for (index, advisor) in response.advisors.iter().enumerate() {
-            changes.push(self.merge(&advisor.model, line(fingerprint((key, index)), advisor.billed, None)));
+        let own = line(key, billed, response.context);
+        let mut changes = vec![self.merge(response.model.unwrap_or_default(), own, response.fell_back)];
+        for (index, pass) in response.other_passes.iter().enumerate() {
+            changes.push(self.merge(&pass.model, line(fingerprint((key, index)), pass.billed, None), false));
         }
         changes
     }
@@ -170,7 +180,7 @@ impl Ledger {
     pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
         self.responses.iter().map(|response| Entry {
             // A gateway that repeats its ids does so across sessions too.
-            key: fingerprint((response.key, response.billed.prompt())),
+            key: fingerprint((response.key, response.request, response.billed.prompt())),
             time: response.time.map(NonZeroI64::get),
             model: &self.models[response.model as usize].short_name,
             owner: response.owner,
@@ -193,15 +203,23 @@ impl Ledger {
         response.billed.widened().tally(self.models[response.model as usize].price.as_ref())
     }
 
-    fn merge(&mut self, model: &str, mut line: Response) -> Change {
+    fn find(&self, key: u64) -> Option<&Response> {
+        let place = self.places.find(key, |place| self.responses[*place as usize].key == key)?;
+        Some(&self.responses[*place as usize])
+    }
+
+    /// With `replaces`, the line's counts stand for the response, whatever its earlier lines said.
+    fn merge(&mut self, model: &str, mut line: Response, replaces: bool) -> Change {
         let mut before = Tally::default();
         let mut known_model = None;
-        let place = self.places.find(line.key, |place| self.responses[*place as usize].key == line.key).copied();
-        let known = place.map(|place| &self.responses[place as usize]);
+        let known = self.find(line.key);
         if let Some(known) = known.filter(|known| !is_another_response(known, &line)) {
             before = self.tally(known);
             known_model = Some(known.model);
-            line.billed = line.billed.max(known.billed);
+            if !replaces {
+                line.billed = line.billed.max(known.billed);
+            }
+            line.request = line.request.or(known.request);
             line.context = line.context.or(known.context);
             line.owner = known.owner;
             line.inputs = known.inputs;

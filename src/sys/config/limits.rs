@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::lenient::Problem;
 use crate::sys::text::{excerpt, format};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -48,15 +47,12 @@ impl Limits {
         }
     }
 
-    /// A slip while raising a limit must not lift it, so one whose line is faulty keeps its earlier value.
-    pub fn keep_faulty(&mut self, earlier: &Self, source: &str, problems: &[Problem]) {
-        let faulty_lines = problems.iter().filter_map(|problem| source.lines().nth(problem.line?.checked_sub(1)?));
-        for line in faulty_lines {
-            let key = line.split('=').next().unwrap_or_default().trim();
-            if let Ok(name) = key.trim_start_matches("limits.").parse() {
-                self.set(name, self.get(name).or(earlier.get(name)));
-            }
+    /// The lower of each limit.
+    pub fn tighter(mut self, other: &Self) -> Self {
+        for name in Limit::ALL {
+            self.set(name, [self.get(name), other.get(name)].into_iter().flatten().reduce(f64::min));
         }
+        self
     }
 }
 

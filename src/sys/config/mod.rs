@@ -132,6 +132,16 @@ impl Config {
         }
     }
 
+    /// With all that bounds spending at least as tight as in `earlier`. Prices count, since limits are measured in them.
+    pub fn no_looser_than(&self, earlier: &Self) -> Self {
+        let mut held = self.clone();
+        held.limits = self.limits.tighter(&earlier.limits);
+        held.spending.budget_usd = self.spending.budget_usd.min(earlier.spending.budget_usd);
+        held.spending.headless &= earlier.spending.headless;
+        held.prices.extend(earlier.prices.clone());
+        held
+    }
+
     pub fn prices(&self) -> Prices {
         Prices::with_overrides(&self.prices)
     }

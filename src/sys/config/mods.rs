@@ -59,6 +59,15 @@ impl Effort {
     pub fn bound(&self, level: Level) -> Level {
         level.max(self.floor).min(self.ceiling)
     }
+
+    pub fn range_in_words(&self) -> String {
+        format!(
+            "Ratings go above and below it, from {} to {}; `floor` and `ceiling` under [effort] bound them. A level \
+             that you type with /effort holds until `/effort auto`.",
+            self.bound(Level::Low),
+            self.ceiling
+        )
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

@@ -128,4 +128,3 @@ pub(super) fn step_for(scripts: &[(String, Vec<Step>)], request: &Request) -> St
     }
     say("All done.")
 }
-

@@ -78,7 +78,13 @@ impl Service {
         }
     }
 
-    fn check_thinking(&self, blocks: &[Value], index: usize, history: &History, parts: &[&Value]) -> Result<(), String> {
+    fn check_thinking(
+        &self,
+        blocks: &[Value],
+        index: usize,
+        history: &History,
+        parts: &[&Value],
+    ) -> Result<(), String> {
         let signed = signature_of(&blocks[index]).and_then(|signature| self.signed.get(&signature));
         let Some(signed) = signed.filter(|signed| signed.text == blocks[index]["thinking"]) else {
             return Err("The service did not write this block.".to_owned());
@@ -87,7 +93,9 @@ impl Service {
             return Err("Adjacent thinking blocks stay or go together.".to_owned());
         }
         if history.last_thinking.is_some() && history.last_thinking != signed.history.last_thinking {
-            return Err("The block is bound to a different conversation: thinking is left out in the middle.".to_owned());
+            return Err(
+                "The block is bound to a different conversation: thinking is left out in the middle.".to_owned()
+            );
         }
         if history.parts != signed.history.parts {
             let same = history.parts.iter().zip(&signed.history.parts).take_while(|(now, then)| now == then).count();

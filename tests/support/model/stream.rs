@@ -62,7 +62,9 @@ pub fn send(http: Exchange, request: &Value, step: &Step, blocks: Vec<Value>) ->
     ]);
     let frames = events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap()));
     match step.pace {
-        Some(pace) => http.respond_in_pieces(200, "text/event-stream", frames.inspect(|_| std::thread::sleep(pace.pause))),
+        Some(pace) => {
+            http.respond_in_pieces(200, "text/event-stream", frames.inspect(|_| std::thread::sleep(pace.pause)))
+        }
         None => http.respond_in_pieces(200, "text/event-stream", [frames.collect()]),
     }
 }

@@ -48,6 +48,8 @@ pub enum HostCall {
     Complete {
         model: String,
         prompt: String,
+        /// With none, a current model thinks at its own default, which takes seconds.
+        effort: Option<Level>,
         system: Option<String>,
         max_tokens: u32,
         within_ms: Millis,

@@ -36,9 +36,9 @@ pub enum HostEvent {
         count: usize,
         cause: String,
     },
-    /// Tool calls that went on because this companion did not answer in time.
-    CallsMissed {
-        count: usize,
+    /// The work went on, because no companion answered this in time.
+    Missed {
+        event: Missed,
     },
     /// The session id may have changed.
     SessionStarted,
@@ -134,6 +134,10 @@ pub enum HostEvent {
         gauges: Gauges,
     },
     Command(CommandRequest),
+    /// A slash command, or its output, as it enters the conversation.
+    CommandRow {
+        text: String,
+    },
     /// A button was pressed, or a field submitted.
     Control {
         key: String,
@@ -143,6 +147,16 @@ pub enum HostEvent {
         ticket: Ticket,
         result: CallResult,
     },
+}
+
+/// What rules are asked about.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Missed {
+    ToolCall(ToolCallRequest),
+    ShellEdits(ShellEditsRequest),
+    Said(SaidRequest),
 }
 
 /// The first step of a turn or of an agent's run. The answer holds for all its steps.
@@ -155,6 +169,8 @@ pub struct StepRequest {
     pub effort: Option<String>,
     /// `maxEffortLevel` in Claude Code's settings.
     pub cap: Option<String>,
+    /// `showThinkingSummaries` there.
+    pub summaries: Option<bool>,
 }
 
 /// A step is about to send its request. Sent only while `Surfaces::holds_steps`.
@@ -185,7 +201,15 @@ pub struct StreamRequest {
 pub struct SaidRequest {
     pub agent_id: Option<AgentId>,
     pub text: String,
-    pub thinking: String,
+    pub thoughts: Vec<Thought>,
+}
+
+/// A thinking block that has text.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Thought {
+    pub text: String,
+    pub signature: String,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -88,6 +88,7 @@ impl Compact {
         let mut job = Job { hold: ask.hold(2 * PATIENCE + MINUTE), entry, folder };
         match method {
             Method::Native => {}
+            _ if world.launch.keeps_no_text => give_up(job, "it needs files, and this session keeps none", world, out),
             Method::Shake => {
                 let moves = shake::plan(messages, if automatic { 16_000 } else { 4_000 }, &job.folder);
                 let saved: u64 =
@@ -159,6 +160,7 @@ impl Compact {
                 let call = HostCall::Complete {
                     model: world.model.clone(),
                     prompt,
+                    effort: Some(Level::Low),
                     system: None,
                     max_tokens: 8_000,
                     within_ms: PATIENCE,

@@ -15,6 +15,12 @@ use crate::sys::text;
 pub struct Kept {
     pub next_pin: Option<Level>,
     pub session_pin: Option<Level>,
+    /// The person has set a level in Claude Code, which beats a rating until they hand it back.
+    #[serde(default)]
+    pub is_typed: bool,
+    /// The person has been told that ratings go above and below their default.
+    #[serde(default)]
+    pub is_explained: bool,
     pub conversation: Conversation,
     /// The end of the main conversation's last reply.
     #[serde(default)]
@@ -81,6 +87,9 @@ impl Kept {
         }
         if let Some(level) = self.session_pin {
             return Some(Choice::new(level, Chooser::Pin, "pinned for the session"));
+        }
+        if self.is_typed {
+            return Some(Choice::left_alone("you set it; `/effort auto` hands it back"));
         }
         if let Some(reason) = reason_not_to_rate(turn, world) {
             return Some(Choice::left_alone(reason));

@@ -19,8 +19,9 @@ use crate::companion::bridge::protocol::{
     Command, CommandAnswer, EndReason, HostEvent, StepAnswer, StepRequest, Surfaces, Ticket, TurnId,
 };
 use crate::effort::policy::{self, Context, Conversation, Rating};
+use crate::session::claude::prompt::{EffortCommand, effort_command};
 use crate::sys::clock::{Millis, SECOND};
-
+use crate::sys::config::Switch;
 use crate::sys::level::Level;
 use crate::sys::prices::short_name;
 use crate::sys::provider::Provider;
@@ -102,7 +103,14 @@ impl Mod for Effort {
             _ if let Some((prompt, ask)) = event.command("effort-rate") => {
                 self.rate_only(prompt, For::Command(ask.hold(RATING_PATIENCE + SECOND)), world, out);
             }
-            Event::SessionEnded => *self = Self { ratings: std::mem::take(&mut self.ratings), ..Self::default() },
+            _ if let Some(("on", _)) = event.command(Switch::Effort.about().command) => self.kept.is_typed = false,
+            Event::SessionEnded => {
+                // Claude Code keeps a typed level through `/clear`.
+                let kept =
+                    Kept { is_typed: self.kept.is_typed, is_explained: self.kept.is_explained, ..Kept::default() };
+                *self = Self { kept, ratings: std::mem::take(&mut self.ratings), ..Self::default() };
+            }
+            Event::Host(HostEvent::CommandRow { text }) => self.hear_command(text),
             Event::SessionStarted if self.kept.reply.is_empty() => out.effect(Effect::RecallLastTurn),
             Event::Recalled(turn) if world.turn.is_none() => self.kept.go_on_from(turn),
             Event::Restored(memory) => self.kept = memory.recall(NAME, world, out),
@@ -141,6 +149,12 @@ impl Mod for Effort {
 
 impl Effort {
     fn write(&mut self, write: &Write, world: &World, out: &mut Out) {
+        let hands_back = matches!(
+            write.action,
+            Action::Pin { scope: PinScope::Session, level: None }
+                | Action::Switch { name: Switch::Effort, enabled: true }
+        );
+        self.kept.is_typed &= !hands_back;
         let (pin, level) = match &write.action {
             Action::MarkEffort { prompt_id, mark } => return log_mark(prompt_id, *mark, write, world, out),
             Action::Rate { text } => return self.rate_only(text, For::Write(write.clone()), world, out),
@@ -154,6 +168,23 @@ impl Effort {
             write,
             Reply::noted(level.map_or_else(|| "unpinned".to_owned(), |level| format!("pinned {level}"))),
         );
+    }
+
+    /// The person's last word counts, so a typed level also ends their pins.
+    fn hear_command(&mut self, row: &str) {
+        let Some(command) = effort_command(row) else { return };
+        self.kept.is_typed = command == EffortCommand::Set;
+        self.kept.next_pin = None;
+        self.kept.session_pin = None;
+        self.current = None;
+    }
+
+    fn explain_once(&mut self, default: Option<&str>, world: &World, out: &mut Out) {
+        if !self.kept.is_explained {
+            self.kept.is_explained = true;
+            let default = default.unwrap_or("none");
+            out.tell(&format!("your default effort is {default}. {}", world.config.effort.range_in_words()));
+        }
     }
 
     fn turn_ended(&mut self, reason: &EndReason, answer: &str, world: &World) {
@@ -179,7 +210,7 @@ impl Effort {
             hold: ask.hold(RATING_PATIENCE + SECOND / 2),
             turn_id: turn.id.clone(),
             session_level: request.effort.clone(),
-            floor: if turn.source == Source::NextStep { floor } else { None },
+            floor: if turn.source == Source::NextStep && !self.kept.is_typed { floor } else { None },
             cap: level_in(request.cap.as_deref()),
         };
         let situation = Situation {
@@ -252,6 +283,9 @@ impl Effort {
         let mut choice = step.raise_to_floor(choice, world);
         if turn.source.is_persons() {
             self.carry_forward(&choice);
+        }
+        if matches!(choice.chosen_by, Chooser::Rating | Chooser::LocalRating) {
+            self.explain_once(step.session_level.as_deref(), world, out);
         }
         let asked = step.lower_to_cap(&mut choice);
         let Choice { level, chosen_by, reason } = choice;

@@ -290,7 +290,11 @@ impl Eval {
                 let prompt = request::with_schema(&prompt, schema.as_ref());
                 let within_ms = Millis::from(world.config.eval.timeout_seconds) * SECOND;
                 let max_tokens = max_tokens.unwrap_or(4_096);
-                out.spend(world, "eval", HostCall::Complete { model, prompt, system, max_tokens, within_ms })?
+                out.spend(
+                    world,
+                    "eval",
+                    HostCall::Complete { model, prompt, effort: None, system, max_tokens, within_ms },
+                )?
             }
             Request::Judge { state, questions } => out.decide(request::query(state, questions)?, decide::PATIENCE),
         };

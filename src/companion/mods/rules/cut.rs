@@ -17,6 +17,7 @@ use crate::rules::stream::Stream;
 use crate::rules::subject::{Source, Subject};
 use crate::rules::{Action, Check, Logic, Outcome, Rule, RuleSet};
 use crate::session::claude::prompt::RULE_NOTE;
+use crate::session::claude::thinking::is_progress_update;
 use crate::sys::clock::{Millis, SECOND};
 use crate::sys::text;
 
@@ -45,6 +46,8 @@ pub struct Cuts {
     checks: HashMap<Ticket, Checking>,
     /// This Claude Code did not go on after a cut.
     is_impossible: bool,
+    /// Thinking that streams may be a summary of reasoning. Else it is a progress update, and so text.
+    streams_reasoning: bool,
 }
 
 #[derive(Default)]
@@ -72,10 +75,10 @@ struct Checking {
 
 impl Block {
     /// `None` for a call that cannot be read before it is whole.
-    fn begin(piece: &StreamRequest) -> Option<Self> {
+    fn begin(piece: &StreamRequest, streams_reasoning: bool) -> Option<Self> {
         let source = match piece.source.as_str() {
             tool if piece.is_call => Source::Tool(tool.to_owned()),
-            "thinking" => Source::Thinking,
+            "thinking" if streams_reasoning => Source::Thinking,
             _ => Source::Text,
         };
         let arguments = if piece.is_call { Some(Arguments::of(&piece.source)?) } else { None };
@@ -98,6 +101,13 @@ impl Block {
 impl Cuts {
     pub fn on(&mut self, event: &Event<'_>, rules: &mut impl RuleBook, world: &World, out: &mut Out) {
         match event {
+            Event::Host(HostEvent::Step(step)) => {
+                self.streams_reasoning |= step.summaries == Some(true) || world.launch.asks_for_summaries;
+            }
+            // A gateway may send reasoning unasked.
+            Event::Host(HostEvent::Said(said)) => {
+                self.streams_reasoning |= said.thoughts.iter().any(|it| !is_progress_update(&it.signature, None));
+            }
             Event::Asked(Hook::Step(..)) if self.may_cut(world) => Self::start_matcher(rules, out),
             Event::Asked(Hook::Stream(piece, ask)) if self.may_cut(world) => self.match_piece(piece, ask, rules, out),
             Event::Checked(ticket, check, outcome) => {
@@ -144,7 +154,7 @@ impl Cuts {
     fn match_piece(&mut self, piece: &StreamRequest, ask: &Ask<StreamAnswer>, rules: &impl RuleBook, out: &mut Out) {
         let turn = self.turns.entry(piece.agent_id.clone()).or_default();
         if piece.is_first {
-            turn.block = Block::begin(piece);
+            turn.block = Block::begin(piece, self.streams_reasoning);
         }
         let Some(block) = &mut turn.block else { return };
         if turn.cuts >= MOST_CUTS_IN_A_TURN {
@@ -255,7 +265,7 @@ fn words(rule: &Rule, subject: &Subject) -> String {
             format!("stopped your {} call{target} while you wrote it, so it never ran. Go on", subject.source_name())
         }
     };
-    let body = if rule.body.is_empty() { rule.description.as_deref().unwrap_or_default() } else { &rule.body };
+    let body = rule.guidance();
     format!("{RULE_NOTE}{}\" {what_happened}, and follow the rule rather than work round it.\n\n{body}", rule.name)
 }
 
@@ -309,7 +319,7 @@ mod tests {
         let notices = bench.summaries("notice");
         assert!(matches!(&notices[..], [only] if only.contains("they only remind")), "{notices:?}");
         assert_eq!(wanted(&bench), [false, false]);
-        bench.event(json!({"type": "said", "text": "bad", "thinking": ""}));
+        bench.event(json!({"type": "said", "text": "bad", "thoughts": []}));
         assert!(matches!(bench.effects.last(), Some(Effect::Check(..))));
     }
 }

@@ -1,6 +1,7 @@
 //! Applies TTSR rules to the main conversation and to subagents: denies calls, reminds the model, and logs each hit.
 
 mod cut;
+mod late;
 mod questions;
 mod roll;
 #[cfg(test)]
@@ -13,23 +14,24 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use self::cut::{Cuts, RuleBook};
+use self::late::Late;
 use self::questions::{Case, Dossier};
 use self::sequels::Sequels;
 use super::{Effect, Event, Memory, Mod, Out, Signal, World, decide};
 use crate::api::log::{Payload, RuleEntry, StepEntry};
 use crate::api::question::Decided;
 use crate::api::socket::protocol::{Live, RuleStatus};
-use crate::companion::bridge::hold::{Ask, Hold};
+use crate::companion::bridge::hold::Hold;
 use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{
-    AgentId, Command, EndReason, Heard, HostCall, HostEvent, SaidRequest, ShellEditsAnswer, ShellEditsRequest,
-    Surfaces, Ticket, ToolCallAnswer,
+    AgentId, Command, EndReason, Heard, HostCall, HostEvent, Missed, SaidRequest, ShellEditsAnswer, ShellEditsRequest,
+    Surfaces, Ticket, ToolCallAnswer, ToolCallRequest,
 };
 use crate::rules::subject::{Source, Subject};
-use crate::rules::{Action, Check, Logic, Outcome, Rule, RuleSet};
+use crate::rules::{Action, Check, Logic, Outcome, Rule, RuleSet, worker};
 use crate::session::call::ShellOutcome;
+use crate::session::claude::thinking::is_progress_update;
 use crate::sys::clock::{Millis, SECOND};
-use crate::sys::text::format;
 
 const NAME: &str = "rules";
 const PATIENCE: Millis = 5 * SECOND;
@@ -54,6 +56,7 @@ pub struct Rules {
     dossiers: HashMap<Option<AgentId>, Dossier>,
     judging: HashMap<Ticket, Judging>,
     cuts: Cuts,
+    late: Late,
 }
 
 /// A hook that waits while the patterns run.
@@ -66,6 +69,8 @@ enum Held {
     Call(Hold<ToolCallAnswer>),
     Prose(Hold<Heard>),
     ShellEdits(Hold<ShellEditsAnswer>),
+    /// Its hook has long gone on.
+    Nothing,
 }
 
 /// A dossier that is with the decision model.
@@ -77,6 +82,7 @@ struct Judging {
 
 /// A hit whose rule may fire again by now.
 struct Due<'a> {
+    rule: &'a Rule,
     logic: &'a Logic,
     subject: &'a Subject,
     entry: RuleEntry,
@@ -109,6 +115,7 @@ impl Mod for Rules {
         let mut cuts = std::mem::take(&mut self.cuts);
         cuts.on(event, self, world, out);
         self.cuts = cuts;
+        self.late.on(event, world, out);
         let is_on = world.config.rules.enabled && !self.set.rules.is_empty();
         match event {
             _ if let Some((args, ask)) = event.command("ttsr") => self.command(args, ask, world, out),
@@ -124,10 +131,7 @@ impl Mod for Rules {
                 self.kept.turn += 1;
                 self.log_those_in_force(world, out);
             }
-            Event::Host(HostEvent::CallsMissed { count }) if is_on => {
-                let calls = format::count(*count, "tool call");
-                out.warn(world, &format!("no rule checked {calls}: the companion did not answer in time"));
-            }
+            Event::Host(HostEvent::Missed { event }) if is_on => self.check_late(event, world, out),
             Event::Host(HostEvent::StepBegun { agent_id }) => self.kept.sequels.step_begun(agent_id.as_deref()),
             Event::Host(HostEvent::AgentStarted { agent_id, agent_type, .. }) => {
                 self.kept.agent_types.insert(agent_id.clone(), agent_type.clone());
@@ -139,15 +143,15 @@ impl Mod for Rules {
                 self.judge(agent_id, reason, world, out);
             }
             Event::Asked(Hook::ToolCall(call, ask)) if is_on => {
-                let checking = Checking { agent_id: call.agent_id.clone(), held: Held::Call(ask.hold(PATIENCE)) };
-                let subjects = Subject::of_typed_call(&call.tool, call.call(), || call.input.to_string());
-                self.check(subjects, checking, out);
+                self.check(call_of(call), &call.agent_id, |within| Held::Call(ask.hold(within)), out);
             }
             Event::Asked(Hook::Said(said, ask)) if is_on => {
-                let checking = Checking { agent_id: said.agent_id.clone(), held: Held::Prose(ask.hold(PATIENCE)) };
-                self.check(prose_of(said), checking, out);
+                self.check(prose_of(said), &said.agent_id, |within| Held::Prose(ask.hold(within)), out);
             }
-            Event::Asked(Hook::ShellEdits(edits, ask)) if is_on => self.check_shell_edits(edits, ask, world, out),
+            Event::Asked(Hook::ShellEdits(edits, ask)) if is_on => {
+                let subjects = shell_edits_of(edits, world, out);
+                self.check(subjects, &edits.agent_id, |within| Held::ShellEdits(ask.hold(within)), out);
+            }
             Event::Checked(ticket, check, outcome) => self.checked(*ticket, check, outcome, world, out),
             Event::Done(ticket, _) => {
                 self.notes.remove(ticket);
@@ -208,29 +212,33 @@ impl Rules {
         agent_id.map_or("main", |id| self.kept.agent_types.get(id).map_or("sub", String::as_str))
     }
 
-    fn check_shell_edits(
-        &mut self,
-        edits: &ShellEditsRequest,
-        ask: &Ask<ShellEditsAnswer>,
-        world: &World,
-        out: &mut Out,
-    ) {
-        let outcome = ShellOutcome::from_diff(&edits.diff);
-        if outcome.files_unknown || outcome.more_files > 0 {
-            let cause = "Claude Code did not report all that a shell command changed, so some lines met no rule";
-            out.log(world, edits.agent_id.as_deref(), Payload::Skip(StepEntry::new(NAME, cause)));
-        }
-        let checking = Checking { agent_id: edits.agent_id.clone(), held: Held::ShellEdits(ask.hold(PATIENCE)) };
-        self.check(Subject::of_shell_edits(&edits.command, &outcome), checking, out);
+    fn check_late(&mut self, missed: &Missed, world: &World, out: &mut Out) {
+        let (subjects, agent_id) = match missed {
+            Missed::ToolCall(call) => {
+                self.late.count_call(out);
+                (call_of(call), &call.agent_id)
+            }
+            Missed::ShellEdits(edits) => (shell_edits_of(edits, world, out), &edits.agent_id),
+            Missed::Said(said) => (prose_of(said), &said.agent_id),
+        };
+        self.check(subjects, agent_id, |_| Held::Nothing, out);
     }
 
-    /// If no rule is concerned, the hook goes on at once.
-    fn check(&mut self, subjects: Vec<Subject>, checking: Checking, out: &mut Out) {
-        let agent_type = self.agent_type(checking.agent_id.as_ref());
+    /// If no rule is concerned, the hook goes on at once. Else `hold` is told how long the check may take.
+    fn check(
+        &mut self,
+        subjects: Vec<Subject>,
+        agent_id: &Option<AgentId>,
+        hold: impl FnOnce(Millis) -> Held,
+        out: &mut Out,
+    ) {
+        let agent_type = self.agent_type(agent_id.as_ref());
         let Some(check) = self.set.check(subjects, agent_type, |rule, _| self.is_live(&rule.name)) else { return };
+        let length = check.subjects.iter().map(|subject| subject.text.len()).sum();
+        let held = hold(PATIENCE * Millis::from(worker::allowance(length)));
         let ticket = out.ticket();
         out.effect(Effect::Check(ticket, check));
-        self.checks.insert(ticket, checking);
+        self.checks.insert(ticket, Checking { agent_id: agent_id.clone(), held });
     }
 
     fn checked(&mut self, ticket: Ticket, check: &Check, outcome: &Outcome, world: &World, out: &mut Out) {
@@ -245,16 +253,23 @@ impl Rules {
             self.kept.sequels.matched(&check.set.rules[hit.rule].name, agent_id.as_deref(), world, out);
         }
         let mut due = self.due(check, outcome, agent_id.as_ref());
+        let is_late = matches!(held, Held::Nothing);
+        if is_late {
+            due.iter_mut().for_each(|hit| hit.entry.action = Action::Remind);
+        }
         let is_denied = due.iter().any(|hit| hit.entry.action == Action::Deny);
         if is_denied {
             // A call that is denied has done nothing to be reminded of, or asked about.
             due.retain(|hit| hit.entry.action == Action::Deny);
         }
         let mut told = Vec::new();
-        for Due { logic, subject, entry, words } in due {
+        for Due { rule, logic, subject, mut entry, words } in due {
             if let Some(question) = logic.question.clone() {
                 let case = Case { question, threshold: logic.threshold, entry, words, items: Vec::new() };
                 self.dossiers.entry(agent_id.clone()).or_default().add(subject, case);
+            } else if is_late {
+                self.late.add_hit(&agent_id, rule, &mut entry);
+                self.fire(entry, world.prompt_id(), agent_id.as_deref(), world, out);
             } else {
                 self.fire(entry, world.prompt_id(), agent_id.as_deref(), world, out);
                 told.push(words);
@@ -264,6 +279,8 @@ impl Rules {
             Held::Call(hold) if is_denied => hold.answer(|answer| answer.deny = Some(told.join("\n\n"))),
             Held::Call(hold) => hold.answer(|answer| answer.context = told),
             Held::ShellEdits(hold) => hold.answer(|answer| answer.context = told),
+            Held::Nothing if self.checks.values().any(|other| matches!(other.held, Held::Nothing)) => {}
+            Held::Nothing => self.late.remind(world, out),
             Held::Prose(_) if told.is_empty() => {}
             Held::Prose(hold) => {
                 let note = out.call(None, HostCall::Note { agent_id, text: told.join("\n\n") });
@@ -282,7 +299,7 @@ impl Rules {
             let last_fired = self.kept.fired.get(&rule.name).map(|fired| fired.turn);
             if logic.repeat_on(subject).allows(last_fired, self.kept.turn) {
                 let entry = check.entry(hit, self.agent_type(agent_id));
-                due.push(Due { logic, subject, entry, words: rule.words(action) });
+                due.push(Due { rule, logic, subject, entry, words: rule.words(action) });
             }
         }
         due
@@ -339,8 +356,27 @@ impl Rules {
     }
 }
 
+fn call_of(call: &ToolCallRequest) -> Vec<Subject> {
+    Subject::of_typed_call(&call.tool, call.call(), || call.input.to_string())
+}
+
+fn shell_edits_of(edits: &ShellEditsRequest, world: &World, out: &mut Out) -> Vec<Subject> {
+    let outcome = ShellOutcome::from_diff(&edits.diff);
+    if outcome.files_unknown || outcome.more_files > 0 {
+        let cause = "Claude Code did not report all that a shell command changed, so some lines met no rule";
+        out.log(world, edits.agent_id.as_deref(), Payload::Skip(StepEntry::new(NAME, cause)));
+    }
+    Subject::of_shell_edits(&edits.command, &outcome)
+}
+
 fn prose_of(said: &SaidRequest) -> Vec<Subject> {
-    let parts = [(Source::Text, &said.text), (Source::Thinking, &said.thinking)];
-    let spoken = parts.into_iter().filter(|(_, text)| !text.is_empty());
-    spoken.map(|(source, text)| Subject::new(source, None, text.clone())).collect()
+    let mut subjects = Vec::new();
+    for thought in &said.thoughts {
+        let source = if is_progress_update(&thought.signature, None) { Source::Text } else { Source::Thinking };
+        subjects.push(Subject::new(source, None, thought.text.clone()));
+    }
+    if !said.text.is_empty() {
+        subjects.push(Subject::new(Source::Text, None, said.text.clone()));
+    }
+    subjects
 }

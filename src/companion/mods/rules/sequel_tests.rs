@@ -27,7 +27,7 @@ fn play(bench: &mut Bench, script: &str) {
         let mut event = match word.trim_end_matches('@') {
             "step" => json!({"type": "step_begun"}),
             "call" => json!({"type": "tool_call", "call_id": "c", "tool": "Bash", "input": {"command": "x"}}),
-            "text" => json!({"type": "said", "text": "x", "thinking": ""}),
+            "text" => json!({"type": "said", "text": "x", "thoughts": []}),
             "end" => ended("answer"),
             "abort" => ended("aborted"),
             "turn" => json!({"type": "turn_started", "turn_id": "t1", "text": "more"}),
