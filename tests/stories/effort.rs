@@ -40,6 +40,7 @@ fn a_resumed_session_still_knows_the_offer() {
     stage.model.wait(|request| request.is_main() && request.has("do both"));
     let state = judge.heard.lock().unwrap()[0].1["state"].to_string();
     assert!(state.contains("do both") && state.contains(OFFER), "{state}");
+    stage.model.excuse_a_new_tool("AskUserQuestion");
 }
 
 #[test]

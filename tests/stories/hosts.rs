@@ -143,6 +143,7 @@ fn after_the_agents_view_the_panel_the_list_and_send_go_along() {
     assert_eq!(stage.model.wait(|request| request.has("by the old id")).session_id, moved[0]["session_id"]);
     panel.see("by the old id").see("s to write").press("s").enter("from the panel").see("✓ read");
     assert_eq!(list().len(), 1);
+    stage.model.excuse_a_new_tool("TaskCreate");
 }
 
 #[test]

@@ -86,4 +86,5 @@ fn a_resumed_session_whose_log_cannot_be_read_does_not_get_a_new_budget() {
     pty.see("the mods call no model until they can read").enter("plan the cache");
     stage.model.wait(|request| request.is_main() && request.has("plan the cache"));
     assert_eq!(stage.model.requests(|request| request.has("You label material")).len(), 0);
+    stage.model.excuse_a_new_tool("AskUserQuestion");
 }

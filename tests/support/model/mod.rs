@@ -96,6 +96,13 @@ impl Model {
         std::mem::take(&mut self.state.lock().unwrap().refusals)
     }
 
+    /// Claude Code 2.1.288 adds tools of its own when a conversation moves to another process, and asks again without
+    /// thinking once that is refused.
+    pub fn excuse_a_new_tool(&self, name: &str) {
+        let cause = format!(r#"from {{"name":"{name}""#);
+        self.state.lock().unwrap().refusals.retain(|refusal| !refusal.contains(&cause));
+    }
+
     #[track_caller]
     pub fn wait(&self, wanted: impl Fn(&Request) -> bool) -> Request {
         let last = |request: &Request| {
