@@ -17,7 +17,6 @@ mod session;
 #[allow(dead_code, reason = "the stories use the rest")]
 #[path = "../../tests/support/mod.rs"]
 mod support;
-mod training;
 
 use std::path::Path;
 
@@ -26,9 +25,6 @@ fn main() {
         return plain::parse_all(Path::new(&folder));
     }
     let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    if wanted == ["train"] {
-        return training::train();
-    }
     let wants = |name: &str| wanted.is_empty() || wanted.iter().any(|word| word == name);
     if wants("session") {
         session::measure("100 MB session, 145 subagents, plain records", 100, false);

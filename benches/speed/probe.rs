@@ -200,7 +200,6 @@ impl Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        // A build that is in training writes what it has counted only if it ends by itself.
         crate::support::signal(self.pid, rustix::process::Signal::TERM);
         let _ = self.child.wait();
     }

@@ -111,8 +111,6 @@ impl Stage {
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
             ("DISABLE_AUTOUPDATER", "1"),
         ]);
-        // Where a build that counts what it runs writes that down.
-        command.envs(std::env::var_os("LLVM_PROFILE_FILE").map(|path| ("LLVM_PROFILE_FILE", path)));
         command.envs(self.extra_env.iter().cloned());
         command
     }
