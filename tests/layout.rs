@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use regex_lite::Regex;
+use regex::Regex;
 
 const PARTS: [&str; 9] = ["cli", "panel", "companion", "effort", "rules", "decision", "session", "api", "sys"];
 /// Stands for a folder's own file among its children.

@@ -72,7 +72,7 @@ fn alone(regexes: &[String]) {
         (millis(began), response)
     };
     ask(&[
-        json!({"type": "hello", "cwd": stage.project, "interactive": true, "version": "2.1.358", "model": "claude-opus-5-6"}),
+        json!({"type": "hello", "cwd": stage.project, "interactive": true, "successor": false, "managed": false, "version": "2.1.358", "model": "claude-opus-5-6"}),
     ]);
     let write = |content: &str| json!({"type": "tool_call", "call_id": "c", "tool": "Write", "input": {"file_path": "a.rs", "content": content}});
     std::thread::sleep(std::time::Duration::from_millis(300));

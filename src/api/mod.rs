@@ -5,3 +5,4 @@ pub mod question;
 pub mod queue;
 pub mod reply;
 pub mod socket;
+pub mod store;

@@ -1,15 +1,14 @@
-//! Prompts that wait for their turn, as the socket shows them and as a session's file keeps them.
+//! Prompts that wait for their turn, as the socket shows them and as the store keeps them.
 //!
-//! The companion rewrites the file on every change, so it is whole however the session ends. Unlike the log, it holds
-//! whole texts, and only its owner can read it.
+//! The companion stores its queue on every change, so it is whole however the session ends. A session can be open in
+//! several Claude Codes, and each prompt belongs to one of them.
 
-use std::io;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::sys::paths::{Paths, write_atomically};
+use super::store::{Error, Record, Store};
+use crate::sys::process::ProcessId;
 
 /// The note with which a `send` fails when its prompt is taken out of the queue.
 pub const CANCELLED: &str = "cancelled";
@@ -44,35 +43,50 @@ impl Held {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct QueueFile {
+pub struct StoredQueue {
     pub session_id: String,
     pub cwd: String,
     pub prompts: Vec<Queued>,
+    /// The Claude Code whose companion sends them. `None` once that has left the session.
+    #[serde(default)]
+    pub host: Option<ProcessId>,
 }
 
-impl QueueFile {
-    pub fn path(paths: &Paths, session_id: &str) -> PathBuf {
-        let name = session_id.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        paths.queues().join(format!("{name}.json"))
+impl Record for StoredQueue {
+    const KIND: &'static str = "queue";
+}
+
+fn key_of(host: &ProcessId) -> String {
+    format!("{}@{}", host.pid, host.start.as_deref().unwrap_or_default())
+}
+
+impl StoredQueue {
+    /// As the queue of `writer`. An empty one leaves nothing behind.
+    pub fn save(&self, store: &Store, writer: &ProcessId) -> Result<(), Error> {
+        let key = key_of(writer);
+        store.change(|change| match self.prompts.as_slice() {
+            [] => change.remove::<Self>(&self.session_id, &key),
+            _ => change.put(&self.session_id, &key, self),
+        })
     }
 
-    /// A missing file is an empty queue.
-    pub fn read(path: &Path) -> io::Result<Self> {
-        match std::fs::read(path) {
-            Ok(bytes) => Ok(serde_json::from_slice(&bytes)?),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
-            Err(error) => Err(error),
+    /// Makes `host` the owner of this session's prompts that no other running Claude Code has, and returns them.
+    pub fn claim(store: &Store, session_id: &str, host: &ProcessId) -> Result<Vec<Queued>, Error> {
+        let is_free = |queue: &Self| queue.host.as_ref().is_none_or(|owner| owner == host || !owner.is_running());
+        if !store.read(Some(session_id))?.values().any(|queue| is_free(&queue)) {
+            return Ok(Vec::new());
         }
-    }
-
-    /// An empty queue leaves no file.
-    pub fn write(&self, path: &Path) -> io::Result<()> {
-        if !self.prompts.is_empty() {
-            return write_atomically(path, &serde_json::to_vec_pretty(self)?);
-        }
-        match std::fs::remove_file(path) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
-            _ => Ok(()),
-        }
+        store.change(|change| {
+            let mut claimed = Self { session_id: session_id.to_owned(), host: Some(host.clone()), ..Self::default() };
+            for row in change.read::<Self>(Some(session_id))?.readable.into_iter().filter(|row| is_free(&row.value)) {
+                change.remove::<Self>(session_id, &row.key)?;
+                claimed.cwd = row.value.cwd;
+                claimed.prompts.extend(row.value.prompts);
+            }
+            if !claimed.prompts.is_empty() {
+                change.put(session_id, &key_of(host), &claimed)?;
+            }
+            Ok(claimed.prompts)
+        })
     }
 }

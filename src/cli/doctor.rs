@@ -104,7 +104,7 @@ fn code_mode(paths: &Paths, version: &str, plugins: &[claude::Installed]) -> Opt
 /// Other plugins whose code names one of our commands: two mods at one job undo each other's work.
 fn rivals(plugins: &[claude::Installed]) -> impl Iterator<Item = Finding> {
     let commands: Vec<&str> =
-        crate::companion::mods::all().iter().flat_map(|it| it.commands()).map(|command| command.name).collect();
+        crate::companion::mods::Mods::default().commands().iter().map(|command| command.name).collect();
     plugins.iter().filter(|plugin| plugin.enabled && !plugin.is_ours()).filter_map(move |plugin| {
         let files = crate::sys::paths::children(&plugin.install_path.as_ref()?.join("hooks"));
         let code: String = files.filter_map(|path| std::fs::read_to_string(path).ok()).collect();

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use axum::Router;
-use regex_lite::{Captures, Regex};
+use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::watch;
@@ -125,7 +125,7 @@ impl Player {
 }
 
 /// Moves every time in the text, whether it is RFC 3339 or Unix milliseconds.
-fn shifted(text: &str, by: Millis) -> Result<String, regex_lite::Error> {
+fn shifted(text: &str, by: Millis) -> Result<String, regex::Error> {
     let times = Regex::new(r#"(\d{4}-\d\d-\d\dT[\d:.]+Z)|":(\d{13})\b"#)?;
     let shift = |found: &Captures<'_>| match (
         clock::parse(&found[0]),

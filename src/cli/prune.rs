@@ -6,6 +6,7 @@ use anyhow::Context;
 
 use super::{failed, print};
 use crate::api::log::Writer;
+use crate::api::store::Store;
 use crate::companion::saved;
 use crate::session::claude::{locate, registry};
 use crate::sys::clock::{self, DAY, Millis};
@@ -41,7 +42,7 @@ pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
     };
     if args.files || is_survey {
         pruning.saved_files(args.force)?;
-        pruning.files_of_ended_sessions()?;
+        pruning.state_of_ended_sessions()?;
     }
     if (args.log || is_survey) && paths.log().exists() {
         pruning.log()?;
@@ -70,13 +71,6 @@ impl Pruning<'_> {
         locate::modified(path) <= self.before
     }
 
-    fn remove(&self, path: &Path, remove: impl Fn(&Path) -> std::io::Result<()>) -> anyhow::Result<()> {
-        if self.is_dry {
-            return Ok(());
-        }
-        remove(path).with_context(|| format!("cannot remove {}", path.display())).map_err(failed)
-    }
-
     fn saved_files(&self, force: bool) -> anyhow::Result<()> {
         let folders = children(&self.paths.saved()).flat_map(|session| saved::folders_in(&session));
         let folders: Vec<PathBuf> = folders.filter(|folder| self.is_old(folder)).collect();
@@ -93,22 +87,19 @@ impl Pruning<'_> {
                 print(format!("kept (--force removes it) {}{pointed}", folder.display()))?;
                 continue;
             }
-            self.remove(folder, saved::remove)?;
+            if !self.is_dry {
+                saved::remove(folder).with_context(|| format!("cannot remove {}", folder.display())).map_err(failed)?;
+            }
             print(format!("{} {}{pointed}", self.verb(), folder.display()))?;
         }
         Ok(())
     }
 
-    /// Queues, comments and marks of what was seen. Each is named by its session.
-    fn files_of_ended_sessions(&self) -> anyhow::Result<()> {
-        let folders = [self.paths.queues(), self.paths.comments(), self.paths.seen()];
-        for path in folders.iter().flat_map(|folder| children(folder)) {
-            if self.is_old(&path) && !self.running.contains(&locate::id_of(&path)) {
-                self.remove(&path, |path| {
-                    if path.is_dir() { std::fs::remove_dir_all(path) } else { std::fs::remove_file(path) }
-                })?;
-                print(format!("{} {}", self.verb(), path.display()))?;
-            }
+    fn state_of_ended_sessions(&self) -> anyhow::Result<()> {
+        for (kind, session_id) in
+            Store::of(self.paths).prune(self.before, &self.running, self.is_dry).map_err(failed)?
+        {
+            print(format!("{} the `{kind}` records of session {session_id}", self.verb()))?;
         }
         Ok(())
     }

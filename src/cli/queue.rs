@@ -1,13 +1,14 @@
 //! `queue`: the prompts that wait for a turn, and changes to them.
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 
 use super::send::companion_of;
 use super::{failed, print};
-use crate::api::queue::{QueueFile, Queued};
+use crate::api::queue::{Queued, StoredQueue};
 use crate::api::reply::Status;
 use crate::api::socket::client;
 use crate::api::socket::protocol::{Action, Write};
+use crate::api::store::Store;
 use crate::session::claude::{locate, registry};
 use crate::sys::paths::Paths;
 use crate::sys::text::excerpt;
@@ -73,9 +74,11 @@ pub async fn run(paths: &Paths, args: Args) -> anyhow::Result<()> {
 }
 
 fn prompts_of(paths: &Paths, session_id: &str) -> anyhow::Result<Vec<Queued>> {
-    let path = QueueFile::path(paths, session_id);
-    let file = QueueFile::read(&path).with_context(|| format!("cannot read {}", path.display())).map_err(failed)?;
-    Ok(file.prompts)
+    let queues = Store::of(paths).read::<StoredQueue>(Some(session_id)).map_err(failed)?;
+    if queues.unreadable > 0 {
+        super::warn(&format!("a queue of this session in {} cannot be read", paths.store().display()));
+    }
+    Ok(queues.values().flat_map(|queue| queue.prompts).collect())
 }
 
 fn list(prompts: &[Queued], as_json: bool) -> anyhow::Result<()> {

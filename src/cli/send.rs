@@ -112,8 +112,8 @@ pub fn companion_of(paths: &Paths, query: Option<&str>) -> anyhow::Result<(Found
             }
         }
     };
-    let logged = Reader::new(&paths.log()).sessions(Some(&found.id), 1).map_err(failed)?.pop();
-    match logged.map(|(_, session)| session).filter(|session| session.host.is_running()) {
+    let logged = Reader::new(&paths.log()).companion_of(&found.id).map_err(failed)?;
+    match logged.filter(|session| session.host.is_running()) {
         Some(session) if session.event == Phase::Started => Ok((found, session.socket)),
         _ if hosts.iter().all(|host| host.session_id != found.id) => {
             Err(failed(format!("session {} is not running", found.id)))

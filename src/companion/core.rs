@@ -4,12 +4,14 @@ use std::collections::HashMap;
 
 use super::bridge::hold::Waiting;
 use super::bridge::hook::Hook;
-use super::bridge::protocol::{Batch, Command, Heard, HostEvent, Numbered, Push, Surfaces, Ticket};
-use super::fence::Fenced;
-use super::mods::{self, Effect, Event, Memory, Mod, Out, Signal, World};
+use super::bridge::protocol::{Batch, Heard, HostEvent, Numbered, Push, Surfaces, Ticket};
+use super::framework::fence::Fence;
+use super::framework::{Effect, Event, Memory, Out, Signal, World};
+use super::mods::{self, Mods};
 use crate::api::log::{Payload, StepEntry};
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{Action, Live, Write};
+use crate::api::store::Choices;
 use crate::sys::clock::Millis;
 use crate::sys::config::{Config, Guarded, Loaded, Problem};
 use crate::sys::text::format;
@@ -17,7 +19,8 @@ use crate::sys::text::format;
 #[derive(Default)]
 pub struct Core {
     pub world: World,
-    mods: Vec<Fenced>,
+    pub(super) mods: Mods,
+    fence: Fence,
     out: Out,
     waiting: Waiting,
     last_heard: u64,
@@ -27,6 +30,10 @@ pub struct Core {
     writes: HashMap<String, Option<Reply>>,
     drawn: Surfaces,
     remembered: Option<Memory>,
+    /// As the store has them. `None` until it has been read for this session.
+    stored_choices: Option<Choices>,
+    /// It goes on from a predecessor's memory, which is newer than the store.
+    is_successor: bool,
     /// The config as it is in the file. The world has it with the guarded settings held back.
     written: Config,
     guarded: Guarded,
@@ -38,24 +45,7 @@ pub struct Core {
 
 impl Core {
     pub fn new(world: World) -> Self {
-        Self::with_mods(world, mods::all())
-    }
-
-    pub fn with_mods(world: World, mods: Vec<Box<dyn Mod>>) -> Self {
-        Self {
-            out: Out::starting_at(world.now),
-            world,
-            mods: mods.into_iter().map(Fenced::new).collect(),
-            ..Self::default()
-        }
-    }
-
-    pub fn commands(&self) -> Vec<Command> {
-        let mut commands = Vec::new();
-        for fenced in &self.mods {
-            fenced.read(|it| commands.extend(it.commands()));
-        }
-        commands
+        Self { out: Out::starting_at(world.now), world, ..Self::default() }
     }
 
     pub fn configure(&mut self, loaded: Loaded) {
@@ -85,7 +75,10 @@ impl Core {
 
     fn start_session(&mut self, first: &HostEvent) {
         self.guarded = Guarded::of(&self.written);
-        self.out.purse.start_anew();
+        self.out.budget.start_anew();
+        self.stored_choices = None;
+        self.is_successor = false;
+        self.out.effect(Effect::LoadChoices);
         if let HostEvent::Hello { memory, successor, .. } = first
             && (*successor || memory.is_some())
         {
@@ -110,11 +103,11 @@ impl Core {
         };
         self.guarded = memory.guarded.clone();
         self.world.cache_losers = memory.cache_losers.clone();
-        // The first release's memory names no session.
-        if memory.session_id.is_empty() || memory.session_id == self.world.session_id {
-            self.out.purse = memory.purse.inherited();
+        if memory.session_id == self.world.session_id {
+            self.out.budget = memory.budget.inherited();
             self.world.roster = memory.roster.clone();
-            self.world.spent = self.out.purse.spent();
+            self.world.spent = self.out.budget.spent();
+            self.is_successor = true;
             self.dispatch(&Event::Restored(&memory));
         }
     }
@@ -123,15 +116,40 @@ impl Core {
     pub fn recall_spend(&mut self, logged: Result<f64, String>) {
         match logged {
             Ok(dollars) => {
-                self.out.purse.recall(dollars);
-                self.world.spent = self.out.purse.spent();
+                self.out.budget.recall(dollars);
+                self.world.spent = self.out.budget.spent();
                 self.world.spend_is_unknown = false;
             }
-            Err(_) if self.world.spend_is_unknown || self.out.purse.is_recalled() => {}
+            Err(_) if self.world.spend_is_unknown || self.out.budget.is_recalled() => {}
             Err(cause) => {
                 self.world.spend_is_unknown = true;
                 self.warn(&format!("the mods call no model until they can read what they have spent: {cause}"));
             }
+        }
+    }
+
+    /// What the store has as the session starts.
+    pub fn resume_choices(&mut self, choices: Choices) {
+        if self.is_successor || choices == Choices::default() {
+            self.stored_choices = Some(choices);
+        } else {
+            self.take_choices(choices);
+        }
+    }
+
+    pub fn take_choices(&mut self, choices: Choices) {
+        self.dispatch(&Event::Chosen(&choices));
+        self.stored_choices = Some(choices);
+    }
+
+    fn keep_choices(&mut self) {
+        let mut choices = Choices::default();
+        for it in self.mods.each() {
+            self.fence.around(it.name(), || it.keep_choices(&mut choices));
+        }
+        if self.stored_choices.as_ref().is_some_and(|stored| *stored != choices) {
+            self.stored_choices = Some(choices.clone());
+            self.out.effect(Effect::SaveChoices(choices));
         }
     }
 
@@ -236,7 +254,11 @@ impl Core {
         if let Action::Interrupt { prompt_id } = &write.action {
             self.world.note_interrupt(prompt_id.as_deref());
         }
-        self.dispatch(&Event::Write(write));
+        let mut replying = Err("the mod for this write has a bug".to_owned());
+        self.fence
+            .around(write.action.describe().0, || replying = self.mods.take_write(write, &self.world, &mut self.out));
+        self.out.reply_if_known(&self.world, write, replying);
+        self.dispatch(&Event::Written(&write.action));
         None
     }
 
@@ -249,6 +271,9 @@ impl Core {
     pub fn end(&mut self, now: Millis) {
         self.world.now = now;
         if !self.world.session_id.is_empty() {
+            // The mods forget their choices now, and the store must not.
+            self.keep_choices();
+            self.stored_choices = None;
             self.dispatch(&Event::SessionEnded);
         }
     }
@@ -276,8 +301,8 @@ impl Core {
     }
 
     fn deliver(&mut self, event: &Event<'_>) {
-        for fenced in &mut self.mods {
-            fenced.change(|it| it.on(event, &self.world, &mut self.out));
+        for it in self.mods.each_mut() {
+            self.fence.around(it.name(), || it.on(event, &self.world, &mut self.out));
         }
         for submission in self.out.submitted.drain(..) {
             self.world.expect(&submission.text, submission.source, Some(submission.call));
@@ -287,16 +312,16 @@ impl Core {
     /// Pays for the model call that this event is the result of, if it is one.
     fn count_cost(&mut self, event: &Event<'_>) {
         self.out.bill = match event {
-            Event::Done(ticket, result) => self.out.purse.settle_call(*ticket, result, &self.world),
+            Event::Done(ticket, result) => self.out.budget.settle_call(*ticket, result, &self.world),
             Event::Fetched(ticket, Ok(decided)) => {
                 let listed = || self.world.prices.dollars(decided.model.as_deref()?, decided.usage?);
-                self.out.purse.settle(*ticket, decided.cost_usd.or_else(listed))
+                self.out.budget.settle(*ticket, decided.cost_usd.or_else(listed))
             }
-            Event::Fetched(ticket, Err(unanswered)) => self.out.purse.settle(*ticket, unanswered.cost_usd),
+            Event::Fetched(ticket, Err(unanswered)) => self.out.budget.settle(*ticket, unanswered.cost_usd),
             _ => return,
         };
         let had_room = self.world.over_budget().is_none();
-        self.world.spent = self.out.purse.spent();
+        self.world.spent = self.out.budget.spent();
         if had_room && let Some(cause) = self.world.over_budget() {
             self.warn(&format!("{cause}, so they pause; raise `budget_usd` under [spending] to go on"));
         }
@@ -306,7 +331,8 @@ impl Core {
     pub fn effects(&mut self) -> Vec<Effect> {
         self.redraw();
         self.remember();
-        for news in Vec::from_iter(self.mods.iter().filter_map(Fenced::take_news)) {
+        self.keep_choices();
+        for news in self.fence.take_news() {
             self.warn(&news);
         }
         let mut effects = self.out.take();
@@ -323,8 +349,8 @@ impl Core {
 
     fn redraw(&mut self) {
         let mut surfaces = Surfaces::default();
-        for fenced in &self.mods {
-            fenced.read(|it| it.draw(&self.world, &mut surfaces));
+        for it in self.mods.each() {
+            self.fence.around(it.name(), || it.draw(&self.world, &mut surfaces));
         }
         if surfaces != self.drawn {
             self.drawn = surfaces.clone();
@@ -339,12 +365,12 @@ impl Core {
         }
         let mut memory = Memory::default();
         memory.session_id = self.world.session_id.clone();
-        memory.purse = self.out.purse.clone();
+        memory.budget = self.out.budget.clone();
         memory.roster = self.world.roster.clone();
         memory.guarded = self.guarded.clone();
         memory.cache_losers = self.world.cache_losers.clone();
-        for fenced in &self.mods {
-            fenced.read(|it| it.remember(&mut memory));
+        for it in self.mods.each() {
+            self.fence.around(it.name(), || it.remember(&mut memory));
         }
         if self.remembered.as_ref() != Some(&memory) {
             self.out.push(Push::Remember { memory: serde_json::to_string(&memory).unwrap_or_default() });
@@ -365,13 +391,13 @@ impl Core {
             gauges: world.gauges.clone(),
             cache_risk: world.cache_risk(),
             spent_usd: world.spent,
-            budget_reached: self.out.purse.has_refused(world) || world.over_budget().is_some(),
-            check_over_budget_usd: mods::check_over_budget(world, &self.out.purse),
+            budget_reached: self.out.budget.has_refused(world) || world.over_budget().is_some(),
+            check_over_budget_usd: mods::check_over_budget(world, &self.out.budget),
             managed: world.is_managed,
             ..Live::default()
         };
-        for fenced in &self.mods {
-            fenced.read(|it| it.publish(&mut live));
+        for it in self.mods.each() {
+            self.fence.around(it.name(), || it.publish(&mut live));
         }
         live
     }

@@ -3,10 +3,12 @@
 use tokio::sync::{mpsc, oneshot};
 
 use super::bridge::protocol::{Answer, Batch, CallResult, HostEvent, Response, Ticket};
-use super::mods::kernel_wire::Report;
+use super::framework::kernel_wire::Report;
 use crate::api::question::{Decided, Unanswered};
+use crate::api::queue::Queued;
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::Write;
+use crate::api::store::Choices;
 use crate::rules::{Check, Outcome};
 use crate::session::claude::newest::LastTurn;
 use crate::session::model::evidence::Finding;
@@ -35,10 +37,13 @@ pub enum Input {
     Spent(String, Result<f64, String>),
     /// How a session's last turn before this companion ended.
     LastTurn(String, Option<LastTurn>),
+    QueueFound(String, Vec<Queued>),
+    /// A session's choices, as another companion has changed them.
+    Chosen(String, Choices),
     Costs {
         session_id: String,
         ticket: Ticket,
-        costs: super::mods::Costs,
+        costs: super::framework::Costs,
     },
     Checked(Ticket, Check, Outcome),
     Kernel(Ticket, Report),

@@ -8,9 +8,9 @@ use std::sync::mpsc;
 use anyhow::Context;
 
 use super::bridge::protocol::Ticket;
+use super::framework::kernel_wire::{Order, Report};
 use super::input::{Input, Inputs};
 use super::mods::eval::{NO_BUN, OUTPUT_LIMIT};
-use super::mods::kernel_wire::{Order, Report};
 use crate::sys::group::Group;
 use crate::sys::paths::{Paths, write_atomically};
 use crate::sys::text;

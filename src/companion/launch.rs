@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::mods::Launch;
+use super::framework::Launch;
 use crate::session::claude::{registry, settings};
 use crate::sys::process;
 

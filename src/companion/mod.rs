@@ -2,23 +2,23 @@
 //!
 //! This file is its life and its event loop. `server` feeds that, `core` decides, and `runner` carries out.
 
-mod accountant;
 pub mod bridge;
 mod config_file;
 mod core;
-mod fence;
+mod cost_reader;
+mod framework;
 mod guard;
 mod input;
 mod kernel;
 mod launch;
+mod log_writer;
 mod mailbox;
 pub mod mods;
-mod queue_saver;
 mod rule_files;
 mod runner;
 pub mod saved;
-mod scribe;
 mod server;
+mod store_keeper;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
@@ -32,8 +32,8 @@ use anyhow::Context;
 use tokio::sync::mpsc;
 
 use self::bridge::protocol::Push;
+use self::framework::World;
 use self::input::{Input, Inputs};
-use self::mods::World;
 use self::runner::Runner;
 
 use crate::api::socket::place;
@@ -81,7 +81,7 @@ pub async fn run(paths: Paths, bridge_build: &str, replaces: Option<u32>) -> any
     tokio::spawn(server::serve(listener, Arc::new(guard), inputs.clone(), runner.live.subscribe()));
 
     let socket_name = socket.to_string_lossy().into_owned();
-    let commands = runner.core.commands();
+    let commands = runner.core.mods.commands();
     let _ = runner.stdout.send(Push::Ready { socket: socket_name, token, pid: std::process::id(), commands });
     runner.take(Input::Changed(Hint::Anything));
     if bridge_build != files::build_id() {

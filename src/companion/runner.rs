@@ -8,26 +8,26 @@ use std::time::Duration;
 
 use tokio::sync::{oneshot, watch};
 
-use super::accountant::Accountant;
 use super::bridge::protocol::{Batch, CallResult, HostCall, HostEvent, Push, Response, Ticket};
+use super::cost_reader::CostReader;
 
 use super::config_file::{ConfigFile, SAVING};
 use super::core::Core;
+use super::framework::kernel_wire::{Order, Report};
+use super::framework::{Effect, Event, World};
 use super::input::{Input, Inputs};
 use super::kernel::Kernel;
+use super::log_writer::LogWriter;
 use super::mailbox::Mailbox;
-use super::mods::kernel_wire::{Order, Report};
-use super::mods::{Effect, Event, World};
-use super::queue_saver::QueueSaver;
 use super::rule_files::RuleFiles;
 use super::saved;
-use super::scribe::Scribe;
+use super::store_keeper::{Job, StoreKeeper};
 use super::workers::{start_matcher, start_printer};
 use crate::api::log::Reader;
-use crate::api::queue::QueueFile;
 use crate::api::reply::Reply;
 use crate::api::socket::place;
 use crate::api::socket::protocol::{Live, Write};
+use crate::api::store::{Choices, Store};
 use crate::decision::system_one;
 use crate::effort::policy;
 use crate::rules::Check;
@@ -50,9 +50,9 @@ pub struct Runner {
     paths: Paths,
     kernel: Option<Kernel>,
     inputs: Inputs,
-    scribe: Scribe,
-    accountant: Accountant,
-    queue_saver: QueueSaver,
+    log_writer: LogWriter,
+    cost_reader: CostReader,
+    store_keeper: StoreKeeper,
     config_file: ConfigFile,
     pub stdout: std::sync::mpsc::Sender<Push>,
     pub live: watch::Sender<Live>,
@@ -63,14 +63,14 @@ pub struct Runner {
 impl Runner {
     pub fn new(world: World, paths: Paths, inputs: Inputs) -> Self {
         Self {
+            store_keeper: StoreKeeper::start(Store::of(&paths), world.host.clone(), inputs.clone()),
             core: Core::new(world),
             rule_files: RuleFiles::default(),
             rewatch: true,
             kernel: None,
             matcher: start_matcher(inputs.clone()),
-            scribe: Scribe::start(paths.clone(), inputs.clone()),
-            accountant: Accountant::start(paths.clone(), inputs.clone()),
-            queue_saver: QueueSaver::start(paths.clone(), inputs.clone()),
+            log_writer: LogWriter::start(paths.clone(), inputs.clone()),
+            cost_reader: CostReader::start(paths.clone(), inputs.clone()),
             config_file: ConfigFile::new(&paths),
             stdout: start_printer(),
             live: watch::Sender::default(),
@@ -84,14 +84,17 @@ impl Runner {
     pub async fn finish(mut self) {
         self.core.end(clock::now());
         self.carry_out();
-        self.queue_saver.wait();
-        self.scribe.finish().await;
+        self.store_keeper.done(Duration::from_secs(6)).await;
+        self.log_writer.finish().await;
     }
 
     fn changed(&mut self, hint: &Hint) {
         if hint.concerns(&self.paths.log()) {
-            self.scribe.look();
+            self.log_writer.look();
             self.rewatch = true;
+        }
+        if hint.concerns(&self.paths.store()) {
+            self.store_keeper.order(Job::Look);
         }
         if hint.concerns(&self.paths.config_file()) {
             self.load_config();
@@ -155,7 +158,18 @@ impl Runner {
             Input::Costs { session_id, ticket, costs } if session_id == self.core.world.session_id => {
                 self.core.dispatch(&Event::Costs(ticket, &costs))
             }
-            Input::Spent(..) | Input::LastTurn(..) | Input::Costs { .. } => {}
+            Input::QueueFound(session_id, prompts) if session_id == self.core.world.session_id => {
+                self.core.dispatch(&Event::QueueFound(&prompts))
+            }
+            Input::Chosen(session_id, choices) if session_id == self.core.world.session_id => {
+                self.core.take_choices(choices)
+            }
+            // Claude Code has gone on to another session meanwhile.
+            Input::Spent(..)
+            | Input::LastTurn(..)
+            | Input::Costs { .. }
+            | Input::QueueFound(..)
+            | Input::Chosen(..) => {}
             Input::Found(ticket, findings) => self.core.dispatch(&Event::Found(ticket, &findings)),
             Input::Sent(ticket, effort) => self.core.dispatch(&Event::Sent(ticket, &effort)),
             Input::PromptFound { stand_in, prompt_id } => self.core.world.learn_prompt_id(&stand_in, prompt_id),
@@ -185,7 +199,7 @@ impl Runner {
         self.mailbox.collect(ask, answered);
         self.carry_out();
         let pending = Response::Pending { ticket: ask, within_ms: self.core.held_for(ask).unwrap_or(0) };
-        let written = ends_turn.then(|| self.scribe.written_soon());
+        let written = ends_turn.then(|| self.log_writer.written_soon());
         tokio::spawn(async move {
             if let Some(written) = written {
                 written.await;
@@ -215,9 +229,12 @@ impl Runner {
     /// Some effects are done on the spot, and the mods then ask for more.
     fn carry_out(&mut self) {
         loop {
-            let effects = self.core.effects();
-            let mods_hear_back =
-                effects.iter().any(|effect| matches!(effect, Effect::LoadRules | Effect::Rate(..) | Effect::LoadQueue));
+            let mut effects = self.core.effects();
+            let mods_hear_back = effects
+                .iter()
+                .any(|effect| matches!(effect, Effect::LoadRules | Effect::Rate(..) | Effect::LoadChoices));
+            // A reply waits for what was ordered before it, so replies go last.
+            effects.sort_by_key(|effect| matches!(effect, Effect::Reply { .. }));
             for effect in effects {
                 trace(&effect);
                 self.perform(effect);
@@ -231,7 +248,7 @@ impl Runner {
 
     fn perform(&mut self, effect: Effect) {
         match effect {
-            Effect::Log(entry) => self.scribe.append(*entry),
+            Effect::Log(entry) => self.log_writer.append(*entry),
             Effect::Push(mut push) => {
                 self.name_files(&mut push);
                 let _ = self.stdout.send(push);
@@ -247,7 +264,7 @@ impl Runner {
             Effect::Save(ticket, switch, on) => self.save_switch(ticket, switch, on),
             Effect::RecallSpend(before) => self.recall_spend(before),
             Effect::RecallLastTurn => self.recall_last_turn(),
-            Effect::ReadCosts(ticket) => self.accountant.read(ticket, &self.core.world),
+            Effect::ReadCosts(ticket) => self.cost_reader.read(ticket, &self.core.world),
             Effect::ReadSentEffort(ticket, since) => self.read_sent_effort(ticket, since),
             Effect::ReadFindings(ticket, prompt_ids) => {
                 let checks = self.core.world.config.checks.clone();
@@ -258,8 +275,10 @@ impl Runner {
                 });
             }
             Effect::LoadRules => self.load_rules(),
-            Effect::LoadQueue => self.load_queue(),
-            Effect::SaveQueue(file) => self.queue_saver.save(file),
+            Effect::LoadChoices => self.load_choices(),
+            Effect::SaveChoices(choices) => self.store_keeper.order(Job::SaveChoices(choices)),
+            Effect::ClaimQueue => self.store_keeper.order(Job::ClaimQueue(self.core.world.session_id.clone())),
+            Effect::SaveQueue(queue) => self.store_keeper.order(Job::SaveQueue(queue)),
             Effect::Rate(ticket, prompt, context) => {
                 let rating = policy::rate_in_context(&prompt, &context, Path::new(&self.core.world.cwd));
 
@@ -290,22 +309,22 @@ impl Runner {
         mentions::add_paths(text, &folders, &self.paths.home);
     }
 
-    fn load_queue(&mut self) {
-        // The person may have left this very session a moment ago.
-        self.queue_saver.wait();
-        let path = QueueFile::path(&self.paths, &self.core.world.session_id);
-        match QueueFile::read(&path) {
-            Ok(file) => self.core.dispatch(&Event::QueueFound(&file.prompts)),
-            Err(error) => self.core.warn(&format!("cannot read the queue in {}: {error}", path.display())),
-        }
+    /// On the spot, so that no step can get ahead of a limit. Should that fail, the keeper tries again and says why.
+    fn load_choices(&mut self) {
+        let session_id = self.core.world.session_id.clone();
+        let choices = Choices::load(&Store::of(&self.paths), &session_id).ok();
+        self.store_keeper.order(Job::Follow(session_id, choices.clone()));
+        self.core.resume_choices(choices.unwrap_or_default());
     }
 
-    /// Replies once the write is in the log, so that its sender finds it there.
+    /// Replies once the write is in the log and the store, so that its sender finds it there.
     fn reply(&mut self, write_id: &str, reply: Reply) {
         let writers = self.writers.remove(write_id).unwrap_or_default();
-        let written = self.scribe.written_soon();
+        let written = self.log_writer.written_soon();
+        let stored = self.store_keeper.done(Duration::from_secs(1));
         tokio::spawn(async move {
             written.await;
+            stored.await;
             for writer in writers {
                 let _ = writer.send(reply.clone());
             }

@@ -76,11 +76,9 @@ pub fn remove(folder: &Path) -> io::Result<()> {
 
 /// Removes the files of the sessions whose transcripts have gone, unless another transcript points to them.
 pub fn sweep(paths: &Paths) -> anyhow::Result<()> {
-    // Many sessions can start at once, and one sweep is enough.
+    // Many sessions can start at once. Not every file system can lock a folder.
     let Ok(lock) = std::fs::File::open(paths.saved()) else { return Ok(()) };
-    if matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
-        return Ok(());
-    }
+    let _ = lock.lock();
     let running: Vec<String> = registry::hosts(paths).into_iter().map(|host| host.session_id).collect();
     let mut orphans = Vec::new();
     for session in children(&paths.saved()).filter(|path| path.is_dir()) {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::bridge::protocol::{HostCall, Push, Ticket};
 use super::core::Core;
-use super::mods::{Effect, Event, World};
+use super::framework::{Effect, Event, World};
 use crate::api::log::Payload;
 use crate::api::question::{Decided, Query};
 use crate::api::reply::Reply;
@@ -29,7 +29,7 @@ impl Bench {
     pub fn with_memory(version: &str, config: &str, memory: Option<&str>) -> Self {
         let mut bench = Self { core: Core::new(World::default()), effects: Vec::new(), session_id: "s1", number: 0 };
         bench.configure(config);
-        bench.event(json!({"type": "hello", "cwd": "/src", "interactive": true, "version": version, "memory": memory, "model": "claude-opus-5-6"}));
+        bench.event(json!({"type": "hello", "cwd": "/src", "interactive": true, "version": version, "memory": memory, "successor": false, "managed": false, "model": "claude-opus-5-6"}));
         bench
     }
 
@@ -145,13 +145,17 @@ impl Bench {
         self.event(json!({"type": "step", "turn_id": id, "model": model, "effort": "medium"}))
     }
 
-    /// A new companion for the same Claude Code.
-    pub fn restart(&self, config: &str) -> Self {
-        let memory = self.effects.iter().rev().find_map(|effect| match effect {
+    /// What the bridge keeps.
+    pub fn memory(&self) -> Option<&str> {
+        self.effects.iter().rev().find_map(|effect| match effect {
             Effect::Push(Push::Remember { memory }) => Some(memory.as_str()),
             _ => None,
-        });
-        Self::with_memory(&self.core.world.claude_version, config, memory)
+        })
+    }
+
+    /// A new companion for the same Claude Code.
+    pub fn restart(&self, config: &str) -> Self {
+        Self::with_memory(&self.core.world.claude_version, config, self.memory())
     }
 
     pub fn logged(&self, kind: &str) -> Vec<&Payload> {

@@ -2,11 +2,10 @@ use serde_json::json;
 
 use super::bridge::protocol::{HostCall, Surfaces};
 use super::core::Core;
-use super::mods::{self, Effect, Event, Mod, Out, World};
+use super::framework::{Effect, Event, Mod, Out, World};
 use super::testing::Bench;
 use crate::api::reply::{Reply, Status};
-use crate::sys::config::Guarded;
-use crate::sys::level::{Effort, Level};
+use crate::sys::level::Effort;
 
 #[test]
 fn a_repeated_write_makes_one_call_and_gets_the_first_reply() {
@@ -72,7 +71,7 @@ fn a_successor_without_a_memory_trusts_no_guarded_setting_and_a_gap_is_logged() 
     let mut bench = Bench::new("2.1.358", "[permissions]\nanswer_from_panel = true");
     assert!(bench.core.world.config.permissions.answer_from_panel);
     bench.session_id = "s2";
-    bench.event(json!({"type": "hello", "cwd": "/", "interactive": true, "version": "2.1.358", "model": "m", "successor": true}));
+    bench.event(json!({"type": "hello", "cwd": "/", "interactive": true, "version": "2.1.358", "model": "m", "successor": true, "managed": false}));
     assert!(!bench.core.world.config.permissions.answer_from_panel);
     bench.event(json!({"type": "lost", "count": 3, "cause": "it was away"}));
     assert_eq!(bench.summaries("notice").last().unwrap(), "the log has a gap of 3 events: it was away");
@@ -95,42 +94,32 @@ fn an_effort_that_claude_code_lowers_unannounced_is_logged_and_shown_as_sent() {
 }
 
 #[test]
-fn a_request_that_no_mod_answers_has_every_field_that_the_first_release_reads() {
-    let call = json!({"type": "tool_call", "call_id": "c", "tool": "Bash", "input": {}});
-    let command = json!({"type": "command", "name": "gone", "args": ""});
-    let compact = json!({"type": "compact", "automatic": false, "instructions": "", "messages": []});
-    for (event, expected) in [
-        (call, json!({"deny": null, "context": [], "without": []})),
-        (command, json!({"text": null, "open_pane": false})),
-        (compact, json!({"deny": null, "tokens": null, "text": null, "replacements": []})),
-    ] {
-        for asked_until in [i64::MAX, -1] {
-            let mut bench = Bench::new("2.1.358", "");
-            let batch =
-                json!({"events": [{"number": 9, "session_id": "s1", "event": event}], "asked_until": asked_until});
-            let ask = bench.core.batch(serde_json::from_value(batch).unwrap());
-            bench.settle();
-            assert_eq!(bench.answer(ask), Some(&expected));
-        }
-    }
+fn a_part_of_the_memory_that_cannot_be_read_is_named_and_the_rest_counts() {
+    let mut bench = Bench::new("2.1.358", "");
+    bench.write(json!({"id": "p", "action": "pause"}));
+    let mut memory: serde_json::Value = serde_json::from_str(bench.memory().unwrap()).unwrap();
+    memory["rules"] = json!(7);
+    let successor = Bench::with_memory("2.1.358", "", Some(&memory.to_string()));
+    assert!(successor.core.live().paused);
+    let [notice] = &successor.summaries("notice")[..] else { panic!("one part was unreadable") };
+    assert!(notice.contains("`rules`"), "{notice}");
 }
 
 #[test]
-fn the_first_releases_memory_is_read_and_a_part_that_is_not_is_named() {
-    let memory = json!({
-    "guarded": Guarded::default(),
-    "cache_losers": ["opus-5-6"],
-    "effort": {"next_pin": null, "session_pin": "low", "conversation": {"level": null, "may_fall": false}},
-    "subagents": {"pinned": {"model": "m", "effort": null}, "by_call": {}, "efforts": {"a1": "high"}},
-    "rules": 7,
-    "offer": null,
-    });
-    let bench = Bench::with_memory("2.1.358", "", Some(&memory.to_string()));
-    let pins = bench.core.live().pins;
-    assert_eq!((pins.session, pins.agent_model.as_deref()), (Some(Level::Low), Some("m")));
-    assert_eq!(bench.core.world.cache_losers, ["opus-5-6"]);
-    let [notice] = &bench.summaries("notice")[..] else { panic!("one part was unreadable") };
-    assert!(notice.contains("`rules`"), "{notice}");
+fn the_order_of_the_mods_does_not_change_what_they_draw() {
+    let mut bench = Bench::new("2.1.358", "[limits]\nsession_usd = 1");
+    let draw = |mods: Vec<&dyn Mod>, world: &World| {
+        let mut surfaces = Surfaces::default();
+        mods.iter().for_each(|it| it.draw(world, &mut surfaces));
+        surfaces
+    };
+    for action in ["unpause", "pause"] {
+        bench.write(json!({"id": action, "action": action}));
+        let Core { mods, world, .. } = &bench.core;
+        let drawn = draw(mods.each().collect(), world);
+        assert_eq!(drawn.holds_steps, Some(true));
+        assert_eq!(drawn, draw(mods.each().rev().collect(), world));
+    }
 }
 
 #[test]
@@ -157,10 +146,7 @@ fn a_mod_that_panics_is_named_once_and_the_others_go_on() {
         }
     }
     let mut bench = Bench::new("2.1.358", "");
-    let mut all = mods::all();
-    all.insert(0, Box::new(Buggy));
-    bench.core = Core::with_mods(World::default(), all);
-    bench.effects.clear();
+    bench.core.mods.under_test.push(Box::new(Buggy));
     bench.start_turn("t", "go", Some("composer"));
     bench.end_turn("t", "answer", "");
     assert_eq!(bench.logged("turn").len(), 2);

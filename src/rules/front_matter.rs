@@ -176,8 +176,8 @@ fn inline(text: &str) -> Result<Vec<String>, String> {
 
 /// `[a-z]` and `[\u4e00-\u9fff]` are valid as lists of one, but nobody means that.
 fn is_class(text: &str) -> bool {
-    static CLASS: std::sync::LazyLock<regex_lite::Regex> = std::sync::LazyLock::new(|| {
-        regex_lite::Regex::new(
+    static CLASS: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+        regex::Regex::new(
             r"^\[\^?(?:(?:\\u[0-9a-fA-F]{4}|\\x[0-9a-fA-F]{2}|.)-(?:\\u[0-9a-fA-F]{4}|\\x[0-9a-fA-F]{2}|.))+\]$",
         )
         .expect("it is tested")

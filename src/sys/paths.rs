@@ -83,19 +83,8 @@ impl Paths {
         self.data.join("saved")
     }
 
-    /// Prompts that have not had their turn, in a file for each session.
-    pub fn queues(&self) -> PathBuf {
-        self.data.join("queues")
-    }
-
-    /// Comments on lines, in a folder for each session.
-    pub fn comments(&self) -> PathBuf {
-        self.data.join("comments")
-    }
-
-    /// How far each session has been seen.
-    pub fn seen(&self) -> PathBuf {
-        self.data.join("seen")
+    pub fn store(&self) -> PathBuf {
+        self.data.join("state.db")
     }
 
     pub fn projects(&self) -> impl Iterator<Item = PathBuf> + '_ {

@@ -90,10 +90,12 @@ fn prune_removes_what_ended_sessions_left_and_spares_a_running_one() {
         [format!("queues/{id}.json"), format!("comments/{id}/1.json"), format!("seen/{id}.json")]
             .map(|name| stage.write(&format!("mods/{name}"), "{}"))
     };
-    let live = files("live");
-    let ended = files("ended");
-    assert_eq!(stage.succeed(&["prune", "--older-than", "0"]).matches("would remove").count(), 3);
-    assert!(stage.succeed(&["prune", "--files"]).is_empty() && ended.iter().all(|file| file.exists()));
-    stage.succeed(&["prune", "--files", "--older-than", "0"]);
-    assert!(live.iter().all(|file| file.exists()) && !ended.iter().any(|file| file.exists()));
+    files("live");
+    files("ended");
+    let old = || stage.succeed(&["prune", "--older-than", "0"]).matches("would remove").count();
+    assert_eq!((old(), stage.succeed(&["prune", "--files"]), old()), (3, String::new(), 3));
+    let said = stage.succeed(&["prune", "--files", "--older-than", "0"]);
+    assert_eq!((said.matches("of session ended").count(), said.contains("live"), old()), (3, false, 0));
+    std::fs::remove_dir_all(stage.home.join(".claude/sessions")).unwrap();
+    assert_eq!(old(), 3);
 }

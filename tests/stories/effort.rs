@@ -100,7 +100,7 @@ fn a_prompt_that_cannot_be_run_again_leaves_no_pin() {
     let mut panel = stage.panel_for(&claude);
     claude.pty.enter("/src/main.rs is slow rate:low");
     stage.wait_for_turns(1);
-    panel.see("All done.").see("idle").press(">").see("Run it again one level up?").pause().press("y");
+    panel.see("All done.").see("idle").press(">").see("Run it again one level up?").press("y");
     panel.see("✗ a prompt from outside cannot begin with /");
     assert_eq!(stage.state()["pins"]["next"], json!(null));
 }

@@ -40,9 +40,13 @@ fn a_message_to_all_reaches_each_running_agent_and_wakes_none() {
 
     let receipts = stage.succeed(&["send", "--all", "from the shell"]);
     assert_eq!(receipts.matches("accepted").count(), 2, "{receipts}");
-    panel.press_until("B", "the box", |panel| panel.screen().contains("to: all running agents (2)"));
+    // Until the panel has reached the successor, it refuses the key and says so.
+    panel.press("J").wait_until("a second companion", |screen| screen.matches("connected to Claude Code").count() == 2);
     panel
-        .pause()
+        .press("1")
+        .see("s to write")
+        .press("B")
+        .see("to: all running agents (2)")
         .enter("from the panel")
         .see("read by 0 of 2")
         .see_line(&["accepted", "apples"])

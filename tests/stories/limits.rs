@@ -52,8 +52,6 @@ fn a_session_waits_at_its_limit_through_a_restart_until_the_panel_or_the_config_
     claude.pty.see("takes a number of dollars");
     panel.see("$5.00 of $5").see("s to write").press("$").see("(now $5)").press("s").see("a number, or off");
     assert_eq!(main_requests(&stage), 5);
-    // Straight after a command, a number would be taken for stray typing.
-    std::thread::sleep(std::time::Duration::from_millis(500));
     panel.enter("6.50").see("$7.00 of $6.50");
     wait_for_holds(&stage, 3);
     assert_eq!(main_requests(&stage), 7);

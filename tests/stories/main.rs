@@ -36,6 +36,7 @@ mod runs;
 mod scripted_server;
 mod sessions;
 mod setup;
+mod state;
 mod steering;
 mod supervisor;
 mod terminal;

@@ -162,9 +162,6 @@ fn without_the_setting_they_are_shown_with_how_to_turn_it_on() {
     panel.see_line(&["◆ Question", STORE, "read"]).press("s").see("about SQLite").see("answer_from_panel");
     write_plan(&stage, "A draft", &gate);
     claude.pty.press_until("\r", "the plan", |pty| !pty.screen().contains("about SQLite"));
-    // A key too soon after `s` counts as typing, and a status that lags behind the answer could close the plan.
-    panel.see_line(&["◆ Plan", "A draft", "read"]).pause().press_until("p", "the plan's text", |pty| {
-        ["1. Move every table", "answer_from_panel"].iter().all(|text| pty.screen().contains(text))
-    });
+    panel.see_line(&["◆ Plan", "A draft", "read"]).press("p").see("1. Move every table").see("answer_from_panel");
     assert_eq!(stage.log("steer").len(), 0);
 }

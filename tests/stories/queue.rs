@@ -142,7 +142,7 @@ fn what_is_left_when_claude_code_is_killed_comes_back_whole_and_held_on_resume()
     panel.see("first job").see("1 queued");
     signal(claude.pty.pid, Signal::KILL);
     panel.see("the session ended with 1 prompt").press("Q").see_line(&["use sk-ant", "left by"]);
-    let file = stage.home.join(format!("mods/queues/{}.json", claude.id));
+    let file = stage.home.join("mods/state.db");
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!(stage.json(&["queue", "--session", &claude.id])[0]["text"], long);
 
@@ -152,7 +152,10 @@ fn what_is_left_when_claude_code_is_killed_comes_back_whole_and_held_on_resume()
     assert!(!has_arrived(&stage, "to the end"));
     panel.press("U");
     assert_eq!(arrival(&stage, &long).count(&long), 1);
-    until(|| "the file to go".to_owned(), || (!file.exists()).then_some(()));
+    until(
+        || "the stored queue to go".to_owned(),
+        || (stage.json(&["queue", "--session", &claude.id]) == json!([])).then_some(()),
+    );
 }
 
 #[test]

@@ -124,7 +124,7 @@ fn a_key_goes_to_a_sessions_tmux_pane() {
     );
     client.see("❯");
     tmux(&["new-window", BINARY, "--read-only"]);
-    client.see("1 Turns").press("S").see("1 running").press("w").see("manual mode");
+    client.see("1 Turns").press("S").see("1 running").pause().press("w").see("manual mode");
     assert_eq!(tmux(&["display", "-p", "#{window_index}"]).trim(), "0");
     tmux(&["kill-server"]);
 }

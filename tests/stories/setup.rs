@@ -69,7 +69,7 @@ fn launch(stage: &Stage) {
     stage.model.wait(|request| request.is_main() && request.has("a prompt; with an end;"));
     tmux.see("s to write").see_line(&["medium", "a prompt"]);
     change_pane(&mut tmux);
-    tmux.press("s").see("starts a turn").enter("from the pane").see("✓ read");
+    tmux.press("s").see("starts a turn").pause().enter("from the pane").see("✓ read");
     stage.model.wait(|request| request.has("from the pane"));
     assert_eq!(stage.log("session").len(), 1, "one companion");
     change_pane(&mut tmux);
@@ -92,7 +92,7 @@ fn without_tmux_launch_and_the_pane_key_say_how_to_split_this_terminal() {
     Pty::spawn(&stage.command(BINARY, &["launch"]), 200, 10).see("tmux is not installed; in iTerm2, split with Cmd-D");
 
     let mut panel = Pty::spawn(&stage.command(BINARY, &["--read-only"]), 60, 40);
-    panel.see("1 Turns").press("S").see("1 running").press("w").see("not in tmux; in iTerm2, split with Cmd-D");
+    panel.see("1 Turns").press("S").see("1 running").pause().press("w").see("not in tmux; in iTerm2, split with Cmd-D");
 }
 
 #[test]

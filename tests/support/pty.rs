@@ -16,7 +16,14 @@ pub struct Pty {
     keyboard: Box<dyn Write + Send>,
     /// The screen, and every byte that made it.
     seen: Arc<Mutex<(vt100::Parser, Vec<u8>)>>,
+    /// For our panel, which tells commands from running text by the pauses between them.
+    is_paced: bool,
+    /// When a key was last pressed, or its effect last seen.
+    last_key: Option<Instant>,
 }
+
+/// Longer than the panel's own.
+const PAUSE: Duration = Duration::from_millis(500);
 
 /// The program gets exactly the command's environment.
 pub fn start(command: &Command, cols: u16, rows: u16) -> (Box<dyn MasterPty + Send>, Box<dyn Child + Send + Sync>) {
@@ -46,7 +53,21 @@ impl Pty {
                 seen.1.extend(&bytes[..count]);
             }
         });
-        Self { pid: child.process_id().unwrap(), child, keyboard: master.take_writer().unwrap(), master, seen }
+        Self {
+            pid: child.process_id().unwrap(),
+            child,
+            keyboard: master.take_writer().unwrap(),
+            master,
+            seen,
+            is_paced: false,
+            last_key: None,
+        }
+    }
+
+    /// From now on each `press` and each `enter` follows a pause, as a person's do.
+    pub fn paced(mut self) -> Self {
+        self.is_paced = true;
+        self
     }
 
     pub fn inspect<T>(&self, look: impl FnOnce(&vt100::Screen) -> T) -> T {
@@ -62,11 +83,19 @@ impl Pty {
     }
 
     pub fn press(&mut self, keys: &str) -> &mut Self {
+        if let Some(last_key) = self.last_key.filter(|_| self.is_paced) {
+            std::thread::sleep(PAUSE.saturating_sub(last_key.elapsed()));
+        }
+        self.press_at_once(keys)
+    }
+
+    pub fn press_at_once(&mut self, keys: &str) -> &mut Self {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
+        self.last_key = Some(Instant::now());
         self
     }
 
-    /// Waits as a person does between a command and what follows it. Without that the panel takes the keys for text.
+    /// For a program that is not paced, and needs a moment between two keys.
     pub fn pause(&mut self) -> &mut Self {
         std::thread::sleep(Duration::from_millis(700));
         self
@@ -75,6 +104,8 @@ impl Pty {
     #[track_caller]
     pub fn wait_until(&mut self, what: &str, holds: impl Fn(&str) -> bool) -> &mut Self {
         until(|| format!("{what} on this screen:\n{}", self.screen()), || holds(&self.screen()).then_some(()));
+        // On a busy machine the panel may have read the key only now.
+        self.last_key = self.last_key.map(|_| Instant::now());
         self
     }
 
@@ -114,9 +145,11 @@ impl Pty {
         })
     }
 
-    /// For a program that ignores keys for a while and does not show it: presses them again until their effect is seen.
+    /// For another program's dialog that ignores keys for a while and does not show it: presses them again until their
+    /// effect is seen.
     #[track_caller]
     pub fn press_until(&mut self, keys: &str, what: &str, holds: impl Fn(&Self) -> bool) -> &mut Self {
+        assert!(!self.is_paced, "our own panel must not drop a key");
         const RETRY: Duration = Duration::from_secs(1);
         self.press(keys);
         let mut pressed = Instant::now();
@@ -146,7 +179,7 @@ impl Pty {
         self.press(text).wait_until(&format!("`{end}` typed"), |screen| {
             screen.matches(end).count() > before.matches(end).count() || screen.lines().any(is_new_line)
         });
-        self.press("\r")
+        self.press_at_once("\r")
     }
 
     #[track_caller]

@@ -183,7 +183,7 @@ impl Stage {
     }
 
     pub fn panel(&self, args: &[&str]) -> Pty {
-        Pty::spawn(&self.command(BINARY, args), 80, 44)
+        Pty::spawn(&self.command(BINARY, args), 80, 44).paced()
     }
 
     /// A panel that follows this session and can write to it.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rusqlite::{Connection, ToSql};
 
 use super::schema::{self, Cause, Error};
-use super::{Entry, Payload, Row, SessionEntry};
+use super::{Entry, Payload, Phase, Row, SessionEntry};
 use crate::sys::watch::Hint;
 
 /// A commit changes the `-wal` file before it becomes visible, so a tail looks again after each of these pauses.
@@ -87,6 +87,18 @@ impl Reader {
             _ => None,
         };
         Ok(entries.into_iter().rev().filter_map(session).collect())
+    }
+
+    /// The newest companion that still serves the session, which several Claude Codes can have open. Else the last one.
+    pub fn companion_of(&mut self, session_id: &str) -> Result<Option<SessionEntry>, Error> {
+        let mut latest_of_each: Vec<SessionEntry> = Vec::new();
+        for (_, entry) in self.sessions(Some(session_id), 100)? {
+            if latest_of_each.iter().all(|later| later.host != entry.host) {
+                latest_of_each.push(entry);
+            }
+        }
+        let serving = latest_of_each.iter().find(|entry| entry.event == Phase::Started && entry.host.is_running());
+        Ok(serving.or(latest_of_each.first()).cloned())
     }
 
     /// Runs any query. A log that does not exist yet has no rows.

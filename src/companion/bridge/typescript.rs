@@ -19,7 +19,7 @@ impl TypeVisitor for Declarations {
 }
 
 fn snake_case(name: &str) -> String {
-    let word_start = regex_lite::Regex::new(r"\B[A-Z]").unwrap();
+    let word_start = regex::Regex::new(r"\B[A-Z]").unwrap();
     word_start.replace_all(name, "_$0").to_lowercase()
 }
 
@@ -32,8 +32,8 @@ fn protocol_ts_is_current() {
     declarations.visit::<Answers>();
     // Its fields are named like variants, and the bridge knows events by their names in JSON.
     let answers = declarations.1.get_mut("Answers").unwrap();
-    let field = regex_lite::Regex::new(r"\w+:").unwrap();
-    *answers = field.replace_all(answers, |name: &regex_lite::Captures<'_>| snake_case(&name[0])).into_owned();
+    let field = regex::Regex::new(r"\w+:").unwrap();
+    *answers = field.replace_all(answers, |name: &regex::Captures<'_>| snake_case(&name[0])).into_owned();
     declarations.visit::<Refusal>();
     let answer_to =
         "type AnswerTo<E extends HostEvent> = E[\"type\"] extends keyof Answers ? Answers[E[\"type\"]] : Heard;";

@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use super::purse::USUAL_HAIKU;
-use super::words::{Position, split_word};
-use super::{Effect, Event, Mod, Out, Signal, World};
 use crate::api::log::{DecisionEntry, Payload};
 use crate::api::question::{Decided, Query, Question};
 use crate::companion::bridge::hold::{Ask, Hold};
 use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{CallResult, Command, CommandAnswer, DecideAnswer, HostCall, Ticket};
+use crate::companion::framework::budget::USUAL_HAIKU;
+use crate::companion::framework::command_words::{Position, split_word};
+use crate::companion::framework::{Effect, Event, Mod, Out, Signal, World};
 use crate::decision::{Backend, as_text};
 use crate::sys::clock::{Millis, SECOND};
 use crate::sys::level::Level;
@@ -162,11 +162,11 @@ impl Decide {
                 self.finish(ticket, Err("the decision model is off".to_owned()), world, out)
             }
             Ok(Backend::SystemOne(endpoint)) => {
-                let quote = out.purse.quote_question(NAME, &endpoint.model, &query.state.to_string(), world);
+                let quote = out.budget.quote_question(NAME, &endpoint.model, &query.state.to_string(), world);
                 if let Err(cause) = out.afford(world, &quote) {
                     return self.finish(ticket, Err(cause), world, out);
                 }
-                out.purse.reserve(ticket, quote);
+                out.budget.reserve(ticket, quote);
                 out.effect(Effect::Fetch { ticket, endpoint, query: Box::new(query.clone()), within });
             }
             Ok(Backend::Claude) => self.complete(ticket, as_text::prompt(query, false), world, out),

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{Event, Mod, Out, World};
 use crate::api::log::{AgentEntry, ContextEntry, Payload, Phase, SessionEntry, Source, TurnEntry};
 use crate::companion::bridge::protocol::{AgentId, HostEvent};
+use crate::companion::framework::{Event, Mod, Out, World};
 use crate::sys::clock::Millis;
 use crate::sys::text::loggable;
 

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::costs::Loop;
-use super::held::HeldSteps;
-use super::{Event, Memory, Mod, Out, World};
 use crate::api::log::HoldCause;
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{Action, Live};
 use crate::companion::bridge::hook::Hook;
-use crate::companion::bridge::protocol::{AgentId, Command, EndReason, HostEvent, Surfaces};
+use crate::companion::bridge::protocol::{AgentId, Command, EndReason, HostEvent, Surfaces, Urgency};
+use crate::companion::framework::costs::Loop;
+use crate::companion::framework::held_steps::HeldSteps;
+use crate::companion::framework::{Event, Memory, Mod, Out, World};
 use crate::sys::text::{excerpt, format};
 
 const NAME: &str = "pause";
@@ -24,7 +24,6 @@ pub struct Pause {
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 struct Paused {
     session: bool,
     agents: BTreeSet<AgentId>,
@@ -60,11 +59,6 @@ impl Mod for Pause {
                 self.held.hold(&step.agent_id, ask, HoldCause::Pause, REASON.to_owned(), world, out);
             }
             Event::Asked(Hook::Command(..)) => self.command(event, world, out),
-            Event::Write(write) => {
-                if let Some(reply) = self.steer(&write.action, world) {
-                    out.reply(world, write, reply);
-                }
-            }
             Event::Host(HostEvent::TurnEnded { agent_id, reason, .. }) => {
                 self.held.release(|whose, _| whose == agent_id, world, out);
                 if let Some(id) = agent_id {
@@ -81,13 +75,13 @@ impl Mod for Pause {
     fn draw(&self, world: &World, surfaces: &mut Surfaces) {
         // Before the greeting, this companion cannot know what its predecessor had paused.
         if !world.session_id.is_empty() {
-            surfaces.holds_steps = Some(!self.paused.is_empty());
+            surfaces.hold_steps(!self.paused.is_empty());
         }
         if self.paused.session {
-            surfaces.status = Some("‖ paused · /unpause goes on".to_owned());
+            surfaces.offer_status(Urgency::Paused, "‖ paused · /unpause goes on".to_owned());
         } else if !self.paused.agents.is_empty() {
             let agents = format::count(self.paused.agents.len(), "agent");
-            surfaces.status = Some(format!("‖ {agents} paused · /unpause goes on"));
+            surfaces.offer_status(Urgency::Paused, format!("‖ {agents} paused · /unpause goes on"));
         }
     }
 
@@ -104,36 +98,33 @@ impl Mod for Pause {
 impl Pause {
     fn command(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
         let named = |word: &str| (!word.is_empty()).then(|| word.to_owned());
-        let (action, ask) = if let Some((args, ask)) = event.command("pause") {
-            (Action::Pause { agent_id: named(args) }, ask)
+        let (action, reply, ask) = if let Some((args, ask)) = event.command("pause") {
+            (Action::Pause { agent_id: named(args) }, self.pause(named(args).as_deref(), world), ask)
         } else if let Some((args, ask)) = event.command("unpause") {
-            (Action::Unpause { agent_id: named(args) }, ask)
+            (Action::Unpause { agent_id: named(args) }, self.unpause(named(args).as_deref(), world), ask)
         } else {
             return;
         };
-        if let Some(reply) = self.steer(&action, world) {
-            ask.say(reply.note.as_deref().unwrap_or_default());
-            let write = out.own_write("command", action);
-            out.reply(world, &write, reply);
-        }
+        ask.say(reply.note.as_deref().unwrap_or_default());
+        let write = out.own_write("command", action);
+        out.reply(world, &write, reply);
     }
 
-    /// `None` for an action that another mod answers.
-    fn steer(&mut self, action: &Action, world: &World) -> Option<Reply> {
-        match action {
-            Action::Pause { agent_id: None } => {
-                self.paused.session = true;
-                Some(Reply::noted("The session pauses at its next step"))
-            }
-            Action::Pause { agent_id: Some(id) } => Some(self.pause_agent(id.as_str().into(), world)),
-            Action::Unpause { agent_id: None } if self.paused.is_empty() => Some(Reply::noted("Nothing was paused")),
-            Action::Unpause { agent_id: None } => {
-                self.paused = Paused::default();
-                Some(Reply::noted("The session goes on"))
-            }
-            Action::Unpause { agent_id: Some(id) } => Some(self.unpause_agent(&id.as_str().into(), world)),
-            _ => None,
+    pub(super) fn pause(&mut self, agent_id: Option<&str>, world: &World) -> Reply {
+        if let Some(id) = agent_id {
+            return self.pause_agent(id.into(), world);
         }
+        self.paused.session = true;
+        Reply::noted("The session pauses at its next step")
+    }
+
+    pub(super) fn unpause(&mut self, agent_id: Option<&str>, world: &World) -> Reply {
+        if let Some(id) = agent_id {
+            return self.unpause_agent(&id.into(), world);
+        }
+        let note = if self.paused.is_empty() { "Nothing was paused" } else { "The session goes on" };
+        self.paused = Paused::default();
+        Reply::noted(note)
     }
 
     fn pause_agent(&mut self, id: AgentId, world: &World) -> Reply {

@@ -6,14 +6,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Event, Mod, Out, World};
 use crate::api::reply::Reply;
-use crate::api::socket::protocol::{Action, Live, Permission, Write};
+use crate::api::socket::protocol::{Live, Permission};
 use crate::companion::bridge::hold::{Ask, Hold};
 use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{
     AgentId, CallId, HostEvent, PermissionAnswer, PermissionRequest, Surfaces, Ticket,
 };
+use crate::companion::framework::{Event, Mod, Out, World};
 use crate::session::claude::managed::NO_PERMISSION_ANSWERS;
 use crate::sys::clock::DAY;
 use crate::sys::text::fingerprint;
@@ -45,10 +45,6 @@ impl Mod for Permissions {
             self.prompts.clear();
         }
         match event {
-            Event::Write(write @ Write { action: Action::Permit { request, allow, reason }, .. }) => {
-                let reply = self.answer(*request, *allow, reason.as_deref());
-                out.reply(world, write, reply);
-            }
             _ if !world.config.permissions.answer_from_panel => {}
             Event::SessionStarted if world.is_managed => out.warn(world, NO_PERMISSION_ANSWERS),
             Event::Asked(Hook::ToolCall(request, ask)) => {
@@ -117,7 +113,7 @@ impl Permissions {
         Some(id.clone())
     }
 
-    fn answer(&mut self, id: u64, allow: bool, reason: Option<&str>) -> Reply {
+    pub(super) fn answer(&mut self, id: u64, allow: bool, reason: Option<&str>) -> Reply {
         let Some(place) = self.prompts.iter().position(|prompt| prompt.shown.id == id) else {
             return Reply::failed("that request is no longer open");
         };

@@ -5,13 +5,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Event, Mod, Out, World};
 use crate::api::reply::Reply;
-use crate::api::socket::protocol::{Action, Live, Write};
+use crate::api::socket::protocol::Live;
 use crate::api::socket::steering::{Asking, Inquiry, Question};
 use crate::companion::bridge::hold::{Ask, Hold};
 use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{CallId, HostEvent, QuestionAnswer, QuestionRequest};
+use crate::companion::framework::{Event, Mod, Out, World};
 use crate::session::call::ToolCall;
 use crate::session::claude::tool::asks_the_person;
 use crate::sys::clock::DAY;
@@ -31,16 +31,12 @@ struct Open {
 }
 
 impl Mod for Questions {
-    fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
+    fn on(&mut self, event: &Event<'_>, world: &World, _: &mut Out) {
         let is_on = world.config.permissions.answer_from_panel;
         if !is_on || matches!(event, Event::SessionEnded) {
             self.open.clear();
         }
         match event {
-            Event::Write(write @ Write { action: Action::Answer { request, answers }, .. }) => {
-                let reply = if is_on { self.answer(*request, answers) } else { Reply::failed(Inquiry::HOW_TO_TURN_ON) };
-                out.reply(world, write, reply);
-            }
             Event::Asked(Hook::Question(request, ask)) if is_on => self.hold(request, ask, world),
             Event::Host(HostEvent::ToolCall(call)) if call.agent_id.is_none() && asks_the_person(&call.tool) => {
                 let asking = Asking { tool: call.tool.clone(), input: call.input.clone() };
@@ -82,7 +78,10 @@ impl Questions {
         self.open.push(Open { shown: Arc::new(shown), call_id: request.call_id.clone(), hold: ask.hold(DAY) });
     }
 
-    fn answer(&mut self, id: u64, answers: &BTreeMap<String, String>) -> Reply {
+    pub(super) fn answer(&mut self, id: u64, answers: &BTreeMap<String, String>, world: &World) -> Reply {
+        if !world.config.permissions.answer_from_panel {
+            return Reply::failed(Inquiry::HOW_TO_TURN_ON);
+        }
         let Some(place) = self.open.iter().position(|open| open.shown.id == id) else {
             return Reply::failed("that question is no longer open");
         };

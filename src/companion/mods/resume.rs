@@ -2,10 +2,11 @@
 //!
 //! Only a turn that the person began can be resumed, and a resumed turn is not one, so this cannot loop.
 
-use super::{Event, Mod, Out, Signal, World, decide};
+use super::decide;
 use crate::api::log::{Payload, Source, StepEntry};
 use crate::api::question::{Decided, Query, Question};
 use crate::companion::bridge::protocol::{CallResult, EndReason, HostEvent, Ticket, TurnId};
+use crate::companion::framework::{Event, Mod, Out, Signal, World};
 use crate::sys::text;
 
 const ID: &str = "stop";

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::words::Position;
-use super::{Effect, Event, Mod, Out, World};
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{Action, Write};
 use crate::companion::bridge::hold::{Ask, Hold};
 use crate::companion::bridge::protocol::{CallResult, Command, CommandAnswer, Ticket};
+use crate::companion::framework::command_words::Position;
+use crate::companion::framework::{Effect, Event, Mod, Out, Replying, World};
 use crate::sys::clock::SECOND;
 use crate::sys::config::Switch;
 
@@ -40,10 +40,8 @@ impl Mod for Switches {
                 self.command(switch, args, ask, world, out);
             }
         }
-        match event {
-            Event::Write(write) => self.save(write, None, out),
-            Event::Done(ticket, result) => self.saved(*ticket, result, world, out),
-            _ => {}
+        if let Event::Done(ticket, result) = event {
+            self.saved(*ticket, result, world, out);
         }
     }
 }
@@ -54,15 +52,19 @@ impl Switches {
             // A mod with a command of its own may say more, and comes later.
             return ask.say(&format!("{} Use /{} on or off.", state(switch, world), switch.about().command));
         };
-        let action = Action::Switch { name: switch, enabled: position == Position::On };
-        let write = out.own_write("command", action);
-        self.save(&write, Some(ask.hold(5 * SECOND)), out);
+        let on = position == Position::On;
+        let write = out.own_write("command", Action::Switch { name: switch, enabled: on });
+        self.save(&write, switch, on, Some(ask.hold(5 * SECOND)), out);
     }
 
-    fn save(&mut self, write: &Write, command: Option<Hold<CommandAnswer>>, out: &mut Out) {
-        let Action::Switch { name: switch, enabled } = write.action else { return };
+    pub(super) fn switch(&mut self, write: &Write, switch: Switch, on: bool, out: &mut Out) -> Replying {
+        self.save(write, switch, on, None, out);
+        Ok(None)
+    }
+
+    fn save(&mut self, write: &Write, switch: Switch, on: bool, command: Option<Hold<CommandAnswer>>, out: &mut Out) {
         let ticket = out.ticket();
-        out.effect(Effect::Save(ticket, switch, enabled));
+        out.effect(Effect::Save(ticket, switch, on));
         self.saving.insert(ticket, Saving { switch, write: write.clone(), command });
     }
 

@@ -100,7 +100,7 @@ fn many_files_count_only_if_the_repository_has_them() {
 
 /// The keyword table that the rules are measured against.
 fn baseline(prompt: &str) -> Level {
-    let has = |stems: &str| regex_lite::Regex::new(&format!(r"(?i)\b(?:{stems})")).unwrap().is_match(prompt);
+    let has = |stems: &str| regex::Regex::new(&format!(r"(?i)\b(?:{stems})")).unwrap().is_match(prompt);
     let critical = r"auth|permission|encrypt|payment|migrat|races?\b|deadlock|data loss|secur";
     let complex = "architect|investigat|diagnos|refactor|concurren|intermittent|distributed|root cause|regress|debug";
     match () {

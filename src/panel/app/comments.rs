@@ -60,19 +60,17 @@ impl App {
             let write_id = letter.write_id();
             let action = Action::Send { agent_id: agent_id.clone(), text: letter.text(), now: false };
             let write = Write { id: write_id.clone(), session_id: shared.followed.id.clone(), action };
-            self.effects.push(Effect::Write(socket.into(), write));
             let delivery = Delivery { write_id, agent_id, sent: shared.now, progress: Progress::Sending };
-            for comment in letter.comments {
-                let sent = Comment { delivery: Some(delivery.clone()), ..comment.clone() };
-                self.effects.push(Effect::KeepComment(Box::new(sent)));
-            }
+            let sent = |comment: &Comment| Comment { delivery: Some(delivery.clone()), ..comment.clone() };
+            let comments = letter.comments.into_iter().map(sent).collect();
+            self.effects.push(Effect::SendComments(socket.into(), write, comments));
         }
         Ok(())
     }
 
     pub(super) fn restore_comments(&mut self, stored: Vec<Comment>) {
         let shared = &mut self.shared;
-        shared.comments = Comments::restored(stored);
+        shared.comments = Comments::restored(stored, shared.now);
         for entry in &shared.history.entries {
             shared.comments.logged(entry);
         }
@@ -87,6 +85,9 @@ impl App {
                 Effect::KeepComment(comment) if Some(&comment.session_id) == shared.followed.id.as_ref() => {
                     shared.comments.keep((**comment).clone());
                 }
+                Effect::SendComments(.., comments) => {
+                    comments.iter().for_each(|sent| shared.comments.keep(sent.clone()))
+                }
                 Effect::DropComment(comment) => shared.comments.remove(comment.id),
                 _ => continue,
             }
@@ -97,7 +98,7 @@ impl App {
         }
         let advanced = shared.comments.take_unstored();
         if shared.may_keep().is_ok() {
-            self.effects.extend(advanced.into_iter().map(Box::new).map(Effect::KeepComment));
+            self.effects.extend(advanced.into_iter().map(Box::new).map(Effect::NoteProgress));
         }
         if has_changed {
             self.deck.refresh(&self.shared);

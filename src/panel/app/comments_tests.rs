@@ -48,7 +48,7 @@ fn comment(rig: &mut Rig, text: &str) {
 }
 
 fn send(rig: &mut Rig, keys: &str) -> Vec<Write> {
-    let write = |effect| if let Effect::Write(_, write) = effect { Some(write) } else { None };
+    let write = |effect| if let Effect::SendComments(_, write, _) = effect { Some(write) } else { None };
     press(rig, keys).into_iter().filter_map(write).collect()
 }
 
@@ -175,7 +175,8 @@ fn stray_text_and_a_read_only_panel_neither_keep_nor_drop_nor_send() {
             "x y z enter",
         ] {
             after(&mut rig, &format!("esc {place}"));
-            assert_eq!(press(&mut rig, text), [], "{text}");
+            rig.wait(2_000);
+            assert_eq!(rig.hurry(text), [], "{text}");
             assert_eq!(rig.app.shared.comments.all(), before, "{text}");
         }
     }

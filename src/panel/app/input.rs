@@ -5,7 +5,7 @@ use ratatui::layout::Position;
 
 use super::App;
 use super::root::Mode;
-use super::typing::Sense;
+use super::typing::Stroke;
 use crate::panel::pane::Place;
 use crate::panel::parts::answers::Key;
 use crate::panel::widgets::canvas::Spot;
@@ -34,10 +34,10 @@ impl App {
                     match key.code {
                         KeyCode::Enter if pasting && composing => self.paste("\n"),
                         KeyCode::Tab if pasting && composing => self.paste("\t"),
-                        _ => self.guarded(self.sense_of_key(*key), character(*key), |app| app.key(*key)),
+                        _ => self.guarded(self.stroke_of_key(*key), |app| app.key(*key)),
                     }
                 }
-                Event::Paste(text) => self.guarded(self.sense_of_paste(), None, |app| app.paste(text)),
+                Event::Paste(text) => self.guarded(self.stroke_of_paste(), |app| app.paste(text)),
                 Event::Mouse(mouse) => self.mouse_event(*mouse),
                 Event::Resize(columns, rows) => self.shared.size = (*columns, *rows),
                 Event::FocusGained | Event::FocusLost => {}
@@ -46,7 +46,7 @@ impl App {
         }
     }
 
-    fn key(&mut self, key: KeyEvent) {
+    pub(super) fn key(&mut self, key: KeyEvent) {
         self.toast = None;
         match self.mode {
             Mode::Compose => match keys::lookup(&self.shared.settings.keymap.compose, key) {
@@ -186,7 +186,7 @@ impl App {
         let place = Position::new(mouse.column, mouse.row);
         let Some(&(_, spot)) = self.drawn.spots.iter().rev().find(|(area, _)| area.contains(place)) else { return };
         match mouse.kind {
-            MouseEventKind::Down(MouseButton::Left) => self.guarded(Sense::Break, None, |app| app.click(spot)),
+            MouseEventKind::Down(MouseButton::Left) => self.guarded(Stroke::Control, |app| app.click(spot)),
             MouseEventKind::ScrollUp => self.wheel(spot, -1),
             MouseEventKind::ScrollDown => self.wheel(spot, 1),
             _ => {}

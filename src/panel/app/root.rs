@@ -40,6 +40,8 @@ pub struct App {
     pub(super) send_box: SendBox,
     pub(super) new_agent: Form,
     pub(super) mode: Mode,
+    /// The box that a question about its text stands in for.
+    pub(super) closed_box: Mode,
     pub(super) toast: Option<Toast>,
     pub(super) typing: Typing,
     /// To go back to, if the keys since then turn out to be text.
@@ -113,6 +115,7 @@ impl App {
             send_box: SendBox::default(),
             new_agent: Form::default(),
             mode: Mode::default(),
+            closed_box: Mode::default(),
             toast: None,
             typing: Typing::default(),
             before_run: None,
@@ -134,7 +137,7 @@ impl App {
             }
         } else {
             // Only now, because a key that was already waiting must have its say first.
-            self.effects.extend(self.typing.release(now));
+            self.release_keys();
             let steps = self.shared.next_steps();
             self.take(message);
             if self.shared.next_steps() != steps {
@@ -143,6 +146,7 @@ impl App {
             self.survey();
             self.deck.refresh(&self.shared);
         }
+        self.submit_if_confirmed();
         self.land();
         self.go_to_awaited_call();
         self.keep_up_draft();

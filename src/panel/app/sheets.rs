@@ -1,14 +1,13 @@
 //! Opens what a session waits for, and gives input to the questions and to the form for a new agent.
 
-use crossterm::event::{KeyCode, KeyEvent};
+use crossterm::event::KeyEvent;
 
 use super::root::{App, Attending, Mode};
-use super::typing::Sense;
 use crate::panel::parts::answers::{Answers, Key};
 use crate::panel::parts::permission::Review;
 use crate::panel::state::awaited::Awaited;
 use crate::panel::widgets::key_table::Verb;
-use crate::panel::widgets::keys::{self, character};
+use crate::panel::widgets::keys;
 use crate::sys::clock::{Millis, SECOND};
 
 /// How long another session may take to load, before what it waits for is no longer opened unasked.
@@ -86,25 +85,4 @@ impl App {
         let attempt = answers.act(key, &self.shared, &self.drawn);
         self.conclude(attempt);
     }
-
-    pub(super) fn sense_in_answers(&self, answers: &Answers, key: KeyEvent) -> Sense {
-        if answers.is_writing {
-            return sense_in_field(key);
-        }
-        match answers.meaning(key, &self.shared) {
-            None => Sense::Stray,
-            Some(_) if character(key).is_none() => Sense::Control,
-            // The key that pages also stands between words.
-            Some(Key::Move(Verb::PageDown)) => Sense::Command,
-            // A tick sends nothing: the answers are shown once more first.
-            Some(Key::Tick(_) | Key::Move(_)) => Sense::Move,
-            // A text may begin with a digit, so only the key of the send box takes an answer with no pause first.
-            Some(Key::Write) if !character(key).is_some_and(|typed| typed.is_ascii_digit()) => Sense::Aimed,
-            Some(_) => Sense::Answer,
-        }
-    }
-}
-
-pub(super) fn sense_in_field(key: KeyEvent) -> Sense {
-    if character(key).is_some() || key.code == KeyCode::Backspace { Sense::Letter } else { Sense::Control }
 }

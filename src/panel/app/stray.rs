@@ -1,88 +1,108 @@
-//! Puts all input through `Typing`: says what each key would mean, and undoes what the first keys of a text did.
+//! Puts all input through `Typing`: says what each key is, asks about doubtful ones, and undoes what a text did.
 
 use crossterm::event::{KeyCode, KeyEvent};
 
 use super::App;
 use super::root::{Mode, Snapshot};
-use super::sheets::sense_in_field;
-use super::typing::{Holder, Sense, Stroke};
-use crate::panel::state::composer::Errand;
+use super::typing::{Run, Stroke};
+use crate::panel::parts::footer;
+use crate::panel::state::effect::Effect;
+use crate::panel::state::request::{Choice, Dialog, Request};
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::keys::{self, character};
+use crate::panel::widgets::scroll::distance;
+
+const IN_A_RUN: &str = "The keys came with no pause, as typing does that was meant for Claude Code.";
 
 impl App {
     /// The one way by which a key, a paste or a click acts.
-    pub(super) fn guarded(&mut self, sense: Sense, character: Option<char>, act: impl FnOnce(&mut Self)) {
-        let stroke = Stroke { sense, character, holder: self.holder() };
-        self.typing.notice_pause(stroke, self.shared.now);
-        if self.typing.is_fresh() && sense != Sense::Letter {
+    pub(super) fn guarded(&mut self, stroke: Stroke, act: impl FnOnce(&mut Self)) {
+        let is_in_box = self.is_in_box();
+        if self.typing.has_paused(self.shared.now) && !is_in_box {
             self.before_run = Some(self.snapshot());
         }
-        self.typing.hear(stroke, self.shared.now);
-        if !self.typing.is_text() {
-            let earlier = self.effects.len();
-            act(self);
-            let caused = self.effects.split_off(earlier);
-            let passing = self.typing.gate(caused, self.holder());
-            self.effects.extend(passing);
-        }
-        if self.typing.is_text() {
-            self.turn_text_away();
-        }
-    }
-
-    fn holder(&self) -> Holder {
-        match self.mode {
-            Mode::Draft => Holder::Form,
-            Mode::Compose
-                if matches!(self.send_box.composer.recipient.errand, Some(Errand::Deny(_) | Errand::Revise(_))) =>
-            {
-                Holder::Reason
+        self.typing.hear(stroke, is_in_box, self.shared.now);
+        match self.typing.run {
+            Run::Text => self.turn_text_away(),
+            Run::Doubtful if is_in_box && stroke == Stroke::Enter => self.ask_before_submitting(),
+            Run::Doubtful | Run::Deliberate => {
+                let earlier = self.effects.len();
+                act(self);
+                let caused = self.effects.split_off(earlier);
+                let passing = self.typing.gate(caused);
+                self.effects.extend(passing);
             }
-            Mode::Compose | Mode::NewAgent => Holder::Box,
-            Mode::Answers(_) if self.is_writing() => Holder::Box,
-            Mode::Question(_) | Mode::Review(_) | Mode::Answers(_) => Holder::Question,
-            Mode::Browse | Mode::Filter | Mode::Palette(_) | Mode::Help(_) | Mode::Page(_) => Holder::Lists,
         }
     }
 
-    pub(super) fn sense_of_paste(&self) -> Sense {
-        if self.is_writing() || matches!(self.mode, Mode::Draft | Mode::Filter) {
-            Sense::Control
-        } else {
-            Sense::Command
+    /// Lets go of what a key holds back, once no other has followed it.
+    pub(super) fn release_keys(&mut self) {
+        let held = self.typing.release(self.shared.now);
+        let Some(first) = held.first() else { return };
+        if self.typing.run == Run::Deliberate {
+            return self.effects.extend(held);
+        }
+        let yes = format!("Yes, go on {}", footer::doing(first));
+        let choices = vec![Choice::new('n', "No", Request::Nothing), Choice::new('y', yes, Request::Effects(held))];
+        self.carry_out(Ok(Request::Ask(Dialog::new("Did you mean that key?", IN_A_RUN, choices))));
+    }
+
+    fn ask_before_submitting(&mut self) {
+        let text = match self.mode {
+            Mode::Compose => format!("{IN_A_RUN}\n\n{}", self.send_box.composer.text()),
+            _ => IN_A_RUN.to_owned(),
+        };
+        let yes = Choice::new('y', "Yes", Request::Effect(Effect::Submit));
+        let choices = vec![Choice::new('n', "No, back to the text", Request::Reopen), yes];
+        self.closed_box = std::mem::take(&mut self.mode);
+        self.carry_out(Ok(Request::Ask(Dialog::new("Did you mean to enter this here?", text, choices))));
+    }
+
+    /// The `y` that confirms a text waits like any key, so the box gets its Enter only now.
+    pub(super) fn submit_if_confirmed(&mut self) {
+        if self.effects.extract_if(.., |effect| *effect == Effect::Submit).count() > 0 {
+            self.mode = std::mem::take(&mut self.closed_box);
+            self.key(KeyCode::Enter.into());
         }
     }
 
-    pub(super) fn sense_of_key(&self, key: KeyEvent) -> Sense {
-        let verb = keys::lookup(&self.shared.settings.keymap.browse, key);
-        let typed = character(key);
-        let is_leaving = typed.is_none() && matches!(verb, Some(Verb::Quit | Verb::Suspend));
-        match &self.mode {
-            _ if key.code == KeyCode::Esc || is_leaving => Sense::Break,
-            Mode::Filter | Mode::Palette(_) => Sense::Control,
-            _ if key.code == KeyCode::Enter => Sense::Enter,
-            Mode::Compose | Mode::Draft if typed.is_some() || key.code == KeyCode::Backspace => Sense::Letter,
-            Mode::Compose | Mode::Draft => Sense::Control,
-            Mode::NewAgent => sense_in_field(key),
-            Mode::Answers(answers) => self.sense_in_answers(answers, key),
-            _ if typed.is_none() && verb.is_some() => Sense::Control,
-            Mode::Question(dialog) if dialog.choice_on(key).is_some() => Sense::Answer,
-            Mode::Review(_) if matches!(typed, Some('y' | 'n')) => Sense::Answer,
-            Mode::Question(question) => sense_in_question(verb, question.scrolls(&self.drawn)),
-            Mode::Review(_) => sense_in_question(verb, true),
-            Mode::Browse | Mode::Help(_) | Mode::Page(_) => match verb {
-                Some(verb)
-                    if self.deck.slot(verb).is_some() && verb != Verb::Search && self.attempt(verb).is_none() =>
-                {
-                    Sense::Move
-                }
-                Some(Verb::Verdict) => Sense::Aimed,
-                // There it opens a box, which the rest of "Edit the file" must not enter.
-                Some(Verb::EditRule) if self.deck.focus == Verb::Queue => Sense::Command,
-                Some(verb) => sense_in_lists(verb),
-                None => Sense::Stray,
-            },
+    fn is_in_box(&self) -> bool {
+        self.is_writing() || matches!(self.mode, Mode::Draft)
+    }
+
+    pub(super) fn stroke_of_paste(&self) -> Stroke {
+        if self.is_in_box() || matches!(self.mode, Mode::Filter) { Stroke::Control } else { Stroke::Command }
+    }
+
+    pub(super) fn stroke_of_key(&self, key: KeyEvent) -> Stroke {
+        let keymap = &self.shared.settings.keymap;
+        let verb = keys::lookup(&keymap.browse, key);
+        let is_answer = match &self.mode {
+            _ if key.code == KeyCode::Esc => return Stroke::Escape,
+            Mode::Filter | Mode::Palette(_) => return Stroke::Answer,
+            _ if self.is_in_box() => {
+                return match (key.code, keys::lookup(&keymap.compose, key)) {
+                    (KeyCode::Enter, Some(Verb::Submit)) => Stroke::Enter,
+                    (KeyCode::Enter | KeyCode::Backspace, _) => Stroke::Letter,
+                    _ if character(key).is_some() => Stroke::Letter,
+                    _ => Stroke::Control,
+                };
+            }
+            _ if key.code == KeyCode::Enter => return Stroke::Enter,
+            _ if character(key).is_none() => return Stroke::Control,
+            Mode::Question(question) => question.choice_on(key).is_some(),
+            Mode::Review(_) => matches!(character(key), Some('y' | 'n')),
+            Mode::Answers(answers) => answers.meaning(key, &self.shared).is_some(),
+            _ => false,
+        };
+        let is_asking = matches!(self.mode, Mode::Question(_) | Mode::Review(_) | Mode::Answers(_));
+        match verb {
+            _ if is_answer => Stroke::Answer,
+            Some(Verb::Up | Verb::Down) => Stroke::Move,
+            Some(verb) if !is_asking || matches!(verb, Verb::Back | Verb::Quit) || distance(verb, 1).is_some() => {
+                Stroke::Command
+            }
+            _ => Stroke::Unbound,
         }
     }
 
@@ -117,30 +137,5 @@ impl App {
             self.send_box.composer = snapshot.composer;
         }
         self.complain("your typing went to the panel, not to Claude Code, and was ignored. Pause before a command");
-    }
-}
-
-fn sense_in_question(verb: Option<Verb>, scrolls: bool) -> Sense {
-    match verb {
-        Some(Verb::Up | Verb::Down) => Sense::Move,
-        Some(Verb::PageUp | Verb::PageDown | Verb::Top | Verb::Bottom) if scrolls => Sense::Move,
-        Some(Verb::Back | Verb::Quit) => Sense::Answer,
-        _ => Sense::Stray,
-    }
-}
-
-/// A verb that is not named here gets the strictest sense. Paging is no move, because its key stands between words.
-fn sense_in_lists(verb: Verb) -> Sense {
-    use crate::panel::widgets::key_table::Verb::*;
-    match verb {
-        Help | Zoom | NextError | NextEdit | PreviousHunk | NextMatch => Sense::Move,
-        Up | Down | Top | Bottom | PreviousRow | NextRow | NextSection | PreviousSection | Back => Sense::Move,
-        Send | Stop | Open | Wrong | Draft | Permission | EditRule | ReloadRules => Sense::Aimed,
-        Sooner | Later | Release | Pause => Sense::Aimed,
-        Copy | CopyAll | Pane | NextNeed | Quit | TooLow | TooHigh => Sense::Aimed,
-        Select => Sense::Move,
-        Comment => Sense::Aimed,
-        Palette => Sense::Opener,
-        _ => Sense::Command,
     }
 }

@@ -161,9 +161,19 @@ impl Rig {
         effects
     }
 
-    /// Key names as the config spells them, with spaces between. They come at one instant, and a pause follows if an
-    /// effect waits for one.
+    /// Key names as the config spells them, with spaces between. Each counts as following a pause, though the clock moves
+    /// only for an effect that waits.
     pub fn press(&mut self, keys: &str) -> Vec<Effect> {
+        let mut effects = Vec::new();
+        for name in keys.split_whitespace() {
+            self.app.typing = typing::Typing::default();
+            effects.extend(self.hurry(name));
+        }
+        effects
+    }
+
+    /// The keys come at one instant, and a pause follows if an effect waits for one.
+    pub fn hurry(&mut self, keys: &str) -> Vec<Effect> {
         let event = |name: &str| match name.parse::<char>() {
             Ok(c) => KeyEvent::from(crossterm::event::KeyCode::Char(c)),
             Err(_) => crokey::parse(name).unwrap().into(),

@@ -20,7 +20,7 @@ const TEXTS: &str = "yes|no|ok|Yes|No|OK|yep|nope|continue|next|make it so|Make 
 why|quit|exit|proceed|please stop|pnpm test|python3 x.py|cs is fine|check|commit|very good|version 2|xml, not json|\
 x is 3|, and then|, 2 more|1,2|2m|3d|5m|1st of all|2 sentences|4 x 4|ten|tea|team|Team|end|each one|email me|\
 run the tests|redo|Run it|Edit the file|Next|ask me|as is|just stop|keep going|test|to do|fix the flaky test|\
-Do it|what does x do?|a|and now send it|sure|stop|so what now|see above|show me the diff|sounds good, ship it|Stop|\
+Do it|what does x do?|a|and now send it|sure|stop|swap the order|send it|#include x|so what now|see above|show me the diff|sounds good, ship it|Stop|\
 Switch to main|Please go on|Push it|PR 12|$5 at most|$ ls|I think so|Is it done|Build it|But why|\
 Use it|Undo|Quit|QUIT|{ a: 1 }|} else| so it goes|é bom|first line\rsecond line|no\rsend it";
 
@@ -145,34 +145,71 @@ fn running_text_neither_answers_a_question_nor_settles_a_plan() {
             }
         }
         open(&mut rig, "p");
-        assert_eq!(actions(type_and_wait(&mut rig, deliberate, 60)).len(), 1, "{deliberate}");
+        assert_eq!(actions(type_and_wait(&mut rig, deliberate, SECOND)).len(), 1, "{deliberate}");
     }
 }
 
 #[test]
 fn text_leaves_the_screen_and_the_drafts_as_they_were_and_is_told_of() {
     let mut rig = busy("");
-    for text in TEXTS.split('|').filter(|text| text.len() > 1) {
+    for text in ["yes", "make it so", "keep going", "2 more", "what does x do?", "swap\rthe order"] {
         rig.press("s d r a f t esc");
         let before = (rig.app.deck.focus, rig.app.deck.cursor().paused, rig.app.deck.detail.reader.expanded);
         assert_eq!(type_and_wait(&mut rig, &format!("{text}\r"), 100), [], "{text}");
         assert!(rig.screen().contains(NOTICE), "{text}:\n{}", rig.screen());
         assert_eq!((rig.app.deck.focus, rig.app.deck.cursor().paused, rig.app.deck.detail.reader.expanded), before);
-        let sent = actions(type_text(&mut rig, "s!\r", 0));
-        assert_eq!(sent, [Action::Send { agent_id: None, text: "draft!".into(), now: false }], "{text}");
+        assert_eq!(actions(type_text(&mut rig, "s!\r", SECOND)), [message("draft!")], "{text}");
+    }
+}
+
+fn message(text: &str) -> Action {
+    Action::Send { agent_id: None, text: text.into(), now: false }
+}
+
+#[test]
+fn after_a_pause_a_message_goes_with_its_enter_at_any_speed() {
+    for gap in SPEEDS.into_iter().chain([SECOND]) {
+        let mut rig = busy("s");
+        assert_eq!(actions(type_text(&mut rig, "stop, quit and exit\r", gap)), [message("stop, quit and exit")]);
     }
 }
 
 #[test]
-fn a_message_goes_with_its_enter_at_any_speed() {
-    for gap in SPEEDS.into_iter().chain([SECOND]) {
-        for (keys, agent_id) in [("s", None), ("2s", Some("a3")), ("2ks", Some("a2"))] {
-            for text in ["yes", "stop, quit and exit", "how is it going?"] {
-                let sent = actions(type_text(&mut busy(""), &format!("{keys}{text}\r"), gap));
-                assert_eq!(sent, [Action::Send { agent_id: agent_id.map(Into::into), text: text.into(), now: false }]);
-            }
-        }
+fn a_message_that_follows_s_with_no_pause_is_sent_only_by_a_y_that_stands_alone() {
+    let asked = || {
+        let mut rig = busy("");
+        type_and_wait(&mut rig, "swap the", 100);
+        assert_eq!(type_and_wait(&mut rig, " order\r", 100), []);
+        assert!(rig.screen().contains("wap the order") && rig.screen().contains("Did you mean"), "{}", rig.screen());
+        rig
+    };
+    assert_eq!(actions(type_and_wait(&mut asked(), "y", 0)), [message("wap the order")]);
+    for more in ["yes", "y\r", "\r", "n"] {
+        assert_eq!(type_and_wait(&mut asked(), more, 100), [], "{more}");
     }
+    let mut rig = asked();
+    type_and_wait(&mut rig, "n", 0);
+    assert_eq!(actions(type_text(&mut rig, "s\r", 100)), [message("wap the orders")]);
+}
+
+#[test]
+fn a_command_in_a_run_of_keys_is_asked_about_and_esc_cancels_one_that_waits() {
+    let mut rig = busy("");
+    assert_eq!(type_and_wait(&mut rig, "1d", 60), []);
+    assert!(rig.screen().contains("Yes, go on sending `dismiss`"), "{}", rig.screen());
+    assert_eq!(actions(type_and_wait(&mut rig, "y", 0)), [Action::Dismiss { offer: 7 }]);
+
+    type_text(&mut rig, "n", 0);
+    assert_eq!(rig.hurry("esc"), []);
+    assert_eq!(rig.wait(SECOND), []);
+}
+
+#[test]
+fn one_key_that_means_nothing_leaves_a_question_open() {
+    let mut rig = busy("x");
+    assert_eq!(type_and_wait(&mut rig, "w", 0), []);
+    assert!(!rig.screen().contains(NOTICE));
+    assert_eq!(actions(type_and_wait(&mut rig, "y", 0)).len(), 1);
 }
 
 #[test]
@@ -181,14 +218,11 @@ fn deliberate_keys_write_once_within_a_pause_at_any_speed() {
         ("n", "next step"),
         ("d", "dismiss"),
         ("xy", "interrupt"),
-        ("2xnxy", "stop"),
         ("enM", "pin"),
         (",2", "switch"),
-        (",jj\r", "switch"),
-        ("4x", "rule"),
+        ("kjP", "pause"),
         ("R", "reload"),
         ("vy", "check"),
-        ("pnnot that\r", "deny"),
     ];
     for (keys, name) in sequences {
         let slowly = actions(type_and_wait(&mut busy(""), keys, SECOND));
@@ -210,9 +244,9 @@ fn a_pause_for_thought_does_not_end_a_sentence_but_esc_does() {
     type_text(&mut rig, "now let me ", 100);
     rig.wait(SECOND);
     assert_eq!(type_text(&mut rig, "scan it\r", 100), []);
-    assert_eq!(rig.press("ctrl-c"), [Effect::Quit]);
+    assert_eq!(rig.hurry("ctrl-c"), [Effect::Quit]);
     type_text(&mut rig, "hello", 100);
-    assert_eq!(rig.press("esc s h i enter").len(), 1);
+    assert_eq!(rig.hurry("esc d").len(), 1);
 }
 
 #[test]
@@ -227,8 +261,8 @@ fn a_panel_that_stalls_inside_a_word_still_takes_it_for_one() {
 fn a_paste_with_enter_hard_behind_it_is_not_sent() {
     let mut rig = busy("");
     rig.paste("meant for the other pane");
-    assert_eq!(rig.press("enter"), []);
-    assert!(rig.screen().contains(NOTICE));
+    assert_eq!(type_and_wait(&mut rig, "\r", 0), []);
+    assert!(rig.screen().contains("Did you mean"));
 }
 
 #[test]

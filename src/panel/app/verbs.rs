@@ -244,6 +244,7 @@ impl App {
                 self.new_agent.open();
                 self.mode = Mode::NewAgent;
             }
+            Request::Reopen => self.mode = std::mem::take(&mut self.closed_box),
             Request::Say(text) => self.say(&text),
             Request::Ask(dialog) => {
                 self.mode = Mode::Question(Question::new(dialog));

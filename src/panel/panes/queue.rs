@@ -2,8 +2,9 @@
 
 use ratatui::text::Line;
 
-use crate::api::queue::{QueueFile, Queued};
+use crate::api::queue::{Queued, StoredQueue};
 use crate::api::socket::protocol::Action;
+use crate::api::store::{Rows, Store};
 use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints, reworded};
 use crate::panel::state::composer::{Errand, Recipient};
 use crate::panel::state::job::{Job, News};
@@ -14,7 +15,6 @@ use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::wrap::{self, Margin};
-use crate::sys::paths::children;
 use crate::sys::text::{excerpt, fingerprint, head};
 
 /// Of a prompt's text, the detail lays out this many characters.
@@ -27,7 +27,7 @@ pub struct Queue {
     left_for: Option<String>,
 }
 
-/// A prompt in the file of a session that has no companion.
+/// A prompt in the stored queue of a session that has no companion.
 struct Left {
     session_id: String,
     prompt: Queued,
@@ -175,21 +175,19 @@ impl Pane for Queue {
         let key = (followed.clone(), folder.clone(), running.clone(), shared.live().is_some());
         Some(Job::new(key, move |worker| {
             let is_neighbour =
-                |file: &QueueFile| Some(&file.cwd) == folder.as_ref() && !running.contains(&file.session_id);
-            let mut files: Vec<QueueFile> = children(&worker.paths.queues())
-                .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
-                .filter_map(|path| QueueFile::read(&path).ok())
-                .filter(|file| file.session_id == followed || is_neighbour(file))
-                .collect();
-            files.sort_by_key(|file| (file.session_id != followed, file.session_id.clone()));
-            worker.report(files);
+                |queue: &StoredQueue| Some(&queue.cwd) == folder.as_ref() && !running.contains(&queue.session_id);
+            let stored = Store::of(&worker.paths).read(None).into_iter().flat_map(Rows::values);
+            let mut queues: Vec<StoredQueue> =
+                stored.filter(|queue: &StoredQueue| queue.session_id == followed || is_neighbour(queue)).collect();
+            queues.sort_by_key(|queue| (queue.session_id != followed, queue.session_id.clone()));
+            worker.report(queues);
         }))
     }
 
     fn take_news(&mut self, news: News) {
-        let Ok(files) = news.downcast::<Vec<QueueFile>>() else { return };
+        let Ok(queues) = news.downcast::<Vec<StoredQueue>>() else { return };
         self.left.clear();
-        for QueueFile { session_id, prompts, .. } in *files {
+        for StoredQueue { session_id, prompts, .. } in *queues {
             self.left.extend(prompts.into_iter().map(|prompt| Left { session_id: session_id.clone(), prompt }));
         }
     }

@@ -38,15 +38,22 @@ impl Toast {
 
 /// A key is answered at once, though its effect waits to see whether a word follows.
 pub fn held(canvas: &mut Canvas<'_>, row: Rect, effect: &Effect) {
-    let doing = match effect {
-        Effect::Write(..) | Effect::Rerun(_) => "sending",
+    canvas.lines(row, [&Line::from(span(format!(" … {}", doing(effect)), canvas.theme.accent))]);
+}
+
+pub fn doing(effect: &Effect) -> String {
+    let words = match effect {
+        Effect::Write(_, write) => return format!("sending `{}`", write.action.describe().0.replace('_', " ")),
+        Effect::Rerun(_) | Effect::SendComments(..) | Effect::Submit => "sending",
         Effect::Copy(_) | Effect::CopyBody { .. } => "copying",
         Effect::KeepComment(_) => "keeping",
         Effect::DropComment(_) => "dropping",
         Effect::Quit | Effect::Suspend => "leaving",
+        Effect::Edit(..) => "opening the editor",
+        Effect::SaveRule(..) => "saving",
         _ => "opening",
     };
-    canvas.lines(row, [&Line::from(span(format!(" … {doing}"), canvas.theme.accent))]);
+    words.to_owned()
 }
 
 pub fn filter(canvas: &mut Canvas<'_>, row: Rect, typed: &str) {

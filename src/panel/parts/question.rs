@@ -32,7 +32,7 @@ impl Question {
     }
 
     /// Whether its text is longer than its room.
-    pub fn scrolls(&self, drawn: &Drawn) -> bool {
+    fn scrolls(&self, drawn: &Drawn) -> bool {
         self.dialog.must_be_read && drawn.dialog_text.is_some_and(|pager| pager.lines > pager.height)
     }
 

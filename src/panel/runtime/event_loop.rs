@@ -1,5 +1,6 @@
 //! Runs the panel: feeds messages to the state, carries out its effects, and draws once for each burst of change.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -11,8 +12,11 @@ use tokio::task::JoinSet;
 use super::first_frame::FirstFrame;
 use super::jobs::Jobs;
 use super::terminal::{self, Terminal};
-use super::{comment_store, fleet_feed, link, log_feed, programs, seen_store, transcript_feed};
+use super::{fleet_feed, link, log_feed, programs, stored, transcript_feed};
+use crate::api::socket::protocol::Write;
+use crate::api::store::{self, Store};
 use crate::panel::app::{App, draw};
+use crate::panel::state::comments::Comment;
 use crate::panel::state::effect::{Effect, Messages, Msg, Wants};
 use crate::panel::state::settings::Settings;
 use crate::panel::state::shared::Shared;
@@ -137,6 +141,7 @@ impl Panel {
 
     fn carry_out(&mut self, effect: Effect) -> std::io::Result<()> {
         let messages = self.messages.clone();
+        let store = Store::of(&self.paths);
         match effect {
             Effect::Write(socket, write) => drop(tokio::spawn(link::write(socket, write, messages))),
             Effect::Rerun(rerun) => {
@@ -144,16 +149,21 @@ impl Panel {
             }
             Effect::Copy(text) => drop(messages.send(copied(Ok(text)))),
             Effect::CopyBody { source, whole } => drop(messages.send(copied(body_text(source, whole)))),
-            Effect::Remember(session_id, seen) => {
-                if let Err(error) = seen_store::save(&self.paths, &session_id, seen) {
-                    let _ = messages.send(Msg::Done(Err(format!("cannot remember what you have seen: {error}"))));
-                }
-            }
+            // A key must not wait for the disk, and little is lost with this.
+            Effect::Remember(session_id, seen) => drop(tokio::task::spawn_blocking(move || {
+                tell_if_unstored("what you have seen", stored::mark_seen(&store, &session_id, seen), &messages);
+            })),
             Effect::SaveRule(draft, project) => {
                 let _ = messages.send(Msg::RuleSaved(draft.save(&self.paths, &project)));
             }
-            Effect::KeepComment(comment) => self.tell_if_unstored(comment_store::save(&self.paths, &comment)),
-            Effect::DropComment(comment) => self.tell_if_unstored(comment_store::remove(&self.paths, &comment)),
+            Effect::KeepComment(comment) => {
+                tell_if_unstored("the comment", stored::keep_comment(&store, &comment), &messages)
+            }
+            Effect::DropComment(comment) => tell_if_unstored("that", stored::drop_comment(&store, &comment), &messages),
+            Effect::NoteProgress(comment) => {
+                tell_if_unstored("the receipt", stored::note_progress(&store, &comment), &messages)
+            }
+            Effect::SendComments(socket, write, comments) => self.send_comments(socket, write, &comments),
             Effect::Edit(file, line) => {
                 if let Err(cause) = self.terminal.lend(|| programs::edit(&file, line))? {
                     let _ = messages.send(Msg::Done(Err(cause)));
@@ -168,23 +178,21 @@ impl Panel {
             Effect::Notify(way, text) => terminal::notify(way, &text)?,
             Effect::Redraw => self.terminal.clear()?,
             Effect::Suspend => self.terminal.suspend()?,
-            Effect::Quit => {}
+            Effect::Quit | Effect::Submit => {}
         }
         Ok(())
     }
 
-    fn tell_if_unstored(&self, outcome: std::io::Result<()>) {
-        if let Err(error) = outcome {
-            let _ = self.messages.send(Msg::Done(Err(format!("cannot store the comments: {error}"))));
+    fn send_comments(&self, socket: PathBuf, write: Write, comments: &[Comment]) {
+        let begun = stored::begin_sending(&Store::of(&self.paths), comments);
+        if matches!(begun, Ok(false)) {
+            let _ = self.log.send(log_feed::Request::Changed(Hint::Paths(vec![self.paths.store()])));
+            let _ = self.messages.send(Msg::Done(Err("not sent: another panel has changed these comments".to_owned())));
+            return;
         }
-    }
-
-    fn load_comments(&self, session_id: &str) {
-        let stored = comment_store::load(&self.paths, session_id);
-        let _ = self.messages.send(Msg::Comments(session_id.to_owned(), stored.comments));
-        if let Some(trouble) = stored.trouble {
-            let _ = self.messages.send(Msg::Done(Err(trouble)));
-        }
+        // Without a store no other panel has them.
+        tell_if_unstored("the comments", begun.map(drop), &self.messages);
+        tokio::spawn(link::write(socket, write, self.messages.clone()));
     }
 
     fn tell_fleet(&self, request: fleet_feed::Request) {
@@ -198,9 +206,6 @@ impl Panel {
             tracing::info!(session = wants.log_of, "following");
             let _ = self.log.send(log_feed::Request::Follow(wants.log_of.clone()));
             self.tell_fleet(fleet_feed::Request::Followed(wants.log_of.clone()));
-            if let Some(session_id) = &wants.log_of {
-                self.load_comments(session_id);
-            }
         }
         if self.fleet.is_none() && self.app.shared.followed.searched {
             self.fleet = Some(fleet_feed::start(
@@ -238,6 +243,12 @@ impl Panel {
             self.host_watch = wants.hosts.into_iter().map(watch).collect();
         }
         self.terminal.set_mouse(wants.mouse)
+    }
+}
+
+fn tell_if_unstored(what: &str, outcome: Result<(), store::Error>, messages: &Messages) {
+    if let Err(error) = outcome {
+        let _ = messages.send(Msg::Done(Err(format!("{what} is not stored: {error}"))));
     }
 }
 

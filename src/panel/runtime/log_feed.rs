@@ -1,10 +1,12 @@
-//! The thread that tails the decision log for the followed session, and reads the settings anew when they change.
+//! The thread that tails the decision log for the followed session, and reads its comments and the settings anew when
+//! they change.
 
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
 use super::first_frame::FirstFrame;
-use crate::api::log::{self, Filter, Payload, Reader};
+use crate::api::log::{self, Filter, Payload, Reader, SessionEntry};
+use crate::api::store::Store;
 use crate::panel::state::effect::{Messages, Msg};
 use crate::panel::state::history::{KEPT, LogUpdate};
 use crate::panel::state::settings::Settings;
@@ -26,9 +28,19 @@ pub fn start(paths: Paths, theme_flag: Option<String>, messages: Messages, first
     std::thread::spawn(move || {
         first_frame.wait();
         let watch = Watch::new(move |hint| drop(hints.send(Request::Changed(hint))));
-        let tail = Tail { reader: Reader::new(&paths.log()), session_id: None, last: None, trouble: None };
-        Feed { paths, theme_flag, messages, tail, tells_of_changes: false, settling: &[], settings_changed: false }
-            .serve(watch, &requests);
+        let tail =
+            Tail { reader: Reader::new(&paths.log()), session_id: None, last: None, trouble: None, companion: None };
+        let mut feed = Feed {
+            paths,
+            theme_flag,
+            messages,
+            tail,
+            tells_of_changes: false,
+            settling: &[],
+            stale: Stale::default(),
+            store_trouble: None,
+        };
+        feed.serve(watch, &requests);
     });
     sender
 }
@@ -41,7 +53,16 @@ struct Feed {
     tells_of_changes: bool,
     /// The pauses that are left, after each of which the last commit is looked for again.
     settling: &'static [Duration],
-    settings_changed: bool,
+    stale: Stale,
+    store_trouble: Option<String>,
+}
+
+/// What must be read anew.
+#[derive(Default)]
+struct Stale {
+    settings: bool,
+    comments: bool,
+    companion: bool,
 }
 
 impl Feed {
@@ -70,12 +91,16 @@ impl Feed {
             Request::Follow(session_id) => {
                 self.tail.session_id = session_id;
                 self.tail.last = None;
+                self.stale.comments = true;
             }
             Request::TellOfChanges(wanted) => self.tells_of_changes = wanted,
-            Request::ProcessEnded => self.tell_of_change(),
+            Request::ProcessEnded => {
+                self.stale.companion = true;
+                self.tell_of_change();
+            }
             Request::Changed(hint) => {
-                self.settings_changed |=
-                    hint.concerns(&self.paths.config_file()) || hint.concerns(&self.paths.themes());
+                self.stale.comments |= hint.concerns(&self.paths.store());
+                self.stale.settings |= hint.concerns(&self.paths.config_file()) || hint.concerns(&self.paths.themes());
                 if log::may_have_changed(&hint) {
                     self.settling = &log::SETTLE;
                 }
@@ -90,13 +115,34 @@ impl Feed {
     }
 
     fn publish(&mut self) {
-        if std::mem::take(&mut self.settings_changed) {
+        let stale = std::mem::take(&mut self.stale);
+        if stale.comments {
+            self.publish_comments();
+        }
+        if stale.settings {
             let settings = Settings::load(&self.paths, self.theme_flag.as_deref());
             let _ = self.messages.send(Msg::Settings(Box::new(settings)));
         }
-        if let Some(update) = self.tail.read() {
+        if let Some(update) = self.tail.read(stale.companion) {
             let _ = self.messages.send(Msg::Log(update));
         }
+    }
+
+    fn publish_comments(&mut self) {
+        let Some(session_id) = self.tail.session_id.clone() else { return };
+        let trouble = match Store::of(&self.paths).read(Some(&session_id)) {
+            Ok(rows) => {
+                let trouble = (rows.unreadable > 0)
+                    .then(|| format!("some comments in {} cannot be read", self.paths.store().display()));
+                let _ = self.messages.send(Msg::Comments(session_id, rows.values().collect()));
+                trouble
+            }
+            Err(error) => Some(error.to_string()),
+        };
+        if let Some(trouble) = trouble.clone().filter(|_| trouble != self.store_trouble) {
+            let _ = self.messages.send(Msg::Done(Err(trouble)));
+        }
+        self.store_trouble = trouble;
     }
 }
 
@@ -105,34 +151,34 @@ struct Tail {
     session_id: Option<String>,
     /// The highest id read; `None` before the first read.
     last: Option<i64>,
+    companion: Option<SessionEntry>,
     trouble: Option<String>,
 }
 
 impl Tail {
-    fn read(&mut self) -> Option<LogUpdate> {
+    fn read(&mut self, has_process_ended: bool) -> Option<LogUpdate> {
         let session_id = self.session_id.clone()?;
         let anew = self.reader.was_replaced() || self.last.is_none();
         let after = if anew { 0 } else { self.last.unwrap_or(0) };
         let mut update = LogUpdate { session_id, anew, ..LogUpdate::default() };
-        let outcome = self.fill(&mut update, after).and_then(|()| self.reader.check_writable());
+        let outcome = self.fill(&mut update, after, has_process_ended).and_then(|()| self.reader.check_writable());
         update.trouble = outcome.err().map(|error| error.to_string());
         self.last = Some(update.entries.last().map_or(after, |entry| entry.id));
-        let news = anew || !update.entries.is_empty() || update.trouble != self.trouble;
+        let news =
+            anew || !update.entries.is_empty() || update.trouble != self.trouble || update.companion != self.companion;
+        self.companion.clone_from(&update.companion);
         self.trouble.clone_from(&update.trouble);
         news.then_some(update)
     }
 
-    fn fill(&mut self, update: &mut LogUpdate, after: i64) -> Result<(), log::Error> {
+    fn fill(&mut self, update: &mut LogUpdate, after: i64, has_process_ended: bool) -> Result<(), log::Error> {
         let session_id = Some(update.session_id.as_str());
         update.entries = self.reader.newest(Filter { session_id, kind: None, after }, KEPT)?;
-        let mut sessions = update.entries.iter().rev().filter_map(|entry| match &entry.payload {
-            Payload::Session(session) => Some(session.clone()),
-            _ => None,
-        });
-        update.companion = sessions.next();
-        if update.companion.is_none() && update.entries.len() == KEPT as usize {
-            update.companion = self.reader.sessions(session_id, 1)?.pop().map(|(_, session)| session);
-        }
+        let has_session_entry = update.entries.iter().any(|entry| matches!(entry.payload, Payload::Session(_)));
+        let may_be_another =
+            update.anew || has_process_ended || has_session_entry || update.entries.len() == KEPT as usize;
+        update.companion =
+            if may_be_another { self.reader.companion_of(&update.session_id)? } else { self.companion.clone() };
         Ok(())
     }
 }

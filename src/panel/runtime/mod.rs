@@ -1,6 +1,5 @@
 //! All of the panel's I/O: the terminal, the threads that follow files, and the jobs of panes.
 
-mod comment_store;
 mod event_loop;
 mod first_frame;
 mod fleet_feed;
@@ -9,7 +8,7 @@ mod link;
 mod log_feed;
 mod programs;
 mod rerun;
-mod seen_store;
+mod stored;
 mod terminal;
 mod transcript_feed;
 

@@ -7,7 +7,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use super::first_frame::FirstFrame;
-use super::seen_store;
+use super::stored;
+use crate::api::store::Store;
 use crate::panel::state::effect::{Messages, Msg};
 use crate::panel::state::shared::Followed;
 use crate::session::claude::follow::{Follower, Target};
@@ -223,7 +224,7 @@ impl Feed {
         let seen = if id == self.shown.id {
             self.shown.seen
         } else {
-            id.as_ref().and_then(|id| seen_store::load(&self.paths, id))
+            id.as_ref().and_then(|id| stored::seen(&Store::of(&self.paths), id))
         };
         let followed = Followed { seen, searched: true, id, session, host, polling };
         if followed != self.shown {

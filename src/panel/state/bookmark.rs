@@ -6,18 +6,22 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::api::store::Record;
 use crate::session::{Outcome, Session, Turn};
 use crate::sys::clock::{MINUTE, Millis};
 
 /// After this long without a key, the next one begins another visit.
 const VISIT: Millis = MINUTE;
 
-/// It is stored, so a field may be added and never changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seen {
     /// The first turn that had not ended begins at this offset, or later.
     pub before: u64,
     pub time: Millis,
+}
+
+impl Record for Seen {
+    const KIND: &'static str = "seen";
 }
 
 #[derive(Debug, Default)]

@@ -5,16 +5,18 @@ use serde::{Deserialize, Serialize};
 use crate::api::log::{AgentEntry, Entry, Payload};
 use crate::api::reply::{Reply, Status};
 use crate::api::socket::client::Failure;
+use crate::api::store::Record;
 use crate::session::Session;
 use crate::session::model::changes::Scope;
 use crate::session::model::quote::{Fate, Quote};
-use crate::sys::clock::Millis;
+use crate::sys::clock::{Millis, SECOND};
 
 /// In one session, sent or not.
 pub const MOST_COMMENTS: usize = 500;
 pub const MOST_CHARACTERS: usize = 10_000;
+/// Longer than any panel waits for a reply.
+const REPLY_PATIENCE: Millis = 15 * SECOND;
 
-/// It is stored, so a field may be added and never changed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Comment {
     pub id: u64,
@@ -57,7 +59,21 @@ pub enum Progress {
     Unconfirmed,
 }
 
+impl Record for Comment {
+    const KIND: &'static str = "comment";
+}
+
 impl Comment {
+    /// The panel that sent it may have gone.
+    pub fn give_up_on_reply(&mut self, now: Millis) {
+        if let Some(delivery) = &mut self.delivery
+            && delivery.progress == Progress::Sending
+            && now > delivery.sent + REPLY_PATIENCE
+        {
+            delivery.progress = Progress::Unconfirmed;
+        }
+    }
+
     pub fn progress(&self) -> Option<&Progress> {
         self.delivery.as_ref().map(|delivery| &delivery.progress)
     }
@@ -82,14 +98,9 @@ pub struct Comments {
 }
 
 impl Comments {
-    /// The panel that waited for a reply has gone.
-    pub fn restored(mut all: Vec<Comment>) -> Self {
+    pub fn restored(mut all: Vec<Comment>, now: Millis) -> Self {
         all.sort_by_key(|comment| comment.written);
-        for delivery in all.iter_mut().filter_map(|comment| comment.delivery.as_mut()) {
-            if delivery.progress == Progress::Sending {
-                delivery.progress = Progress::Unconfirmed;
-            }
-        }
+        all.iter_mut().for_each(|comment| comment.give_up_on_reply(now));
         Self { all, unstored: Vec::new() }
     }
 

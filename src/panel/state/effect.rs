@@ -65,9 +65,14 @@ pub enum Effect {
     Remember(String, Seen),
     KeepComment(Box<Comment>),
     DropComment(Box<Comment>),
+    /// The write goes only if the store still has these comments as they were shown.
+    SendComments(PathBuf, Write, Vec<Comment>),
+    NoteProgress(Box<Comment>),
     Follow(Found),
     ShowPane(u32),
     Notify(Notify, String),
+    /// The text of a box has been confirmed. The app carries this out itself.
+    Submit,
     Redraw,
     Suspend,
     Quit,

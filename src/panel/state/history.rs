@@ -16,7 +16,7 @@ pub const KEPT: u32 = 5_000;
 #[derive(Debug, Default)]
 pub struct History {
     pub entries: Vec<Entry>,
-    /// The newest session entry, however long ago.
+    /// The session entry of the companion that serves it, or else of the last.
     pub companion: Option<SessionEntry>,
     pub trouble: Option<String>,
     pub loaded: bool,

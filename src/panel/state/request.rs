@@ -31,6 +31,8 @@ pub enum Request {
     /// Hides the band of the turn at this offset, and tells the companion if there is one.
     Hide(Option<u64>),
     Ask(Dialog),
+    /// Goes back to the box that a question was about.
+    Reopen,
     /// Opens the send box, with this text in front of the draft.
     Compose(Recipient, String),
 

@@ -25,10 +25,8 @@ pub enum HostEvent {
         prompt_id: Option<String>,
         memory: Option<String>,
         /// Another companion has served this Claude Code before.
-        #[serde(default)]
         successor: bool,
         /// An organisation's managed settings are in force.
-        #[serde(default)]
         managed: bool,
     },
     /// Events that will never arrive.

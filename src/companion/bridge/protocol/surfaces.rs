@@ -14,7 +14,9 @@ pub struct Command {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Surfaces {
-    pub status: Option<String>,
+    status: Option<String>,
+    #[serde(skip)]
+    urgency: Urgency,
     /// Above the prompt.
     pub band: Vec<Vec<Part>>,
     pub pane: Vec<Vec<Part>>,
@@ -33,6 +35,29 @@ pub struct Surfaces {
     pub spared_tools: Vec<&'static str>,
     /// Something is paused or a spending limit is set, so each step needs a `Clearance`. `None` until that is known.
     pub holds_steps: Option<bool>,
+}
+
+/// The status line has room for one mod. The later here wins.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+pub enum Urgency {
+    #[default]
+    Fact,
+    Paused,
+    AtLimit,
+}
+
+/// These give the same result in whichever order the mods draw.
+impl Surfaces {
+    pub fn offer_status(&mut self, urgency: Urgency, text: String) {
+        if urgency >= self.urgency {
+            self.urgency = urgency;
+            self.status = Some(text);
+        }
+    }
+
+    pub fn hold_steps(&mut self, is_needed: bool) {
+        self.holds_steps = Some(is_needed || self.holds_steps == Some(true));
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -6,14 +6,14 @@ mod shake;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::words::split_word;
-use super::{Effect, Event, Mod, Out, World};
 use crate::api::log::{CompactEntry, Payload, SavedFile, StepEntry};
 use crate::api::reply::Reply;
-use crate::api::socket::protocol::Action;
+use crate::api::socket::protocol::Write;
 use crate::companion::bridge::hold::{Ask, Hold};
 use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{CallResult, CompactAnswer, CompactRequest, HostCall, Message, Ticket};
+use crate::companion::framework::command_words::split_word;
+use crate::companion::framework::{Effect, Event, Mod, Out, World};
 use crate::decision::as_text::fenced;
 use crate::session::HANDOFF;
 use crate::sys::clock::{MINUTE, Millis};
@@ -56,23 +56,30 @@ impl Mod for Compact {
             }
             Event::Done(ticket, result) => self.go_on(*ticket, result, world, out),
             Event::Timer(ticket) => self.go_on(*ticket, &CallResult::failed("no answer in time"), world, out),
-            Event::Write(write) => {
-                let Action::Compact { method, focus } = &write.action else { return };
-                if world.running_turn().is_some() || !self.open.is_empty() {
-                    return out.reply(world, write, Reply::failed("the session is busy; compact it when it is idle"));
-                }
-                let word = if *method == Method::Native { "" } else { method.name() };
-                let args = format!("{word} {}", focus.as_deref().unwrap_or_default()).trim().to_owned();
-                // `$.session.compact` would pass our own hook by.
-                self.started = Some(out.call(Some(&write.id), HostCall::Command { name: NAME.to_owned(), args }));
-                out.reply(world, write, Reply::noted(format!("{} compaction started", method.name())));
-            }
             _ => {}
         }
     }
 }
 
 impl Compact {
+    pub(super) fn start(
+        &mut self,
+        write: &Write,
+        method: Method,
+        focus: Option<&str>,
+        world: &World,
+        out: &mut Out,
+    ) -> Reply {
+        if world.running_turn().is_some() || !self.open.is_empty() {
+            return Reply::failed("the session is busy; compact it when it is idle");
+        }
+        let word = if method == Method::Native { "" } else { method.name() };
+        let args = format!("{word} {}", focus.unwrap_or_default()).trim().to_owned();
+        // `$.session.compact` would pass our own hook by.
+        self.started = Some(out.call(Some(&write.id), HostCall::Command { name: NAME.to_owned(), args }));
+        Reply::noted(format!("{} compaction started", method.name()))
+    }
+
     fn begin(&mut self, request: &CompactRequest, ask: &Ask<CompactAnswer>, world: &World, out: &mut Out) {
         let CompactRequest { automatic, ref instructions, ref messages } = *request;
         let (method, focus) = match split_word(instructions.trim()) {
@@ -222,7 +229,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use crate::companion::bridge::protocol::HostCall;
-    use crate::companion::mods::Effect;
+    use crate::companion::framework::Effect;
     use crate::companion::testing::Bench;
 
     fn output(tokens: usize, has_image: bool) -> Value {

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::api::log::{Chooser, Source};
-use crate::companion::mods::World;
-use crate::companion::mods::words::split_word;
+use crate::companion::framework::World;
+use crate::companion::framework::command_words::split_word;
 use crate::effort::policy::{self, Context, Conversation};
 use crate::session::claude::newest::LastTurn;
 use crate::sys::config;
@@ -16,16 +16,12 @@ pub struct Kept {
     pub next_pin: Option<Level>,
     pub session_pin: Option<Level>,
     /// The person has set a level in Claude Code, which beats a rating until they hand it back.
-    #[serde(default)]
     pub is_typed: bool,
     /// The person has been told that ratings go above and below their default.
-    #[serde(default)]
     pub is_explained: bool,
     pub conversation: Conversation,
     /// The end of the main conversation's last reply.
-    #[serde(default)]
     pub reply: String,
-    #[serde(default)]
     pub last_failed: bool,
 }
 

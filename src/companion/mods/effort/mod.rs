@@ -8,16 +8,18 @@ mod tests;
 use std::collections::HashMap;
 
 use self::choice::{Choice, Kept, Rater, Situation};
-use super::{Effect, Event, Memory, Mod, Out, Signal, World};
 use crate::api::log::{Chooser, EffortEntry, EffortMark, Payload, Solved, Source};
 use crate::api::question::Decided;
 use crate::api::reply::Reply;
-use crate::api::socket::protocol::{Action, Live, PinScope, Write};
+use crate::api::socket::protocol::{Action, Live, Write};
+use crate::api::store::Choices;
 use crate::companion::bridge::hold::{Ask, Hold};
 use crate::companion::bridge::hook::Hook;
+use crate::companion::bridge::protocol::Urgency;
 use crate::companion::bridge::protocol::{
     Command, CommandAnswer, EndReason, HostEvent, StepAnswer, StepRequest, Surfaces, Ticket, TurnId,
 };
+use crate::companion::framework::{Effect, Event, Memory, Mod, Out, Replying, Signal, World};
 use crate::effort::policy::{self, Context, Conversation, Rating};
 use crate::session::claude::prompt::{EffortCommand, effort_command};
 use crate::sys::clock::{Millis, SECOND};
@@ -113,6 +115,7 @@ impl Mod for Effort {
             Event::Host(HostEvent::CommandRow { text }) => self.hear_command(text),
             Event::SessionStarted if self.kept.reply.is_empty() => out.effect(Effect::RecallLastTurn),
             Event::Recalled(turn) if world.turn.is_none() => self.kept.go_on_from(turn),
+            Event::Chosen(choices) => self.kept.session_pin = choices.effort,
             Event::Restored(memory) => self.kept = memory.recall(NAME, world, out),
             Event::Asked(Hook::Step(step, ask)) if step.agent_id.is_none() => self.first_step(step, ask, world, out),
             Event::Host(HostEvent::StepDone { agent_id: None, usage: Some(usage) }) => {
@@ -127,19 +130,24 @@ impl Mod for Effort {
             Event::Rated(ticket, rating) => self.rated_locally(*ticket, rating, world, out),
             Event::Signal(Signal::Decided(ticket, result)) => self.rated(*ticket, result, world, out),
             Event::Signal(Signal::NextStep { raise }) => self.next_step_floor = self.floor_of_next_step(*raise, world),
-            Event::Write(write) => self.write(write, world, out),
+            Event::Written(Action::Switch { name: Switch::Effort, enabled: true }) => self.kept.is_typed = false,
             _ => {}
         }
     }
 
     fn draw(&self, _: &World, surfaces: &mut Surfaces) {
-        let chosen = self.current.as_ref().and_then(|entry| Some((entry.level?, entry.chosen_by)));
-        surfaces.status = chosen.map(|(level, chooser)| format!("effort {level} ({})", chooser.name()));
+        if let Some(EffortEntry { level: Some(level), chosen_by, .. }) = &self.current {
+            surfaces.offer_status(Urgency::Fact, format!("effort {level} ({})", chosen_by.name()));
+        }
     }
 
     fn publish(&self, live: &mut Live) {
         live.pins.next = self.kept.next_pin;
         live.pins.session = self.kept.session_pin;
+    }
+
+    fn keep_choices(&self, choices: &mut Choices) {
+        choices.effort = self.kept.session_pin;
     }
 
     fn remember(&self, memory: &mut Memory) {
@@ -148,26 +156,21 @@ impl Mod for Effort {
 }
 
 impl Effort {
-    fn write(&mut self, write: &Write, world: &World, out: &mut Out) {
-        let hands_back = matches!(
-            write.action,
-            Action::Pin { scope: PinScope::Session, level: None }
-                | Action::Switch { name: Switch::Effort, enabled: true }
-        );
-        self.kept.is_typed &= !hands_back;
-        let (pin, level) = match &write.action {
-            Action::MarkEffort { prompt_id, mark } => return log_mark(prompt_id, *mark, write, world, out),
-            Action::Rate { text } => return self.rate_only(text, For::Write(write.clone()), world, out),
-            Action::Pin { scope: PinScope::Next, level } => (&mut self.kept.next_pin, *level),
-            Action::Pin { scope: PinScope::Session, level } => (&mut self.kept.session_pin, *level),
-            _ => return,
-        };
-        *pin = level;
-        out.reply(
-            world,
-            write,
-            Reply::noted(level.map_or_else(|| "unpinned".to_owned(), |level| format!("pinned {level}"))),
-        );
+    pub(super) fn pin_next(&mut self, level: Option<Level>) -> Reply {
+        self.kept.next_pin = level;
+        pinned(level)
+    }
+
+    /// Without a level, it also hands back one that the person has typed.
+    pub(super) fn pin_session(&mut self, level: Option<Level>) -> Reply {
+        self.kept.session_pin = level;
+        self.kept.is_typed &= level.is_some();
+        pinned(level)
+    }
+
+    pub(super) fn rate_for(&mut self, write: &Write, prompt: &str, world: &World, out: &mut Out) -> Replying {
+        self.rate_only(prompt, For::Write(write.clone()), world, out);
+        Ok(None)
     }
 
     /// The person's last word counts, so a typed level also ends their pins.
@@ -368,12 +371,16 @@ impl Effort {
     }
 }
 
-fn log_mark(prompt_id: &str, mark: EffortMark, write: &Write, world: &World, out: &mut Out) {
+fn pinned(level: Option<Level>) -> Reply {
+    Reply::noted(level.map_or_else(|| "unpinned".to_owned(), |level| format!("pinned {level}")))
+}
+
+pub fn mark(prompt_id: &str, mark: EffortMark, world: &World, out: &mut Out) -> Reply {
     if prompt_id.is_empty() || prompt_id.len() > LONGEST_PROMPT_ID {
-        return out.reply(world, write, Reply::failed("`prompt_id` is not the id of a prompt"));
+        return Reply::failed("`prompt_id` is not the id of a prompt");
     }
     out.log_under(world, Some(prompt_id.to_owned()), None, Payload::EffortMark(mark));
-    out.reply(world, write, Reply::noted(format!("marked: {mark}")));
+    Reply::noted(format!("marked: {mark}"))
 }
 
 fn report(asker: For, rating: Result<String, String>, world: &World, out: &mut Out) {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::companion::bridge::hold::{Ask, Hold};
 use crate::companion::bridge::protocol::{CellAnswer, CellCall, CellId, Ticket};
-use crate::companion::mods::Out;
+use crate::companion::framework::Out;
 use crate::sys::clock::{Millis, SECOND};
 
 /// A hook's own time is short, so the plugin that follows a cell is let go this often, and asks again.

@@ -12,8 +12,7 @@ use serde_json::Value;
 use self::followers::Followers;
 pub use self::output::OUTPUT_LIMIT;
 use self::request::{Request, Shape};
-use super::kernel_wire::{Order, Report};
-use super::{Effect, Event, Mod, Out, Signal, World, decide};
+use super::decide;
 use crate::api::log::{EvalEntry, Payload};
 use crate::api::question::Decided;
 use crate::api::reply::Reply;
@@ -24,6 +23,8 @@ use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{
     CallResult, CellAnswer, CellCall, CellId, CellRequest, HostCall, HostEvent, Ticket,
 };
+use crate::companion::framework::kernel_wire::{Order, Report};
+use crate::companion::framework::{Effect, Event, Mod, Out, Signal, World};
 use crate::sys::clock::{Millis, SECOND};
 use crate::sys::text;
 
@@ -108,10 +109,7 @@ impl Mod for Eval {
             Event::Signal(Signal::Decided(ticket, result)) => {
                 self.returned(*ticket, world, out, |shape| value_of_decision(result, shape));
             }
-            Event::Write(write) if write.action == Action::ResetKernel => {
-                self.reset("it was interrupted from the panel", world, out);
-                out.reply(world, write, Reply::noted("the kernel is empty"));
-            }
+            Event::Written(Action::ResetKernel) => {}
             _ => return,
         }
         if self.running.is_none()
@@ -155,6 +153,11 @@ fn value_of_decision(result: &Result<Decided, String>, shape: &Shape) -> Result<
 }
 
 impl Eval {
+    pub(super) fn empty_kernel(&mut self, world: &World, out: &mut Out) -> Reply {
+        self.reset("it was interrupted from the panel", world, out);
+        Reply::noted("the kernel is empty")
+    }
+
     fn listing(&self) -> String {
         let lines: Vec<String> =
             self.variables.iter().map(|(name, value)| format!("{name} = {}", text::excerpt(value, 200))).collect();

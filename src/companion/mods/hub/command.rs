@@ -2,7 +2,7 @@
 
 use super::known::KnownAgents;
 use crate::companion::bridge::protocol::{AgentId, AgentInfo, AgentStatus, Part, Surfaces};
-use crate::companion::mods::words::split_word;
+use crate::companion::framework::command_words::split_word;
 
 const PANE_ROWS: usize = 12;
 

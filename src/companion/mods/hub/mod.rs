@@ -7,7 +7,6 @@ use std::collections::HashMap;
 
 use self::command::{Control, Pane, Words};
 use self::known::KnownAgents;
-use super::{Event, Memory, Mod, Out, World};
 use crate::api::reply::{Reply, Status};
 use crate::api::socket::protocol::{Action, Live, Write};
 use crate::api::socket::steering::RunningAgent;
@@ -16,6 +15,8 @@ use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{
     AgentId, AgentStatus, CallResult, Command, CommandAnswer, EndReason, HostCall, HostEvent, Surfaces, Ticket,
 };
+use crate::companion::framework::Replying;
+use crate::companion::framework::{Event, Memory, Mod, Out, World};
 use crate::sys::clock::{Millis, SECOND};
 use crate::sys::text::excerpt;
 
@@ -50,7 +51,6 @@ impl Mod for Hub {
             self.commands.insert(ticket, (Words::parse(args), ask.hold(HOST_PATIENCE)));
         }
         match event {
-            Event::Write(write) => self.steer(write, None, world, out),
             Event::Done(ticket, result) => self.done(*ticket, result, world, out),
             Event::Host(HostEvent::AgentStarted { agent_id, description, .. }) => {
                 self.known.started(agent_id, description);
@@ -114,31 +114,48 @@ impl Hub {
     ) {
         let action = Action::Send { agent_id: Some(agent_id.to_string()), text: text.to_owned(), now: false };
         let write = out.own_write("hub", action);
-        self.steer(&write, command, world, out);
+        let replying = self.message(&write, &agent_id, text, command, out);
+        out.reply_if_known(world, &write, replying);
     }
 
-    fn steer(&mut self, write: &Write, command: Option<Hold<CommandAnswer>>, world: &World, out: &mut Out) {
-        let key = Some(write.id.as_str());
-
-        let ticket = match &write.action {
-            Action::Send { agent_id: Some(_), text, .. } if text.trim().is_empty() => Err("the message is empty"),
-            Action::Send { agent_id: Some(agent_id), text, .. } => {
-                Ok(out.call(key, HostCall::Message { agent_id: agent_id.as_str().into(), text: text.clone() }))
-            }
-
-            Action::Stop { agent_id } => Ok(out.call(key, HostCall::StopAgent { agent_id: agent_id.as_str().into() })),
-            Action::Interrupt { prompt_id } => match world.turn_to_interrupt(prompt_id.as_deref()) {
-                Ok(turn) => Ok(out.call(key, HostCall::Abort { turn_id: turn.id.clone() })),
-                Err(cause) => Err(cause),
-            },
-            _ => return,
-        };
-        match ticket {
-            Ok(ticket) => {
-                self.writes.insert(ticket, Pending { write: write.clone(), command });
-            }
-            Err(cause) => out.reply(world, write, Reply::failed(cause)),
+    pub(super) fn message(
+        &mut self,
+        write: &Write,
+        agent_id: &str,
+        text: &str,
+        command: Option<Hold<CommandAnswer>>,
+        out: &mut Out,
+    ) -> Replying {
+        if text.trim().is_empty() {
+            return Err("the message is empty".to_owned());
         }
+        self.call_for(write, HostCall::Message { agent_id: agent_id.into(), text: text.to_owned() }, command, out)
+    }
+
+    pub(super) fn stop(&mut self, write: &Write, agent_id: &str, out: &mut Out) -> Replying {
+        self.call_for(write, HostCall::StopAgent { agent_id: agent_id.into() }, None, out)
+    }
+
+    pub(super) fn interrupt(
+        &mut self,
+        write: &Write,
+        prompt_id: Option<&str>,
+        world: &World,
+        out: &mut Out,
+    ) -> Replying {
+        let turn_id = world.turn_to_interrupt(prompt_id)?.id.clone();
+        self.call_for(write, HostCall::Abort { turn_id }, None, out)
+    }
+
+    fn call_for(
+        &mut self,
+        write: &Write,
+        call: HostCall,
+        command: Option<Hold<CommandAnswer>>,
+        out: &mut Out,
+    ) -> Replying {
+        self.writes.insert(out.call(Some(&write.id), call), Pending { write: write.clone(), command });
+        Ok(None)
     }
 
     fn done(&mut self, ticket: Ticket, result: &CallResult, world: &World, out: &mut Out) {

@@ -50,7 +50,6 @@ impl Prompt {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Line {
     pub waiting: VecDeque<Prompt>,
     pub held: Option<Held>,

@@ -8,11 +8,11 @@ mod line;
 mod tests;
 
 use self::line::{Line, Prompt};
-use super::{Effect, Event, Memory, Mod, Out, Signal, World};
-use crate::api::queue::{CANCELLED, Held, QueueFile, Queued};
+use crate::api::queue::{CANCELLED, Held, Queued, StoredQueue};
 use crate::api::reply::{Reply, Status};
 use crate::api::socket::protocol::{Action, Live, Write};
 use crate::companion::bridge::protocol::{CallResult, EndReason, HostEvent, Ticket};
+use crate::companion::framework::{Effect, Event, Memory, Mod, Out, Replying, Signal, World};
 use crate::sys::clock::{Millis, SECOND};
 use crate::sys::text::{excerpt, format};
 
@@ -27,9 +27,9 @@ pub struct Queue {
     submitted: Vec<Submitted>,
     /// The timer until which nothing is sent, unless a turn begins.
     awaiting_turn: Option<Ticket>,
-    /// The line came from the companion before this one, so the session's file has nothing to add.
+    /// The line came from the companion before this one, so the store has nothing to add.
     is_inherited: bool,
-    /// What the session's file holds.
+    /// What the store holds.
     saved: Vec<Queued>,
     /// What the world has been told.
     is_moving: bool,
@@ -46,7 +46,8 @@ struct Submitted {
 impl Mod for Queue {
     fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
         match event {
-            Event::Write(write) => self.write(write, world, out),
+            Event::Written(Action::Interrupt { prompt_id }) => self.hear_interrupt(prompt_id.as_deref(), world, out),
+            Event::Written(_) => {}
             Event::Signal(Signal::SendStep { write, text }) => {
                 let prompt = Prompt { step: Some(write.action.clone()), ..Prompt::new(&write.id, text) };
                 self.send(prompt, false, world, out);
@@ -56,7 +57,7 @@ impl Mod for Queue {
             Event::Host(HostEvent::TurnEnded { agent_id: None, reason, .. }) => self.turn_ended(reason, world, out),
             Event::Timer(ticket) if self.awaiting_turn == Some(*ticket) => self.awaiting_turn = None,
             Event::Restored(memory) => self.inherit(memory, world, out),
-            Event::SessionStarted if !self.is_inherited => out.effect(Effect::LoadQueue),
+            Event::SessionStarted if !self.is_inherited => out.effect(Effect::ClaimQueue),
             Event::QueueFound(prompts) => self.take_leftovers(prompts, out),
             Event::SessionEnded => self.leave_session(world, out),
             _ => return,
@@ -80,20 +81,25 @@ impl Mod for Queue {
 }
 
 impl Queue {
-    fn write(&mut self, write: &Write, world: &World, out: &mut Out) {
-        let outcome = match &write.action {
-            Action::Send { agent_id: None, text, now } => match line::check(text) {
-                Ok(()) => return self.send(Prompt::new(&write.id, text), *now, world, out),
-                Err(cause) => Err(cause),
-            },
-            Action::EditQueued { queued, text } => self.line.edit(queued, text),
-            Action::MoveQueued { queued, to } => self.line.move_to(queued, *to),
-            Action::CancelQueued { queued } => self.cancel(queued, world, out),
-            Action::ReleaseQueue => self.release(),
-            Action::Interrupt { prompt_id } => return self.hear_interrupt(prompt_id.as_deref(), world, out),
-            _ => return,
-        };
-        out.reply(world, write, outcome.map_or_else(Reply::failed, |()| Reply::ACCEPTED));
+    pub(super) fn take_prompt(
+        &mut self,
+        write: &Write,
+        text: &str,
+        now: bool,
+        world: &World,
+        out: &mut Out,
+    ) -> Replying {
+        line::check(text)?;
+        self.send(Prompt::new(&write.id, text), now, world, out);
+        Ok(None)
+    }
+
+    pub(super) fn edit(&mut self, id: &str, text: &str) -> Result<(), String> {
+        self.line.edit(id, text)
+    }
+
+    pub(super) fn move_to(&mut self, id: &str, place: usize) -> Result<(), String> {
+        self.line.move_to(id, place)
     }
 
     fn send(&mut self, prompt: Prompt, now: bool, world: &World, out: &mut Out) {
@@ -122,13 +128,13 @@ impl Queue {
         out.reply(world, &write, reply);
     }
 
-    fn cancel(&mut self, id: &str, world: &World, out: &mut Out) -> Result<(), String> {
+    pub(super) fn cancel(&mut self, id: &str, world: &World, out: &mut Out) -> Result<(), String> {
         let prompt = self.line.cancel(id)?;
         out.reply(world, &prompt.write(), Reply::failed(CANCELLED));
         Ok(())
     }
 
-    fn release(&mut self) -> Result<(), String> {
+    pub(super) fn release(&mut self) -> Result<(), String> {
         match self.line.held.take() {
             Some(_) => Ok(()),
             None => Err("the queue is not held".to_owned()),
@@ -236,7 +242,9 @@ impl Queue {
     fn inherit(&mut self, memory: &Memory, world: &World, out: &mut Out) {
         self.line = memory.recall(MEMORY_KEY, world, out);
         self.is_inherited = true;
-        self.saved = self.unsent();
+        // The predecessor may have died before its last change was stored.
+        self.saved = self.as_stored(world).prompts;
+        out.effect(Effect::SaveQueue(self.as_stored(world)));
         if let Some(prompt) = self.line.leaving.clone() {
             // If the bridge has had its key, it only repeats the result.
             self.submit(prompt, false, out);
@@ -253,8 +261,11 @@ impl Queue {
         self.hold(Held::LeftOver, out);
     }
 
-    /// The session's file stays as it is.
+    /// The prompts stay in the store, for whoever resumes the session.
     fn leave_session(&mut self, world: &World, out: &mut Out) {
+        if !self.saved.is_empty() {
+            out.effect(Effect::SaveQueue(StoredQueue { host: None, ..self.as_stored(world) }));
+        }
         for prompt in &self.line.waiting {
             out.reply(world, &prompt.write(), queued(Some("the session ended; it is kept for when you resume")));
         }
@@ -268,16 +279,20 @@ impl Queue {
         *self = Self { submitted: std::mem::take(&mut self.submitted), is_moving: self.is_moving, ..Self::default() };
     }
 
-    fn unsent(&self) -> Vec<Queued> {
-        self.line.leaving.iter().chain(&self.line.waiting).map(Prompt::shown).collect()
+    fn as_stored(&self, world: &World) -> StoredQueue {
+        StoredQueue {
+            session_id: world.session_id.clone(),
+            cwd: world.cwd.clone(),
+            prompts: self.line.leaving.iter().chain(&self.line.waiting).map(Prompt::shown).collect(),
+            host: Some(world.host.clone()),
+        }
     }
 
     fn save(&mut self, world: &World, out: &mut Out) {
-        let prompts = self.unsent();
-        if prompts != self.saved {
-            self.saved = prompts.clone();
-            let file = QueueFile { session_id: world.session_id.clone(), cwd: world.cwd.clone(), prompts };
-            out.effect(Effect::SaveQueue(file));
+        let queue = self.as_stored(world);
+        if queue.prompts != self.saved {
+            self.saved.clone_from(&queue.prompts);
+            out.effect(Effect::SaveQueue(queue));
         }
     }
 }

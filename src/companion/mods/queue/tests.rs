@@ -3,7 +3,7 @@ use serde_json::json;
 use crate::api::queue::Held;
 use crate::api::reply::{Reply, Status};
 use crate::companion::bridge::protocol::{HostCall, Push};
-use crate::companion::mods::{Effect, Event};
+use crate::companion::framework::{Effect, Event};
 use crate::companion::testing::Bench;
 
 /// A turn runs, and each text waits under an id that equals it.

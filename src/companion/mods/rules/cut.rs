@@ -11,7 +11,7 @@ use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{
     AgentId, CallId, HostCall, HostEvent, StreamAnswer, StreamRequest, Surfaces, Ticket,
 };
-use crate::companion::mods::{Effect, Event, Out, World};
+use crate::companion::framework::{Effect, Event, Out, World};
 use crate::rules::arguments::Arguments;
 use crate::rules::stream::Stream;
 use crate::rules::subject::{Source, Subject};

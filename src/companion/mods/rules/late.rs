@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use crate::api::log::RuleEntry;
 use crate::companion::bridge::protocol::{AgentId, HostCall, HostEvent, Ticket};
-use crate::companion::mods::{Event, Out, World};
+use crate::companion::framework::{Event, Out, World};
 use crate::rules::Rule;
 use crate::sys::clock::Millis;
 use crate::sys::text::{self, format};

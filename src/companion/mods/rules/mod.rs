@@ -17,7 +17,7 @@ use self::cut::{Cuts, RuleBook};
 use self::late::Late;
 use self::questions::{Case, Dossier};
 use self::sequels::Sequels;
-use super::{Effect, Event, Memory, Mod, Out, Signal, World, decide};
+use super::decide;
 use crate::api::log::{Payload, RuleEntry, StepEntry};
 use crate::api::question::Decided;
 use crate::api::socket::protocol::{Live, RuleStatus};
@@ -27,6 +27,7 @@ use crate::companion::bridge::protocol::{
     AgentId, Command, EndReason, Heard, HostCall, HostEvent, Missed, SaidRequest, ShellEditsAnswer, ShellEditsRequest,
     Surfaces, Ticket, ToolCallAnswer, ToolCallRequest,
 };
+use crate::companion::framework::{Effect, Event, Memory, Mod, Out, Signal, World};
 use crate::rules::subject::{Source, Subject};
 use crate::rules::{Action, Check, Logic, Outcome, Rule, RuleSet, worker};
 use crate::session::call::ShellOutcome;
@@ -95,7 +96,6 @@ pub struct Kept {
     fired: BTreeMap<String, Fired>,
     off: BTreeSet<String>,
     agent_types: BTreeMap<AgentId, String>,
-    #[serde(default)]
     sequels: Sequels,
 }
 
@@ -157,7 +157,6 @@ impl Mod for Rules {
                 self.notes.remove(ticket);
             }
             Event::Signal(Signal::Decided(ticket, result)) => self.judged(*ticket, result.as_ref().ok(), world, out),
-            Event::Write(write) => self.write(write, world, out),
             _ => {}
         }
     }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::{Rules, STRIKES};
 use crate::api::log::{Payload, RulesLoadedEntry};
 use crate::api::reply::Reply;
-use crate::api::socket::protocol::{self, RuleStatus};
+use crate::api::socket::protocol::RuleStatus;
 use crate::companion::bridge::hold::Ask;
 use crate::companion::bridge::protocol::CommandAnswer;
-use crate::companion::mods::{Effect, Out, World};
+use crate::companion::framework::{Effect, Out, World};
 use crate::rules::{Rule, RuleSet};
 use crate::sys::text::format;
 
@@ -38,16 +38,9 @@ impl Rules {
         }
     }
 
-    pub(super) fn write(&mut self, write: &protocol::Write, world: &World, out: &mut Out) {
-        let reply = match &write.action {
-            protocol::Action::ReloadRules => {
-                self.reload(out);
-                Reply::noted("rules reloaded")
-            }
-            protocol::Action::SwitchRule { rule, enabled } => self.switch(rule, *enabled),
-            _ => return,
-        };
-        out.reply(world, write, reply);
+    pub fn reload_for_write(&mut self, out: &mut Out) -> Reply {
+        self.reload(out);
+        Reply::noted("rules reloaded")
     }
 
     fn warn_of_new_errors(&self, set: &RuleSet, world: &World, out: &mut Out) {
@@ -113,7 +106,7 @@ impl Rules {
         )
     }
 
-    fn switch(&mut self, name: &str, on: bool) -> Reply {
+    pub fn switch(&mut self, name: &str, on: bool) -> Reply {
         match self.set.rules.iter().find(|rule| rule.name == name) {
             None => return Reply::failed("there is no such rule"),
             Some(rule) if !rule.enabled => return Reply::failed("its file has `enabled: false`"),

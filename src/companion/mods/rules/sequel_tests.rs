@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use crate::companion::mods::{Effect, Event};
+use crate::companion::framework::{Effect, Event};
 use crate::companion::testing::Bench;
 use crate::rules::Outcome;
 use crate::rules::{Rule, RuleSet};

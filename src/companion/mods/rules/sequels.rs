@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::log::{Payload, RuleEntry, RuleOutcomeEntry, Sequel};
 use crate::companion::bridge::protocol::EndReason;
-use crate::companion::mods::{Out, World};
+use crate::companion::framework::{Out, World};
 use crate::sys::clock::Millis;
 
 /// The hits that have no outcome yet. `None` as an agent's id is the main conversation.

@@ -9,17 +9,18 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Memory, Mod, Out, World};
 use crate::api::log::{Payload, StepEntry};
 use crate::api::question;
 use crate::api::reply::Reply;
-use crate::api::socket::protocol::{Action, Live, PinScope, Write};
+use crate::api::socket::protocol::{Live, Write};
 use crate::api::socket::steering::NewAgent;
+use crate::api::store::Choices;
 use crate::companion::bridge::hold::Ask;
 use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{
     AgentId, CallId, HostEvent, StepAnswer, StepRequest, Ticket, ToolCallAnswer, ToolCallRequest,
 };
+use crate::companion::framework::{Event, Memory, Mod, Out, Replying, World};
 use crate::session::call::ToolCall;
 use crate::sys::level::Level;
 
@@ -37,7 +38,6 @@ pub struct Subagents {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Kept {
     /// From the panel, for agents that start from now on. It beats the call.
     pinned: Choice,
@@ -49,7 +49,6 @@ pub struct Kept {
     /// Older versions start a workflow's agents without a word, so these are first met at their first step.
     has_run_workflow: bool,
     /// For the agents whose model could not be set as they spawned.
-    #[serde(rename = "workflow_models")]
     step_models: BTreeMap<AgentId, String>,
 }
 
@@ -63,6 +62,9 @@ impl Mod for Subagents {
     fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
         let enabled = world.config.subagents.enabled;
         match event {
+            Event::Chosen(choices) => {
+                self.kept.pinned = Choice { model: choices.agent_model.clone(), effort: choices.agent_effort }
+            }
             Event::Restored(memory) => self.kept = memory.recall(NAME, world, out),
             Event::SessionEnded => self.kept.pinned = Choice::default(),
             Event::Asked(Hook::Describe(ask)) if enabled => {
@@ -92,14 +94,10 @@ impl Mod for Subagents {
                 self.starting.insert(agent_id.clone(), description.clone());
             }
             Event::Asked(Hook::Step(step, ask)) => self.first_step(step, ask, world, out),
-            Event::Write(write @ Write { action: Action::StartAgent(agent), .. }) => {
-                self.start(write, agent, world, out)
-            }
             Event::Done(ticket, result) if let Some(write) = self.starts.remove(ticket) => {
                 self.kept.by_person.remove(&write.id.as_str().into());
                 out.reply(world, &write, start::reply_to(result, world));
             }
-            Event::Write(write) => self.pin(write, world, out),
             _ => {}
         }
     }
@@ -107,6 +105,11 @@ impl Mod for Subagents {
     fn publish(&self, live: &mut Live) {
         live.pins.agents = self.kept.pinned.effort;
         live.pins.agent_model = self.kept.pinned.model.clone();
+    }
+
+    fn keep_choices(&self, choices: &mut Choices) {
+        choices.agent_effort = self.kept.pinned.effort;
+        choices.agent_model.clone_from(&self.kept.pinned.model);
     }
 
     fn remember(&self, memory: &mut Memory) {
@@ -133,30 +136,29 @@ impl Subagents {
         }
     }
 
-    fn start(&mut self, write: &Write, agent: &NewAgent, world: &World, out: &mut Out) {
+    pub(super) fn start(&mut self, write: &Write, agent: &NewAgent, world: &World, out: &mut Out) -> Replying {
         let call_id = CallId::from(write.id.as_str());
-        match start::prepare(agent, self.kept.pinned.model.as_ref(), &call_id, world) {
-            Ok(start) => {
-                let choice = Choice { model: start.model_at_steps, effort: agent.effort.or(self.kept.pinned.effort) };
-                self.kept.by_person.insert(call_id, choice);
-                self.starts.insert(out.call(Some(&write.id), start.call), write.clone());
-            }
-            Err(cause) => out.reply(world, write, Reply::failed(cause)),
-        }
+        let start = start::prepare(agent, self.kept.pinned.model.as_ref(), &call_id, world)?;
+        let choice = Choice { model: start.model_at_steps, effort: agent.effort.or(self.kept.pinned.effort) };
+        self.kept.by_person.insert(call_id, choice);
+        self.starts.insert(out.call(Some(&write.id), start.call), write.clone());
+        Ok(None)
     }
 
-    fn pin(&mut self, write: &Write, world: &World, out: &mut Out) {
-        let pinned = &mut self.kept.pinned;
-        match &write.action {
-            Action::Pin { scope: PinScope::Agents, level } => pinned.effort = *level,
-            Action::AgentModel { model } => {
-                pinned.model = model.as_deref().map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned);
-            }
-            _ => return,
-        }
-        let model = pinned.model.as_deref().unwrap_or("their own model");
-        let effort = pinned.effort.map_or("their own", Level::name);
-        out.reply(world, write, Reply::noted(format!("new agents start on {model} with {effort} effort")));
+    pub(super) fn pin_effort(&mut self, level: Option<Level>) -> Reply {
+        self.kept.pinned.effort = level;
+        self.pinned()
+    }
+
+    pub(super) fn pin_model(&mut self, model: Option<&str>) -> Reply {
+        self.kept.pinned.model = model.map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned);
+        self.pinned()
+    }
+
+    fn pinned(&self) -> Reply {
+        let model = self.kept.pinned.model.as_deref().unwrap_or("their own model");
+        let effort = self.kept.pinned.effort.map_or("their own", Level::name);
+        Reply::noted(format!("new agents start on {model} with {effort} effort"))
     }
 
     fn meet_workflow_agent(&mut self, agent_id: &AgentId, world: &World) {

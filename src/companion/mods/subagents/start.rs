@@ -3,7 +3,7 @@
 use crate::api::reply::Reply;
 use crate::api::socket::steering::NewAgent;
 use crate::companion::bridge::protocol::{CallId, CallResult, HostCall};
-use crate::companion::mods::world::World;
+use crate::companion::framework::World;
 use crate::sys::text::excerpt;
 
 /// The only models that Claude Code starts an agent on. Any other is set at the agent's steps.

@@ -10,11 +10,12 @@ pub mod verdict;
 
 use self::band::Button;
 use self::piece::{Case, Piece};
-use super::{Effect, Event, Memory, Mod, Out, Purse, Signal, World};
 use crate::api::log::{NotedFinding, Payload, Solved, StepEntry, WrongEntry};
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{Action, Live, Offer, Write};
 use crate::companion::bridge::protocol::{CallResult, Command, HostCall, HostEvent, Surfaces, Ticket};
+use crate::companion::framework::Replying;
+use crate::companion::framework::{Budget, Effect, Event, Memory, Mod, Out, Signal, World};
 use crate::session::model::evidence::Finding;
 use crate::sys::clock::{Millis, SECOND};
 use crate::sys::level::Level;
@@ -90,7 +91,6 @@ impl Mod for Supervisor {
             }
             Event::Timer(ticket) if self.awaiting_report == Some(*ticket) => self.consider(world, out),
             Event::Found(ticket, findings) => self.ask_the_model(*ticket, findings, world, out),
-            Event::Write(write) => self.write(write, world, out),
             Event::Timer(ticket) => {
                 self.done(*ticket, &CallResult::failed("the fork did not answer in time"), world, out)
             }
@@ -149,15 +149,15 @@ impl Supervisor {
         }
     }
 
-    fn check_now(&mut self, over_budget: bool, world: &World, out: &mut Out) -> Reply {
+    pub(super) fn check_now(&mut self, over_budget: bool, world: &World, out: &mut Out) -> Reply {
         if self.checking.is_some() {
             return Reply::noted("A check is already running.");
         }
         if world.running_turn().is_some() {
             return Reply::failed("A turn is running; ask again when it has ended.");
         }
-        let quote = out.purse.quote(NAME, &fork(self.piece.answer().unwrap_or_default(), &[], world), world);
-        if !over_budget && let Some(cause) = out.purse.shortfall(&quote, world) {
+        let quote = out.budget.quote(NAME, &fork(self.piece.answer().unwrap_or_default(), &[], world), world);
+        if !over_budget && let Some(cause) = out.budget.shortfall(&quote, world) {
             return Reply::failed(format!("Not checked: {cause}. `/supervisor now anyway` checks all the same."));
         }
         let Some(case) = self.piece.take() else { return Reply::failed("No turn has ended yet.") };
@@ -245,38 +245,41 @@ impl Supervisor {
             return;
         }
         let write = out.own_write("band", action);
-        self.write(&write, world, out);
+        let replying = match write.action {
+            Action::TakeStep { step, .. } => self.take_step(&write, offer, step, out),
+            _ => Ok(Some(self.dismiss(offer))),
+        };
+        out.reply_if_known(world, &write, replying);
     }
 
-    fn write(&mut self, write: &Write, world: &World, out: &mut Out) {
-        let reply = match write.action {
-            Action::Check { over_budget } => self.check_now(over_budget, world, out),
-            Action::MarkWrong { ref prompt_id, ref finding } => {
-                // The offer's words and steps were made from what is now called wrong.
-                self.offer.take_if(|shown| {
-                    shown.prompt_id.as_ref() == Some(prompt_id) && (finding.is_none() || shown.verdict.judged.is_some())
-                });
-                let finding = finding.clone().map(|finding| NotedFinding { text: loggable(&finding.text), ..finding });
-                out.log_under(world, Some(prompt_id.clone()), None, Payload::Wrong(WrongEntry { finding }));
-                Reply::noted("marked as wrong")
-            }
-            Action::Dismiss { offer } => {
-                self.offer.take_if(|shown| shown.id == offer);
-                Reply::ACCEPTED
-            }
-            Action::TakeStep { offer, step } => {
-                match self.offer.take_if(|shown| shown.id == offer && step < shown.verdict.next.len()) {
-                    Some(offer) => {
-                        out.signal(Signal::NextStep { raise: self.unsolved_in_a_row >= 2 });
-                        out.signal(Signal::SendStep { write: write.clone(), text: offer.verdict.next[step].clone() });
-                        return;
-                    }
-                    None => Reply::failed("that step is no longer on offer"),
-                }
-            }
-            _ => return,
-        };
-        out.reply(world, write, reply);
+    pub(super) fn mark_wrong(
+        &mut self,
+        prompt_id: &str,
+        finding: Option<NotedFinding>,
+        world: &World,
+        out: &mut Out,
+    ) -> Reply {
+        // The offer's words and steps were made from what is now called wrong.
+        self.offer.take_if(|shown| {
+            shown.prompt_id.as_deref() == Some(prompt_id) && (finding.is_none() || shown.verdict.judged.is_some())
+        });
+        let finding = finding.map(|finding| NotedFinding { text: loggable(&finding.text), ..finding });
+        out.log_under(world, Some(prompt_id.to_owned()), None, Payload::Wrong(WrongEntry { finding }));
+        Reply::noted("marked as wrong")
+    }
+
+    pub(super) fn dismiss(&mut self, offer: u64) -> Reply {
+        self.offer.take_if(|shown| shown.id == offer);
+        Reply::ACCEPTED
+    }
+
+    /// The queue sends the step, and replies.
+    pub(super) fn take_step(&mut self, write: &Write, offer: u64, step: usize, out: &mut Out) -> Replying {
+        let offer = self.offer.take_if(|shown| shown.id == offer && step < shown.verdict.next.len());
+        let offer = offer.ok_or("that step is no longer on offer")?;
+        out.signal(Signal::NextStep { raise: self.unsolved_in_a_row >= 2 });
+        out.signal(Signal::SendStep { write: write.clone(), text: offer.verdict.next[step].clone() });
+        Ok(None)
     }
 }
 
@@ -285,9 +288,9 @@ fn fork(answer: &str, findings: &[Finding], world: &World) -> HostCall {
 }
 
 /// What a check would cost now, if the budget has no room for it.
-pub fn check_over_budget(world: &World, purse: &Purse) -> Option<f64> {
-    let quote = purse.quote(NAME, &fork("", &[], world), world);
-    purse.shortfall(&quote, world).map(|_| quote.dollars)
+pub fn check_over_budget(world: &World, budget: &Budget) -> Option<f64> {
+    let quote = budget.quote(NAME, &fork("", &[], world), world);
+    budget.shortfall(&quote, world).map(|_| quote.dollars)
 }
 
 fn skip(case: &Case, reason: &str, world: &World, out: &mut Out) {

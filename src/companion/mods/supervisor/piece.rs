@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::api::log::Source;
 use crate::companion::bridge::protocol::{AgentId, EndReason, HostEvent};
-use crate::companion::mods::World;
+use crate::companion::framework::World;
 
 /// This many calls are real work even if none changed anything.
 const MANY_CALLS: u32 = 8;

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use crate::companion::bridge::protocol::HostCall;
-use crate::companion::mods::Event;
+use crate::companion::framework::Event;
 use crate::companion::testing::Bench;
 use crate::sys::level::Level;
 

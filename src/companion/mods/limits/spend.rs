@@ -5,9 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use super::costs::{Costs, Loop};
-use super::{Effect, Out, World};
 use crate::companion::bridge::protocol::Ticket;
+use crate::companion::framework::costs::{Costs, Loop};
+use crate::companion::framework::{Effect, Out, World};
 use crate::sys::clock::{Millis, SECOND};
 use crate::sys::prices::Prices;
 use crate::sys::usage::Usage;

@@ -5,7 +5,8 @@ use super::kernel_wire::Report;
 use super::{Memory, Signal};
 use crate::api::question::{Decided, Unanswered};
 use crate::api::queue::Queued;
-use crate::api::socket::protocol::Write;
+use crate::api::socket::protocol::Action;
+use crate::api::store::Choices;
 use crate::companion::bridge::hold::Ask;
 use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{CallResult, CommandAnswer, HostEvent, Ticket};
@@ -24,8 +25,8 @@ pub enum Event<'a> {
     /// Follows `Host` if a hook still waits for the answer to that event.
     Asked(&'a Hook<'a>),
     Done(Ticket, &'a CallResult),
-    /// Exactly one mod must `reply`, now or later.
-    Write(&'a Write),
+    /// The mod that owns this action has been given it.
+    Written(&'a Action),
     Signal(&'a Signal),
     Timer(Ticket),
     Kernel(Ticket, &'a Report),
@@ -45,6 +46,8 @@ pub enum Event<'a> {
     QueueFound(&'a [Queued]),
     /// What the session's transcripts add up to.
     Costs(Ticket, &'a Costs),
+    /// What the person chose for this session before a resume, or in another Claude Code that has it open.
+    Chosen(&'a Choices),
     /// The config file has been read anew.
     Configured,
     /// Claude Code works in another folder now.

@@ -2,13 +2,14 @@
 
 use std::collections::VecDeque;
 
-use super::purse::{Bill, Purse, Quote};
+use super::budget::{Bill, Budget, Quote};
 use super::{Signal, World};
 use crate::api::log::{Entry, NoticeEntry, Payload, Source, SteerEntry};
 use crate::api::question::Query;
-use crate::api::queue::QueueFile;
+use crate::api::queue::StoredQueue;
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{Action, Write};
+use crate::api::store::Choices;
 use crate::companion::bridge::protocol::{Answer, HostCall, Push, Ticket};
 use crate::decision::Endpoint;
 use crate::effort::policy::Context;
@@ -47,9 +48,11 @@ pub enum Effect {
     /// Reads from the transcript what the calls of the turns with these prompt ids show.
     ReadFindings(Ticket, Vec<String>),
     LoadRules,
-    /// Reads the session's queue file. `Event::QueueFound` follows.
-    LoadQueue,
-    SaveQueue(QueueFile),
+    /// Takes over the prompts that the session was left with. `Event::QueueFound` follows.
+    ClaimQueue,
+    SaveQueue(StoredQueue),
+    LoadChoices,
+    SaveChoices(Choices),
     /// Rates a prompt by the local rules, which may look into the repository.
     Rate(Ticket, String, Context),
     /// All of them or none.
@@ -60,6 +63,9 @@ pub enum Effect {
     /// Runs rules' patterns.
     Check(Ticket, Check),
 }
+
+/// What comes of a write: its reply, or why it failed, or `None` if its mod calls `Out::reply` later.
+pub type Replying = Result<Option<Reply>, String>;
 
 pub struct Submission {
     pub call: Ticket,
@@ -75,7 +81,7 @@ pub struct Out {
     /// Prompts that mods have submitted, for the world to expect.
     pub submitted: Vec<Submission>,
     pub signals: VecDeque<Signal>,
-    pub purse: Purse,
+    pub budget: Budget,
     /// For the result that is being delivered. If no mod logs it, the core does.
     pub bill: Option<Bill>,
 }
@@ -162,22 +168,22 @@ impl Out {
 
     /// A call of a model, if the budget has room for it.
     pub fn spend(&mut self, world: &World, by: &str, call: HostCall) -> Result<Ticket, String> {
-        self.afford(world, &self.purse.quote(by, &call, world))?;
+        self.afford(world, &self.budget.quote(by, &call, world))?;
         Ok(self.spend_regardless(world, by, call))
     }
 
     /// For a call that the person wants, whatever the budget says.
     pub fn spend_regardless(&mut self, world: &World, by: &str, call: HostCall) -> Ticket {
-        let quote = self.purse.quote(by, &call, world);
+        let quote = self.budget.quote(by, &call, world);
         let ticket = self.call(None, call);
-        self.purse.reserve(ticket, quote);
+        self.budget.reserve(ticket, quote);
         ticket
     }
 
     /// The first refusal under a budget is also told to the person.
     pub fn afford(&mut self, world: &World, quote: &Quote) -> Result<(), String> {
-        let Some(cause) = self.purse.shortfall(quote, world) else { return Ok(()) };
-        if self.purse.note_refusal(world) && world.over_budget().is_none() {
+        let Some(cause) = self.budget.shortfall(quote, world) else { return Ok(()) };
+        if self.budget.note_refusal(world) && world.over_budget().is_none() {
             self.warn(
                 world,
                 &format!("a mod's call was skipped: {cause}; raise `budget_usd` under [spending] to go on"),
@@ -200,6 +206,12 @@ impl Out {
     /// What the person did inside Claude Code, as a write to log it under. `origin` begins its id.
     pub fn own_write(&mut self, origin: &str, action: Action) -> Write {
         Write { id: format!("{origin}-{}", self.ticket()), session_id: None, action }
+    }
+
+    pub fn reply_if_known(&mut self, world: &World, write: &Write, replying: Replying) {
+        if let Some(reply) = replying.unwrap_or_else(|cause| Some(Reply::failed(cause))) {
+            self.reply(world, write, reply);
+        }
     }
 
     /// Answers a write, and logs it with its outcome.

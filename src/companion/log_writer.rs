@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use tokio::sync::oneshot;
 
+use super::framework::PROMPT_ROW;
 use super::input::{Input, Inputs};
-use super::mods::PROMPT_ROW;
 use crate::api::log::{self, Entry, NoticeEntry, Payload, Phase, Writer};
 use crate::session::claude::newest;
 use crate::sys::paths::Paths;
@@ -25,12 +25,12 @@ enum Job {
     Look,
 }
 
-pub struct Scribe(mpsc::Sender<Job>);
+pub struct LogWriter(mpsc::Sender<Job>);
 
-impl Scribe {
+impl LogWriter {
     pub fn start(paths: Paths, inputs: Inputs) -> Self {
         let (sender, jobs) = mpsc::channel();
-        std::thread::spawn(move || Desk::new(paths, inputs).serve(&jobs));
+        std::thread::spawn(move || Backlog::new(paths, inputs).serve(&jobs));
         Self(sender)
     }
 
@@ -58,7 +58,7 @@ impl Scribe {
     }
 }
 
-struct Desk {
+struct Backlog {
     paths: Paths,
     inputs: Inputs,
     writer: Option<Writer>,
@@ -72,7 +72,7 @@ struct Desk {
     prompt_ids: HashMap<String, Option<String>>,
 }
 
-impl Desk {
+impl Backlog {
     fn new(paths: Paths, inputs: Inputs) -> Self {
         Self {
             paths,

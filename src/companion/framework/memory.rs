@@ -6,19 +6,18 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::roster::Roster;
-use super::{Out, Purse, World};
+use super::{Budget, Out, World};
 use crate::sys::config::Guarded;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Memory {
     /// All but `guarded` and `cache_losers` holds for this session alone.
     pub session_id: String,
-    pub purse: Purse,
+    pub budget: Budget,
     pub roster: Roster,
     pub guarded: Guarded,
     pub cache_losers: Vec<String>,
-    /// Each mod's part, under a key of its own. The next version reads it too, so a key never changes.
+    /// Each mod's part, under a key of its own.
     #[serde(flatten)]
     parts: BTreeMap<String, serde_json::Value>,
 }

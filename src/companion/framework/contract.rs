@@ -2,6 +2,7 @@
 
 use super::{Event, Memory, Out, World};
 use crate::api::socket::protocol::Live;
+use crate::api::store::Choices;
 use crate::companion::bridge::protocol::{Command, Surfaces};
 
 pub trait Mod {
@@ -21,6 +22,9 @@ pub trait Mod {
 
     /// Adds what it shows in the panel and is too passing for the log.
     fn publish(&self, _: &mut Live) {}
+
+    /// Adds what the person has chosen for the session. It comes back as `Event::Chosen`.
+    fn keep_choices(&self, _: &mut Choices) {}
 
     /// Adds what must survive a restart of the companion.
     fn remember(&self, _: &mut Memory) {}

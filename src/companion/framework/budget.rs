@@ -18,8 +18,7 @@ pub const USUAL_HAIKU: &str = "claude-haiku-4-5";
 const USUAL_REPLY: u64 = 500;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Purse {
+pub struct Budget {
     /// By this session's earlier processes.
     earlier: f64,
     /// The log has given `earlier`.
@@ -51,7 +50,7 @@ pub struct Bill {
     pub dollars: f64,
 }
 
-impl Purse {
+impl Budget {
     pub fn spent(&self) -> f64 {
         self.earlier + self.paid
     }
@@ -70,7 +69,7 @@ impl Purse {
         self.is_recalled
     }
 
-    /// The purse of a companion that died. Its calls go on, and their results come here.
+    /// The budget of a companion that died. Its calls go on, and their results come here.
     pub fn inherited(&self) -> Self {
         Self { earlier: self.spent(), paid: 0.0, ..self.clone() }
     }

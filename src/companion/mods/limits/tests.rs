@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Costs, Effect, Event};
 use crate::api::reply::Status;
 use crate::companion::bridge::protocol::{Push, Ticket};
+use crate::companion::framework::{Costs, Effect, Event};
 use crate::companion::testing::Bench;
 use crate::sys::config;
 

@@ -5,8 +5,8 @@ use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
 
 use super::bridge::protocol::{AgentId, Ticket};
+use super::framework::{Costs, World};
 use super::input::{Input, Inputs};
-use super::mods::{Costs, World};
 use crate::session::SessionReader;
 use crate::session::claude::locate::Found;
 use crate::sys::paths::Paths;
@@ -15,7 +15,7 @@ use crate::sys::prices::Prices;
 /// A line lands up to 200 ms after its event.
 const LAG: Duration = Duration::from_millis(250);
 
-pub struct Accountant(Sender<Order>);
+pub struct CostReader(Sender<Order>);
 
 struct Order {
     ticket: Ticket,
@@ -28,26 +28,28 @@ struct Subject {
     prices: Arc<Prices>,
 }
 
-struct Books {
+struct Totals {
     subject: Subject,
     reader: SessionReader,
 }
 
-impl Accountant {
+impl CostReader {
     pub fn start(paths: Paths, inputs: Inputs) -> Self {
         let (sender, orders) = mpsc::channel::<Order>();
         std::thread::spawn(move || {
-            let mut books: Option<Books> = None;
+            let mut totals: Option<Totals> = None;
             let mut has_warned = false;
             while let Ok(first) = orders.recv() {
                 let Order { ticket, subject } = orders.try_iter().last().unwrap_or(first);
                 std::thread::sleep(LAG);
                 let session_id = subject.session_id.clone();
-                if books.as_ref().is_none_or(|books| books.subject != subject) {
-                    books = Books::open(&paths, subject);
+                if totals.as_ref().is_none_or(|totals| totals.subject != subject) {
+                    totals = Totals::open(&paths, subject);
                 }
-                let costs = books.as_mut().map(Books::add_up).unwrap_or_default();
-                if let Some(trouble) = books.as_ref().and_then(|books| books.reader.trouble()).filter(|_| !has_warned) {
+                let costs = totals.as_mut().map(Totals::add_up).unwrap_or_default();
+                if let Some(trouble) =
+                    totals.as_ref().and_then(|totals| totals.reader.trouble()).filter(|_| !has_warned)
+                {
                     has_warned = true;
                     let _ = inputs.send(Input::Warning(format!("limits may miss what was spent earlier: {trouble}")));
                 }
@@ -64,7 +66,7 @@ impl Accountant {
     }
 }
 
-impl Books {
+impl Totals {
     /// `None` while the session has written no file.
     fn open(paths: &Paths, subject: Subject) -> Option<Self> {
         let path = Found::with_id(paths, &subject.session_id).path?;

@@ -2,23 +2,28 @@
 //!
 //! Spending is checked before each request, so those that are in flight finish.
 
+mod spend;
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::costs::{Costs, Loop};
-use super::held::{HeldSteps, keep_waiting};
-use super::spend::Spend;
-use super::words::split_word;
-use super::{Event, Memory, Mod, Out, World};
+use self::spend::Spend;
 use crate::api::log::{HoldCause, Payload, StepEntry};
 use crate::api::reply::Reply;
-use crate::api::socket::protocol::{Action, Live, Write};
+use crate::api::socket::protocol::{Action, Live};
+use crate::api::store::{Choices, SetLimits};
 use crate::companion::bridge::hold::{Ask, Hold};
 use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{
-    CallId, ClearanceAnswer, ClearanceRequest, Command, CommandAnswer, HostEvent, SpawningAnswer, Surfaces,
+    CallId, ClearanceAnswer, ClearanceRequest, Command, CommandAnswer, HostEvent, SpawningAnswer, Surfaces, Urgency,
 };
+use crate::companion::framework::command_words::split_word;
+use crate::companion::framework::costs::{Costs, Loop};
+use crate::companion::framework::held_steps::{HeldSteps, keep_waiting};
+use crate::companion::framework::{Event, Memory, Mod, Out, World};
 use crate::sys::config::{self, Limit};
 use crate::sys::text::format;
 
@@ -31,6 +36,8 @@ const USAGE: &str = "Use /limit session_usd 5, /limit agent_usd 1 or /limit agen
 pub struct Limits {
     kept: Kept,
     spend: Spend,
+    /// A spending limit was set as of the last event, so no step has gone uncounted since.
+    has_counted: bool,
     held: HeldSteps,
     /// Steps that wait only until the spend is known.
     early: Vec<Hold<ClearanceAnswer>>,
@@ -39,11 +46,8 @@ pub struct Limits {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
 struct Kept {
-    /// The config's. A change there replaces what a write has set.
-    configured: config::Limits,
-    in_force: config::Limits,
+    limits: SetLimits,
     /// What has been said already.
     told: BTreeSet<String>,
     /// Only in the memory, for a session that saves no transcript.
@@ -57,7 +61,6 @@ impl Mod for Limits {
     }
 
     fn on(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
-        let was_counting = self.is_counting();
         if let Some((args, ask)) = event.command("limit") {
             self.command(args, ask, world, out);
         }
@@ -66,6 +69,7 @@ impl Mod for Limits {
                 self.kept = memory.recall(NAME, world, out);
                 self.spend.costs = std::mem::take(&mut self.kept.costs);
             }
+            Event::Chosen(choices) => self.take_choice(choices.limits, world, out),
             Event::SessionStarted => self.follow_config(world),
             Event::SessionEnded => {
                 self.held.release(|_, _| true, world, out);
@@ -73,34 +77,36 @@ impl Mod for Limits {
             }
             Event::Configured => self.follow_config(world),
             Event::Timer(ticket) => self.spend.give_up_on(*ticket, world, out),
-            Event::Write(write @ Write { action: Action::Limit { name, value }, .. }) => {
-                let reply = self.set(*name, *value);
-                out.reply(world, write, reply);
-            }
+            Event::Written(Action::Limit { .. }) => {}
             Event::Costs(ticket, costs) => self.spend.take_reading(*ticket, costs),
             Event::Asked(Hook::Clearance(step, ask)) if self.is_counting() => self.clear(step, ask, world, out),
             Event::Asked(Hook::Spawning(spawning, ask)) => self.admit(&spawning.call_id, ask, world, out),
             Event::Host(event) => self.observe(event, world, out),
             _ => return,
         }
-        let has_begun = !was_counting || matches!(event, Event::SessionStarted);
-        if self.is_counting() && has_begun && !world.session_id.is_empty() {
+        let counts = self.is_counting() && !world.session_id.is_empty();
+        if counts && !self.has_counted {
             self.spend.catch_up(out);
         }
+        self.has_counted = counts;
         self.settle(world, out);
     }
 
     fn draw(&self, _: &World, surfaces: &mut Surfaces) {
         if self.is_counting() {
-            surfaces.holds_steps = Some(true);
+            surfaces.hold_steps(true);
         }
         if let Some(reason) = self.held.reasons().next() {
-            surfaces.status = Some(format!("‖ paused: {reason} · /limit raises it"));
+            surfaces.offer_status(Urgency::AtLimit, format!("‖ paused: {reason} · /limit raises it"));
         }
     }
 
     fn publish(&self, live: &mut Live) {
-        live.limits = self.kept.in_force;
+        live.limits = self.kept.limits.in_force;
+    }
+
+    fn keep_choices(&self, choices: &mut Choices) {
+        choices.limits = Some(self.kept.limits).filter(|limits| limits.in_force != limits.configured);
     }
 
     fn remember(&self, memory: &mut Memory) {
@@ -110,35 +116,46 @@ impl Mod for Limits {
 
 impl Limits {
     fn is_counting(&self) -> bool {
-        self.kept.in_force.session_usd.is_some() || self.kept.in_force.agent_usd.is_some()
+        self.kept.limits.in_force.session_usd.is_some() || self.kept.limits.in_force.agent_usd.is_some()
     }
 
     fn follow_config(&mut self, world: &World) {
-        let before = self.kept.in_force;
+        let before = self.kept.limits.in_force;
         for name in Limit::ALL {
             let written = world.config.limits.get(name);
-            if written != self.kept.configured.get(name) {
-                self.kept.in_force.set(name, written);
+            if written != self.kept.limits.configured.get(name) {
+                self.kept.limits.in_force.set(name, written);
             }
         }
-        self.kept.configured = world.config.limits;
+        self.kept.limits.configured = world.config.limits;
         if world.config_has_mistake {
-            self.kept.in_force = self.kept.in_force.tighter(&before);
+            self.kept.limits.in_force = self.kept.limits.in_force.tighter(&before);
         }
     }
 
-    fn set(&mut self, name: Limit, value: Option<f64>) -> Reply {
+    fn take_choice(&mut self, chosen: Option<SetLimits>, world: &World, out: &mut Out) {
+        let before = self.kept.limits.in_force;
+        self.kept.limits = chosen.unwrap_or_default();
+        self.follow_config(world);
+        let now = self.kept.limits.in_force;
+        for name in Limit::ALL.into_iter().filter(|name| now.get(*name) != before.get(*name)) {
+            out.tell(&format!("{} is {}, as you set it for this session.", name.title(), name.amount(now.get(name))));
+        }
+    }
+
+    pub(super) fn set(&mut self, name: Limit, value: Option<f64>) -> Reply {
         if let Some(Err(cause)) = value.map(|value| name.check(value)) {
             return Reply::failed(cause);
         }
-        self.kept.in_force.set(name, value);
+        self.kept.limits.in_force.set(name, value);
         Reply::noted(format!("{} is now {}", name.title(), name.amount(value)))
     }
 
     fn command(&mut self, args: &str, ask: &Ask<CommandAnswer>, world: &World, out: &mut Out) {
         let (word, amount) = split_word(args);
         let Ok(name) = word.parse::<Limit>() else {
-            let line = |name: Limit| format!("{} is {}.", name.title(), name.amount(self.kept.in_force.get(name)));
+            let line =
+                |name: Limit| format!("{} is {}.", name.title(), name.amount(self.kept.limits.in_force.get(name)));
             return ask.say(&format!("{}\n{USAGE}", Limit::ALL.map(line).join("\n")));
         };
         let value = match name.read(amount) {
@@ -176,7 +193,7 @@ impl Limits {
         if !self.spend.is_known() {
             return self.early.push(keep_waiting(ask));
         }
-        match reached(&self.kept.in_force, &self.spend.costs, &step.agent_id, world) {
+        match reached(&self.kept.limits.in_force, &self.spend.costs, &step.agent_id, world) {
             Some(reason) if world.is_attended() => {
                 self.held.hold(&step.agent_id, ask, HoldCause::Limit, reason, world, out);
             }
@@ -199,7 +216,7 @@ impl Limits {
 
     fn admit(&mut self, call_id: &CallId, ask: &Ask<SpawningAnswer>, world: &World, out: &mut Out) {
         let running = world.roster.ids().len() + self.admitted.len();
-        let reason = match self.kept.in_force.agents {
+        let reason = match self.kept.limits.in_force.agents {
             Some(0) => "The user's limit allows no subagents in this session. Do this work yourself.".to_owned(),
             Some(most) if running >= most as usize => format!(
                 "The user's limit is {} at once, and that many are running. Wait until one has finished and start this \
@@ -215,7 +232,7 @@ impl Limits {
 
     /// Lets go of what may go on, and warns of what is near its limit.
     fn settle(&mut self, world: &World, out: &mut Out) {
-        let limits = self.kept.in_force;
+        let limits = self.kept.limits.in_force;
         let costs = &self.spend.costs;
         let has_changed = |whose: &Loop, reason: &str| reached(&limits, costs, whose, world).as_deref() != Some(reason);
         self.held.release(has_changed, world, out);
