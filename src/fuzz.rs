@@ -11,10 +11,10 @@ use crate::rules::arguments::Arguments;
 use crate::rules::stream::trial;
 use crate::rules::subject::Subject;
 use crate::session::SessionReader;
-use crate::session::model::body::BodyReader;
-use crate::session::model::changes::Scope;
-use crate::session::model::diff::{self, FileDiff};
-use crate::session::model::unified;
+use crate::session::changes::Scope;
+use crate::session::reading::body::BodyReader;
+use crate::session::reading::diff::{self, FileDiff};
+use crate::session::reading::unified;
 use crate::sys::prices::Prices;
 
 static PRICES: LazyLock<Arc<Prices>> = LazyLock::new(|| crate::sys::config::Config::default().prices().into());

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "helpers of tests may fail as tests do")]
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use regex::Regex;
 
@@ -31,9 +32,10 @@ fn sources() -> BTreeMap<Module, String> {
 
 /// The absolute paths that a piece of a module's code names, with `a::{b, c}` written out.
 fn paths_in(code: &str, module: &Module, sources: &BTreeMap<Module, String>) -> Vec<Module> {
-    let path = Regex::new(r"(?:^|[^:\w])(\w+(?:::\w+)*)::(?:\{([^;]*?)\};|(\w+|\*))").unwrap();
+    static PATH: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?:^|[^:\w])(\w+(?:::\w+)*)::(?:\{([^;]*?)\};|(\w+|\*))").unwrap());
     let mut paths = Vec::new();
-    for found in path.captures_iter(code) {
+    for found in PATH.captures_iter(code) {
         for leaf in found.get(2).or(found.get(3)).unwrap().as_str().split(',') {
             let leaf = leaf.split_whitespace().next().unwrap_or("self");
             let mut absolute = module.clone();
@@ -121,4 +123,45 @@ fn no_files_or_folders_form_a_circle() {
         }
     }
     assert!(circles.is_empty(), "{circles}");
+}
+
+/// Whether a module lies in one of these folders, or is one of these files.
+fn is_in(module: &Module, places: &[&str]) -> bool {
+    places.iter().any(|place| format!("{}/", module.join("/")).starts_with(&format!("{place}/")))
+}
+
+const WITHOUT_IO: [&str; 10] = [
+    "session/turns",
+    "session/changes",
+    "session/evidence",
+    "session/fold",
+    "companion/mods",
+    "companion/framework",
+    "panel/app",
+    "panel/panes",
+    "panel/parts",
+    "panel/widgets",
+];
+
+#[test]
+fn only_code_that_reads_files_knows_how_claude_code_writes_them() {
+    let sources = sources();
+    let knows = |(module, code): &(&Module, &String)| {
+        paths_in(code, module, &sources).iter().any(|path| is_in(&home_of(path, &sources), &["session/claude"]))
+    };
+    let knowing: Vec<&Module> = sources.iter().filter(knows).map(|(module, _)| module).collect();
+    assert!(knowing.iter().any(|module| is_in(module, &["session/reading"])));
+    let is_neutral =
+        |module: &&&Module| is_in(module, &WITHOUT_IO) || is_in(module, &["panel/state", "panel/commands"]);
+    let strays: Vec<_> = knowing.iter().filter(is_neutral).collect();
+    assert!(strays.is_empty(), "{strays:?}");
+}
+
+#[test]
+fn no_fold_names_a_tool_or_opens_a_file() {
+    let forbidden =
+        Regex::new(r#""(Bash|Edit|Write|Read|Agent|Task|AskUserQuestion|ExitPlanMode)"|\bfs::|File::"#).unwrap();
+    for (module, code) in sources().iter().filter(|(module, _)| is_in(module, &WITHOUT_IO[..4])) {
+        assert_eq!(forbidden.find(code).map(|found| found.as_str()), None, "{module:?}");
+    }
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::calls;
 use crate::probe::binary;
-use crate::probe::{median, millis, on_path, peak_memory, row};
+use crate::probe::{median, millis, on_path, own_memory, row};
 use crate::support::stage::{Stage, text};
 
 /// Ten shapes that rules in use have, each with ten names.
@@ -84,8 +84,7 @@ fn alone(regexes: &[String]) {
     ];
     let step = [json!({"type": "step", "turn_id": "t", "model": "claude-opus-5-6", "effort": "medium"})];
     row("a prompt with the local rater, round trips, ms", median(201, || ask(&turn).0 + ask(&step).0), None);
-    row("peak memory, MiB", peak_memory(child.id()), None);
-    row("  of it not mapped from files, MiB", crate::probe::own_memory(child.id()), None);
+    row("own memory, MiB", own_memory(child.id()), None);
     crate::support::signal(child.id(), rustix::process::Signal::TERM);
     child.wait().unwrap();
 }

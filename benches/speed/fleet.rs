@@ -44,7 +44,7 @@ pub fn measure(count: usize) {
         run(5, || stage.command(binary(), &["stats", "--json"])).0,
         peer.map(|peer| ("ccusage", peer.0)),
     );
-    row("peak memory, MiB", memory, peer.map(|peer| ("ccusage", peer.1)));
+    row("own memory at its peak, MiB", memory, peer.map(|peer| ("ccusage", peer.1)));
     row("list usable, warm, ms", median(5, || Screen::open(&stage.command(binary(), &[])).time_until(&listed)), None);
 
     search::first_hits(&stage);

@@ -7,7 +7,7 @@ use crate::support::stage::Stage;
 
 pub fn measure() {
     println!("\nAt ten times the size");
-    println!("  {:<30}first screen, ms   all read, ms   key to frame, ms   append, ms   peak memory, MiB", "");
+    println!("  {:<30}first screen, ms   all read, ms   key to frame, ms   append, ms   own memory, MiB", "");
     let small = Shape { output: 5, agents: 1, ..Shape::default() };
     for times in [1, 10] {
         one(&format!("{times} times the output"), Shape { turns: 200, output: 200 * times, ..small });
@@ -35,6 +35,6 @@ fn one(title: &str, shape: Shape) {
     screen.rest();
     let key = key_to_frame(&mut screen);
     let append = append_to_screen(&mut screen, &path, "ours");
-    let memory = probe::peak_memory(screen.pid);
+    let memory = probe::own_memory(screen.pid);
     println!("  {title:<30}{first_screen:>16.1}{all_read:>15.0}{key:>19.1}{append:>13.1}{memory:>19.1}");
 }

@@ -70,10 +70,6 @@ fn status_field(path: impl AsRef<std::path::Path>, name: &str) -> f64 {
     status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok()).unwrap_or(0.0)
 }
 
-pub fn peak_memory(pid: u32) -> f64 {
-    status_field(format!("/proc/{pid}/status"), "VmHWM:") / 1024.0
-}
-
 /// Without the program's code, which all its processes share and the system can take back.
 pub fn own_memory(pid: u32) -> f64 {
     status_field(format!("/proc/{pid}/status"), "RssAnon:") / 1024.0
@@ -86,7 +82,7 @@ pub fn run(runs: usize, command: impl Fn() -> Command) -> (f64, f64) {
         let (mut command, began) = (command(), Instant::now());
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         while child.try_wait().unwrap().is_none() {
-            memory = memory.max(peak_memory(child.id()));
+            memory = memory.max(own_memory(child.id()));
             std::thread::sleep(Duration::from_millis(2));
         }
         assert!(child.wait().unwrap().success(), "{command:?}");

@@ -45,9 +45,8 @@ pub fn measure(title: &str, megabytes: usize, with_requests: bool) {
     let mut peer = esp.map(|esp| Screen::open(&esp(&stage)));
     screen.settle();
     row("idle wake-ups in 3 s", screen.wakeups(), peer.as_mut().map(|peer| ("claude-esp", peer.wakeups())));
-    let theirs = peer.as_ref().map(|peer| ("claude-esp", probe::peak_memory(peer.pid)));
-    row("peak memory before a diff is opened, MiB", probe::peak_memory(screen.pid), theirs);
-    row("  of it not mapped from files, MiB", probe::own_memory(screen.pid), None);
+    let theirs = peer.as_ref().map(|peer| ("claude-esp", probe::own_memory(peer.pid)));
+    row("own memory before a diff is opened, MiB", probe::own_memory(screen.pid), theirs);
     row("key to frame, ms", key_to_frame(&mut screen), None);
     let append = |screen: &mut Screen, name: &str| append_to_screen(screen, &path, name);
     row(
@@ -55,7 +54,7 @@ pub fn measure(title: &str, megabytes: usize, with_requests: bool) {
         append(&mut screen, "ours"),
         peer.as_mut().map(|peer| ("claude-esp", append(peer, "peer"))),
     );
-    row("peak memory once a turn has shown an edit, MiB", probe::peak_memory(screen.pid), None);
+    row("own memory once a turn has shown an edit, MiB", probe::own_memory(screen.pid), None);
     drop((screen, peer));
 
     data::log(&stage, 1_000_000);
@@ -65,16 +64,13 @@ pub fn measure(title: &str, megabytes: usize, with_requests: bool) {
     screen.time_until("145 ended");
     screen.time_to_frame("3");
     row("key to frame with them, ms", key_to_frame(&mut screen), None);
-    row("peak memory with them, MiB", probe::peak_memory(screen.pid), None);
+    row("own memory with them, MiB", probe::own_memory(screen.pid), None);
     drop(screen);
 
-    let knows_changes = stage.command(binary(), &["help", "changes"]).output().unwrap().status.success();
-    if knows_changes {
-        let mut screen = Screen::open(&ours());
-        screen.time_until("145 ended");
-        screen.rest();
-        changes(&mut screen, &path);
-    }
+    let mut screen = Screen::open(&ours());
+    screen.time_until("145 ended");
+    screen.rest();
+    changes(&mut screen, &path);
 }
 
 /// Whether reading on several threads pays, and whether skimming lines does.
@@ -126,5 +122,5 @@ fn changes(screen: &mut Screen, path: &Path) {
     row("a diff of 10,000 lines opens, ms", screen.time_until("let generated_"), None);
     screen.time_to_frame("\r");
     row("  a page of it, key to frame, ms", median(40, || screen.time_to_frame(" ")), None);
-    row("  peak memory with it, MiB", probe::peak_memory(screen.pid), None);
+    row("  own memory with it, MiB", probe::own_memory(screen.pid), None);
 }

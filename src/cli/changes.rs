@@ -8,10 +8,10 @@ use serde::Serialize;
 
 use super::context::transcript_of;
 use super::output::{failed, print, print_json, warn};
+use crate::session::changes::{Author, ChangedFile, FileStatus, Lines, Scope};
 use crate::session::claude::registry;
-use crate::session::model::changes::{Author, ChangedFile, FileStatus, Lines, Scope};
-use crate::session::model::diff::{self, FileDiff, MOST_LINES};
-use crate::session::model::unified;
+use crate::session::reading::diff::{self, FileDiff, MOST_LINES};
+use crate::session::reading::unified;
 use crate::session::{Agent, Session, SessionReader};
 use crate::sys::paths::Paths;
 use crate::sys::text;

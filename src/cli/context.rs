@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use anyhow::{anyhow, bail, ensure};
 
 use super::output::warn;
-use crate::session::claude::{locate, registry};
+use crate::panel::widgets::theme::Theme;
+use crate::session::claude::locate;
+use crate::session::host::Host;
 use crate::sys::config::Config;
 use crate::sys::paths::Paths;
 
@@ -20,7 +22,7 @@ pub fn load_config(paths: &Paths) -> Config {
 }
 
 /// A session whose transcript exists.
-pub fn transcript_of(paths: &Paths, hosts: &[registry::Host], query: &str) -> anyhow::Result<PathBuf> {
+pub fn transcript_of(paths: &Paths, hosts: &[Host], query: &str) -> anyhow::Result<PathBuf> {
     let found = locate::resolve(paths, hosts, query)?;
     match found.path {
         Some(path) if path.is_file() => Ok(path),
@@ -31,7 +33,7 @@ pub fn transcript_of(paths: &Paths, hosts: &[registry::Host], query: &str) -> an
 
 pub fn check_panel(paths: &Paths, theme: Option<&str>) -> anyhow::Result<()> {
     if let Some(name) = theme {
-        crate::panel::widgets::theme::Theme::load(name, &paths.themes()).map_err(|message| anyhow!(message))?;
+        Theme::load(name, &paths.themes()).map_err(|message| anyhow!(message))?;
     }
     ensure!(std::io::stdout().is_terminal(), "the panel needs a terminal; `report` and `log` serve scripts");
     Ok(())

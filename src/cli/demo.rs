@@ -5,7 +5,7 @@ use anyhow::Context;
 use super::playback::Player;
 use super::{block_on, check_panel, failed};
 use crate::panel::runtime;
-use crate::session::claude::follow::Target;
+use crate::session::target::Target;
 use crate::sys::paths::Paths;
 
 pub fn run(theme: Option<String>) -> anyhow::Result<()> {

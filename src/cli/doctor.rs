@@ -3,18 +3,21 @@
 use super::{failed, print};
 use crate::api::log::{Filter, Reader};
 use crate::api::socket::{client, place};
-use crate::companion::bridge::claude;
-use crate::companion::bridge::files::Plugin;
+use crate::companion::bridge::files::{NAME, Plugin};
+use crate::companion::bridge::{claude, files};
+use crate::companion::mods::Mods;
 use crate::companion::mods::eval::NO_BUN;
 use crate::decision::Backend;
+use crate::effort::runs::probe;
 use crate::panel::state::settings::Settings;
-use crate::session::claude::managed::{Managed, NO_PERMISSION_ANSWERS};
+use crate::rules::RuleSet;
 use crate::session::claude::{locate, registry, settings};
+use crate::session::host::{Host, Managed, NO_PERMISSION_ANSWERS};
 use crate::sys::config::{Config, Switch};
-use crate::sys::debug_log;
 use crate::sys::paths::Paths;
 use crate::sys::provider::{Capabilities, Provider};
 use crate::sys::text::{format, head, version_is_at_least};
+use crate::sys::{debug_log, mounts, paths, text};
 
 const REINSTALL: &str = "run `claude-mods-tui install`";
 
@@ -33,7 +36,7 @@ pub async fn run(paths: &Paths) -> anyhow::Result<()> {
         Ok((version, plugins)) => {
             findings
                 .extend([("claude", Sound(format!("Claude Code {version}"))), ("bridge", bridge(paths, &plugins)?)]);
-            let wanted = crate::companion::bridge::files::names_for(&version).len();
+            let wanted = files::names_for(&version).len();
             if (1..wanted).contains(&plugins.iter().filter(|plugin| plugin.is_ours()).count()) {
                 findings.push(("eval", Note(format!("this Claude Code can now run it; {REINSTALL}"))));
             }
@@ -55,12 +58,12 @@ pub async fn run(paths: &Paths) -> anyhow::Result<()> {
             finding => finding,
         },
     ));
-    let rules = crate::rules::RuleSet::load(paths, &std::env::current_dir()?);
+    let rules = RuleSet::load(paths, &std::env::current_dir()?);
     findings.extend(rules.faults().map(|fault| ("rules", Note(fault))));
     for host in registry::hosts(paths) {
         findings.push(("session", session(paths, &host).await));
     }
-    findings.extend(crate::effort::runs::probe::all().await.iter().filter_map(provider));
+    findings.extend(probe::all().await.iter().filter_map(provider));
     findings.push(("tmux", tool("tmux", "-V", "only `launch` needs it")));
     for (name, finding) in &findings {
         let (mark, text) = match finding {
@@ -78,7 +81,7 @@ pub async fn run(paths: &Paths) -> anyhow::Result<()> {
 
 fn bridge(paths: &Paths, plugins: &[claude::Installed]) -> anyhow::Result<Finding> {
     let version = Plugin::new(paths)?.version;
-    Ok(match plugins.iter().find(|plugin| plugin.id == claude::plugin_id(crate::companion::bridge::files::NAME)) {
+    Ok(match plugins.iter().find(|plugin| plugin.id == claude::plugin_id(NAME)) {
         None => Broken(format!("not installed; {REINSTALL}")),
         Some(plugin) if !plugin.enabled => Broken(format!("disabled; {REINSTALL}")),
         Some(plugin) if plugin.version != version => {
@@ -103,10 +106,9 @@ fn code_mode(paths: &Paths, version: &str, plugins: &[claude::Installed]) -> Opt
 
 /// Other plugins whose code names one of our commands: two mods at one job undo each other's work.
 fn rivals(plugins: &[claude::Installed]) -> impl Iterator<Item = Finding> {
-    let commands: Vec<&str> =
-        crate::companion::mods::Mods::default().commands().iter().map(|command| command.name).collect();
+    let commands: Vec<&str> = Mods::default().commands().iter().map(|command| command.name).collect();
     plugins.iter().filter(|plugin| plugin.enabled && !plugin.is_ours()).filter_map(move |plugin| {
-        let files = crate::sys::paths::children(&plugin.install_path.as_ref()?.join("hooks"));
+        let files = paths::children(&plugin.install_path.as_ref()?.join("hooks"));
         let code: String = files.filter_map(|path| std::fs::read_to_string(path).ok()).collect();
         let is_named =
             |name: &&&str| ['"', '\''].iter().any(|quote| code.contains(&format!("name: {quote}{name}{quote}")));
@@ -151,7 +153,7 @@ fn provider(found: &Capabilities) -> Option<(&'static str, Finding)> {
     let finding = match (&found.path, &found.trouble, models.iter().find(|model| model.is_default)) {
         (None, ..) if *provider == Provider::Claude => return None,
         (None, ..) => Note(format!("not found; only needed to use {}", provider.title())),
-        (_, Some(trouble), _) => Note(crate::sys::text::excerpt(trouble, 300)),
+        (_, Some(trouble), _) => Note(text::excerpt(trouble, 300)),
         (.., Some(usual)) => Sound(format!(
             "{title} can do runs: {}; {} takes {}",
             format::count(models.len(), "model"),
@@ -180,7 +182,7 @@ fn log(paths: &Paths) -> Finding {
     let mut reader = Reader::new(&path);
     match reader.check_writable().and_then(|()| reader.newest(Filter::default(), 1)) {
         Err(error) => Broken(error.to_string()),
-        Ok(_) if let Some(kind) = crate::sys::mounts::network_type(&path) => Note(format!(
+        Ok(_) if let Some(kind) = mounts::network_type(&path) => Note(format!(
             "{} is on a network file system ({kind}), where SQLite's WAL mode can corrupt it; point XDG_DATA_HOME or CLAUDE_MODS_HOME to a local disk",
             path.display()
         )),
@@ -211,7 +213,7 @@ fn sockets(paths: &Paths) -> Finding {
     }
 }
 
-async fn session(paths: &Paths, host: &registry::Host) -> Finding {
+async fn session(paths: &Paths, host: &Host) -> Finding {
     let name = format!("{} in {}", head(&host.session_id, 8), host.cwd.as_deref().unwrap_or("?"));
     let socket = match super::send::companion_of(paths, Some(&host.session_id)) {
         Ok((_, socket)) => socket,
@@ -227,9 +229,7 @@ async fn session(paths: &Paths, host: &registry::Host) -> Finding {
 /// A program that only some features need.
 fn tool(program: impl AsRef<std::ffi::OsStr>, version_flag: &str, advice: &str) -> Finding {
     match std::process::Command::new(program).arg(version_flag).stdin(std::process::Stdio::null()).output() {
-        Ok(output) if output.status.success() => {
-            Sound(crate::sys::text::excerpt(&String::from_utf8_lossy(&output.stdout), 60))
-        }
+        Ok(output) if output.status.success() => Sound(text::excerpt(&String::from_utf8_lossy(&output.stdout), 60)),
         _ => Note(format!("not found; {advice}")),
     }
 }

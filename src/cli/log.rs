@@ -33,11 +33,17 @@ pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
     let mut filter = Filter { session_id: session_id.as_deref(), kind: args.kind.as_deref(), after: 0 };
     let zone = jiff::tz::TimeZone::system();
     let (wake, woken) = std::sync::mpsc::channel();
-    let mut watch =
-        args.follow.then(|| Watch::new(move |hint| _ = log::may_have_changed(&hint).then(|| wake.send(()))));
+    let on_hint = move |hint| {
+        if log::may_have_changed(&hint) {
+            _ = wake.send(());
+        }
+    };
+    let mut watch = args.follow.then(|| Watch::new(on_hint));
     let mut settling = [].iter();
     loop {
-        watch.iter_mut().for_each(|watch| _ = watch.set([paths.data.clone()]));
+        if let Some(watch) = &mut watch {
+            _ = watch.set([paths.data.clone()]);
+        }
         if reader.was_replaced() {
             filter.after = 0;
         }

@@ -110,7 +110,8 @@ impl Player {
                     payload: payload.to_string(),
                 });
                 if let Payload::Session(session) = &mut entry.payload {
-                    (session.socket, session.host) = (self.socket.clone(), ProcessId::of(std::process::id()));
+                    session.socket = self.socket.clone();
+                    session.host = ProcessId::of(std::process::id());
                 }
                 self.log.append(&[entry])?;
             }

@@ -9,6 +9,7 @@ use crate::api::log::Writer;
 use crate::api::store::Store;
 use crate::companion::saved;
 use crate::session::claude::{locate, registry};
+use crate::session::target;
 use crate::sys::clock::{self, DAY, Millis};
 use crate::sys::paths::{Paths, children};
 use crate::sys::text::format;
@@ -80,7 +81,7 @@ impl Pruning<'_> {
             Err(error) => return Err(failed(format!("no saved files are removed without --force: {error:#}"))),
         };
         for (folder, transcripts) in folders.iter().zip(pointers) {
-            let names = Vec::from_iter(transcripts.iter().map(|path| locate::id_of(path))).join(", ");
+            let names = Vec::from_iter(transcripts.iter().map(|path| target::id_of(path))).join(", ");
             let pointed =
                 if names.is_empty() { String::new() } else { format!("; sessions that point to it: {names}") };
             if !names.is_empty() && !force {

@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::{failed, load_config, print, print_json, transcript_of, warn};
 use crate::session::claude::registry;
-use crate::session::model::body;
-use crate::session::model::evidence::{CheckOutcome, Evidence, FindingKind};
-use crate::session::{AgentStatus, Compaction, LINE_LIMIT_MIB, Origin, Outcome, Session, SessionReader, Work};
+use crate::session::evidence::{CheckOutcome, Evidence, FindingKind};
+use crate::session::reading::body;
+use crate::session::{AgentStatus, Compaction, LINE_LIMIT_MIB, Origin, Outcome, Session, SessionReader, Work, target};
 use crate::sys::clock::{self, Millis};
 use crate::sys::level::Effort;
 use crate::sys::paths::Paths;
@@ -144,7 +144,7 @@ pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
     let hosts = registry::hosts(paths);
     let path = transcript_of(paths, &hosts, &args.session)?;
 
-    let id = crate::session::claude::locate::id_of(&path);
+    let id = target::id_of(&path);
     let host_started = hosts.iter().find(|host| host.session_id == id).map(|host| host.started);
     let session = SessionReader::snapshot_with_config(&path, &load_config(paths), host_started);
     if let Some(trouble) = &session.trouble {

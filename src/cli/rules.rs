@@ -6,7 +6,6 @@ use std::sync::Arc;
 use anyhow::{Context, ensure};
 
 use super::{failed, print, print_json, transcript_of, warn};
-
 use crate::rules::replay::{Firing, Tester};
 use crate::rules::subject::{Source, Subject};
 use crate::rules::{self, RuleSet};

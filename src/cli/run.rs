@@ -114,8 +114,9 @@ pub async fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
         let logged =
             is_due.then(|| Writer::append_one(&paths.log(), Entry::outside_a_session(Payload::Run(run.clone()))));
         if let Some(Err(error)) = logged
-            && std::mem::take(&mut can_log)
+            && can_log
         {
+            can_log = false;
             warn(&format!("{error}; the run goes on without it"));
         }
     };

@@ -11,8 +11,9 @@ use crate::api::reply::{Reply, Status};
 use crate::api::socket::client::{self, Failure};
 use crate::api::socket::protocol::{Action, Write};
 use crate::session::SessionReader;
-use crate::session::claude::locate::{self, Found};
-use crate::session::claude::registry;
+use crate::session::claude::{locate, registry};
+use crate::session::host::Host;
+use crate::session::target::Found;
 use crate::sys::paths::Paths;
 
 #[derive(clap::Args)]
@@ -101,9 +102,8 @@ pub fn companion_of(paths: &Paths, query: Option<&str>) -> anyhow::Result<(Found
                 [] => return Err(failed("no Claude Code session is running")),
                 [host] => Found::with_id(paths, &host.session_id),
                 ref several => {
-                    let line = |host: &&registry::Host| {
-                        format!("\n  {}  {}", host.session_id, host.cwd.as_deref().unwrap_or_default())
-                    };
+                    let line =
+                        |host: &&Host| format!("\n  {}  {}", host.session_id, host.cwd.as_deref().unwrap_or_default());
                     bail!(
                         "several sessions are running; choose one with --session:{}",
                         several.iter().map(line).collect::<String>()

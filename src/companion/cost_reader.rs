@@ -8,7 +8,7 @@ use super::bridge::protocol::{AgentId, Ticket};
 use super::framework::{Costs, World};
 use super::input::{Input, Inputs};
 use crate::session::SessionReader;
-use crate::session::claude::locate::Found;
+use crate::session::target::Found;
 use crate::sys::paths::Paths;
 use crate::sys::prices::Prices;
 

@@ -10,8 +10,8 @@ use crate::api::reply::Reply;
 use crate::api::socket::protocol::Write;
 use crate::api::store::Choices;
 use crate::rules::{Check, Outcome};
-use crate::session::claude::newest::LastTurn;
-use crate::session::model::evidence::Finding;
+use crate::session::event::LastTurn;
+use crate::session::evidence::Finding;
 use crate::sys::level::Effort;
 use crate::sys::watch::Hint;
 

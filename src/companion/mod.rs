@@ -35,12 +35,9 @@ use self::bridge::protocol::Push;
 use self::framework::World;
 use self::input::{Input, Inputs};
 use self::runner::Runner;
-
 use crate::api::socket::place;
-
-use crate::companion::bridge::files;
-use crate::companion::bridge::setup;
-use crate::session::claude::managed::Managed;
+use crate::companion::bridge::{files, setup};
+use crate::session::host::Managed;
 use crate::sys::clock;
 use crate::sys::paths::Paths;
 use crate::sys::process::{self, ProcessId};

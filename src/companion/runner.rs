@@ -9,10 +9,9 @@ use std::time::Duration;
 use tokio::sync::{oneshot, watch};
 
 use super::bridge::protocol::{Batch, CallResult, HostCall, HostEvent, Push, Response, Ticket};
-use super::cost_reader::CostReader;
-
 use super::config_file::{ConfigFile, SAVING};
 use super::core::Core;
+use super::cost_reader::CostReader;
 use super::framework::kernel_wire::{Order, Report};
 use super::framework::{Effect, Event, World};
 use super::input::{Input, Inputs};

@@ -10,9 +10,10 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
 use super::bridge::protocol::CallResult;
-use crate::session::claude::locate::{self, Found};
-use crate::session::claude::registry;
 use crate::session::claude::walk::walk;
+use crate::session::claude::{locate, registry};
+use crate::session::target;
+use crate::session::target::Found;
 use crate::sys::clock::{self, DAY, Millis};
 use crate::sys::paths::{Paths, children, write_atomically};
 
@@ -82,7 +83,7 @@ pub fn sweep(paths: &Paths) -> anyhow::Result<()> {
     let running: Vec<String> = registry::hosts(paths).into_iter().map(|host| host.session_id).collect();
     let mut orphans = Vec::new();
     for session in children(&paths.saved()).filter(|path| path.is_dir()) {
-        let id = locate::id_of(&session);
+        let id = target::id_of(&session);
         let owner = Owner::of(&session);
         if running.contains(&id) || owner.as_ref().and_then(|it| it.transcript.as_ref()).is_some_and(|it| it.exists()) {
             continue;

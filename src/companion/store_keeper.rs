@@ -85,10 +85,10 @@ impl Worker {
                 self.choices = Some(choices);
             }
             Job::Look => {
-                let stored = Some(Choices::load(&self.store, &self.session_id)?);
-                if stored != self.choices {
-                    self.choices.clone_from(&stored);
-                    self.send(Input::Chosen(self.session_id.clone(), stored.unwrap_or_default()));
+                let stored = Choices::load(&self.store, &self.session_id)?;
+                if self.choices.as_ref() != Some(&stored) {
+                    self.choices = Some(stored.clone());
+                    self.send(Input::Chosen(self.session_id.clone(), stored));
                 }
             }
             Job::Confirm(confirm) => drop(confirm),

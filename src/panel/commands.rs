@@ -4,22 +4,20 @@ use std::collections::HashSet;
 
 use super::holding;
 use super::state::awaited::Awaited;
-use super::state::broadcast;
-use super::state::composer::{Errand, Recipient};
+use super::state::composer::{Intent, Recipient};
 use super::state::effect::{Effect, Rerun};
-use super::state::letters;
 use super::state::request::{Attempt, Choice, Dialog, Request};
 use super::state::shared::Shared;
+use super::state::{broadcast, letters};
 use super::widgets::key_table::Verb;
 use crate::api::log::{Direction, EffortMark};
 use crate::api::socket::protocol::{Action, Live, PinScope};
-use crate::session::Origin;
-use crate::session::claude::locate::Found;
-use crate::session::claude::registry::Status;
+use crate::session::changes::quote::Quote;
+use crate::session::evidence::standing;
 use crate::session::fleet::{Card, Summary};
-use crate::session::model::quote::Quote;
-use crate::session::model::standing;
-use crate::session::{Agent, Session, Source, Turn};
+use crate::session::host::Status;
+use crate::session::target::Found;
+use crate::session::{Agent, Origin, Session, Source, Turn};
 use crate::sys::config::{Method, Switch};
 use crate::sys::level::Level;
 use crate::sys::text::format;
@@ -59,7 +57,7 @@ pub fn run(verb: Verb, aim: &Aim<'_>, shared: &Shared, steps_shown: bool) -> Opt
         Verb::Pause => holding::pause(aim.agent, shared),
         Verb::Limits => holding::limits_menu(shared),
         Verb::Mods => mods_menu(shared),
-        Verb::Rate => Ok(Request::errand(Errand::Rate)),
+        Verb::Rate => Ok(Request::intent(Intent::Rate)),
         Verb::ReloadRules => Ok(Request::Write(Action::ReloadRules)),
         Verb::EditRule => Err("select a rule, a hit or a changed file first".to_owned()),
         Verb::PreviousHunk | Verb::Select | Verb::Comment => Err("open a changed file first".to_owned()),
@@ -132,7 +130,7 @@ fn effort_menu(shared: &Shared) -> Attempt {
         scope('n', "The next turn", PinScope::Next, live.pins.next),
         scope('s', "The session", PinScope::Session, live.pins.session),
         scope('a', "Agents from now on", PinScope::Agents, live.pins.agents),
-        Choice::new('m', format!("The model of those agents{model}"), Request::errand(Errand::AgentModel)),
+        Choice::new('m', format!("The model of those agents{model}"), Request::intent(Intent::AgentModel)),
     ];
     Ok(Request::Ask(Dialog::new("Pin the effort of", "", choices)))
 }

@@ -1,6 +1,6 @@
 //! The keys that pause and that set limits.
 
-use super::state::composer::Errand;
+use super::state::composer::Intent;
 use super::state::request::{Attempt, Choice, Dialog, Request};
 use super::state::shared::Shared;
 use super::widgets::key_table::Verb;
@@ -48,7 +48,7 @@ pub fn limits_menu(shared: &Shared) -> Attempt {
     let live = shared.live().ok_or("not connected yet")?;
     let choice = |(name, key): (Limit, char)| {
         let label = format!("{} (now {})", name.title(), name.amount(live.limits.get(name)));
-        Choice::new(key, label, Request::errand(Errand::Limit(name)))
+        Choice::new(key, label, Request::intent(Intent::Limit(name)))
     };
     let spent = shared.cost().map(|cost| format!("{} is spent. ", format::dollars(cost))).unwrap_or_default();
     let text = format!("{spent}A change holds for this session. At a limit, requests in flight still finish.");

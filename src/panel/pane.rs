@@ -14,7 +14,8 @@ use super::widgets::key_table::Verb;
 use super::widgets::list::{Cursor, Row};
 use super::widgets::theme::Theme;
 
-pub trait Pane {
+/// What it shows.
+pub trait Pane: Keys + Loads {
     fn about(&self) -> About;
 
     /// The rows that pass the filter. It is asked after every change, while the pane is in view.
@@ -27,6 +28,32 @@ pub trait Pane {
 
     fn detail(&self, index: usize, view: View<'_>) -> Facts;
 
+    /// Draws a detail of its own making, with its frame. False leaves that to `detail`.
+    fn draw_detail(&self, _canvas: &mut Canvas<'_>, _area: Rect, _view: View<'_>) -> bool {
+        false
+    }
+
+    /// What stands above the lists. It takes its room from the top of `area`.
+    fn draw_band(&self, _canvas: &mut Canvas<'_>, _area: &mut Rect, _view: View<'_>) {}
+
+    /// A line of headings for its columns.
+    fn column_names(&self, _view: View<'_>) -> Option<Line<'static>> {
+        None
+    }
+
+    /// Whether the selection stays put when rows come, even while the list follows.
+    fn holds_selection(&self, view: View<'_>) -> bool {
+        view.is_reading
+    }
+
+    /// The position of the row to follow, where that is not the list's end.
+    fn newest(&self, _view: View<'_>) -> Option<usize> {
+        None
+    }
+}
+
+/// What keys do in a pane.
+pub trait Keys {
     /// The keys for the footer, the most useful first.
     fn hints(&self, view: View<'_>) -> Vec<Hint>;
 
@@ -45,31 +72,8 @@ pub trait Pane {
         None
     }
 
-    /// Draws a detail of its own making, with its frame. False leaves that to `detail`.
-    fn draw_detail(&self, _canvas: &mut Canvas<'_>, _area: Rect, _view: View<'_>) -> bool {
-        false
-    }
-
-    /// What stands above the lists. It takes its room from the top of `area`.
-    fn draw_band(&self, _canvas: &mut Canvas<'_>, _area: &mut Rect, _view: View<'_>) {}
-
     /// Its key was pressed, while this was selected.
     fn opened_from(&mut self, _origin: Origin) {}
-
-    /// A line of headings for its columns.
-    fn column_names(&self, _view: View<'_>) -> Option<Line<'static>> {
-        None
-    }
-
-    /// Whether the selection stays put when rows come, even while the list follows.
-    fn holds_selection(&self, view: View<'_>) -> bool {
-        view.is_reading
-    }
-
-    /// The position of the row to follow, where that is not the list's end.
-    fn newest(&self, _view: View<'_>) -> Option<usize> {
-        None
-    }
 
     /// The person has entered a filter.
     fn filter_entered(&mut self, _filter: &str) {}
@@ -79,7 +83,10 @@ pub trait Pane {
 
     /// What the person selected in its detail has been used.
     fn end_selection(&mut self) {}
+}
 
+/// What a pane needs of the runtime. One that shows only what all panes share needs nothing.
+pub trait Loads {
     /// Slow work that it wants done now.
     fn job(&self, _view: View<'_>) -> Option<Job> {
         None

@@ -197,13 +197,17 @@ fn items(mut text: &str, bracketed: bool) -> Result<Option<(Vec<String>, &str)>,
             None => return Ok((!bracketed).then_some((items, ""))),
             Some('#') => text = text.split_once('\n').map_or("", |(_, rest)| rest),
             Some(']') if bracketed => return Ok(Some((items, &text[1..]))),
-            Some(',') => (text, expects_item) = (&text[1..], true),
+            Some(',') => {
+                text = &text[1..];
+                expects_item = true;
+            }
             Some(_) if !expects_item => return Ok(None),
             Some(quote) if QUOTES.contains(&quote) => {
                 let (item, rest) = quoted(quote, &text[quote.len_utf8()..])
                     .ok_or_else(|| format!("the quote {quote} is never closed"))?;
                 items.push(item);
-                (text, expects_item) = (rest, false);
+                text = rest;
+                expects_item = false;
             }
             Some(_) => {
                 let end = end_of_item(text, &[',', ']']);
@@ -211,7 +215,8 @@ fn items(mut text: &str, bracketed: bool) -> Result<Option<(Vec<String>, &str)>,
                     return Ok(None);
                 }
                 items.push(plain(&text[..end]));
-                (text, expects_item) = (&text[end..], false);
+                text = &text[end..];
+                expects_item = false;
             }
         }
     }
@@ -222,7 +227,7 @@ pub fn end_of_item(text: &str, stops: &[char]) -> usize {
     let (mut depth, mut escaped) = (0_usize, false);
     for (at, c) in text.char_indices() {
         match c {
-            _ if std::mem::take(&mut escaped) => {}
+            _ if escaped => escaped = false,
             '\\' => escaped = true,
             _ if depth == 0 && stops.contains(&c) => return at,
             '(' | '[' | '{' => depth += 1,

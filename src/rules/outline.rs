@@ -44,7 +44,9 @@ fn loose(regex: impl Into<String>) -> Atom {
 
 impl<'a> Parser<'a> {
     fn eat(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(prefix) else { return false };
+        self.rest = rest;
+        true
     }
 
     fn take(&mut self, length: usize) -> Option<&'a str> {

@@ -1,7 +1,7 @@
 //! Tries rules away from a running session: on a text, or on all that a past session said and did.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -13,9 +13,11 @@ use super::subject::{Source, Subject};
 use super::worker::Worker;
 use crate::api::log::RuleEntry;
 use crate::session::call::{Detail, ToolCall};
+use crate::session::claude::locate;
 use crate::session::claude::walk::walk;
 use crate::session::event::{Event, Kind};
 use crate::session::{Agent, Part, Session};
+use crate::sys::paths::{Paths, project_root};
 
 /// A place where a rule would fire.
 #[derive(Serialize)]
@@ -155,4 +157,16 @@ fn drop_repeats(firings: &mut Vec<Firing>) {
         }
         fires
     });
+}
+
+/// A project's sessions, and those beside `followed`. The newest come first.
+pub fn past_sessions(paths: &Paths, project: &Path, followed: Option<PathBuf>, most: usize) -> Vec<PathBuf> {
+    let mut folders = locate::folders_for(paths, project_root(project));
+    folders.extend(followed.as_deref().and_then(Path::parent).map(Path::to_owned));
+    folders.sort();
+    folders.dedup();
+    let mut sessions: Vec<PathBuf> = folders.iter().flat_map(|folder| locate::transcripts_in(folder)).collect();
+    sessions.sort_by_cached_key(|path| std::cmp::Reverse(locate::modified(path)));
+    sessions.truncate(most);
+    sessions
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::front_matter::end_of_item;
 use super::globs::Globs;
-
 use crate::sys::text::{excerpt, likely_spelling};
 
 /// Claude Code's tools, by the names of `family`. MCP tools are known by their prefix.

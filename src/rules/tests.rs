@@ -8,7 +8,6 @@ use serde_json::json;
 
 use super::engine::{Engine, Job, Triggers};
 use super::subject::Subject;
-
 use super::*;
 use crate::sys::paths::children;
 

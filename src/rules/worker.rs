@@ -118,7 +118,7 @@ impl Worker {
                     outcome.runaways.push(rule);
                 }
                 // It may have been killed while it was idle.
-                Err(_) if !std::mem::replace(&mut retried, true) && Instant::now() < deadline => {}
+                Err(_) if !retried && Instant::now() < deadline => retried = true,
                 Err(error) => {
                     outcome.failure = Some(format!("the rules could not be matched: {error}"));
                     job.rules.clear();

@@ -6,6 +6,31 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::socket::steering;
 
+/// What a tool is for, as far as its name tells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Edit,
+    Read,
+    Search,
+    Shell,
+    Tasks,
+    Agent,
+    Workflow,
+    /// It asks after an agent or a background command, or stops one.
+    FollowUp,
+    /// It starts or wakes something else that may report later.
+    Background,
+    /// A question or a plan for the person.
+    Asking,
+    Other,
+}
+
+impl Purpose {
+    pub fn concerns_agents(self) -> bool {
+        matches!(self, Self::Agent | Self::Workflow | Self::FollowUp)
+    }
+}
+
 /// What a model asked for. A known tool whose input lacks its main field is `Other`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ToolCall {
@@ -201,6 +226,21 @@ pub struct CallOutcome {
     /// What the model was shown, without the instructions that Claude Code adds.
     pub output: String,
     pub detail: Detail,
+}
+
+/// A file's text, or a run of its lines.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Listing {
+    /// How many of the file's lines come before `text`.
+    pub skipped: u64,
+    pub text: String,
+    pub is_whole: bool,
+}
+
+impl Listing {
+    pub fn whole(text: String) -> Self {
+        Self { skipped: 0, text, is_whole: true }
+    }
 }
 
 /// The structured part of an outcome. It is told by its shape, because a result can precede its call.

@@ -9,14 +9,33 @@ use std::cell::OnceCell;
 
 use serde::{Deserialize, Serialize};
 
-use super::call::{AgentStatus, CallOutcome, ToolCall};
+use super::call::{AgentStatus, CallOutcome, Purpose, ToolCall};
 use crate::sys::clock::{self, Millis};
 use crate::sys::level::Effort;
 use crate::sys::prices::Billed;
+use crate::sys::text::fingerprint;
+
+pub const LINE_LIMIT_MIB: u64 = 256;
 
 pub struct Event<'a> {
     pub place: &'a Place<'a>,
     pub kind: Kind<'a>,
+}
+
+impl Event<'_> {
+    /// What it shares with its copies.
+    pub fn identity(&self) -> Option<u64> {
+        let content = match &self.kind {
+            Kind::Prompt(prompt) => fingerprint(prompt.text),
+            Kind::Message(text) | Kind::Reply(text) | Kind::ApiError(text) => fingerprint(text),
+            Kind::Thinking(thinking) => fingerprint(thinking.text()),
+            Kind::Cut(id) => fingerprint(("cut", id)),
+            Kind::CallStarted(call) => fingerprint(("started", call.id)),
+            Kind::CallEnded(call) => fingerprint(("ended", call.id)),
+            _ => return None,
+        };
+        Some(fingerprint((self.place.stamp?, content)))
+    }
 }
 
 /// Where and when. The events of one record share it.
@@ -138,8 +157,7 @@ pub struct Pass {
 pub struct CallStarted<'a> {
     pub id: &'a str,
     pub tool: &'a str,
-    /// It starts agents, asks after one or stops one.
-    pub concerns_agents: bool,
+    pub purpose: Purpose,
     pub input: &'a dyn LazyInput,
 }
 
@@ -172,6 +190,8 @@ pub trait LazyText {
 
 pub trait LazyInput {
     fn call(&self) -> ToolCall;
+    /// The tool's name as it is shown.
+    fn label(&self) -> String;
     /// The command, path or pattern, whole. A path inside `cwd` is given from there. It costs far less than `call`.
     fn subject(&self, cwd: Option<&str>) -> Option<String>;
     /// The input as compact JSON, for showing and matching.
@@ -221,4 +241,23 @@ pub struct Compaction {
     pub trigger: Option<String>,
     pub tokens_before: Option<u64>,
     pub tokens_after: Option<u64>,
+}
+
+/// How the main conversation's last turn ended.
+#[derive(Debug, Default)]
+pub struct LastTurn {
+    pub reply: String,
+    pub effort: Option<Effort>,
+    pub ended_in_error: bool,
+}
+
+/// What a line is, as far as can be told without parsing it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Glance {
+    /// What calls gave.
+    Results,
+    /// A part of a response, with no call that concerns agents.
+    Response,
+    /// Anything else, and whatever is in doubt.
+    Other,
 }

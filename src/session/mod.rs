@@ -1,24 +1,30 @@
-//! Sessions. `claude` turns their files into the events of `event` and the calls of `call`, `model` folds those,
-//! `reader` keeps a fold up with the files, and `fleet` looks at all sessions at once.
+//! Sessions.
+//!
+//! `claude` turns their files into the events of `event` and the calls of `call`. `fold` makes `turns`, `changes` and
+//! `evidence` of those. `reading` keeps a fold up with the files, and `fleet` looks at all sessions at once.
 
-mod bulk;
 pub mod call;
+pub mod changes;
 pub mod claude;
 pub mod event;
+pub mod evidence;
 pub mod fleet;
-pub mod model;
-mod reader;
+pub mod fold;
+pub mod host;
+pub mod notes;
+pub mod reading;
 #[cfg(test)]
 pub mod sample;
-mod skipped;
+pub mod target;
 #[cfg(test)]
 mod tests;
+pub mod turns;
 #[cfg(test)]
 mod work_tests;
 
 pub use self::call::AgentStatus;
-pub use self::claude::prompt::{HANDOFF, stop_note};
-pub use self::claude::tail::LINE_LIMIT_MIB;
+pub use self::event::LINE_LIMIT_MIB;
 pub use self::event::{Compaction, Origin};
-pub use self::model::summary::*;
-pub use self::reader::SessionReader;
+pub use self::notes::{HANDOFF, stop_note};
+pub use self::reading::reader::SessionReader;
+pub use self::turns::summary::*;

@@ -3,7 +3,7 @@ use std::io::Write;
 use proptest::prelude::*;
 use serde_json::json;
 
-use super::model::body::{BodyReader, Item};
+use super::reading::body::{BodyReader, Item};
 use super::sample::{Sample, read, reader};
 use super::*;
 

@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 
 use super::Session;
 use super::call::{HunkLine, TaskStatus};
-use super::model::changes::{Author, ChangedFile, FileStatus, Lines, Scope};
-use super::model::diff::{self, FileDiff, TextDiff};
-use super::model::unified;
+use super::changes::{Author, ChangedFile, FileStatus, Lines, Scope};
+use super::reading::diff::{self, FileDiff, TextDiff};
+use super::reading::unified;
 use super::sample::{self, Sample};
 
 const FILE: &str = "/src/api-server/a.txt";
@@ -268,7 +268,7 @@ fn a_paused_read_goes_on_where_it_was_and_does_not_look_at_every_agent_again() {
 
 #[test]
 fn an_answered_question_shows_its_answer() {
-    use crate::session::model::body::BodyReader;
+    use crate::session::reading::body::BodyReader;
     let folder = tempfile::tempdir().unwrap();
     let block = json!({"type": "tool_result", "tool_use_id": "q", "content": "User has answered your questions"});
     Sample::new("s1", 0).prompt("ask").call("low", "q", "AskUserQuestion", json!({"questions": [{"question": "Which?", "options": []}]}))

@@ -110,7 +110,8 @@ fn rules_are_reloaded_switched_and_edited_and_a_runaway_lets_the_call_go_on() {
         .see("2 loaded ✗ 1 broken")
         .press("4z")
         .see("broken.md:2: bad regex")
-        .press("g").press("E")
+        .press("g")
+        .press("E")
         .see_no("broken.md:2")
         .see("● broken");
 

@@ -87,7 +87,7 @@ fn states_are_right_without_the_bridge_and_a_crash_never_shows_as_working() {
     busy.pty.enter("long job");
     until(|| format!("{:?}", states(&stage)), || (states(&stage) == ["busy working", "resting idle"]).then_some(()));
 
-    let mut panel = Pty::spawn(stage.command(BINARY, &[]).current_dir(&stage.home), 80, 40);
+    let mut panel = Pty::spawn(stage.command(BINARY, &[]).current_dir(&stage.home), 80, 40).paced();
     panel.see("2 running of 2").see_line(&["● busy", "working"]).see_line(&["○ resting", "idle"]);
     until(|| "three responses on disk".to_owned(), || (stage.json(&["stats"])["usage"]["output"] == 150).then_some(()));
     drop(busy);

@@ -3,8 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::api::question::words;
-use crate::api::question::{Decided, Query};
+use crate::api::question::{Decided, Query, words};
 use crate::sys::clock::Millis;
 use crate::sys::config::Method;
 use crate::sys::level::Level;

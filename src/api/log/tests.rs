@@ -4,9 +4,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::*;
-use crate::sys::clock;
-use crate::sys::paths;
-use crate::sys::text;
+use crate::sys::{clock, paths, text};
 
 fn entry(session: &str, payload: Payload) -> Entry {
     Entry { id: 0, time: 5, session_id: Some(session.into()), prompt_id: None, agent_id: None, payload }

@@ -5,11 +5,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::api::log::{EffortMark, NotedFinding, VerdictEntry};
-
 use super::steering::{Asking, Inquiry, NewAgent, RunningAgent};
+use crate::api::log::{EffortMark, NotedFinding, VerdictEntry};
 use crate::api::queue::{Held, Queued};
-
 use crate::sys::clock::Millis;
 use crate::sys::config::{Limit, Limits, Method, Switch};
 use crate::sys::level::Level;

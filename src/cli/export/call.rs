@@ -4,7 +4,6 @@ use super::page::{Block, Page};
 use crate::session::call::{
     CallOutcome, Detail, FileChange, Hunk, HunkLine, Question, TaskStatus, TaskUpdate, Todo, ToolCall,
 };
-use crate::session::claude::tool;
 use crate::session::event::CallStarted;
 use crate::sys::text::{excerpt, format};
 
@@ -21,7 +20,7 @@ impl Asked {
     pub fn new(started: &CallStarted<'_>, cwd: Option<&str>) -> Self {
         Self {
             id: started.id.to_owned(),
-            tool: tool::short_name(started.tool),
+            tool: started.input.label(),
             subject: started.input.subject(cwd).unwrap_or_default(),
             call: started.input.call(),
         }

@@ -16,8 +16,8 @@ use self::story::Verdicts;
 use super::context::{load_config, transcript_of};
 use super::output::{failed, warn};
 use crate::api::log::{Entry, Filter, Payload, Reader};
-use crate::session::SessionReader;
-use crate::session::claude::{locate, registry};
+use crate::session::claude::registry;
+use crate::session::{SessionReader, target};
 use crate::sys::paths::Paths;
 
 #[derive(clap::Args)]
@@ -41,7 +41,7 @@ enum FormatName {
 pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
     let hosts = registry::hosts(paths);
     let path = transcript_of(paths, &hosts, &args.session)?;
-    let id = locate::id_of(&path);
+    let id = target::id_of(&path);
     let host_started = hosts.iter().find(|host| host.session_id == id).map(|host| host.started);
     let session = SessionReader::snapshot_with_config(&path, &load_config(paths), host_started);
     if let Some(trouble) = &session.trouble {

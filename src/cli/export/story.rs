@@ -8,7 +8,7 @@ use super::page::{Block, Page};
 use crate::api::log::VerdictEntry;
 use crate::session::call::CallOutcome;
 use crate::session::event::{Event, Kind, TurnEnd};
-use crate::session::model::passage;
+use crate::session::reading::turn_events;
 use crate::session::{Agent, Origin, Session, Source, Turn, Work};
 use crate::sys::prices::short_name;
 use crate::sys::text::format::{self, dotted};
@@ -115,7 +115,7 @@ fn tell_agent(page: &mut Page<'_>, session: &Session, agent: &Agent) -> io::Resu
 
 fn tell_passage(page: &mut Page<'_>, session: &Session, source: &Source) -> io::Result<()> {
     let mut teller = Teller { page, cwd: session.about.cwd.as_deref(), open: Vec::new(), early: Vec::new() };
-    let read = passage::read(source, |event| teller.take(event));
+    let read = turn_events::read(source, |event| teller.take(event));
     teller.tell_open_calls();
     for Early { outcome, .. } in teller.early {
         page.put(Block::Open { failed: outcome.failed }, "The result of an earlier call");

@@ -12,8 +12,8 @@ use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{CallResult, CommandAnswer, HostEvent, Ticket};
 use crate::effort::policy::Rating;
 use crate::rules::{Check, Outcome, RuleSet};
-use crate::session::claude::newest::LastTurn;
-use crate::session::model::evidence::Finding;
+use crate::session::event::LastTurn;
+use crate::session::evidence::Finding;
 use crate::sys::level::Effort;
 
 #[derive(Debug)]

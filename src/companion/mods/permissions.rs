@@ -14,7 +14,7 @@ use crate::companion::bridge::protocol::{
     AgentId, CallId, HostEvent, PermissionAnswer, PermissionRequest, Surfaces, Ticket,
 };
 use crate::companion::framework::{Event, Mod, Out, World};
-use crate::session::claude::managed::NO_PERMISSION_ANSWERS;
+use crate::session::host::NO_PERMISSION_ANSWERS;
 use crate::sys::clock::DAY;
 use crate::sys::text::fingerprint;
 

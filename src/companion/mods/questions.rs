@@ -12,8 +12,7 @@ use crate::companion::bridge::hold::{Ask, Hold};
 use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{CallId, HostEvent, QuestionAnswer, QuestionRequest};
 use crate::companion::framework::{Event, Mod, Out, World};
-use crate::session::call::ToolCall;
-use crate::session::claude::tool::asks_the_person;
+use crate::session::call::{Purpose, ToolCall};
 use crate::sys::clock::DAY;
 use crate::sys::text::excerpt;
 
@@ -38,7 +37,7 @@ impl Mod for Questions {
         }
         match event {
             Event::Asked(Hook::Question(request, ask)) if is_on => self.hold(request, ask, world),
-            Event::Host(HostEvent::ToolCall(call)) if call.agent_id.is_none() && asks_the_person(&call.tool) => {
+            Event::Host(HostEvent::ToolCall(call)) if call.agent_id.is_none() && call.purpose() == Purpose::Asking => {
                 let asking = Asking { tool: call.tool.clone(), input: call.input.clone() };
                 self.asking = Some((call.call_id.clone(), Arc::new(asking)));
             }

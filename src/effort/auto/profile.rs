@@ -55,7 +55,7 @@ impl Profile {
     pub fn fill(&self, config: &mut Map<String, Value>, is_errand: bool) {
         let own_keys: Vec<String> = config.keys().cloned().collect();
         for (key, value) in &self.settings {
-            // An errand, such as writing a title, must reach the same provider but start no tools.
+            // An intent, such as writing a title, must reach the same provider but start no tools.
             let is_wanted = !is_errand || key.starts_with("model_provider");
             if is_wanted && !own_keys.iter().any(|own| overlap(key, own)) {
                 config.insert(key.clone(), value.clone());

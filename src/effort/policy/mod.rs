@@ -265,7 +265,8 @@ impl Conversation {
     pub fn next(&mut self, mut rating: Rating) -> Rating {
         match self.level {
             Some(level) if rating.effort < level && !self.may_fall => {
-                (self.may_fall, rating.effort) = (true, level);
+                self.may_fall = true;
+                rating.effort = level;
                 rating.reasons.push(format!("one simpler prompt does not lower it from {level}"));
             }
             _ => self.set(rating.effort),

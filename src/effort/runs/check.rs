@@ -9,9 +9,8 @@ use tokio::net::unix::pipe;
 
 use super::{failure, wire};
 use crate::api::log::{CheckEntry, Outcome};
-use crate::sys::clock;
 use crate::sys::group::Group;
-use crate::sys::text;
+use crate::sys::{clock, text};
 
 /// How long to wait for the pipe to close, which a daemon that left the process group can keep open.
 const DRAIN: Duration = Duration::from_millis(300);

@@ -6,7 +6,7 @@
 use super::root::{App, Mode};
 use crate::api::socket::protocol::{Action, Write};
 use crate::panel::state::comments::{Comment, Comments, Delivery, MOST_CHARACTERS, MOST_COMMENTS, Progress};
-use crate::panel::state::composer::{Errand, Recipient};
+use crate::panel::state::composer::{Intent, Recipient};
 use crate::panel::state::effect::Effect;
 use crate::panel::state::letters;
 use crate::panel::state::request::{Attempt, Request, Routing};
@@ -21,7 +21,7 @@ impl App {
         let recipient = Recipient {
             session_id: comment.session_id.clone(),
             agent_id: comment.agent_id.clone(),
-            errand: Some(Errand::Comment(comment.id)),
+            intent: Some(Intent::Comment(comment.id)),
         };
         let composer = &mut self.send_box.composer;
         if composer.draft(&recipient).is_empty() {
@@ -37,7 +37,7 @@ impl App {
     pub(super) fn submit_comment(&mut self) -> Option<Attempt> {
         let composer = &mut self.send_box.composer;
         let opened = self.shared.open_comment.as_ref()?;
-        if composer.recipient.errand != Some(Errand::Comment(opened.id)) {
+        if composer.recipient.intent != Some(Intent::Comment(opened.id)) {
             return None;
         }
         if composer.text().trim().is_empty() {

@@ -11,7 +11,7 @@ use crate::panel::widgets::list::Cursor;
 use crate::panel::widgets::reader::Reader;
 use crate::panel::widgets::scroll::Scroll;
 use crate::session::Source;
-use crate::session::model::body::Body;
+use crate::session::reading::body::Body;
 
 pub struct Slot {
     pub about: About,

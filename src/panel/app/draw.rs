@@ -15,7 +15,7 @@ use crate::panel::widgets::canvas::{Canvas, Drawn, inner_columns, pager, take_bo
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::wrap::{self, Margin};
-use crate::session::model::body::Body;
+use crate::session::reading::body::Body;
 
 pub fn draw(app: &App, cache: &mut Cache, buffer: &mut Buffer) -> Drawn {
     let App { shared, deck, .. } = app;

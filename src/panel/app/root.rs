@@ -7,7 +7,6 @@ use std::path::PathBuf;
 use crossterm::event::Event;
 
 use super::deck::{Deck, Slot};
-
 use super::typing::Typing;
 use crate::api::socket::protocol::Offer;
 use crate::panel::pane::Place;

@@ -9,8 +9,8 @@ use crate::panel::state::effect::{Effect, Msg};
 use crate::panel::state::shared::{Followed, Link};
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::keys::Keymap;
-use crate::session::claude::registry::Status;
 use crate::session::fleet::{Card, Summary};
+use crate::session::host::Status;
 
 /// `INSTA_UPDATE=always cargo test --lib ui` writes the snapshots anew.
 fn snapshot(name: &str, prepare: impl Fn(&mut Rig)) {

@@ -9,7 +9,7 @@ use super::typing::{PAUSE, PAUSE_IN_SENTENCE};
 use crate::api::queue::Held;
 use crate::api::socket::protocol::{Action, Live};
 use crate::panel::state::effect::{Effect, Msg};
-use crate::session::claude::registry::Status;
+use crate::session::host::Status;
 use crate::sys::clock::{Millis, SECOND};
 
 /// Milliseconds between keys. At 0 they come in one read.

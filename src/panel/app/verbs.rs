@@ -5,7 +5,6 @@ use crate::api::socket::protocol::{Action, Write};
 use crate::panel::commands;
 use crate::panel::pane::{About, Place};
 use crate::panel::parts::palette::Palette;
-
 use crate::panel::parts::question::Question;
 use crate::panel::state::effect::Effect;
 use crate::panel::state::request::{Attempt, Request};

@@ -7,7 +7,7 @@ use super::background::{self, Outputs, end_mark, status_in_words};
 use super::work::{self, badge, tokens, words_of, work_facts};
 use crate::api::log::HoldCause;
 use crate::panel::commands::Aim;
-use crate::panel::pane::{self, About, Heading, Hint, Pane, Place, View};
+use crate::panel::pane::{self, About, Heading, Hint, Keys, Loads, Pane, Place, View};
 use crate::panel::state::job::{Job, News};
 use crate::panel::state::request::Attempt;
 use crate::panel::state::shared::Shared;
@@ -16,7 +16,7 @@ use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::theme::Theme;
-use crate::session::model::state::Flag;
+use crate::session::turns::state::Flag;
 use crate::session::{Agent, AgentStatus, Background};
 use crate::sys::prices::short_name;
 use crate::sys::text::format::dotted;
@@ -106,44 +106,6 @@ impl Pane for Agents {
         }
     }
 
-    fn hints(&self, view: View<'_>) -> Vec<Hint> {
-        let mut hints = work::hints(view);
-        if !view.is_reading {
-            let after_open = hints.iter().position(|hint| hint.verb == Verb::Open).map_or(0, |place| place + 1);
-            hints.splice(after_open..after_open, pane::hints(&[Verb::SendAll, Verb::NewAgent]));
-        }
-        hints
-    }
-
-    fn act(&self, verb: Verb, view: View<'_>) -> Option<Attempt> {
-        let task = task_at(view.selected()?, view.shared)?;
-        if verb == Verb::Stop { Some(background::stop(task, view.shared)) } else { None }
-    }
-
-    fn job(&self, view: View<'_>) -> Option<Job> {
-        if view.is_in_view { background::job(view.shared) } else { None }
-    }
-
-    fn take_news(&mut self, news: News) {
-        if let Ok(outputs) = news.downcast() {
-            self.outputs = *outputs;
-        }
-    }
-
-    fn aim<'a>(&self, index: usize, View { shared, .. }: View<'a>) -> Aim<'a> {
-        let Some(agent) = agents(shared).get(index) else {
-            return Aim { is_growing: task_at(index, shared).is_some_and(background::is_running), ..Aim::default() };
-        };
-        let turn = agent.turn.and_then(|at| shared.session()?.turn_at(at));
-        Aim {
-            turn,
-            agent: Some(agent),
-            body: agent.source.clone(),
-            is_growing: agent.status == AgentStatus::Running,
-            ..Aim::default()
-        }
-    }
-
     /// A new agent must never slip under a key that was meant for the selected one.
     fn holds_selection(&self, view: View<'_>) -> bool {
         view.is_focused
@@ -159,6 +121,48 @@ impl Pane for Agents {
             }
         };
         (0..view.cursor.rows.len()).max_by_key(rank)
+    }
+}
+
+impl Keys for Agents {
+    fn hints(&self, view: View<'_>) -> Vec<Hint> {
+        let mut hints = work::hints(view);
+        if !view.is_reading {
+            let after_open = hints.iter().position(|hint| hint.verb == Verb::Open).map_or(0, |place| place + 1);
+            hints.splice(after_open..after_open, pane::hints(&[Verb::SendAll, Verb::NewAgent]));
+        }
+        hints
+    }
+
+    fn act(&self, verb: Verb, view: View<'_>) -> Option<Attempt> {
+        let task = task_at(view.selected()?, view.shared)?;
+        if verb == Verb::Stop { Some(background::stop(task, view.shared)) } else { None }
+    }
+
+    fn aim<'a>(&self, index: usize, View { shared, .. }: View<'a>) -> Aim<'a> {
+        let Some(agent) = agents(shared).get(index) else {
+            return Aim { is_growing: task_at(index, shared).is_some_and(background::is_running), ..Aim::default() };
+        };
+        let turn = agent.turn.and_then(|at| shared.session()?.turn_at(at));
+        Aim {
+            turn,
+            agent: Some(agent),
+            body: agent.source.clone(),
+            is_growing: agent.status == AgentStatus::Running,
+            ..Aim::default()
+        }
+    }
+}
+
+impl Loads for Agents {
+    fn job(&self, view: View<'_>) -> Option<Job> {
+        if view.is_in_view { background::job(view.shared) } else { None }
+    }
+
+    fn take_news(&mut self, news: News) {
+        if let Ok(outputs) = news.downcast() {
+            self.outputs = *outputs;
+        }
     }
 }
 

@@ -4,16 +4,16 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::cards::{self, age, card_facts, title};
-use crate::panel::pane::{About, Heading, Hint, Pane, Place, View};
+use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Pane, Place, View};
 use crate::panel::state::fleet::Waiting;
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
-use crate::session::claude::locate::Found;
 use crate::session::fleet::Card;
 use crate::session::fleet::attention::{Kind, Need};
+use crate::session::target::Found;
 
 pub struct Attention;
 
@@ -40,7 +40,9 @@ impl Pane for Attention {
     fn detail(&self, index: usize, view: View<'_>) -> Facts {
         card_facts(&view.shared.fleet.queue[index].card, view.shared, view.theme)
     }
+}
 
+impl Keys for Attention {
     fn hints(&self, _: View<'_>) -> Vec<Hint> {
         let mut hints = cards::hints();
         hints.insert(0, Hint { verb: Verb::Permission, word: None });
@@ -59,13 +61,10 @@ impl Pane for Attention {
     }
 }
 
+impl Loads for Attention {}
+
 fn need_row(card: &Card, need: &Need, View { shared, theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {
-    let (kind, detail) = match need.detail.split_once(' ') {
-        Some(("ExitPlanMode", title)) => ("plan", title),
-        Some(("AskUserQuestion", question)) => ("question", question),
-        _ => (need.kind.words(), &*need.detail),
-    };
-    let first = Cells::new().left(format!("◆ {kind} "), theme.warn).left(detail, Style::new());
+    let first = Cells::new().left(format!("◆ {} ", need.kind.words()), theme.warn).left(&*need.detail, Style::new());
     let second = Cells::new()
         .left(format!("  {} ", card.summary.project().unwrap_or_default()), theme.accent)
         .left(title(card), theme.muted);

@@ -18,7 +18,6 @@ use crate::panel::widgets::cells::Cells;
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::theme::Theme;
 use crate::panel::widgets::wrap::{self, Margin};
-use crate::session::claude::locate;
 use crate::session::{AgentStatus, Background, BackgroundKind};
 use crate::sys::text::format::dotted;
 use crate::sys::text::{self, clean, excerpt, format};
@@ -109,8 +108,7 @@ impl Outputs {
             return self.0.get(&task.id).cloned().unwrap_or_default();
         };
         let mut agents: Vec<_> = shared.session().iter().flat_map(|session| &session.agents).collect();
-        agents
-            .retain(|agent| agent.source.as_ref().and_then(|it| locate::workflow_run_of(&it.path)) == Some(&**run_id));
+        agents.retain(|agent| agent.workflow_run.as_ref() == Some(run_id));
         agents.sort_by_key(|agent| agent.work.last);
         let mut lines = Vec::new();
         for agent in agents {

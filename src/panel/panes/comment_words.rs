@@ -7,7 +7,7 @@ use crate::panel::state::comments::{Comment, Progress};
 use crate::panel::state::letters::name_of;
 use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::wrap::{self, Margin};
-use crate::session::model::quote::Fate;
+use crate::session::changes::quote::Fate;
 use crate::sys::text::{fit, width};
 
 /// Of a comment's text under its lines. The list has the whole.

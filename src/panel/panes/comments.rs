@@ -5,7 +5,7 @@ use ratatui::text::Line;
 
 use super::comment_words;
 use crate::panel::commands::Aim;
-use crate::panel::pane::{self, About, Heading, Hint, Origin, Pane, Place, View};
+use crate::panel::pane::{self, About, Heading, Hint, Keys, Loads, Origin, Pane, Place, View};
 use crate::panel::state::comments::{Comment, Progress};
 use crate::panel::state::effect::Effect;
 use crate::panel::state::letters::{self, name_of};
@@ -16,7 +16,7 @@ use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::wrap::{self, Margin};
-use crate::session::model::quote::{QuotedLine, Side};
+use crate::session::changes::quote::{QuotedLine, Side};
 use crate::sys::text::{excerpt, fingerprint};
 
 #[derive(Default)]
@@ -82,7 +82,9 @@ impl Pane for CommentList {
         facts.more.extend(comment.quote.lines.iter().flat_map(|line| quoted(line, view)));
         facts
     }
+}
 
+impl Keys for CommentList {
     fn hints(&self, _: View<'_>) -> Vec<Hint> {
         use Verb::*;
         let hints = pane::hints(&[SendComments, Comment, Stop, Open, Jump, Back, Help]);
@@ -124,6 +126,8 @@ impl Pane for CommentList {
         self.origin = Some(origin);
     }
 }
+
+impl Loads for CommentList {}
 
 /// Why it has this recipient.
 fn reason(comment: &Comment) -> String {

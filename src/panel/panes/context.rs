@@ -3,7 +3,7 @@
 use ratatui::text::Line;
 
 use crate::panel::commands::Aim;
-use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints};
+use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Pane, Place, View, hints};
 use crate::panel::state::job::{Job, News, Worker};
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::shared::Shared;
@@ -13,7 +13,7 @@ use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::wrap::{self, Margin};
 use crate::session::Turn;
-use crate::session::model::filling::{Content, Filling, Output, Portion};
+use crate::session::reading::context_parts::{Content, ContextParts, Output, Portion};
 use crate::sys::text::{fingerprint, fit, format, pad};
 
 #[derive(Default)]
@@ -24,7 +24,7 @@ pub struct Context {
 #[derive(Default)]
 struct Found {
     session_id: String,
-    filling: Filling,
+    filling: ContextParts,
     trouble: Option<String>,
 }
 
@@ -37,7 +37,7 @@ impl Pane for Context {
         if view.shared.session().is_none_or(|session| session.id != self.found.session_id) {
             self.found = Found::default();
         }
-        let Filling { portions, largest, .. } = &self.found.filling;
+        let ContextParts { portions, largest, .. } = &self.found.filling;
         let mut rows: Vec<Row> = portions
             .iter()
             .enumerate()
@@ -93,7 +93,9 @@ impl Pane for Context {
         facts.add("holds", meaning(&portion.content), theme.text);
         facts
     }
+}
 
+impl Keys for Context {
     fn hints(&self, _: View<'_>) -> Vec<Hint> {
         hints(&[Verb::Back, Verb::Open, Verb::Filter, Verb::Timeline, Verb::Help])
     }
@@ -110,7 +112,9 @@ impl Pane for Context {
         let turn = turn_of(output, view.shared).map(|turn| turn.at);
         Some(Ok(Request::ShowCall { turn, agent: None, call_id: output.call_id.clone() }))
     }
+}
 
+impl Loads for Context {
     fn job(&self, view: View<'_>) -> Option<Job> {
         let session = view.shared.followed.session.clone()?;
         if !view.is_in_view || session.loading.is_some() {
@@ -119,7 +123,7 @@ impl Pane for Context {
         let key = (session.path.clone(), session.turns.len(), session.last_turn().map(|turn| turn.work.last));
         Some(Job::new(key, move |worker: &mut Worker| {
             let mut found = Found { session_id: session.id.clone(), ..Found::default() };
-            match Filling::of(&session) {
+            match ContextParts::of(&session) {
                 Ok(filling) => found.filling = filling,
                 Err(error) => found.trouble = Some(format!("Cannot read the transcript: {error}")),
             }

@@ -7,7 +7,7 @@ use super::{entries, work};
 use crate::api::log::{EffortEntry, Entry, Payload, SteerEntry};
 use crate::api::reply::Status;
 use crate::panel::commands::Aim;
-use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints};
+use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Pane, Place, View, hints};
 use crate::panel::state::composer::Recipient;
 use crate::panel::state::request::Attempt;
 use crate::panel::state::shared::Shared;
@@ -57,7 +57,9 @@ impl Pane for Decisions {
     fn detail(&self, index: usize, view: View<'_>) -> Facts {
         entries::facts(&view.shared.history.entries[index], view)
     }
+}
 
+impl Keys for Decisions {
     fn hints(&self, _: View<'_>) -> Vec<Hint> {
         hints(&[
             Verb::Open,
@@ -82,6 +84,8 @@ impl Pane for Decisions {
         entries::act(verb, view)
     }
 }
+
+impl Loads for Decisions {}
 
 fn is_a_choice_or_failure(payload: &Payload) -> bool {
     match payload {

@@ -10,7 +10,7 @@ use ratatui::text::Line;
 use ratatui::widgets::Widget;
 use ratatui_textarea::WrapMode;
 
-use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints, reworded};
+use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Pane, Place, View, hints, reworded};
 use crate::panel::state::job::{Job, News, Worker};
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::rule_form::{LABELS, RuleForm};
@@ -20,12 +20,11 @@ use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::wrap::{self, Margin};
-use crate::rules::RuleSet;
 use crate::rules::draft::Draft;
 use crate::rules::replay::{Firing, Tester};
+use crate::rules::{RuleSet, replay};
 use crate::session::SessionReader;
-use crate::session::claude::locate::{self, Found};
-use crate::sys::paths::{Paths, project_root};
+use crate::session::target::Found;
 use crate::sys::text::format::dotted;
 use crate::sys::text::{clean, fit, format, tail};
 
@@ -115,6 +114,14 @@ impl Pane for DraftPane {
         facts
     }
 
+    fn draw_band(&self, canvas: &mut Canvas<'_>, area: &mut Rect, view: View<'_>) {
+        if let Some(form) = &view.shared.rule_form {
+            draw_form(canvas, area, form);
+        }
+    }
+}
+
+impl Keys for DraftPane {
     fn hints(&self, _: View<'_>) -> Vec<Hint> {
         reworded(hints(&[Verb::Draft, Verb::Open, Verb::Back, Verb::Help]), Verb::Draft, "go on writing")
     }
@@ -123,13 +130,9 @@ impl Pane for DraftPane {
         let hit = &self.trial.hits[view.selected()?];
         (verb == Verb::Open).then(|| Ok(Request::GoTo(Found::at(hit.session.clone()), hit.firing.turn_at)))
     }
+}
 
-    fn draw_band(&self, canvas: &mut Canvas<'_>, area: &mut Rect, view: View<'_>) {
-        if let Some(form) = &view.shared.rule_form {
-            draw_form(canvas, area, form);
-        }
-    }
-
+impl Loads for DraftPane {
     fn job(&self, view: View<'_>) -> Option<Job> {
         let form = view.shared.rule_form.as_ref().filter(|_| view.is_in_view)?;
         // Neither the name nor the body changes where it fires.
@@ -187,7 +190,7 @@ fn try_out(draft: &Draft, project: &Path, followed: Option<PathBuf>, worker: &mu
         Err(cause) => return worker.report(Trial { trouble: Some(cause), ..Trial::default() }),
     };
     std::thread::sleep(CALM);
-    let sessions = past_sessions(&worker.paths, project, followed);
+    let sessions = replay::past_sessions(&worker.paths, project, followed, MOST_SESSIONS);
     let mut trial = Trial { sessions: sessions.len(), ..Trial::default() };
     let mut tester = Tester::new(RuleSet { project: project.to_owned(), rules: vec![rule] });
     for path in sessions {
@@ -210,16 +213,4 @@ fn try_out(draft: &Draft, project: &Path, followed: Option<PathBuf>, worker: &mu
         }
     }
     worker.report(Trial { is_done: true, ..trial });
-}
-
-/// The newest first.
-fn past_sessions(paths: &Paths, project: &Path, followed: Option<PathBuf>) -> Vec<PathBuf> {
-    let mut folders = locate::folders_for(paths, project_root(project));
-    folders.extend(followed.as_deref().and_then(Path::parent).map(Path::to_owned));
-    folders.sort();
-    folders.dedup();
-    let mut sessions: Vec<PathBuf> = folders.iter().flat_map(|folder| locate::transcripts_in(folder)).collect();
-    sessions.sort_by_cached_key(|path| std::cmp::Reverse(locate::modified(path)));
-    sessions.truncate(MOST_SESSIONS);
-    sessions
 }

@@ -7,7 +7,7 @@ use super::entries;
 use crate::api::log::{Entry, Payload};
 use crate::api::question::Decided;
 use crate::panel::commands::Aim;
-use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints};
+use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Pane, Place, View, hints};
 use crate::panel::state::request::Attempt;
 use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::facts::Facts;
@@ -39,7 +39,9 @@ impl Pane for Journal {
     fn detail(&self, index: usize, view: View<'_>) -> Facts {
         entries::facts(&view.shared.history.entries[index], view)
     }
+}
 
+impl Keys for Journal {
     fn hints(&self, _: View<'_>) -> Vec<Hint> {
         hints(&[Verb::Open, Verb::Jump, Verb::Filter, Verb::Copy, Verb::Back, Verb::Help])
     }
@@ -52,6 +54,8 @@ impl Pane for Journal {
         entries::act(verb, view)
     }
 }
+
+impl Loads for Journal {}
 
 fn row(entry: &Entry, View { shared, theme, columns, roomy, .. }: View<'_>) -> Vec<Line<'static>> {
     let payload = &entry.payload;

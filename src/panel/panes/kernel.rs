@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use crate::api::socket::protocol::{Action, Cell};
-use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints, reworded};
+use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Pane, Place, View, hints, reworded};
 use crate::panel::state::request::{Attempt, Dialog, Request};
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::cells::{Cells, span};
@@ -58,7 +58,9 @@ impl Pane for Kernel {
             None => variables_facts(variables(view.shared), view.theme),
         }
     }
+}
 
+impl Keys for Kernel {
     fn hints(&self, _: View<'_>) -> Vec<Hint> {
         reworded(
             hints(&[Verb::Open, Verb::Stop, Verb::Copy, Verb::Filter, Verb::Back, Verb::Help]),
@@ -81,6 +83,8 @@ impl Pane for Kernel {
         }
     }
 }
+
+impl Loads for Kernel {}
 
 fn look(ended: bool, failed: bool, theme: &Theme) -> (&'static str, Style) {
     match (ended, failed) {

@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use crate::effort::runs::probe;
-use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints};
+use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Pane, Place, View, hints};
 use crate::panel::state::job::{Job, News};
 use crate::panel::widgets::cells::Cells;
 use crate::panel::widgets::facts::Facts;
@@ -41,11 +41,15 @@ impl Pane for Providers {
     fn detail(&self, index: usize, view: View<'_>) -> Facts {
         provider_facts(&self.found[index], view.theme, view.columns)
     }
+}
 
+impl Keys for Providers {
     fn hints(&self, _: View<'_>) -> Vec<Hint> {
         hints(&[Verb::Open, Verb::Filter, Verb::Zoom, Verb::Copy, Verb::Back, Verb::Quit, Verb::Help])
     }
+}
 
+impl Loads for Providers {
     fn job(&self, view: View<'_>) -> Option<Job> {
         // Asking a provider starts it in the person's own home folder.
         if !view.is_in_view || view.shared.is_demo || !self.found.is_empty() {

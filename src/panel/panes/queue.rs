@@ -5,8 +5,8 @@ use ratatui::text::Line;
 use crate::api::queue::{Queued, StoredQueue};
 use crate::api::socket::protocol::Action;
 use crate::api::store::{Rows, Store};
-use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints, reworded};
-use crate::panel::state::composer::{Errand, Recipient};
+use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Pane, Place, View, hints, reworded};
+use crate::panel::state::composer::{Intent, Recipient};
 use crate::panel::state::job::{Job, News};
 use crate::panel::state::request::{Attempt, Dialog, Request};
 use crate::panel::state::shared::Shared;
@@ -58,8 +58,8 @@ impl Queue {
 
     fn edit(&self, view: View<'_>) -> Attempt {
         let (_, prompt) = self.changeable(view)?;
-        let errand = Some(Errand::EditQueued(fingerprint(&prompt.id)));
-        Ok(Request::Compose(Recipient { errand, ..view.shared.main_conversation() }, prompt.text.to_string()))
+        let intent = Some(Intent::EditQueued(fingerprint(&prompt.id)));
+        Ok(Request::Compose(Recipient { intent, ..view.shared.main_conversation() }, prompt.text.to_string()))
     }
 
     fn cancel(&self, view: View<'_>) -> Attempt {
@@ -134,6 +134,13 @@ impl Pane for Queue {
         facts
     }
 
+    /// The selection goes with a prompt that is moved.
+    fn holds_selection(&self, _: View<'_>) -> bool {
+        true
+    }
+}
+
+impl Keys for Queue {
     fn hints(&self, view: View<'_>) -> Vec<Hint> {
         if view.selected().is_some_and(|place| place >= view.shared.queue().len()) {
             let keys = hints(&[Verb::Send, Verb::Copy, Verb::Open, Verb::Back, Verb::Help]);
@@ -159,12 +166,9 @@ impl Pane for Queue {
             _ => return None,
         })
     }
+}
 
-    /// The selection goes with a prompt that is moved.
-    fn holds_selection(&self, _: View<'_>) -> bool {
-        true
-    }
-
+impl Loads for Queue {
     fn job(&self, View { shared, is_in_view, .. }: View<'_>) -> Option<Job> {
         if !is_in_view {
             return None;

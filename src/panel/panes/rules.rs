@@ -10,7 +10,7 @@ use super::rule_list::{self, RuleList};
 use crate::api::log::{Entry, Payload, RuleAction, RuleEntry};
 use crate::api::socket::protocol::{Action, RuleStatus};
 use crate::panel::commands::Aim;
-use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints, reworded};
+use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Pane, Place, View, hints, reworded};
 use crate::panel::state::effect::Effect;
 use crate::panel::state::job::{Job, News};
 use crate::panel::state::request::{Attempt, Request};
@@ -103,6 +103,12 @@ impl Pane for Rules {
         }
     }
 
+    fn holds_selection(&self, view: View<'_>) -> bool {
+        view.is_reading || lists_rules(view)
+    }
+}
+
+impl Keys for Rules {
     fn hints(&self, _: View<'_>) -> Vec<Hint> {
         reworded(
             hints(&[
@@ -148,17 +154,15 @@ impl Pane for Rules {
     fn aim<'a>(&self, index: usize, view: View<'a>) -> Aim<'a> {
         if lists_rules(view) { Aim::default() } else { entries::aim(index, view.shared) }
     }
+}
 
+impl Loads for Rules {
     fn job(&self, view: View<'_>) -> Option<Job> {
         if lists_rules(view) { Some(RuleList::job(view.shared)) } else { None }
     }
 
     fn take_news(&mut self, news: News) {
         self.list.take_news(news);
-    }
-
-    fn holds_selection(&self, view: View<'_>) -> bool {
-        view.is_reading || lists_rules(view)
     }
 }
 

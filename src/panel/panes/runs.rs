@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use crate::api::log::{self, Attempt, Outcome, RunEntry, RunStatus};
-use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints};
+use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Pane, Place, View, hints};
 use crate::panel::state::effect::Wants;
 use crate::panel::state::job::{Job, News, Worker};
 use crate::panel::state::request::Request;
@@ -61,7 +61,9 @@ impl Pane for Runs {
     fn detail(&self, index: usize, view: View<'_>) -> Facts {
         facts(&self.list[index], view.shared, view.theme, view.columns)
     }
+}
 
+impl Keys for Runs {
     fn hints(&self, _: View<'_>) -> Vec<Hint> {
         hints(&[Verb::Open, Verb::Filter, Verb::Zoom, Verb::Copy, Verb::Back, Verb::Quit, Verb::Help])
     }
@@ -71,7 +73,9 @@ impl Pane for Runs {
         matches!(verb, Verb::Copy | Verb::CopyAll)
             .then(|| Ok(Request::copy(serde_json::to_string(run).unwrap_or_default())))
     }
+}
 
+impl Loads for Runs {
     fn job(&self, view: View<'_>) -> Option<Job> {
         let read = |worker: &mut Worker| {
             let runs = log::Reader::new(&worker.paths.log()).runs(MOST_RUNS);

@@ -6,7 +6,7 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::cards::{self, age};
-use crate::panel::pane::{About, Heading, Hint, Pane, Place, View};
+use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Pane, Place, View};
 use crate::panel::state::job::{Job, News, Worker};
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::widgets::cells::Cells;
@@ -14,8 +14,8 @@ use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::theme::Theme;
-use crate::session::claude::locate;
 use crate::session::fleet::search::{self, Hit};
+use crate::session::target;
 use crate::sys::text::format::dotted;
 
 const MOST_HITS: usize = 1_000;
@@ -65,14 +65,16 @@ impl Pane for Search {
     fn detail(&self, index: usize, view: View<'_>) -> Facts {
         hit_facts(&self.hits[index], view.theme)
     }
+}
 
+impl Keys for Search {
     fn hints(&self, _: View<'_>) -> Vec<Hint> {
         cards::hints()
     }
 
     fn act(&self, verb: Verb, view: View<'_>) -> Option<Attempt> {
         let hit = &self.hits[view.selected()?];
-        let session = locate::Found { id: hit.session_id.clone(), path: Some(hit.path.clone()) };
+        let session = target::Found { id: hit.session_id.clone(), path: Some(hit.path.clone()) };
         (verb == Verb::Open).then(|| Ok(Request::GoTo(session, hit.turn_at)))
     }
 
@@ -82,7 +84,9 @@ impl Pane for Search {
             *self = Self { query, ..Self::default() };
         }
     }
+}
 
+impl Loads for Search {
     fn job(&self, _: View<'_>) -> Option<Job> {
         let query = self.query.clone()?;
         Some(Job::new(query.clone(), move |worker| run(&query, worker)))

@@ -7,7 +7,7 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::cards::{self, age, card_facts, context, title};
-use crate::panel::pane::{About, Heading, Hint, Pane, Place, View};
+use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Pane, Place, View};
 use crate::panel::parts::header::look_of;
 use crate::panel::state::job::{Job, News, Worker};
 use crate::panel::state::request::Attempt;
@@ -17,7 +17,7 @@ use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::{Row, best_matches};
 use crate::session::fleet::catalog::Catalog;
 use crate::session::fleet::{Card, arrange};
-use crate::session::model::state::State;
+use crate::session::turns::state::State;
 use crate::sys::prices::short_name;
 use crate::sys::text::{fingerprint, format, head};
 
@@ -72,7 +72,9 @@ impl Pane for Sessions {
     fn detail(&self, index: usize, view: View<'_>) -> Facts {
         card_facts(&self.cards[index], view.shared, view.theme)
     }
+}
 
+impl Keys for Sessions {
     fn hints(&self, _: View<'_>) -> Vec<Hint> {
         cards::hints()
     }
@@ -80,7 +82,9 @@ impl Pane for Sessions {
     fn act(&self, verb: Verb, view: View<'_>) -> Option<Attempt> {
         cards::act(verb, &self.cards[view.selected()?])
     }
+}
 
+impl Loads for Sessions {
     fn job(&self, view: View<'_>) -> Option<Job> {
         let prices = view.shared.settings.prices.clone();
         let list = move |worker: &mut Worker| {

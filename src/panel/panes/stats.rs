@@ -4,7 +4,7 @@ use ratatui::text::Line;
 
 use super::cards;
 use crate::api::log::Reader;
-use crate::panel::pane::{About, Heading, Hint, Pane, Place, View, hints};
+use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Pane, Place, View, hints};
 use crate::panel::state::job::{Job, News, Worker};
 use crate::panel::widgets::cells::{Cells, bar, span};
 use crate::panel::widgets::facts::Facts;
@@ -53,11 +53,15 @@ impl Pane for Statistics {
         };
         facts
     }
+}
 
+impl Keys for Statistics {
     fn hints(&self, _: View<'_>) -> Vec<Hint> {
         hints(&[Verb::Back])
     }
+}
 
+impl Loads for Statistics {
     fn job(&self, view: View<'_>) -> Option<Job> {
         let prices = view.shared.settings.prices.clone();
         let zone = view.shared.zone.clone();

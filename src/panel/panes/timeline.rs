@@ -3,7 +3,7 @@
 use ratatui::text::{Line, Span};
 
 use crate::panel::commands::Aim;
-use crate::panel::pane::{About, Heading, Hint, Origin, Pane, Place, View, hints, reworded};
+use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Origin, Pane, Place, View, hints, reworded};
 use crate::panel::state::job::{Job, News, Worker};
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::shared::Shared;
@@ -14,8 +14,8 @@ use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::time_axis::{Axis, IDLE_MARK, mark};
 use crate::panel::widgets::wrap::{self, Margin};
-use crate::session::model::state::State;
-use crate::session::model::timeline::{Activity, Lane, TimedCall, Timeline, length};
+use crate::session::reading::timeline::{Activity, Lane, TimedCall, Timeline, length};
+use crate::session::turns::state::State;
 use crate::session::{Agent, AgentStatus, Source, Turn};
 use crate::sys::clock::Millis;
 use crate::sys::text::format::dotted;
@@ -110,7 +110,9 @@ impl Pane for TurnTimeline {
         facts.add("note", lane.trouble.clone().unwrap_or_default(), theme.warn);
         facts
     }
+}
 
+impl Keys for TurnTimeline {
     fn hints(&self, _: View<'_>) -> Vec<Hint> {
         let shown = hints(&[Verb::Back, Verb::Open, Verb::PreviousRow, Verb::NextRow, Verb::Context, Verb::Help]);
         reworded(reworded(shown, Verb::PreviousRow, "earlier"), Verb::NextRow, "later")
@@ -164,7 +166,9 @@ impl Pane for TurnTimeline {
             self.picked = if origin.is_chosen { origin.turn } else { None };
         }
     }
+}
 
+impl Loads for TurnTimeline {
     fn job(&self, view: View<'_>) -> Option<Job> {
         if !view.is_in_view {
             return None;

@@ -9,7 +9,7 @@ use super::turn_row::{self, Folded, shrinkage};
 use super::work::{self, tokens, words_of, work_facts};
 use crate::api::log::Chooser;
 use crate::panel::commands::Aim;
-use crate::panel::pane::{About, Heading, Hint, Pane, Place, View};
+use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Pane, Place, View};
 use crate::panel::parts::verdict;
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::cells::span;
@@ -102,7 +102,9 @@ impl Pane for Turns {
     fn detail(&self, index: usize, view: View<'_>) -> Facts {
         facts(&self.folded(index, view.shared), view.shared, view.theme, view.columns)
     }
+}
 
+impl Keys for Turns {
     fn hints(&self, view: View<'_>) -> Vec<Hint> {
         work::hints(view)
     }
@@ -120,6 +122,8 @@ impl Pane for Turns {
         Aim { turn: Some(turn), body, is_growing: shared.is_running(folded.latest()), ..Aim::default() }
     }
 }
+
+impl Loads for Turns {}
 
 /// How the next turn's effort will be chosen.
 fn coming(shared: &Shared) -> Option<String> {

@@ -10,7 +10,7 @@ use super::work;
 use crate::api::log::Solved;
 use crate::api::socket::protocol::Action;
 use crate::panel::commands::{self, Aim};
-use crate::panel::pane::{About, Heading, Hint, Origin, Pane, Place, View, hints, reworded};
+use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Origin, Pane, Place, View, hints, reworded};
 use crate::panel::parts::verdict as supervisor;
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::shared::Shared;
@@ -21,8 +21,8 @@ use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::theme::Theme;
 use crate::panel::widgets::wrap::{self, Margin};
-use crate::session::model::evidence::{Check, CheckOutcome, Finding};
-use crate::session::model::standing::{self, Standing};
+use crate::session::evidence::standing::{self, Standing};
+use crate::session::evidence::{Check, CheckOutcome, Finding};
 use crate::sys::text::format::dotted;
 use crate::sys::text::{fit, format, width};
 
@@ -76,10 +76,6 @@ impl Pane for Verdict {
         About { name: "Verdict", key: Verb::Verdict, place: Place::Band }
     }
 
-    fn opened_from(&mut self, origin: Origin) {
-        self.chosen = origin.turn;
-    }
-
     fn rows(&mut self, view: View<'_>) -> Vec<Row> {
         if !view.is_focused {
             self.chosen = None;
@@ -107,40 +103,6 @@ impl Pane for Verdict {
             );
         }
         facts
-    }
-
-    fn hints(&self, _: View<'_>) -> Vec<Hint> {
-        reworded(
-            hints(&[Verb::Open, Verb::Wrong, Verb::Draft, Verb::Verdict, Verb::Jump, Verb::Back, Verb::Help]),
-            Verb::Verdict,
-            "check",
-        )
-    }
-
-    fn aim<'a>(&self, _: usize, view: View<'a>) -> Aim<'a> {
-        Aim { turn: self.standing(view).map(|standing| standing.turn), ..Aim::default() }
-    }
-
-    fn act(&self, verb: Verb, view: View<'_>) -> Option<Attempt> {
-        let standing = self.standing(view)?;
-        let item = self.items(view).into_iter().nth(view.selected()?)?;
-        let show = |agent: Option<u64>, call_id: &str| {
-            Ok(Request::ShowCall { turn: Some(standing.turn.at), agent, call_id: call_id.to_owned() })
-        };
-        Some(match (verb, item) {
-            (Verb::Open, Item::Finding(finding)) => show(finding.agent, &finding.call_id),
-            (Verb::Draft, Item::Finding(finding)) => show(finding.agent, &finding.call_id)
-                .map(|opening| Request::DraftFromCall(Box::new(opening), finding.line)),
-            (Verb::Open, Item::Check(check)) => show(check.agent, &check.call_id),
-            (Verb::Wrong, Item::Check(_)) => {
-                Err("a check is only what was run; select a finding or a remark".to_owned())
-            }
-            (Verb::Wrong, item) => mark_wrong(&standing, &item),
-            (Verb::Verdict, _) if standing.verdict.is_some() => Err("this turn has its verdict".to_owned()),
-            (Verb::Verdict, _) => commands::check(Some(standing.turn), view.shared),
-            (Verb::Zoom | Verb::Filter, _) => Ok(Request::Nothing),
-            _ => return None,
-        })
     }
 
     fn draw_band(&self, canvas: &mut Canvas<'_>, area: &mut Rect, view: View<'_>) {
@@ -179,6 +141,48 @@ impl Pane for Verdict {
         draw_rows(canvas, inner, &rows, view);
     }
 }
+
+impl Keys for Verdict {
+    fn opened_from(&mut self, origin: Origin) {
+        self.chosen = origin.turn;
+    }
+
+    fn hints(&self, _: View<'_>) -> Vec<Hint> {
+        reworded(
+            hints(&[Verb::Open, Verb::Wrong, Verb::Draft, Verb::Verdict, Verb::Jump, Verb::Back, Verb::Help]),
+            Verb::Verdict,
+            "check",
+        )
+    }
+
+    fn aim<'a>(&self, _: usize, view: View<'a>) -> Aim<'a> {
+        Aim { turn: self.standing(view).map(|standing| standing.turn), ..Aim::default() }
+    }
+
+    fn act(&self, verb: Verb, view: View<'_>) -> Option<Attempt> {
+        let standing = self.standing(view)?;
+        let item = self.items(view).into_iter().nth(view.selected()?)?;
+        let show = |agent: Option<u64>, call_id: &str| {
+            Ok(Request::ShowCall { turn: Some(standing.turn.at), agent, call_id: call_id.to_owned() })
+        };
+        Some(match (verb, item) {
+            (Verb::Open, Item::Finding(finding)) => show(finding.agent, &finding.call_id),
+            (Verb::Draft, Item::Finding(finding)) => show(finding.agent, &finding.call_id)
+                .map(|opening| Request::DraftFromCall(Box::new(opening), finding.line)),
+            (Verb::Open, Item::Check(check)) => show(check.agent, &check.call_id),
+            (Verb::Wrong, Item::Check(_)) => {
+                Err("a check is only what was run; select a finding or a remark".to_owned())
+            }
+            (Verb::Wrong, item) => mark_wrong(&standing, &item),
+            (Verb::Verdict, _) if standing.verdict.is_some() => Err("this turn has its verdict".to_owned()),
+            (Verb::Verdict, _) => commands::check(Some(standing.turn), view.shared),
+            (Verb::Zoom | Verb::Filter, _) => Ok(Request::Nothing),
+            _ => return None,
+        })
+    }
+}
+
+impl Loads for Verdict {}
 
 fn mark_wrong(standing: &Standing<'_>, item: &Item<'_>) -> Attempt {
     let prompt_id =

@@ -12,7 +12,7 @@ use crate::panel::widgets::cells::{Cells, bar, span};
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::theme::Theme;
 use crate::panel::widgets::wrap::{self, Margin};
-use crate::session::model::state::State;
+use crate::session::turns::state::State;
 use crate::session::{LINE_LIMIT_MIB, fleet};
 use crate::sys::clock;
 use crate::sys::config::Limits;

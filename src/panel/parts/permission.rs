@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::api::question::words;
 use crate::api::socket::protocol::{Action, Offer, Permission};
 use crate::panel::state::awaited::Awaited;
-use crate::panel::state::composer::Errand;
+use crate::panel::state::composer::Intent;
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::body::Pen;
@@ -17,7 +17,7 @@ use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::markdown;
 use crate::panel::widgets::scroll::{Pager, Scroll};
 use crate::panel::widgets::wrap::{self, Margin};
-use crate::session::model::body::Change;
+use crate::session::reading::body::Change;
 use crate::sys::clock::Millis;
 use crate::sys::text::{excerpt, spelt_out};
 
@@ -47,7 +47,7 @@ impl Review {
         let request = self.request.answerable(shared)?;
         if !allow {
             let is_plan = matches!(self.request, Awaited::Plan { .. });
-            return Ok(Request::errand(if is_plan { Errand::Revise(request) } else { Errand::Deny(request) }));
+            return Ok(Request::intent(if is_plan { Intent::Revise(request) } else { Intent::Deny(request) }));
         }
         if shared.now < self.armed_at {
             return Ok(Request::Nothing);

@@ -13,8 +13,8 @@ use crate::panel::widgets::cells::Cells;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::theme::Theme;
 use crate::session::call::TaskStatus;
-use crate::session::model::changes::{ChangedFile, Scope};
-use crate::session::model::evidence::FindingKind;
+use crate::session::changes::{ChangedFile, Scope};
+use crate::session::evidence::FindingKind;
 use crate::sys::text::format::{self, dotted};
 use crate::sys::usage::Tally;
 

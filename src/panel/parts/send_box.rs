@@ -13,14 +13,13 @@ use crate::api::reply::{Reply, Status};
 use crate::api::socket::client::Failure;
 use crate::api::socket::protocol::{Action, Write};
 use crate::panel::pane::{Hint, hints, reworded};
-use crate::panel::state::broadcast;
-use crate::panel::state::composer::{Composer, Errand, Recipient};
+use crate::panel::state::composer::{Composer, Intent, Recipient};
 use crate::panel::state::effect::Effect;
 use crate::panel::state::job::Job;
-use crate::panel::state::letters;
 use crate::panel::state::outbox::{Message, Outbox, Stage};
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::shared::Shared;
+use crate::panel::state::{broadcast, letters};
 use crate::panel::widgets::canvas::{Canvas, Spot, frame, inner_columns, take_bottom};
 use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::key_table::Verb;
@@ -80,7 +79,7 @@ impl SendBox {
     /// A failed message whose text has been deleted is given up.
     pub fn close(&mut self) {
         // The next edit begins from the queue's text. This one stays among the earlier messages.
-        if matches!(self.composer.recipient.errand, Some(Errand::EditQueued(_))) {
+        if matches!(self.composer.recipient.intent, Some(Intent::EditQueued(_))) {
             self.composer.take();
         }
         if self.composer.text().is_empty() {
@@ -97,8 +96,8 @@ impl SendBox {
         let socket = shared.history.socket().ok_or("not connected yet")?;
         let recipient = self.composer.recipient.clone();
 
-        if let Some(errand) = recipient.errand {
-            let request = errand_request(errand, self.composer.text(), &mut self.outbox, shared)?;
+        if let Some(intent) = recipient.intent {
+            let request = errand_request(intent, self.composer.text(), &mut self.outbox, shared)?;
             self.composer.take();
             return Ok(request);
         }
@@ -162,10 +161,10 @@ impl SendBox {
             return reworded(hints(&[Verb::Timing, Verb::Submit, Verb::Close]), Verb::Timing, "complete");
         }
         match &self.composer.recipient {
-            Recipient { errand: Some(Errand::Comment(_)), .. } => {
+            Recipient { intent: Some(Intent::Comment(_)), .. } => {
                 reworded(hints(&[Verb::Submit, Verb::Newline, Verb::Close]), Verb::Submit, "keep")
             }
-            Recipient { errand: Some(_), .. } => hints(&[Verb::Submit, Verb::Close]),
+            Recipient { intent: Some(_), .. } => hints(&[Verb::Submit, Verb::Close]),
             Recipient { agent_id: None, .. } => hints(&[Verb::Submit, Verb::Timing, Verb::Newline, Verb::Close]),
             _ => hints(&[Verb::Submit, Verb::Newline, Verb::Close]),
         }
@@ -177,18 +176,18 @@ impl SendBox {
         let needed =
             wrap::text(&(self.composer.text() + "_"), Style::new(), &Margin::default(), inner_columns(*area)).len();
         let place = take_bottom(area, 2 + needed.clamp(1, usize::from(area.height / 3).max(1)));
-        let (title, foot) = match recipient.errand {
-            Some(Errand::Deny(_)) => ("deny, because".to_owned(), "the model reads this"),
-            Some(Errand::Limit(name)) => (name.title().to_lowercase(), "a number, or off"),
-            Some(Errand::Comment(_)) => letters::box_labels(shared),
-            Some(Errand::Revise(_)) => ("send the plan back, because".to_owned(), "the model reads this"),
-            Some(Errand::AllAgents) => (
+        let (title, foot) = match recipient.intent {
+            Some(Intent::Deny(_)) => ("deny, because".to_owned(), "the model reads this"),
+            Some(Intent::Limit(name)) => (name.title().to_lowercase(), "a number, or off"),
+            Some(Intent::Comment(_)) => letters::box_labels(shared),
+            Some(Intent::Revise(_)) => ("send the plan back, because".to_owned(), "the model reads this"),
+            Some(Intent::AllAgents) => (
                 format!("to: all running agents ({})", broadcast::audience(shared).map_or(0, <[_]>::len)),
                 "at their next steps",
             ),
-            Some(Errand::Rate) => ("rate a prompt".to_owned(), "it will not be run"),
-            Some(Errand::AgentModel) => ("model for new agents".to_owned(), "any id; empty unpins"),
-            Some(Errand::EditQueued(_)) => ("edit a queued prompt".to_owned(), "it keeps its place"),
+            Some(Intent::Rate) => ("rate a prompt".to_owned(), "it will not be run"),
+            Some(Intent::AgentModel) => ("model for new agents".to_owned(), "any id; empty unpins"),
+            Some(Intent::EditQueued(_)) => ("edit a queued prompt".to_owned(), "it keeps its place"),
             None => (title(recipient, shared), delivery(shared, &self.composer)),
         };
         let inner = frame(canvas, place, &title, Line::from(span(format!(" {foot} "), theme.muted)), theme.accent);
@@ -240,17 +239,17 @@ impl SendBox {
     }
 }
 
-fn errand_request(errand: Errand, text: String, outbox: &mut Outbox, shared: &Shared) -> Attempt {
-    let action = match errand {
-        Errand::AllAgents if text.trim().is_empty() => return Ok(Request::Nothing),
-        Errand::AllAgents => return broadcast::send(&text, outbox, shared),
-        Errand::Revise(_) if text.trim().is_empty() => return Err("say what should change".to_owned()),
-        Errand::Deny(request) | Errand::Revise(request) => Action::Permit { request, allow: false, reason: Some(text) },
-        Errand::Rate => Action::Rate { text },
-        Errand::Limit(name) => Action::Limit { name, value: name.read(&text)? },
-        Errand::Comment(_) => return Err("a comment is kept, and sent with the others".to_owned()),
-        Errand::AgentModel => Action::AgentModel { model: Some(text) },
-        Errand::EditQueued(wanted) => {
+fn errand_request(intent: Intent, text: String, outbox: &mut Outbox, shared: &Shared) -> Attempt {
+    let action = match intent {
+        Intent::AllAgents if text.trim().is_empty() => return Ok(Request::Nothing),
+        Intent::AllAgents => return broadcast::send(&text, outbox, shared),
+        Intent::Revise(_) if text.trim().is_empty() => return Err("say what should change".to_owned()),
+        Intent::Deny(request) | Intent::Revise(request) => Action::Permit { request, allow: false, reason: Some(text) },
+        Intent::Rate => Action::Rate { text },
+        Intent::Limit(name) => Action::Limit { name, value: name.read(&text)? },
+        Intent::Comment(_) => return Err("a comment is kept, and sent with the others".to_owned()),
+        Intent::AgentModel => Action::AgentModel { model: Some(text) },
+        Intent::EditQueued(wanted) => {
             let queued = shared.queue().iter().find(|queued| fingerprint(&queued.id) == wanted);
             let queued = queued.ok_or("it has left the queue; close the box, and ↑ in a new message has your text")?;
             Action::EditQueued { queued: queued.id.clone(), text }

@@ -5,7 +5,7 @@ use crate::api::socket::client;
 use crate::api::socket::protocol::{Action, PinScope, Write};
 use crate::panel::state::effect::{Messages, Msg, Rerun};
 use crate::session::Source;
-use crate::session::model::body::{BodyReader, Item};
+use crate::session::reading::body::{BodyReader, Item};
 
 /// In characters. A body holds a prompt of this length whole.
 const LONGEST: usize = 100_000;

@@ -66,7 +66,8 @@ impl Terminal {
     }
 
     pub fn set_mouse(&mut self, on: bool) -> io::Result<()> {
-        if std::mem::replace(&mut self.mouse, on) != on {
+        if self.mouse != on {
+            self.mouse = on;
             execute!(io::stdout(), Print(if on { MOUSE_ON } else { MOUSE_OFF }))?;
         }
         Ok(())
@@ -74,7 +75,8 @@ impl Terminal {
 
     /// Gives the terminal to something else for a while.
     pub fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> io::Result<T> {
-        (self.events, self.mouse) = (None, false);
+        self.events = None;
+        self.mouse = false;
         restore();
         let result = borrower();
         take_over()?;

@@ -11,9 +11,10 @@ use super::stored;
 use crate::api::store::Store;
 use crate::panel::state::effect::{Messages, Msg};
 use crate::panel::state::shared::Followed;
-use crate::session::claude::follow::{Follower, Target};
+use crate::session::claude::follow::Follower;
 use crate::session::claude::registry;
-use crate::session::model::body::BodyReader;
+use crate::session::reading::body::BodyReader;
+use crate::session::target::Target;
 use crate::session::{SessionReader, Source};
 use crate::sys::config::Checks;
 use crate::sys::paths::Paths;
@@ -165,7 +166,10 @@ impl Feed {
             }
             Request::Follow(target) => self.follower = Follower::new(target),
             Request::Stay(stay) => self.stay = stay,
-            Request::Prices(prices) if prices != self.prices => (self.prices, self.open) = (prices, None),
+            Request::Prices(prices) if prices != self.prices => {
+                self.prices = prices;
+                self.open = None;
+            }
             Request::Checks(checks) if *checks != self.checks => {
                 self.checks = *checks;
                 self.open = None;

@@ -8,7 +8,7 @@ use super::shared::Shared;
 use crate::api::socket::protocol::Permission;
 use crate::api::socket::steering::{Inquiry, Question};
 use crate::session::call::ToolCall;
-use crate::session::claude::registry::Status;
+use crate::session::host::Status;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Awaited {

@@ -1,6 +1,6 @@
 //! One text for all running agents. Each gets a message of its own, so each has its own receipt.
 
-use super::composer::{Errand, Recipient};
+use super::composer::{Intent, Recipient};
 use super::effect::Effect;
 use super::outbox::{Message, Outbox, Stage};
 use super::request::{Attempt, Request};
@@ -17,7 +17,7 @@ pub fn audience(shared: &Shared) -> Result<&[RunningAgent], String> {
 
 pub fn open(shared: &Shared) -> Attempt {
     audience(shared)?;
-    Ok(Request::errand(Errand::AllAgents))
+    Ok(Request::intent(Intent::AllAgents))
 }
 
 pub fn send(text: &str, outbox: &mut Outbox, shared: &Shared) -> Attempt {

@@ -7,8 +7,8 @@ use crate::api::reply::{Reply, Status};
 use crate::api::socket::client::Failure;
 use crate::api::store::Record;
 use crate::session::Session;
-use crate::session::model::changes::Scope;
-use crate::session::model::quote::{Fate, Quote};
+use crate::session::changes::Scope;
+use crate::session::changes::quote::{Fate, Quote};
 use crate::sys::clock::{Millis, SECOND};
 
 /// In one session, sent or not.

@@ -13,11 +13,11 @@ pub struct Recipient {
     /// The main conversation, without one.
     pub agent_id: Option<String>,
     /// The text is no message, but for this.
-    pub errand: Option<Errand>,
+    pub intent: Option<Intent>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Errand {
+pub enum Intent {
     Rate,
     AgentModel,
     Limit(Limit),
@@ -73,7 +73,7 @@ impl Composer {
 
     /// Whether the text is for a model that can read the files named in it.
     pub fn takes_prompt(&self) -> bool {
-        matches!(self.recipient.errand, None | Some(Errand::AllAgents | Errand::EditQueued(_)))
+        matches!(self.recipient.intent, None | Some(Intent::AllAgents | Intent::EditQueued(_)))
     }
 
     pub fn draft(&self, recipient: &Recipient) -> String {
@@ -100,7 +100,8 @@ impl Composer {
         let text = self.text();
         self.sent.retain(|earlier| *earlier != text);
         self.sent.push(text.clone());
-        (self.editor, self.recalled) = (editor(""), None);
+        self.editor = editor("");
+        self.recalled = None;
         text
     }
 

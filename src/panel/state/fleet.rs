@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::session::claude::registry::Host;
 use crate::session::fleet::Card;
 use crate::session::fleet::attention::Need;
+use crate::session::host::Host;
 use crate::sys::clock::Millis;
 
 #[derive(Debug, Default)]

@@ -4,10 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use crate::api::log::{CompactEntry, EffortEntry, Entry, Payload, Phase, SessionEntry, TurnEntry, VerdictEntry};
-
 use crate::session::Turn;
+use crate::session::evidence::standing;
 use crate::session::fleet::holds::Holds;
-use crate::session::model::standing;
 use crate::sys::clock::{Millis, SECOND};
 
 /// How many of a session's newest entries the panel holds.
@@ -59,7 +58,8 @@ impl History {
         self.entries.drain(..self.entries.len().saturating_sub(KEPT as usize));
         self.index_rulings();
         self.companion = update.companion.or(self.companion.take());
-        (self.trouble, self.loaded) = (update.trouble, true);
+        self.trouble = update.trouble;
+        self.loaded = true;
     }
 
     fn index_rulings(&mut self) {

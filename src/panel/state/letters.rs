@@ -7,7 +7,7 @@ use super::composer::Recipient;
 use super::request::{Attempt, Choice, Dialog, Request, Routing};
 use super::shared::Shared;
 use crate::session::AgentStatus;
-use crate::session::model::quote::{Fate, Quote};
+use crate::session::changes::quote::{Fate, Quote};
 use crate::sys::text::{fingerprint, fit, format, spelt_out};
 
 /// The tags that Claude Code puts around what it tells a model. Quoted code must not open or close one.

@@ -47,7 +47,10 @@ impl Outbox {
         let is_retried =
             |old: &Message| old.text == message.text && matches!(old.stage, Stage::Failed { uncertain: true, .. });
         match replaced.into_iter().find(is_retried) {
-            Some(old) => (message.write_id, message.sent) = (old.write_id, old.sent),
+            Some(old) => {
+                message.write_id = old.write_id;
+                message.sent = old.sent;
+            }
             None => self.used = session.map(|session| session.receipts.clone()).unwrap_or_default(),
         }
         self.messages.drain(..self.messages.len().saturating_sub(KEPT));

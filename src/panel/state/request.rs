@@ -2,12 +2,12 @@
 
 use super::awaited::Awaited;
 use super::comments::Comment;
-use super::composer::{Errand, Recipient};
+use super::composer::{Intent, Recipient};
 use super::effect::Effect;
 use crate::api::socket::protocol::Action;
 use crate::panel::widgets::key_table::Verb;
 use crate::rules::draft::Mistake;
-use crate::session::claude::locate::Found;
+use crate::session::target::Found;
 
 /// A request, or why the key can do nothing now.
 pub type Attempt = Result<Request, String>;
@@ -85,8 +85,8 @@ pub struct Choice {
 }
 
 impl Request {
-    pub fn errand(errand: Errand) -> Self {
-        Self::Compose(Recipient { errand: Some(errand), ..Recipient::default() }, String::new())
+    pub fn intent(intent: Intent) -> Self {
+        Self::Compose(Recipient { intent: Some(intent), ..Recipient::default() }, String::new())
     }
 
     pub fn copy(text: impl Into<String>) -> Self {

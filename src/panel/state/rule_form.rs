@@ -8,7 +8,7 @@ use ratatui_textarea::{TextArea, WrapMode};
 
 use crate::rules::draft::{Deed, Draft, Mistake};
 use crate::session::call::{HunkLine, ToolCall};
-use crate::session::model::body::Call;
+use crate::session::reading::body::Call;
 use crate::sys::text::clean;
 
 #[derive(Debug)]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::panel::widgets::keys::Keymap;
 use crate::panel::widgets::theme::Theme;
-use crate::session::claude::managed::Managed;
+use crate::session::host::Managed;
 use crate::sys::config::{Config, Loaded};
 use crate::sys::paths::Paths;
 use crate::sys::prices::Prices;

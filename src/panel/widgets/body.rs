@@ -14,7 +14,7 @@ use super::theme::Theme;
 use super::wrap::{self, Margin};
 use crate::session::Origin;
 use crate::session::call::{Field, Question, TaskStatus, TaskUpdate, ToolCall};
-use crate::session::model::body::{Body, Call, Change, Item};
+use crate::session::reading::body::{Body, Call, Change, Item};
 use crate::sys::text::format::dotted;
 use crate::sys::text::{excerpt, format};
 

@@ -288,7 +288,7 @@ fn fill(row: &mut Line<'static>, columns: usize, ground: Style) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::session::model::body::Change;
+    use crate::session::reading::body::Change;
 
     fn diff(old: &str, new: &str) -> Diff {
         let change = Change::between("a.rs", old, new, 3);

@@ -101,7 +101,8 @@ impl DiffView {
         }
         let frame = drawn.spots.iter().find(|(_, spot)| *spot == Spot::Detail);
         let columns = frame.map_or(0, |(area, _)| inner_columns(*area));
-        if frame.is_some() && std::mem::take(&mut self.is_seeking) {
+        if frame.is_some() && self.is_seeking {
+            self.is_seeking = false;
             self.top = drawn.top;
         }
         self.columns = columns;

@@ -55,7 +55,8 @@ impl Cursor {
     }
 
     pub fn select(&mut self, position: usize) {
-        (self.position, self.away) = (position.min(self.last()), None);
+        self.position = position.min(self.last());
+        self.away = None;
         self.paused = self.position != if self.top_first { 0 } else { self.last() };
     }
 

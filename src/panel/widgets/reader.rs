@@ -10,7 +10,7 @@ use super::body::Pen;
 use super::canvas::{Canvas, Drawn, inner_columns, pager};
 use super::key_table::Verb;
 use super::scroll::{Scroll, distance};
-use crate::session::model::body::{Body, Call, Item};
+use crate::session::reading::body::{Body, Call, Item};
 use crate::sys::text::width;
 
 #[derive(Debug, Default)]
@@ -89,7 +89,8 @@ impl Reader {
     }
 
     fn settle(&mut self, drawn: &Drawn) {
-        if std::mem::take(&mut self.is_seeking) {
+        if self.is_seeking {
+            self.is_seeking = false;
             self.scroll = Scroll::From(drawn.top);
         }
     }

@@ -7,7 +7,7 @@ use ratatui::text::Span;
 
 use super::cells::span;
 use super::theme::Theme;
-use crate::session::model::timeline::{Activity, Lane, Stretch, busy_times, length};
+use crate::session::reading::timeline::{Activity, Lane, Stretch, busy_times, length};
 use crate::sys::clock::{Millis, SECOND};
 
 pub const IDLE_MARK: &str = "┊";

@@ -125,7 +125,7 @@ fn response(record: &Record<'_>, emit: Emit<'_>) {
             "tool_use" => emit(Kind::CallStarted(CallStarted {
                 id: block.id.text(),
                 tool: block.name.text(),
-                concerns_agents: tool::concerns_agents(block.name.text()),
+                purpose: tool::purpose(block.name.text()),
                 input: block,
             })),
             _ => {}
@@ -216,7 +216,7 @@ fn said(record: &Record<'_>, emit: Emit<'_>) {
         Some(Said::Prompt { origin, text, queued, images }) => {
             let headline = prompt::headline(origin, &text);
             let is_report = origin == Origin::Notification;
-            let result = if is_report { prompt::tag(&text, "result") } else { None };
+            let result = if is_report { crate::sys::text::tag(&text, "result") } else { None };
             let title = prompt::title(headline);
             emit(Kind::Prompt(Prompt { origin, text: &text, headline, title, result, images, queued }));
             if is_report {
@@ -252,6 +252,10 @@ impl LazyText for Block<'_> {
 impl LazyInput for Block<'_> {
     fn call(&self) -> ToolCall {
         ToolCall::from_input(self.name.text(), &decoded(self.input))
+    }
+
+    fn label(&self) -> String {
+        tool::short_name(self.name.text())
     }
 
     fn subject(&self, cwd: Option<&str>) -> Option<String> {

@@ -2,20 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::locate::{self, Found};
-use super::registry::Host;
+use super::locate;
+use crate::session::host::Host;
+use crate::session::target::{Found, Target};
 use crate::sys::paths::Paths;
 use crate::sys::process::ProcessId;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Target {
-    /// The newest session of a folder, moving on as new ones start.
-    Newest(PathBuf),
-    /// One session, and whatever its process goes on to.
-    Session(Found),
-    /// Whatever this process, or a child of it, runs.
-    Beside(u32),
-}
 
 pub struct Follower {
     target: Target,

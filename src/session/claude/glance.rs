@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 
 use super::tool;
+use crate::session::event::Glance;
 
 /// A record names its role within this many bytes.
 const OPENING: usize = 1024;
@@ -17,16 +18,6 @@ const RESULT_OPENINGS: [&[u8]; 2] =
 static ROLE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(br#""role":""#));
 static NAME: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(br#""name":""#));
 static PARENT: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(br#""parentUuid":"#));
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Glance {
-    /// What calls gave.
-    Results,
-    /// A part of a response, with no call that concerns agents.
-    Response,
-    /// Anything else, and whatever is in doubt.
-    Other,
-}
 
 pub fn glance(line: &[u8]) -> Glance {
     let Some(role_at) = ROLE.find(&line[..line.len().min(OPENING)]) else { return Glance::Other };
@@ -45,7 +36,7 @@ pub fn glance(line: &[u8]) -> Glance {
 fn names_a_tool_for_agents(line: &[u8]) -> bool {
     NAME.find_iter(line).any(|at| {
         let name = line[at + NAME.needle().len()..].split(|byte| *byte == b'"').next().unwrap_or_default();
-        str::from_utf8(name).is_ok_and(tool::concerns_agents)
+        str::from_utf8(name).is_ok_and(|name| tool::purpose(name).concerns_agents())
     })
 }
 

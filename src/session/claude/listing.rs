@@ -2,25 +2,13 @@
 
 use serde_json::Value;
 
+use crate::session::call::Listing;
 use crate::session::event::LazyInput;
 
 /// Read stops here when the call sets no limit.
 const DEFAULT_LIMIT: usize = 2000;
 
-/// A file's text, or a run of its lines.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Listing {
-    /// How many of the file's lines come before `text`.
-    pub skipped: u64,
-    pub text: String,
-    pub is_whole: bool,
-}
-
 impl Listing {
-    pub fn whole(text: String) -> Self {
-        Self { skipped: 0, text, is_whole: true }
-    }
-
     /// The most lines that a call of Read can give.
     pub fn limit_of(input: &dyn LazyInput) -> usize {
         let input: Value = serde_json::from_str(&input.json()).unwrap_or_default();

@@ -5,19 +5,13 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::events;
-use super::registry::Host;
 use super::tail::{Line, Tail};
 use crate::session::event::{Event, Kind, Origin};
+use crate::session::host::Host;
+use crate::session::target::{Found, id_of};
 use crate::sys::clock::{self, Millis};
 use crate::sys::paths::{Paths, children};
 use crate::sys::text::excerpt;
-
-/// A session, which may not have written its file yet.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Found {
-    pub id: String,
-    pub path: Option<PathBuf>,
-}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unresolved {
@@ -30,18 +24,10 @@ pub enum Unresolved {
 }
 
 impl Found {
-    pub fn at(path: PathBuf) -> Self {
-        Self { id: id_of(&path), path: Some(path) }
-    }
-
     pub fn with_id(paths: &Paths, id: &str) -> Self {
         let candidates = project_folders(paths).map(|folder| folder.join(format!("{id}.jsonl")));
         Self { id: id.to_owned(), path: candidates.filter(|path| path.is_file()).max_by_key(|path| fullness(path)) }
     }
-}
-
-pub fn id_of(transcript: &Path) -> String {
-    transcript.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 pub fn agent_id_of(path: &Path) -> Option<&str> {

@@ -119,7 +119,8 @@ impl Field<'_> for Loose<bool> {
 
 impl<'a> Field<'a> for Option<Raw<'a>> {
     fn read(&mut self, json: &mut Skim<'a>) -> Read {
-        json.pass_over().map(|raw| *self = Some(raw).filter(|raw| raw.0 != b"null"))
+        *self = Some(json.pass_over()?).filter(|raw| raw.0 != b"null");
+        Ok(())
     }
 }
 

@@ -6,22 +6,11 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use crate::session::host::Managed;
 use crate::sys::paths::{Paths, children};
 
 const SYSTEM_FOLDER: &str =
     if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
-
-/// With any managed settings, Claude Code skips a plugin's `classic.*` hooks.
-pub const NO_PERMISSION_ANSWERS: &str =
-    "managed settings are in force, so permission prompts cannot be answered from the panel, nor can plans";
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Managed {
-    pub files: Vec<PathBuf>,
-    /// The setting that keeps the bridge from loading at all.
-    pub forbidding: Option<&'static str>,
-    pub effort_cap: Option<String>,
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -63,23 +52,12 @@ impl Managed {
         }
         (!managed.files.is_empty()).then_some(managed)
     }
-
-    pub fn in_words(&self) -> String {
-        match (self.forbidding, &self.effort_cap) {
-            (Some(setting), _) => {
-                format!("managed settings forbid the bridge ({setting}), so the mods and all steering are off")
-            }
-            (None, Some(cap)) => {
-                format!("{NO_PERMISSION_ANSWERS}, and effort is capped at {}", crate::sys::text::excerpt(cap, 12))
-            }
-            (None, None) => NO_PERMISSION_ANSWERS.to_owned(),
-        }
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::session::host::NO_PERMISSION_ANSWERS;
 
     #[test]
     fn every_place_counts_and_an_accounts_empty_policy_does_not() {

@@ -4,11 +4,11 @@ use std::fs::File;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use super::locate::Found;
 use super::record::Record;
 use super::tail::{Line, Tail};
 use super::{events, line};
-use crate::session::event::{Event, Kind};
+use crate::session::event::{Event, Kind, LastTurn};
+use crate::session::target::Found;
 use crate::sys::clock::Millis;
 use crate::sys::level::Effort;
 use crate::sys::paths::Paths;
@@ -30,14 +30,6 @@ pub fn sent_effort(paths: &Paths, session_id: &str, since: Millis) -> Option<Eff
         let is_response = record.kind.text() == "assistant" && !record.is_sidechain.is_set();
         (is_response && record.time() >= Some(since)).then(|| record.sent_effort().cloned())
     })?
-}
-
-/// How the main conversation's last turn ended.
-#[derive(Debug, Default)]
-pub struct LastTurn {
-    pub reply: String,
-    pub effort: Option<Effort>,
-    pub ended_in_error: bool,
 }
 
 /// `None` for a session that has no transcript yet. It does not wait for one.

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::calls::{as_text, id, list, text};
-use super::prompt::tag;
 use crate::session::call::{
     AgentStatus, Answer, BackgroundTask, CallOutcome, Detail, FileChange, Hunk, HunkLine, ShellOutcome,
 };
+use crate::sys::text::tag;
 
 impl CallOutcome {
     /// `output` is what the model is shown. `result` is a transcript's `toolUseResult` or a hook's tool response, and

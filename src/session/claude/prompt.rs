@@ -6,7 +6,8 @@ use super::record::{Block, Record, Sender};
 use super::skim::Raw;
 use crate::session::call::AgentStatus;
 use crate::session::event::{Origin, TaskEnded};
-use crate::sys::level::Level;
+use crate::session::notes::{HANDOFF, RULE_NOTE, STOP_NOTE};
+use crate::sys::text::tag;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Said<'a> {
@@ -27,21 +28,10 @@ pub(super) enum Said<'a> {
     StoppedByPerson(String),
 }
 
-/// How our own handoff begins. Claude Code stores it as it does a typed prompt.
-pub const HANDOFF: &str = "The conversation so far was replaced by this handoff";
-/// What stands around a task's id in our note that the person stopped it.
-const STOP_NOTE: [&str; 2] =
-    ["The user stopped the background task `", "` on purpose. Start it again only if they ask."];
-/// How our own note about a rule begins. Older versions store it as they do a plugin's prompt.
-pub const RULE_NOTE: &str = "The project rule \"";
 const IMAGE: &str = "[image]";
 const TEAMMATE_TAG: &str = "<teammate-message ";
 const CONTEXT_TAGS: [&str; 4] = ["<ide_opened_file>", "<ide_selection>", "<ide_diagnostics>", "<system-reminder>"];
 const OUTPUT_TAGS: [&str; 4] = ["local-command-stdout", "local-command-stderr", "bash-stdout", "bash-stderr"];
-
-pub fn stop_note(task_id: &str) -> String {
-    STOP_NOTE.join(task_id)
-}
 
 /// Older versions store a note as a plugin's prompt, and newer ones as an attachment.
 fn stopped_task(record: &Record<'_>) -> Option<String> {
@@ -189,33 +179,6 @@ fn without_context(mut text: &str) -> &str {
         let Some((_, rest)) = text.split_once(&format!("</{}", &open[1..])) else { return text };
         text = rest;
     }
-}
-
-/// What a slash command did to the session's effort.
-#[derive(Debug, PartialEq)]
-pub enum EffortCommand {
-    Set,
-    HandedBack,
-}
-
-/// `row` is a command or its output. A level that is picked from a menu shows only in the output.
-pub fn effort_command(row: &str) -> Option<EffortCommand> {
-    let typed = tag(row, "command-args").filter(|_| tag(row, "command-name") == Some("/effort"));
-    let typed = typed.unwrap_or_default().to_lowercase();
-    let output = tag(row, "local-command-stdout").unwrap_or_default();
-    let is_picked_with_model = output.starts_with("Set model to") && output.ends_with(" effort");
-    if typed == "auto" || output.starts_with("Effort level set to auto") {
-        Some(EffortCommand::HandedBack)
-    } else if typed.parse::<Level>().is_ok() || output.starts_with("Set effort level to") || is_picked_with_model {
-        Some(EffortCommand::Set)
-    } else {
-        None
-    }
-}
-
-pub(super) fn tag<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-    let (_, rest) = text.split_once(&format!("<{name}>"))?;
-    Some(rest.split_once(&format!("</{name}>")).map_or(rest, |(inside, _)| inside).trim())
 }
 
 pub(super) fn notifications(text: &str, is_delivery: bool) -> impl Iterator<Item = TaskEnded<'_>> {

@@ -4,50 +4,11 @@ use std::path::Path;
 
 use super::loose::{self, Loose, Text, object};
 use super::skim::Raw;
+use crate::session::host::{Former, Host, Status};
 use crate::sys::clock::Millis;
 use crate::sys::paths::{Paths, children};
 use crate::sys::process::{self, ProcessId};
 use crate::sys::text::excerpt;
-
-/// A running Claude Code.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Host {
-    pub process: ProcessId,
-    pub session_id: String,
-    pub cwd: Option<String>,
-    pub name: Option<String>,
-    /// A person is there: at a terminal, in an editor, or behind a program that puts permission prompts to them.
-    pub interactive: bool,
-    pub started: Millis,
-    pub status: Status,
-    pub status_since: Option<Millis>,
-    /// Where the conversation ran before the agents view moved it to this process.
-    pub former: Option<Former>,
-}
-
-/// It stays alive as the conversation's terminal.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Former {
-    pub process: ProcessId,
-    pub session_id: String,
-}
-
-impl Host {
-    /// Whether this is that process, or goes on from it.
-    pub fn continues(&self, process: &ProcessId) -> bool {
-        self.process.is(process) || self.former.as_ref().is_some_and(|former| former.process.is(process))
-    }
-
-    /// Whether it runs that session, under this id or a later one.
-    pub fn runs(&self, session_id: &str) -> bool {
-        self.session_id == session_id || self.former.as_ref().is_some_and(|former| former.session_id == session_id)
-    }
-
-    /// The process that has the conversation on its screen.
-    pub fn terminal(&self) -> &ProcessId {
-        self.former.as_ref().map_or(&self.process, |former| &former.process)
-    }
-}
 
 /// What an entry is there for.
 #[derive(PartialEq)]
@@ -59,17 +20,6 @@ enum Role {
     Parked(String),
     /// It waits to be given a job.
     Spare,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Status {
-    Idle,
-    Busy,
-    /// With what it waits for.
-    Waiting(String),
-    /// Older versions, and some kinds of session, do not say.
-    #[default]
-    Unknown,
 }
 
 object! {

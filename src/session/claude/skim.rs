@@ -104,8 +104,14 @@ impl<'a> Skim<'a> {
                         return Err(Broken);
                     }
                 }
-                b'{' | b'[' => (depth, self.at) = (depth + 1, self.at + 1),
-                b'}' | b']' if depth > 0 => (depth, self.at) = (depth - 1, self.at + 1),
+                b'{' | b'[' => {
+                    depth += 1;
+                    self.at += 1;
+                }
+                b'}' | b']' if depth > 0 => {
+                    depth -= 1;
+                    self.at += 1;
+                }
                 b':' | b',' if depth > 0 => self.at += 1,
                 _ => drop(self.word()?),
             }
@@ -120,7 +126,8 @@ impl<'a> Skim<'a> {
         if self.depth == DEEPEST {
             return Err(Broken);
         }
-        (self.at, self.depth) = (self.at + 1, self.depth + 1);
+        self.at += 1;
+        self.depth += 1;
         let mut goes_on = self.peek()? != close;
         while goes_on {
             read(self)?;
@@ -133,7 +140,11 @@ impl<'a> Skim<'a> {
     /// Steps over `byte` if it comes next.
     #[inline(always)]
     fn take(&mut self, byte: u8) -> Read<bool> {
-        Ok((self.peek()? == byte).then(|| self.at += 1).is_some())
+        let found = self.peek()? == byte;
+        if found {
+            self.at += 1;
+        }
+        Ok(found)
     }
 
     /// A string with its quotes, and whether it holds escapes.

@@ -5,7 +5,8 @@ use std::io;
 use std::ops::ControlFlow;
 use std::os::unix::fs::{FileExt, MetadataExt};
 
-pub const LINE_LIMIT_MIB: u64 = 256;
+use crate::session::event::LINE_LIMIT_MIB;
+
 const CHUNK: usize = 128 * 1024;
 /// Chunks grow from this size, since some callers want only the start of a file.
 const FIRST_CHUNK: u64 = 32 * 1024;
@@ -158,7 +159,8 @@ fn find_newline(file: &File, start: u64, end: u64) -> io::Result<Option<u64>> {
         if let Some(newline) = memchr::memchr(b'\n', &bytes) {
             return Ok(Some(at + newline as u64));
         }
-        (at, size) = (at + size, (2 * size).min(CHUNK as u64));
+        at += size;
+        size = (2 * size).min(CHUNK as u64);
     }
     Ok(None)
 }

@@ -3,6 +3,7 @@
 use super::loose::{self, Loose, Text, object};
 use super::prompt;
 use super::skim::Raw;
+use crate::session::call::Purpose;
 use crate::sys::text;
 
 object! {
@@ -71,43 +72,18 @@ pub fn short_name(tool: &str) -> String {
     text::excerpt(&tool.strip_prefix("mcp__").map_or_else(|| tool.to_owned(), |rest| rest.replacen("__", ":", 1)), 48)
 }
 
-pub fn edits_a_file(tool: &str) -> bool {
-    purpose(tool) == Purpose::Edit
-}
-
-/// What a tool is for, as far as its name tells.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    Edit,
-    Read,
-    Shell,
-    Tasks,
-    Workflow,
-    /// It starts or wakes something else that may report later.
-    Background,
-    Other,
-}
-
 pub fn purpose(tool: &str) -> Purpose {
     match tool {
         "Edit" | "MultiEdit" | "NotebookEdit" | "Write" => Purpose::Edit,
         "Read" => Purpose::Read,
+        "Grep" | "Glob" | "WebFetch" | "WebSearch" | "ToolSearch" => Purpose::Search,
         "Bash" | "PowerShell" => Purpose::Shell,
         "TodoWrite" | "TaskCreate" | "TaskUpdate" => Purpose::Tasks,
+        "Agent" | "Task" => Purpose::Agent,
         "Workflow" => Purpose::Workflow,
-        "Agent" | "Task" | "Monitor" | "SendMessage" => Purpose::Background,
+        "TaskOutput" | "AgentOutputTool" | "TaskStop" => Purpose::FollowUp,
+        "Monitor" | "SendMessage" => Purpose::Background,
+        "AskUserQuestion" | "ExitPlanMode" => Purpose::Asking,
         _ => Purpose::Other,
     }
-}
-
-pub fn asks_the_person(tool: &str) -> bool {
-    matches!(tool, "AskUserQuestion" | "ExitPlanMode")
-}
-
-pub fn starts_agent(tool: &str) -> bool {
-    matches!(tool, "Agent" | "Task")
-}
-
-pub(super) fn concerns_agents(tool: &str) -> bool {
-    starts_agent(tool) || matches!(tool, "Workflow" | "TaskOutput" | "AgentOutputTool" | "TaskStop")
 }

@@ -8,8 +8,7 @@ use std::path::Path;
 
 use super::events;
 use super::tail::{Line, Tail};
-use crate::session::event::{Event, Kind};
-use crate::sys::text::fingerprint;
+use crate::session::event::Event;
 
 /// Only lines that `is_wanted` are parsed. What a compaction wrote again is passed over.
 pub fn walk(path: &Path, is_wanted: impl Fn(&[u8]) -> bool, on_event: impl FnMut(Event<'_>)) -> std::io::Result<()> {
@@ -25,7 +24,8 @@ pub fn walk_range(
 ) -> std::io::Result<()> {
     let mut seen = HashSet::new();
     let mut on_new_event = |event: Event<'_>| {
-        if identity(&event).is_none_or(|identity| seen.insert(identity)) {
+        let is_new = event.identity().is_none_or(|identity| seen.insert(identity));
+        if is_new {
             on_event(event);
         }
     };
@@ -53,18 +53,4 @@ pub fn any(path: &Path, is_wanted: impl Fn(&[u8]) -> bool, test: impl Fn(&Event<
     let pause = |_| if has_passed.get() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
     Tail::at(0).read(&File::open(path)?, u64::MAX, on_line, pause)?;
     Ok(has_passed.get())
-}
-
-/// What an event shares with its copies.
-pub fn identity(event: &Event<'_>) -> Option<u64> {
-    let content = match &event.kind {
-        Kind::Prompt(prompt) => fingerprint(prompt.text),
-        Kind::Message(text) | Kind::Reply(text) | Kind::ApiError(text) => fingerprint(text),
-        Kind::Thinking(thinking) => fingerprint(thinking.text()),
-        Kind::Cut(id) => fingerprint(("cut", id)),
-        Kind::CallStarted(call) => fingerprint(("started", call.id)),
-        Kind::CallEnded(call) => fingerprint(("ended", call.id)),
-        _ => return None,
-    };
-    Some(fingerprint((event.place.stamp?, content)))
 }

@@ -5,14 +5,13 @@ use serde::Serialize;
 use super::holds::Holds;
 use crate::api::log::{Entry, HoldCause, Payload, Solved};
 use crate::session::call::ToolCall;
-use crate::session::claude::registry::{Host, Status};
-use crate::session::model::standing::{self, Standing};
-use crate::session::model::state::{self, Flag};
+use crate::session::evidence::standing::{self, Standing};
+use crate::session::host::{Host, Status};
+use crate::session::turns::state::{self, Flag};
 use crate::session::{Outcome, Session};
 use crate::sys::clock::Millis;
 use crate::sys::prices::{Prices, share_of, short_name};
-use crate::sys::text::excerpt;
-use crate::sys::text::fingerprint;
+use crate::sys::text::{excerpt, fingerprint};
 
 const NEARLY_FULL: f64 = 0.9;
 
@@ -58,11 +57,12 @@ pub fn needs(host: &Host, session: Option<&Session>, log: &[Entry], prices: &Pri
     let mut needs = Vec::new();
     if let Status::Waiting(what) = &host.status {
         let call = turn.and_then(|turn| turn.work.activity.as_deref());
-        let asks = call.is_some_and(|call| call.starts_with("AskUserQuestion"))
+        let asking = session.and_then(|session| session.asking.as_deref());
+        let asks = matches!(asking, Some(ToolCall::Questions(_)))
             || !(what.contains("permission") || what.contains("approve"));
         let kind = if asks { Kind::Question } else { Kind::Permission };
         let detail = call.unwrap_or(if what == "permission prompt" { "asked in Claude Code" } else { what });
-        let detail = match session.and_then(|session| session.asking.as_deref()) {
+        let detail = match asking {
             Some(ToolCall::Questions(questions)) if let Some(first) = questions.first() => &excerpt(&first.text, 200),
             Some(ToolCall::Plan { .. }) => "a plan to approve",
             _ => detail,

@@ -11,9 +11,9 @@ use super::parallel::in_parallel;
 use super::surroundings::Surroundings;
 use super::{Card, Summary};
 use crate::api::log::Reader;
-use crate::session::SessionReader;
 use crate::session::claude::locate;
-use crate::session::model::branch;
+use crate::session::reading::detached_commit;
+use crate::session::{SessionReader, target};
 use crate::sys::paths::{Paths, children};
 use crate::sys::prices::Prices;
 use crate::sys::text::fingerprint;
@@ -45,9 +45,9 @@ impl Catalog {
         let mut cache = Cache::open(&paths.cache);
         let (mut known, verdicts) = (cache.summaries(), Reader::new(&paths.log()).last_verdicts().unwrap_or_default());
         let card = |path: PathBuf| {
-            let id = locate::id_of(&path);
+            let id = target::id_of(&path);
             let (stamp, mut summary) = known.remove(&path).unwrap_or_default();
-            summary.commit = branch::commit(summary.branch.as_deref(), summary.cwd.as_deref());
+            summary.commit = detached_commit(summary.branch.as_deref(), summary.cwd.as_deref());
             let since = summary.last_active.or_else(|| Some(locate::modified(&path)));
             (
                 stamp,
@@ -83,7 +83,8 @@ impl Catalog {
             let folders = surroundings.homes_of(path).iter().flat_map(|home| locate::agent_folders(home));
             let own = folders.flat_map(|folder| children(&folder)).chain([path.clone()]);
             let stamp = fingerprint((salt, stamp_beside, stamp_of(own))) as i64;
-            if std::mem::replace(&mut self.stamps[index], stamp) != stamp {
+            if self.stamps[index] != stamp {
+                self.stamps[index] = stamp;
                 stale.push(index);
             }
         }

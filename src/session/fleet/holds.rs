@@ -1,7 +1,7 @@
 //! When each loop of a session waited at a pause or a limit. Only the log knows: a transcript shows it as a slow step.
 
 use crate::api::log::{Entry, HoldCause, Payload, Phase};
-use crate::session::model::state::{self, Flag, State};
+use crate::session::turns::state::{self, Flag, State};
 use crate::session::{Agent, AgentStatus, Session, Work};
 use crate::sys::clock::{Millis, SECOND};
 
@@ -107,8 +107,7 @@ impl Holds {
         let agents = session.map_or(&[][..], |session| &session.agents);
         let running = || agents.iter().filter(|agent| agent.status == AgentStatus::Running && agent.id.is_some());
         let rests = |id: Option<&str>, work: Option<&Work>| {
-            let has_called_agent =
-                work.and_then(|work| work.activity.as_deref()).is_some_and(|call| call.starts_with("Agent"));
+            let has_called_agent = work.is_some_and(|work| work.activity.is_some() && work.awaits_agent);
             self.on(id, session).is_some()
                 || (has_called_agent && running().any(|child| child.parent_id.as_deref() == id))
         };

@@ -23,9 +23,9 @@ use serde::{Deserialize, Serialize};
 
 use self::attention::Need;
 use super::Session;
-use super::claude::registry::Host;
-use super::model::branch;
-use super::model::state::{self, State};
+use super::host::Host;
+use super::turns::branch;
+use super::turns::state::{self, State};
 use crate::api::log::Solved;
 use crate::sys::clock::Millis;
 pub use crate::sys::paths::project_name as project_of;

@@ -14,7 +14,7 @@ use serde::Serialize;
 use super::parallel::in_parallel;
 use super::surroundings::Surroundings;
 use crate::session::claude::{locate, walk};
-use crate::session::model::finder::Query;
+use crate::session::fold::finder::Query;
 use crate::session::{Agent, Part, SessionReader};
 use crate::sys::clock::Millis;
 use crate::sys::paths::Paths;

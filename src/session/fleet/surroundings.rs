@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use super::parallel::in_parallel;
 use crate::session::SessionReader;
 use crate::session::claude::locate::{self, Fullness};
-use crate::session::reader::AgentPlaces;
+use crate::session::reading::reader::AgentPlaces;
 use crate::sys::paths::children;
 use crate::sys::prices::Prices;
 

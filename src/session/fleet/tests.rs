@@ -6,7 +6,7 @@ use super::attention::{Kind, needs};
 use super::catalog::Catalog;
 use super::*;
 use crate::api::log::TurnSpend;
-use crate::session::claude::registry::Status;
+use crate::session::host::Status;
 use crate::session::sample::{self, Sample};
 use crate::sys::paths::Paths;
 

@@ -243,14 +243,17 @@ impl Guarded {
         let mut held = Vec::new();
         let decision = &mut config.decision;
         if decision.endpoint.is_some() && (&decision.endpoint, &decision.key_env) != (&self.endpoint, &self.key_env) {
-            (decision.endpoint, decision.key_env) = (self.endpoint.clone(), self.key_env.clone());
+            decision.endpoint = self.endpoint.clone();
+            decision.key_env = self.key_env.clone();
             held.push("the new decision endpoint");
         }
-        if !self.answer_from_panel && std::mem::take(&mut config.permissions.answer_from_panel) {
+        if !self.answer_from_panel && config.permissions.answer_from_panel {
+            config.permissions.answer_from_panel = false;
             held.push("answering permission prompts from the panel");
         }
         if config.eval.enabled && self.bun.as_ref() != Some(&config.eval.bun) {
-            (config.eval.enabled, config.eval.bun) = (self.bun.is_some(), self.bun.clone().unwrap_or_default());
+            config.eval.enabled = self.bun.is_some();
+            config.eval.bun = self.bun.clone().unwrap_or_default();
             held.push("the change to eval");
         }
         held

@@ -82,7 +82,8 @@ pub fn excerpt(text: &str, limit: usize) -> String {
             line.push('…');
             break;
         }
-        if std::mem::take(&mut gap) {
+        if gap {
+            gap = false;
             line.push(' ');
         }
         line.push(c);

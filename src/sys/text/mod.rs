@@ -52,3 +52,9 @@ pub fn without_folder(message: &str) -> &str {
     let place = message.split_once(": ").filter(|_| message.starts_with('/')).map_or("", |(place, _)| place);
     &message[place.rfind('/').map_or(0, |slash| slash + 1)..]
 }
+
+/// What stands between `<name>` and its end.
+pub fn tag<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    let (_, rest) = text.split_once(&format!("<{name}>"))?;
+    Some(rest.split_once(&format!("</{name}>")).map_or(rest, |(inside, _)| inside).trim())
+}

@@ -8,7 +8,8 @@ use super::calls::CallResult;
 use super::ids::{AgentId, CallId, CellId, Ticket, TurnId};
 use super::words::{EndReason, Origin};
 use crate::api::socket::protocol::Gauges;
-use crate::session::call::ToolCall;
+use crate::session::call::{Purpose, ToolCall};
+use crate::session::claude::{thinking, tool};
 use crate::sys::usage::Usage;
 
 #[derive(Clone, Debug, Deserialize, strum::IntoStaticStr)]
@@ -210,6 +211,12 @@ pub struct Thought {
     pub signature: String,
 }
 
+impl Thought {
+    pub fn is_progress_update(&self) -> bool {
+        thinking::is_progress_update(&self.signature, None)
+    }
+}
+
 #[derive(Clone, Debug, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct ToolCallRequest {
@@ -223,6 +230,10 @@ pub struct ToolCallRequest {
 }
 
 impl ToolCallRequest {
+    pub fn purpose(&self) -> Purpose {
+        tool::purpose(&self.tool)
+    }
+
     /// The call as a transcript would give it. It is built once, for all the mods.
     pub fn call(&self) -> &ToolCall {
         self.typed.get_or_init(|| ToolCall::from_input(&self.tool, &self.input))

@@ -33,7 +33,8 @@ pub fn plan(messages: &[Message], protected: u64, folder: &Path) -> Vec<Move> {
     while let Some(before) =
         end.checked_sub(1).map(|index| size(&messages[index])).filter(|before| tail + before <= protected)
     {
-        (end, tail) = (end - 1, tail + before);
+        end -= 1;
+        tail += before;
     }
     let mut moves = Vec::new();
     // A message is rebuilt from its text, which would lose an image. One with words of its own may hold a pasted one.

@@ -6,10 +6,9 @@ use crate::api::log::{Chooser, Source};
 use crate::companion::framework::World;
 use crate::companion::framework::command_words::split_word;
 use crate::effort::policy::{self, Context, Conversation};
-use crate::session::claude::newest::LastTurn;
-use crate::sys::config;
+use crate::session::event::LastTurn;
 use crate::sys::level::Level;
-use crate::sys::text;
+use crate::sys::{config, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Kept {

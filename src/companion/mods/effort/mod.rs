@@ -15,13 +15,12 @@ use crate::api::socket::protocol::{Action, Live, Write};
 use crate::api::store::Choices;
 use crate::companion::bridge::hold::{Ask, Hold};
 use crate::companion::bridge::hook::Hook;
-use crate::companion::bridge::protocol::Urgency;
 use crate::companion::bridge::protocol::{
-    Command, CommandAnswer, EndReason, HostEvent, StepAnswer, StepRequest, Surfaces, Ticket, TurnId,
+    Command, CommandAnswer, EffortCommand, EndReason, HostEvent, StepAnswer, StepRequest, Surfaces, Ticket, TurnId,
+    Urgency, effort_command,
 };
 use crate::companion::framework::{Effect, Event, Memory, Mod, Out, Replying, Signal, World};
 use crate::effort::policy::{self, Context, Conversation, Rating};
-use crate::session::claude::prompt::{EffortCommand, effort_command};
 use crate::sys::clock::{Millis, SECOND};
 use crate::sys::config::Switch;
 use crate::sys::level::Level;

@@ -5,9 +5,8 @@ use serde_json::Value;
 use crate::api::question::{Answer, Decided, Form, Query, Question};
 use crate::decision::as_text::fenced;
 use crate::effort::policy::{Context, RATED_LENGTH};
-use crate::sys::config;
 use crate::sys::level::Level;
-use crate::sys::text;
+use crate::sys::{config, text};
 
 pub const ID: &str = "effort";
 

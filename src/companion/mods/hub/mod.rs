@@ -15,8 +15,7 @@ use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{
     AgentId, AgentStatus, CallResult, Command, CommandAnswer, EndReason, HostCall, HostEvent, Surfaces, Ticket,
 };
-use crate::companion::framework::Replying;
-use crate::companion::framework::{Event, Memory, Mod, Out, World};
+use crate::companion::framework::{Event, Memory, Mod, Out, Replying, World};
 use crate::sys::clock::{Millis, SECOND};
 use crate::sys::text::excerpt;
 

@@ -204,7 +204,8 @@ impl Limits {
             }
             None => {
                 self.spend.step_begins(&step.agent_id, &step.model);
-                if world.prices.of(&step.model).is_none() && self.kept.told.insert(step.model.clone()) {
+                if world.prices.of(&step.model).is_none() && !self.kept.told.contains(&step.model) {
+                    self.kept.told.insert(step.model.clone());
                     out.warn(
                         world,
                         &format!("{} has no price, so no limit counts it; give it one under [prices]", step.model),

@@ -16,8 +16,7 @@ use crate::rules::arguments::Arguments;
 use crate::rules::stream::Stream;
 use crate::rules::subject::{Source, Subject};
 use crate::rules::{Action, Check, Logic, Outcome, Rule, RuleSet};
-use crate::session::claude::prompt::RULE_NOTE;
-use crate::session::claude::thinking::is_progress_update;
+use crate::session::notes::RULE_NOTE;
 use crate::sys::clock::{Millis, SECOND};
 use crate::sys::text;
 
@@ -106,7 +105,7 @@ impl Cuts {
             }
             // A gateway may send reasoning unasked.
             Event::Host(HostEvent::Said(said)) => {
-                self.streams_reasoning |= said.thoughts.iter().any(|it| !is_progress_update(&it.signature, None));
+                self.streams_reasoning |= said.thoughts.iter().any(|it| !it.is_progress_update());
             }
             Event::Asked(Hook::Step(..)) if self.may_cut(world) => Self::start_matcher(rules, out),
             Event::Asked(Hook::Stream(piece, ask)) if self.may_cut(world) => self.match_piece(piece, ask, rules, out),

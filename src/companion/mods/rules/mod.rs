@@ -31,7 +31,6 @@ use crate::companion::framework::{Effect, Event, Memory, Mod, Out, Signal, World
 use crate::rules::subject::{Source, Subject};
 use crate::rules::{Action, Check, Logic, Outcome, Rule, RuleSet, worker};
 use crate::session::call::ShellOutcome;
-use crate::session::claude::thinking::is_progress_update;
 use crate::sys::clock::{Millis, SECOND};
 
 const NAME: &str = "rules";
@@ -371,7 +370,7 @@ fn shell_edits_of(edits: &ShellEditsRequest, world: &World, out: &mut Out) -> Ve
 fn prose_of(said: &SaidRequest) -> Vec<Subject> {
     let mut subjects = Vec::new();
     for thought in &said.thoughts {
-        let source = if is_progress_update(&thought.signature, None) { Source::Text } else { Source::Thinking };
+        let source = if thought.is_progress_update() { Source::Text } else { Source::Thinking };
         subjects.push(Subject::new(source, None, thought.text.clone()));
     }
     if !said.text.is_empty() {

@@ -139,7 +139,8 @@ impl Rules {
         let mut files = Vec::new();
         for rule in self.set.rules.iter().filter(|rule| in_force.contains(&rule.name)) {
             // JSON cannot hold a path that is not UTF-8.
-            if rule.path.to_str().is_some() && self.logged_files.insert(rule.path.clone()) {
+            if rule.path.to_str().is_some() && !self.logged_files.contains(&rule.path) {
+                self.logged_files.insert(rule.path.clone());
                 files.push(rule.path.clone());
             }
         }

@@ -7,8 +7,7 @@ use serde_json::json;
 
 use crate::companion::framework::{Effect, Event};
 use crate::companion::testing::Bench;
-use crate::rules::Outcome;
-use crate::rules::{Rule, RuleSet};
+use crate::rules::{Outcome, Rule, RuleSet};
 
 fn bench(front: &str) -> Bench {
     let mut bench = Bench::new("2.1.358", "");

@@ -1,7 +1,6 @@
 //! What the supervisor asks its fork, and how it reads the reply.
 
-use crate::session::model::evidence::Finding;
-use crate::session::model::standing;
+use crate::session::evidence::{Finding, standing};
 use serde_json::Value;
 
 use crate::api::log::{Solved, VerdictEntry};

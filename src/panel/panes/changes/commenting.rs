@@ -11,8 +11,8 @@ use crate::panel::state::comments::Comment;
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::diff::{DiffLine, Kind};
-use crate::session::model::changes::{Author, Edit};
-use crate::session::model::quote::{Fate, Quote, QuotedLine, Side};
+use crate::session::changes::quote::{Fate, Quote, QuotedLine, Side};
+use crate::session::changes::{Author, Edit};
 use crate::sys::text::fingerprint;
 
 const MOST_LINES: usize = 200;

@@ -12,7 +12,7 @@ use ratatui::text::Line;
 
 use self::opened::Opened;
 use crate::panel::commands::Aim;
-use crate::panel::pane::{self, About, Heading, Hint, Origin, Pane, Place, View};
+use crate::panel::pane::{self, About, Heading, Hint, Keys, Loads, Origin, Pane, Place, View};
 use crate::panel::state::effect::Effect;
 use crate::panel::state::job::{Job, News};
 use crate::panel::state::request::{Attempt, Request};
@@ -22,7 +22,7 @@ use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
-use crate::session::model::changes::{Author, ChangedFile, FileStatus, Scope};
+use crate::session::changes::{Author, ChangedFile, FileStatus, Scope};
 use crate::sys::text::{fingerprint, fit, format, pad};
 
 /// The width of each count of lines.
@@ -125,6 +125,19 @@ impl Pane for Changes {
         true
     }
 
+    fn holds_selection(&self, view: View<'_>) -> bool {
+        view.is_focused
+    }
+
+    /// The file that was edited last.
+    fn newest(&self, view: View<'_>) -> Option<usize> {
+        let files = self.files(view.shared);
+        let rows = &view.cursor.rows;
+        (0..rows.len()).max_by_key(|position| files[rows[*position].index].edits.last().map(|edit| edit.time))
+    }
+}
+
+impl Keys for Changes {
     fn hints(&self, view: View<'_>) -> Vec<Hint> {
         use Verb::*;
         if self.is_selecting(view) {
@@ -204,18 +217,9 @@ impl Pane for Changes {
             Origin { turn, .. } => turn.map_or(Scope::Session, Scope::Turn),
         };
     }
+}
 
-    fn holds_selection(&self, view: View<'_>) -> bool {
-        view.is_focused
-    }
-
-    /// The file that was edited last.
-    fn newest(&self, view: View<'_>) -> Option<usize> {
-        let files = self.files(view.shared);
-        let rows = &view.cursor.rows;
-        (0..rows.len()).max_by_key(|position| files[rows[*position].index].edits.last().map(|edit| edit.time))
-    }
-
+impl Loads for Changes {
     fn job(&self, view: View<'_>) -> Option<Job> {
         if !view.is_focused || !(view.is_reading || view.shared.is_wide()) {
             return None;

@@ -15,9 +15,9 @@ use crate::panel::widgets::diff_view::DiffView;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::wrap::{self, Margin};
 use crate::session::call::HunkLine;
-use crate::session::model::changes::{Author, ChangedFile, Edit, Scope};
-use crate::session::model::diff::{self, FileDiff, MOST_LINES, TextDiff};
-use crate::session::model::unified;
+use crate::session::changes::{Author, ChangedFile, Edit, Scope};
+use crate::session::reading::diff::{self, FileDiff, MOST_LINES, TextDiff};
+use crate::session::reading::unified;
 use crate::sys::text::format::dotted;
 use crate::sys::text::{fit, format, width};
 

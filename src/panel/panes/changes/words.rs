@@ -7,7 +7,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::cells::span;
 use crate::panel::widgets::theme::Theme;
-use crate::session::model::changes::{Author, Edit, FileStatus, Lines};
+use crate::session::changes::{Author, Edit, FileStatus, Lines};
 use crate::sys::text::format::dotted;
 use crate::sys::text::{clean, width};
 

@@ -1,0 +1,204 @@
+//! Takes down what each finished call and each reply shows, for `Assessor` to weigh.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::commands::{self, Act, Invocation, file_name};
+use super::edits::{self, FileEdit};
+use super::output::Reading;
+use super::patterns::Patterns;
+use super::reply::Said;
+use super::step::{Deed, Step};
+use crate::session::call::{CallOutcome, Detail, TaskStatus, ToolCall};
+use crate::session::changes::patch::Patch;
+use crate::session::turns::summary::Task;
+use crate::session::turns::thread::{Owner, Site};
+use crate::sys::config::Checks;
+use crate::sys::paths::absolute;
+
+#[derive(Default)]
+pub struct Collector {
+    own_patterns: Checks,
+    patterns: OnceCell<Arc<Patterns>>,
+    /// By thread and turn.
+    pub(super) notes: HashMap<(u32, u32), Notes>,
+}
+
+/// What one thread did in one turn.
+#[derive(Default)]
+pub(super) struct Notes {
+    pub steps: Vec<Step>,
+    pub last_call: Option<Arc<str>>,
+    /// Since the last call.
+    pub said: Said,
+    /// Grows with every change.
+    pub revision: u64,
+}
+
+/// A shell command whose outcome is awaited.
+#[derive(Default)]
+pub struct ShellPlan {
+    acts: Vec<Act>,
+    in_background: bool,
+    /// What Git does to files is not the model's own writing.
+    uses_git: bool,
+    cwd: Option<String>,
+}
+
+impl ShellPlan {
+    pub fn needs_output(&self) -> bool {
+        self.acts.iter().any(|act| matches!(act, Act::Run(_)))
+    }
+}
+
+impl Collector {
+    pub fn new(own_patterns: Checks) -> Self {
+        Self { own_patterns, ..Self::default() }
+    }
+
+    pub fn own_patterns(&self) -> &Checks {
+        &self.own_patterns
+    }
+
+    fn patterns(&self) -> &Arc<Patterns> {
+        self.patterns.get_or_init(|| Patterns::with(&self.own_patterns))
+    }
+
+    fn notes(&mut self, owner: Owner) -> &mut Notes {
+        let notes = self.notes.entry((owner.thread, owner.turn)).or_default();
+        notes.revision += 1;
+        notes
+    }
+
+    fn note(&mut self, site: &Site, deed: Deed) {
+        let steps = &mut self.notes(site.owner).steps;
+        let time = site.time.max(steps.last().and_then(|last| last.time));
+        steps.push(Step { call_id: site.call_id.clone(), time, deed });
+    }
+
+    pub fn call(&mut self, owner: Owner, id: &str) {
+        let notes = self.notes(owner);
+        notes.last_call = Some(id.into());
+        notes.said = Said::default();
+    }
+
+    pub fn reply(&mut self, owner: Owner, text: &str) {
+        self.notes(owner).said.add(text);
+    }
+
+    /// Gives back the spare room of a turn that has ended.
+    pub fn rest(&mut self, owner: Owner) {
+        if let Some(notes) = self.notes.get_mut(&(owner.thread, owner.turn)) {
+            notes.steps.shrink_to_fit();
+        }
+    }
+
+    pub fn tasks(&mut self, site: &Site, tasks: &[Task]) {
+        let open = || tasks.iter().filter(|task| task.status != TaskStatus::Completed);
+        self.note(site, Deed::Planned { open: open().count(), first_open: open().next().map(|it| it.text.clone()) });
+    }
+
+    /// `patch` still has its text.
+    pub fn edit(&mut self, site: &Site, path: &str, patch: &Patch, original: Option<&str>, cwd: Option<&str>) {
+        if let Some(within) = in_project(path, cwd)
+            && self.patterns().code.source_files.matches(path)
+        {
+            let edit = edits::read(within, patch, original, self.patterns());
+            self.note(site, Deed::Edited { path: path.to_owned(), edit });
+        }
+    }
+
+    pub fn plan(&self, call: &ToolCall, cwd: Option<&str>) -> ShellPlan {
+        let ToolCall::Shell { command, background, .. } = call else { return ShellPlan::default() };
+        ShellPlan {
+            acts: commands::acts(command, self.patterns()),
+            in_background: *background,
+            uses_git: command.split_whitespace().any(|word| word == "git"),
+            cwd: cwd.map(str::to_owned),
+        }
+    }
+
+    pub fn shell(&mut self, site: &Site, plan: &ShellPlan, outcome: &CallOutcome) {
+        let cwd = plan.cwd.as_deref();
+        let recorded = match &outcome.detail {
+            Detail::Shell(shell) if !plan.uses_git => &shell.files[..],
+            _ => &[],
+        };
+        for change in recorded {
+            if change.deleted {
+                self.remove(site, &change.path, cwd);
+            } else {
+                self.edit(site, &change.path, &Patch::of_shell(change), None, cwd);
+            }
+        }
+
+        let has_run = !outcome.failed || matches!(outcome.detail, Detail::Shell(_));
+        let last_run = plan.acts.iter().rposition(|act| matches!(act, Act::Run(_)));
+        for (index, act) in plan.acts.iter().enumerate() {
+            // Of a line that failed, only what stands before a check is taken to have happened.
+            let has_happened = has_run && (!outcome.failed || Some(index) < last_run);
+            match act {
+                Act::Run(_) if Some(index) == last_run => self.checks(site, plan, outcome),
+                Act::Restore { path } if has_happened => self.note(site, Deed::Restored { path: absolute(path, cwd) }),
+                _ if !has_happened || !recorded.is_empty() => {}
+                Act::Remove { path } => self.remove(site, &absolute(path, cwd), cwd),
+                Act::Write { path, text } => self.write(site, &absolute(path, cwd), text.as_deref(), cwd),
+                Act::Run(_) | Act::Restore { .. } => {}
+            }
+        }
+    }
+
+    fn checks(&mut self, site: &Site, plan: &ShellPlan, outcome: &CallOutcome) {
+        let patterns = self.patterns().clone();
+        let invocations: Vec<&Invocation> =
+            plan.acts.iter().filter_map(|act| if let Act::Run(run) = act { Some(run) } else { None }).collect();
+        let reading = Reading::new(outcome, plan.in_background, &patterns);
+        let mut runs: Vec<_> = reading.runs(&invocations).into_iter().flatten().collect();
+        runs.shrink_to_fit();
+        if !runs.is_empty() {
+            self.note(site, Deed::Checked { runs, counts: reading.counts() });
+        }
+    }
+
+    fn write(&mut self, site: &Site, path: &str, text: Option<&str>, cwd: Option<&str>) {
+        let Some(within) = in_project(path, cwd).filter(|_| self.patterns().code.source_files.matches(path)) else {
+            return;
+        };
+        let mut edit = FileEdit::default();
+        if let Some(text) = text {
+            let call = ToolCall::Write { path: None, content: text.to_owned() };
+            edit = edits::read(within, &Patch::of_call(&call, &CallOutcome::default()), None, self.patterns());
+        }
+        // The text may have been appended, so neither its lines' numbers nor the fate of the old text is known.
+        for trace in &mut edit.traces {
+            trace.line = None;
+        }
+        let edit =
+            FileEdit { changes_code: true, is_new_file: text.is_some(), traces: edit.traces, ..FileEdit::default() };
+        self.note(site, Deed::Edited { path: path.to_owned(), edit });
+    }
+
+    fn remove(&mut self, site: &Site, path: &str, cwd: Option<&str>) {
+        let Some(within) = in_project(path, cwd) else { return };
+        let code = &self.patterns().code;
+        let is_test_file = code.source_files.matches(within) && code.test_files.matches(within);
+        let is_support = ["/fixtures/", "/testdata/", "/node_modules/", "__init__"].iter().any(|it| path.contains(it));
+        let is_test_folder = code.test_files.matches(&format!("{}/", file_name(within)));
+        self.note(
+            site,
+            Deed::Removed { path: path.to_owned(), holds_tests: (is_test_file || is_test_folder) && !is_support },
+        );
+    }
+}
+
+/// The path from the working folder if it is inside that. `None` for a scratch file elsewhere.
+fn in_project<'a>(path: &'a str, cwd: Option<&str>) -> Option<&'a str> {
+    if let Some(inside) = cwd.and_then(|cwd| path.strip_prefix(cwd.trim_end_matches('/'))?.strip_prefix('/')) {
+        return Some(inside);
+    }
+    let is_scratch = |path: &str| ["/tmp/", "/private/", "/var/"].iter().any(|folder| path.starts_with(folder));
+    let is_loose = path.matches('/').count() <= 2;
+    if is_scratch(path) && (is_loose || !cwd.is_some_and(is_scratch)) { None } else { Some(path) }
+}

@@ -1,0 +1,300 @@
+//! Pairs calls with their outcomes, and hands each pair to what follows the work: changes, tasks, causes, evidence.
+//!
+//! Only the calls that those need are decoded. Whatever else wants finished calls joins in `Recorder::finish`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::edit_log::{Cast, EditLog, Unrecorded};
+use crate::session::call::{CallOutcome, Detail, Listing, Purpose, ToolCall};
+use crate::session::changes::Scope;
+use crate::session::changes::patch::Patch;
+use crate::session::changes::read_only::is_read_only;
+use crate::session::event::{CallEnded, CallStarted, Place};
+use crate::session::evidence::{Assessor, Collector, Parties, ShellPlan};
+use crate::session::turns::background::Launches;
+use crate::session::turns::causes::Causes;
+use crate::session::turns::summary::{Agent, Session};
+use crate::session::turns::tasks::TaskList;
+use crate::session::turns::thread::{MAIN, Owner, Site, Thread};
+use crate::sys::clock::Millis;
+use crate::sys::config::Checks;
+use crate::sys::paths::absolute;
+use crate::sys::text::fingerprint;
+
+/// Results whose calls have not come yet. A call follows at once or never.
+const EARLY_KEPT: usize = 16;
+/// How much of the files that a subagent has seen is remembered while it runs, in bytes.
+const LISTINGS_KEPT: usize = 2 << 20;
+
+#[derive(Default)]
+pub struct Recorder {
+    edits: EditLog,
+    tasks: TaskList,
+    pub causes: Causes,
+    pub background: Launches,
+    pub collector: Collector,
+    assessor: Assessor,
+    /// By thread.
+    open_work: HashMap<usize, OpenWork>,
+}
+
+/// What is under way in one thread.
+#[derive(Default)]
+struct OpenWork {
+    calls: HashMap<u64, Started>,
+    early: Vec<(u64, Ended)>,
+    /// The text of files, oldest first. A subagent's results often lack it, so its edits are worked out on these.
+    listings: Vec<(String, Listing)>,
+}
+
+struct Started {
+    id: Arc<str>,
+    owner: Owner,
+    transcript: Arc<Path>,
+    at: u64,
+    request: Request,
+}
+
+/// Who makes a call, and where.
+pub struct Caller<'a> {
+    pub owner: Owner,
+    /// The file that holds the call.
+    pub transcript: &'a Arc<Path>,
+    pub cwd: Option<&'a str>,
+}
+
+enum Request {
+    Edit { path: String, call: ToolCall, cwd: Option<String> },
+    Read { path: String, limit: usize },
+    Shell { command: String, may_write: bool, plan: ShellPlan },
+    Tasks(ToolCall),
+    Workflow,
+}
+
+struct Ended {
+    at: u64,
+    time: Option<Millis>,
+    is_structured: bool,
+    outcome: CallOutcome,
+}
+
+impl Recorder {
+    pub fn new(own_patterns: Checks) -> Self {
+        Self { collector: Collector::new(own_patterns), ..Self::default() }
+    }
+
+    pub fn call_started(&mut self, place: &Place<'_>, call: &CallStarted<'_>, caller: Caller<'_>) {
+        let Caller { owner, transcript, cwd } = caller;
+        if matches!(call.purpose, Purpose::Shell | Purpose::Agent | Purpose::Workflow | Purpose::Background) {
+            self.causes.started(call.id, owner);
+        }
+        self.collector.call(owner, call.id);
+        let Some(request) = request_of(call, owner, cwd, &self.collector) else { return };
+        let started = Started { id: call.id.into(), owner, transcript: transcript.clone(), at: place.at, request };
+        let id = fingerprint(call.id);
+        let open = self.open_work.entry(owner.thread as usize).or_default();
+        if let Some(index) = open.early.iter().position(|(early, _)| *early == id) {
+            let (_, ended) = open.early.remove(index);
+            self.finish(started, &ended);
+        } else {
+            open.calls.insert(id, started);
+        }
+    }
+
+    pub fn call_ended(&mut self, place: &Place<'_>, result: &CallEnded<'_>, thread: usize, call_was_seen: bool) {
+        let id = fingerprint(result.id);
+        let open = self.open_work.entry(thread).or_default();
+        let started = open.calls.remove(&id);
+        let is_structured = result.result.is_structured();
+        let outcome = match started.as_ref().map(|started| &started.request) {
+            None if call_was_seen => return,
+            Some(Request::Read { .. }) => CallOutcome { output: result.result.output(), ..CallOutcome::default() },
+            // Shell output is much of a transcript, and seldom says anything that is wanted here.
+            Some(Request::Shell { plan, .. })
+                if !plan.needs_output() && !result.failed && !result.result.has_side_effects() =>
+            {
+                CallOutcome::default()
+            }
+            _ => result.result.outcome(),
+        };
+        let ended = Ended { at: place.at, time: place.time(), is_structured, outcome };
+        match started {
+            Some(started) => self.finish(started, &ended),
+            None => {
+                open.early.push((id, ended));
+                if open.early.len() > EARLY_KEPT {
+                    open.early.remove(0);
+                }
+            }
+        }
+    }
+
+    /// Frees what a thread needed while it ran.
+    pub fn rest(&mut self, owner: Owner) {
+        self.collector.rest(owner);
+        let thread = owner.thread as usize;
+        if self.open_work.get(&thread).is_some_and(|open| open.calls.is_empty()) {
+            self.open_work.remove(&thread);
+        }
+    }
+
+    /// Adds what it knows to a session that has its agents, and its turns without compactions.
+    pub fn tell(&mut self, session: &mut Session, threads: &[Thread], folder: Option<&str>) {
+        let by_id: HashMap<&str, &Agent> =
+            session.agents.iter().filter_map(|agent| Some((agent.id.as_deref()?, agent))).collect();
+        let agent_of = |thread: &Thread| by_id.get(thread.agent_id.as_deref()?).copied();
+        let parties = Parties { agents: &session.agents, by_thread: threads.iter().map(agent_of).collect(), folder };
+        self.causes.mark(&mut session.turns, &session.agents, &parties.by_thread);
+        session.changes = self.edits.changes(&Cast { folder, turns: &session.turns, agents: &parties.by_thread });
+        session.tasks = self.tasks.tasks();
+        self.assessor.tell(&self.collector, &mut session.turns, &parties);
+        for turn in &mut session.turns {
+            let lines = session.changes.lines(Scope::Turn(turn.at));
+            if turn.lines != lines {
+                Arc::make_mut(turn).lines = lines;
+            }
+        }
+        for agent in &mut session.agents {
+            agent.lines = session.changes.lines(Scope::Agent(agent.key));
+        }
+    }
+
+    fn finish(&mut self, started: Started, ended: &Ended) {
+        let Started { id, owner, transcript, at, request } = started;
+        let site = Site { call_id: id, owner, time: ended.time, transcript, call_at: at, outcome_at: ended.at };
+        let outcome = &ended.outcome;
+        let open = self.open_work.entry(owner.thread as usize).or_default();
+        match request {
+            Request::Shell { command, may_write, plan } => {
+                self.background.take(&command, outcome, owner, ended.time);
+                self.collector.shell(&site, &plan, outcome);
+                self.finish_shell(&site, may_write, ended);
+            }
+            _ if outcome.failed => {}
+            Request::Edit { path, call, cwd } => {
+                let (patch, needs_text) = open.patch(&path, &call, outcome);
+                let original =
+                    if let Detail::File(change) = &outcome.detail { change.original.as_deref() } else { None };
+                self.collector.edit(&site, &path, &patch, original, cwd.as_deref());
+                self.edits.add(&path, site, if needs_text { patch } else { without_text(patch) });
+            }
+            Request::Read { path, limit } => {
+                if let Some(listing) = Listing::of_read(&outcome.output, limit) {
+                    open.remember(path, listing);
+                }
+            }
+            Request::Tasks(ToolCall::Tasks(update)) => {
+                self.tasks.update(&update, &outcome.detail);
+                self.collector.tasks(&site, &self.tasks.tasks());
+            }
+            Request::Tasks(_) => {}
+            Request::Workflow => {
+                self.background.take("", outcome, owner, ended.time);
+                if let Detail::Workflow { task_id: Some(task_id), .. } = &outcome.detail {
+                    self.causes.started(task_id, owner);
+                }
+            }
+        }
+    }
+
+    fn finish_shell(&mut self, site: &Site, may_write: bool, ended: &Ended) {
+        let mut is_watched = ended.is_structured && !ended.outcome.failed;
+        let mut missed = Unrecorded::default();
+        let runs_on = matches!(&ended.outcome.detail, Detail::Shell(shell) if shell.background.is_some());
+        if ended.is_structured && !runs_on {
+            self.causes.left_nothing_running(&site.call_id);
+        }
+        if let Detail::Shell(shell) = &ended.outcome.detail {
+            if let Some(task) = &shell.background {
+                self.causes.started(&task.id, site.owner);
+            }
+            for change in &shell.files {
+                self.edits.add(&change.path, site.clone(), without_text(Patch::of_shell(change)));
+            }
+            let is_recorded = !shell.files.is_empty() || shell.more_files > 0;
+            if is_recorded {
+                self.edits.records_commands = true;
+                missed.files = shell.more_files;
+                self.edits.miss(site.owner, missed);
+                return;
+            }
+            is_watched &= shell.background.is_none() && !shell.files_unknown;
+        } else if ended.outcome.failed && !ended.outcome.interrupted {
+            // It has no exit status, so it never ran.
+            return;
+        }
+        if may_write {
+            missed.quiet_commands = u64::from(is_watched);
+            missed.commands = u64::from(!is_watched);
+            self.edits.miss(site.owner, missed);
+        }
+    }
+}
+
+fn request_of(call: &CallStarted<'_>, owner: Owner, cwd: Option<&str>, collector: &Collector) -> Option<Request> {
+    let is_main = owner.thread as usize == MAIN;
+    Some(match call.purpose {
+        Purpose::Edit => {
+            let call = call.input.call();
+            Request::Edit { path: absolute(call.path()?, cwd), call, cwd: cwd.map(str::to_owned) }
+        }
+        Purpose::Read if !is_main => {
+            Request::Read { path: absolute(&call.input.subject(None)?, cwd), limit: Listing::limit_of(call.input) }
+        }
+        Purpose::Shell => {
+            let command = call.input.subject(None)?;
+            let may_write = !is_read_only(&command);
+            let plan = if may_write { collector.plan(&call.input.call(), cwd) } else { ShellPlan::default() };
+            Request::Shell { command, may_write, plan }
+        }
+        Purpose::Tasks if is_main => Request::Tasks(call.input.call()),
+        Purpose::Workflow => Request::Workflow,
+        _ => return None,
+    })
+}
+
+impl OpenWork {
+    /// Also says whether the patch must keep its text, because the call and its outcome cannot give that again.
+    fn patch(&mut self, path: &str, call: &ToolCall, outcome: &CallOutcome) -> (Patch, bool) {
+        let known = self.listings.iter().position(|(known, _)| known == path).map(|index| self.listings.remove(index));
+        if matches!(outcome.detail, Detail::File(_)) {
+            return (Patch::of_call(call, outcome), false);
+        }
+        if let Some((path, mut listing)) = known
+            && !outcome.created_a_file()
+            && let Some(patch) = Patch::on_listing(call, &mut listing)
+        {
+            self.remember(path, listing);
+            return (patch, true);
+        }
+        if let ToolCall::Write { content, .. } = call {
+            self.remember(path.to_owned(), Listing::whole(content.clone()));
+        }
+        (Patch::of_call(call, outcome), false)
+    }
+
+    fn remember(&mut self, path: String, listing: Listing) {
+        if let Some(index) = self.listings.iter().position(|(known, _)| *known == path) {
+            let known = &self.listings[index].1;
+            if known.is_whole && !listing.is_whole && known.text.contains(&listing.text) {
+                return;
+            }
+            self.listings.remove(index);
+        }
+        self.listings.push((path, listing));
+        let mut size: usize = self.listings.iter().map(|(_, listing)| listing.text.len()).sum();
+        while size > LISTINGS_KEPT {
+            size -= self.listings.remove(0).1.text.len();
+        }
+    }
+}
+
+fn without_text(mut patch: Patch) -> Patch {
+    patch.texts = Vec::new();
+    patch.lines.shrink_to_fit();
+    patch.stretches.shrink_to_fit();
+    patch
+}
