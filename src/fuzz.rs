@@ -118,16 +118,19 @@ fn transcript(bytes: &[u8]) {
     let folder = tempfile::tempdir().expect("a temporary folder");
     let path = folder.path().join("session.jsonl");
     std::fs::write(&path, bytes).expect("a temporary file");
-    let mut reader = SessionReader::new(&path, PRICES.clone()).with_work();
+    let mut reader = SessionReader::new(&path, PRICES.clone()).with_told_work();
     reader.read_all();
     let session = reader.session(Some(0));
-    assert!(session == SessionReader::snapshot_with_work(&path, &PRICES, Some(0)), "the two readers differ");
+    assert!(
+        session == SessionReader::new(&path, PRICES.clone()).with_told_work().into_snapshot(Some(0)),
+        "the two readers differ"
+    );
     for turn in &session.turns {
         let _ = BodyReader::new(session.source_of(turn), None).read();
     }
     for file in session.changes.files(Scope::Session).iter() {
         if let Ok(FileDiff::Text(diff)) = diff::read(file) {
-            unified::patch(file, &diff);
+            unified::patch(file, &file.path, &diff);
         }
     }
 }

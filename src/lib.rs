@@ -11,6 +11,7 @@
 //! - `rules`: TTSR rule files, and matching them
 //! - `decision`: the backends of the decision model
 //! - `session`: Claude Code's files as events, and what is computed from those
+//! - `worktree`: the person's files: checkpoints of what calls did to them, and undo
 //! - `api`: what other programs rely on: the socket's protocol and the log
 //! - `sys`: config, paths, processes, the clock and text
 
@@ -25,6 +26,7 @@ mod panel;
 mod rules;
 mod session;
 mod sys;
+mod worktree;
 
 pub use cli::main;
 

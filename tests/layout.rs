@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-const PARTS: [&str; 9] = ["cli", "panel", "companion", "effort", "rules", "decision", "session", "api", "sys"];
+const PARTS: [&str; 10] =
+    ["cli", "panel", "companion", "effort", "rules", "decision", "session", "worktree", "api", "sys"];
 /// Stands for a folder's own file among its children.
 const OWN_FILE: &str = "mod.rs";
 

@@ -40,12 +40,13 @@ fn tool_calls() {
     let stages = [
         Stage::with_claude(),
         with_bridge(),
+        without_checkpoints(),
         with_rule_for("edit"),
         with_rule_for("write"),
         with_bare_plugin(ASKING_HOOK),
         with_bare_plugin(&[ASKING_HOOK, EMPTY_HOOKS].concat()),
     ];
-    let mut times: [Vec<f64>; 6] = Default::default();
+    let mut times: [Vec<f64>; 7] = Default::default();
     // In turns, so that a drift in the machine's speed falls on all.
     for round in 0..ROUNDS {
         for (times, stage) in times.iter_mut().zip(&stages) {
@@ -53,13 +54,14 @@ fn tool_calls() {
         }
     }
     assert_eq!(BARE_REQUESTS.load(Ordering::Relaxed), 2 * ROUNDS * STEPS * CALLS, "a bare plugin missed calls");
-    let [no_plugin, no_rules, out_of_scope, checked, one_hook, same_hooks] = times;
+    let [no_plugin, no_rules, unrecorded, out_of_scope, checked, one_hook, same_hooks] = times;
     row("a tool call without the bridge, ms", median_of(no_plugin.iter().copied()), None);
     let compare = |what: &str, times: &[f64], base: &[f64]| {
         let differences = times.iter().zip(base).map(|(time, base)| time - base);
         row(what, median_of(differences), None);
     };
     compare("added with no rules, ms", &no_rules, &no_plugin);
+    compare("  of it by its checkpoint, ms", &no_rules, &unrecorded);
     compare("added in no rule's scope, ms", &out_of_scope, &no_plugin);
     compare("added when a rule checks it, ms", &checked, &no_plugin);
     compare("added by one hook with one request, ms", &one_hook, &no_plugin);
@@ -86,6 +88,12 @@ fn with_bridge() -> Stage {
     let stage = Stage::with_claude();
     let output = stage.command(binary(), &["install"]).output().unwrap();
     assert!(output.status.success(), "{output:?}");
+    stage
+}
+
+fn without_checkpoints() -> Stage {
+    let stage = with_bridge();
+    stage.configure("[checkpoints]\nenabled = false");
     stage
 }
 

@@ -36,6 +36,74 @@ pub fn measure() {
     alone(&regexes());
 }
 
+/// One that is spoken to as by a bridge.
+pub struct Companion {
+    child: std::process::Child,
+    socket: String,
+    token: String,
+    number: u64,
+}
+
+impl Companion {
+    pub fn start(stage: &Stage) -> Self {
+        // A companion that met another version's bridge would set about updating it.
+        stage.run(&["auto", "claude", "--version"]);
+        let settings =
+            std::fs::read_to_string(stage.home.join("mods/marketplace/mods-tui/hooks/installed.ts")).unwrap();
+        let build = settings.rsplit('"').nth(1).unwrap();
+        let mut child =
+            stage.command(binary(), &["companion", "--bridge", build]).stdout(Stdio::piped()).spawn().unwrap();
+        let mut pushes = BufReader::new(child.stdout.take().unwrap()).lines();
+        let ready: Value = serde_json::from_str(&pushes.next().unwrap().unwrap()).unwrap();
+        std::thread::spawn(|| pushes.count());
+        let [socket, token] = ["socket", "token"].map(|name| ready[name].as_str().unwrap().to_owned());
+        let mut companion = Self { child, socket, token, number: 0 };
+        companion.ask(&[
+            json!({"type": "hello", "cwd": stage.project, "interactive": true, "successor": false, "managed": false, "version": "2.1.358", "model": "claude-opus-5-6"}),
+        ]);
+        companion
+    }
+
+    /// The time until the last event's hook may go on, and the answer.
+    pub fn ask(&mut self, events: &[Value]) -> (f64, String) {
+        let mut numbered = Vec::new();
+        for event in events {
+            self.number += 1;
+            numbered.push(json!({"number": self.number, "session_id": "s", "event": event}));
+        }
+        let body = json!({"events": numbered, "asked_until": i64::MAX}).to_string();
+        let began = Instant::now();
+        let mut response = self.post("events", &body);
+        if response["type"] == "pending" {
+            response = self.post(&format!("answers/{}", response["ticket"].to_string().trim_matches('"')), "");
+        }
+        (millis(began), response.to_string())
+    }
+
+    fn post(&self, route: &str, body: &str) -> Value {
+        let head = format!(
+            "POST /bridge/{route} HTTP/1.0\r\nx-bridge-token: {}\r\ncontent-length: {}",
+            self.token,
+            body.len()
+        );
+        let mut stream = std::os::unix::net::UnixStream::connect(&self.socket).unwrap();
+        let mut response = String::new();
+        stream
+            .write_all(format!("{head}\r\n\r\n{body}").as_bytes())
+            .and_then(|()| stream.read_to_string(&mut response))
+            .unwrap();
+        assert!(response.contains(" 200 "), "{response}");
+        serde_json::from_str(response.split_once("\r\n\r\n").unwrap().1).unwrap()
+    }
+}
+
+impl Drop for Companion {
+    fn drop(&mut self) {
+        crate::support::signal(self.child.id(), rustix::process::Signal::TERM);
+        self.child.wait().unwrap();
+    }
+}
+
 fn alone(regexes: &[String]) {
     let (stage, content) = (Stage::with_claude(), calls::code(100_000, 0));
     stage.configure("[effort]\nrater = 'local'");
@@ -45,35 +113,9 @@ fn alone(regexes: &[String]) {
             &format!("---\ncondition: {regex}\nscope: tool:edit, tool:write(*.rs)\n---\nNo."),
         );
     }
-    // A companion that met another version's bridge would set about updating it.
-    stage.run(&["auto", "claude", "--version"]);
-    let settings = std::fs::read_to_string(stage.home.join("mods/marketplace/mods-tui/hooks/installed.ts")).unwrap();
-    let build = settings.rsplit('"').nth(1).unwrap();
-    let mut child = stage.command(binary(), &["companion", "--bridge", build]).stdout(Stdio::piped()).spawn().unwrap();
-    let mut pushes = BufReader::new(child.stdout.take().unwrap()).lines();
-    let ready: Value = serde_json::from_str(&pushes.next().unwrap().unwrap()).unwrap();
-    std::thread::spawn(|| pushes.count());
-    let mut number = 0;
-    let mut ask = |events: &[Value]| {
-        let numbered: Vec<_> = events
-            .iter()
-            .map(|event| (number += 1, json!({"number": number, "session_id": "s", "event": event})).1)
-            .collect();
-        let (body, token) =
-            (json!({"events": numbered, "asked_until": i64::MAX}).to_string(), ready["token"].as_str().unwrap());
-        let request = format!(
-            "POST /bridge/events HTTP/1.0\r\nx-bridge-token: {token}\r\ncontent-length: {}\r\n\r\n{body}",
-            body.len()
-        );
-        let (began, mut response) = (Instant::now(), String::new());
-        let mut stream = std::os::unix::net::UnixStream::connect(ready["socket"].as_str().unwrap()).unwrap();
-        stream.write_all(request.as_bytes()).and_then(|()| stream.read_to_string(&mut response)).unwrap();
-        assert!(response.contains(" 200 "), "{response}");
-        (millis(began), response)
-    };
-    ask(&[
-        json!({"type": "hello", "cwd": stage.project, "interactive": true, "successor": false, "managed": false, "version": "2.1.358", "model": "claude-opus-5-6"}),
-    ]);
+    let mut companion = Companion::start(&stage);
+    let pid = companion.child.id();
+    let mut ask = |events: &[Value]| companion.ask(events);
     let write = |content: &str| json!({"type": "tool_call", "call_id": "c", "tool": "Write", "input": {"file_path": "a.rs", "content": content}});
     std::thread::sleep(std::time::Duration::from_millis(300));
     assert!(regexes.is_empty() || (0..9).any(|_| ask(&[write("dbg!(1)")]).1.contains("stopped this call")));
@@ -84,9 +126,7 @@ fn alone(regexes: &[String]) {
     ];
     let step = [json!({"type": "step", "turn_id": "t", "model": "claude-opus-5-6", "effort": "medium"})];
     row("a prompt with the local rater, round trips, ms", median(201, || ask(&turn).0 + ask(&step).0), None);
-    row("own memory, MiB", own_memory(child.id()), None);
-    crate::support::signal(child.id(), rustix::process::Signal::TERM);
-    child.wait().unwrap();
+    row("own memory, MiB", own_memory(pid), None);
 }
 
 fn node(stage: &Stage, regexes: &[String], content: &str) -> Option<(&'static str, f64)> {

@@ -1,11 +1,12 @@
 //! The benchmark: generates data, and runs the real binary beside its peers.
-//! `cargo bench [-- session|fleet|growth|companion|bridge]`.
+//! `cargo bench [-- session|fleet|growth|companion|checkpoints|bridge]`.
 //!
 //! A peer that is not on the PATH is named and left out. Memory and wake-ups are read from `/proc`, so it needs Linux.
 #![allow(clippy::unwrap_used, reason = "a benchmark may fail as a test does")]
 
 mod bridge;
 mod calls;
+mod checkpoints;
 mod companion;
 mod data;
 mod fleet;
@@ -40,6 +41,9 @@ fn main() {
     }
     if wants("companion") {
         companion::measure();
+    }
+    if wants("checkpoints") {
+        [1_000, 10_000, 100_000].into_iter().for_each(checkpoints::measure);
     }
     if wants("bridge") {
         bridge::measure();

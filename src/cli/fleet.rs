@@ -39,7 +39,7 @@ pub fn sessions(paths: &Paths, json: bool) -> anyhow::Result<()> {
     for host in registry::hosts(paths) {
         let session = Found::with_id(paths, &host.session_id)
             .path
-            .map(|path| SessionReader::snapshot_with_config(&path, &config, Some(host.started)));
+            .map(|path| SessionReader::snapshot_with_work(&path, paths, &config, Some(host.started)));
         let entries = log.recent(&host.session_id).unwrap_or_default();
         let mut needs = attention::needs(
             &host,

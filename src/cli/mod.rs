@@ -23,6 +23,7 @@ mod rule_list;
 mod rules;
 mod run;
 mod send;
+mod undo;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -73,6 +74,10 @@ enum Command {
     Export(export::Args),
     /// List the files that a session changed, or print its patch
     Changes(changes::Args),
+    /// Take back the changes of a turn, an agent, a call or the session, and keep all others
+    Undo(undo::UndoArgs),
+    /// Take the last undo back
+    Redo(undo::Args),
     /// List every session, running ones first
     Sessions {
         /// Print JSON
@@ -210,6 +215,8 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Some(Command::Report(args)) => report::run(&paths, &args),
         Some(Command::Export(args)) => export::run(&paths, &args),
         Some(Command::Changes(args)) => changes::run(&paths, &args),
+        Some(Command::Undo(args)) => undo::undo(&paths, args),
+        Some(Command::Redo(args)) => undo::redo(&paths, &args),
         Some(Command::Sessions { json }) => fleet::sessions(&paths, json),
         Some(Command::Search { words, limit, json }) => fleet::search(&paths, &words, limit, json),
         Some(Command::Stats { json }) => fleet::stats(&paths, json),

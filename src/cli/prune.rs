@@ -13,10 +13,11 @@ use crate::session::target;
 use crate::sys::clock::{self, DAY, Millis};
 use crate::sys::paths::{Paths, children};
 use crate::sys::text::format;
+use crate::worktree::restore;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Remove files that compactions saved, and the queues and comments of ended sessions
+    /// Remove files that compactions saved, and the queues, comments and checkpoints of ended sessions
     #[arg(long)]
     files: bool,
     /// Remove log entries
@@ -44,6 +45,7 @@ pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
     if args.files || is_survey {
         pruning.saved_files(args.force)?;
         pruning.state_of_ended_sessions()?;
+        pruning.checkpoints()?;
     }
     if (args.log || is_survey) && paths.log().exists() {
         pruning.log()?;
@@ -101,6 +103,23 @@ impl Pruning<'_> {
             Store::of(self.paths).prune(self.before, &self.running, self.is_dry).map_err(failed)?
         {
             print(format!("{} the `{kind}` records of session {session_id}", self.verb()))?;
+        }
+        Ok(())
+    }
+
+    fn checkpoints(&self) -> anyhow::Result<()> {
+        for folder in children(&self.paths.checkpoints()).filter(|folder| self.is_old(folder)) {
+            let session_id = target::id_of(&folder);
+            if self.running.contains(&session_id) {
+                continue;
+            }
+            if !self.is_dry {
+                restore::recover(&folder).map_err(failed)?;
+                std::fs::remove_dir_all(&folder)
+                    .with_context(|| format!("cannot remove {}", folder.display()))
+                    .map_err(failed)?;
+            }
+            print(format!("{} the checkpoints of session {session_id}", self.verb()))?;
         }
         Ok(())
     }

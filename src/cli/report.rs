@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{failed, load_config, print, print_json, transcript_of, warn};
 use crate::session::claude::registry;
-use crate::session::evidence::{CheckOutcome, Evidence, FindingKind};
+use crate::session::evidence::{CheckOutcome, Evidence, FindingKind, standing};
 use crate::session::reading::body;
 use crate::session::{AgentStatus, Compaction, LINE_LIMIT_MIB, Origin, Outcome, Session, SessionReader, Work, target};
 use crate::sys::clock::{self, Millis};
@@ -76,6 +76,7 @@ struct CheckReport<'a> {
 #[derive(Serialize)]
 struct FindingReport<'a> {
     kind: FindingKind,
+    grave: bool,
     call_id: &'a str,
     text: String,
     path: Option<&'a str>,
@@ -91,6 +92,7 @@ impl<'a> EvidenceReport<'a> {
             counts: check.counts.as_deref(),
         });
         let findings = evidence.findings.iter().map(|finding| FindingReport {
+            grave: standing::spoils(finding),
             kind: finding.kind,
             call_id: &finding.call_id,
             text: finding.sentence(),
@@ -146,7 +148,7 @@ pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
 
     let id = target::id_of(&path);
     let host_started = hosts.iter().find(|host| host.session_id == id).map(|host| host.started);
-    let session = SessionReader::snapshot_with_config(&path, &load_config(paths), host_started);
+    let session = SessionReader::snapshot_with_work(&path, paths, &load_config(paths), host_started);
     if let Some(trouble) = &session.trouble {
         return Err(failed(format!("{}: {trouble}", path.display())));
     }

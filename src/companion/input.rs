@@ -47,6 +47,7 @@ pub enum Input {
     },
     Checked(Ticket, Check, Outcome),
     Kernel(Ticket, Report),
+    Tracked(super::framework::tracking_wire::Report),
     Changed(Hint),
     LogFailed(String),
     Warning(String),

@@ -23,6 +23,8 @@ mod store_keeper;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod tracking;
+pub mod undoing;
 mod workers;
 
 use std::sync::Arc;
@@ -172,6 +174,10 @@ fn update_bridge(paths: Paths, inputs: Inputs) {
 
 fn sweep_saved_files(paths: Paths, inputs: Inputs) {
     std::thread::spawn(move || {
+        crate::worktree::space::clear_scratch(&paths);
+        if let Err(error) = saved::sweep_checkpoints(&paths) {
+            let _ = inputs.send(Input::Warning(format!("old sessions' checkpoints are not removed: {error:#}")));
+        }
         if let Err(error) = saved::sweep(&paths) {
             let _ =
                 inputs.send(Input::Warning(format!("outputs that old compactions saved are not removed: {error:#}")));

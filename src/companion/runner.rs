@@ -21,6 +21,7 @@ use super::mailbox::Mailbox;
 use super::rule_files::RuleFiles;
 use super::saved;
 use super::store_keeper::{Job, StoreKeeper};
+use super::tracking::Tracking;
 use super::workers::{start_matcher, start_printer};
 use crate::api::log::Reader;
 use crate::api::reply::Reply;
@@ -52,6 +53,7 @@ pub struct Runner {
     log_writer: LogWriter,
     cost_reader: CostReader,
     store_keeper: StoreKeeper,
+    tracking: Tracking,
     config_file: ConfigFile,
     pub stdout: std::sync::mpsc::Sender<Push>,
     pub live: watch::Sender<Live>,
@@ -63,6 +65,7 @@ impl Runner {
     pub fn new(world: World, paths: Paths, inputs: Inputs) -> Self {
         Self {
             store_keeper: StoreKeeper::start(Store::of(&paths), world.host.clone(), inputs.clone()),
+            tracking: Tracking::start(paths.clone(), inputs.clone()),
             core: Core::new(world),
             rule_files: RuleFiles::default(),
             rewatch: true,
@@ -84,6 +87,7 @@ impl Runner {
         self.core.end(clock::now());
         self.carry_out();
         self.store_keeper.done(Duration::from_secs(6)).await;
+        self.tracking.done(Duration::from_secs(10)).await;
         self.log_writer.finish().await;
     }
 
@@ -144,6 +148,7 @@ impl Runner {
                 self.mailbox.collect(ticket, respond);
             }
             Input::Kernel(life, report) => self.core.dispatch(&Event::Kernel(life, &report)),
+            Input::Tracked(report) => self.core.dispatch(&Event::Tracked(&report)),
             Input::Timer(ticket) => self.core.dispatch(&Event::Timer(ticket)),
             Input::Fetched(ticket, result) => self.core.dispatch(&Event::Fetched(ticket, &result)),
             Input::Done(ticket, result) => self.core.dispatch(&Event::Done(ticket, &result)),
@@ -191,14 +196,16 @@ impl Runner {
     }
 
     fn batch(&mut self, batch: Batch, respond: oneshot::Sender<Response>) {
-        // Claude Code may exit straight after a turn, and the log must be whole by then.
+        // Claude Code may exit straight after a turn, and the log and the checkpoints should be whole by then.
         let ends_turn = batch.events.last().is_some_and(|last| matches!(last.event, HostEvent::TurnEnded { .. }));
         let (answered, mut answer) = oneshot::channel();
         let ask = self.core.batch(batch);
         self.mailbox.collect(ask, answered);
         self.carry_out();
         let pending = Response::Pending { ticket: ask, within_ms: self.core.held_for(ask).unwrap_or(0) };
-        let written = ends_turn.then(|| self.log_writer.written_soon());
+        let written = ends_turn.then(|| {
+            futures_util::future::join(self.log_writer.written_soon(), self.tracking.done(Duration::from_millis(600)))
+        });
         tokio::spawn(async move {
             if let Some(written) = written {
                 written.await;
@@ -288,6 +295,7 @@ impl Runner {
                 self.in_background(move || Input::Done(ticket, saved::save(&paths, &files)));
             }
             Effect::Kernel(life, order) => self.order_kernel(life, order),
+            Effect::Track(order) => self.tracking.order(order),
             Effect::StopKernel => self.kernel = None,
             Effect::Check(ticket, check) => {
                 let _ = self.matcher.send((ticket, check));

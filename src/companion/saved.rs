@@ -16,13 +16,14 @@ use crate::session::target;
 use crate::session::target::Found;
 use crate::sys::clock::{self, DAY, Millis};
 use crate::sys::paths::{Paths, children, write_atomically};
+use crate::worktree::Store;
 
 /// Claude Code's `cleanupPeriodDays`, unless the person has set it.
 const USUAL_RETENTION: Millis = 30 * DAY;
 
-/// Whose a session's saved files are. Several config folders of Claude Code can share our data folder.
+/// Whose a session's saved files or checkpoints are. Several config folders of Claude Code can share our data folder.
 #[derive(Serialize, Deserialize)]
-struct Owner {
+pub(super) struct Owner {
     config_folder: PathBuf,
     /// The last that was found to point to them.
     transcript: Option<PathBuf>,
@@ -37,7 +38,7 @@ impl Owner {
         serde_json::from_slice(&std::fs::read(Self::file(session_folder)).ok()?).ok()
     }
 
-    fn note(paths: &Paths, session_folder: &Path, transcript: Option<PathBuf>) -> io::Result<()> {
+    pub(super) fn note(paths: &Paths, session_folder: &Path, transcript: Option<PathBuf>) -> io::Result<()> {
         let owner = Self { config_folder: paths.claude.first().cloned().unwrap_or_default(), transcript };
         write_atomically(&Self::file(session_folder), &serde_json::to_vec(&owner)?)
     }
@@ -104,6 +105,32 @@ pub fn sweep(paths: &Paths) -> anyhow::Result<()> {
         match transcripts.into_iter().next() {
             Some(transcript) => Owner::note(paths, session, Some(transcript))?,
             None => std::fs::remove_dir_all(session).with_context(|| format!("cannot remove {}", session.display()))?,
+        }
+    }
+    Ok(())
+}
+
+/// Removes the checkpoints of the sessions whose transcripts have gone, and puts back any undo that was cut short.
+pub fn sweep_checkpoints(paths: &Paths) -> anyhow::Result<()> {
+    let running: Vec<String> = registry::hosts(paths).into_iter().map(|host| host.session_id).collect();
+    for folder in children(&paths.checkpoints()) {
+        crate::worktree::restore::recover(&folder)?;
+        let id = target::id_of(&folder);
+        let Some(owner) = Owner::of(&folder).filter(|owner| paths.claude.contains(&owner.config_folder)) else {
+            continue;
+        };
+        if running.contains(&id) || owner.transcript.as_ref().is_some_and(|transcript| transcript.exists()) {
+            continue;
+        }
+        // A session that has just begun may be in no registry yet.
+        let is_new = !Store::file(&folder).exists() && locate::modified(&folder) > clock::now() - DAY;
+        match Found::with_id(paths, &id).path {
+            Some(transcript) => Owner::note(paths, &folder, Some(transcript))?,
+            None if is_new => {}
+            None => match std::fs::remove_dir_all(&folder) {
+                Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error.into()),
+                _ => {}
+            },
         }
     }
     Ok(())

@@ -28,6 +28,8 @@ const FROM_A_SESSION: &str = "refused: it comes from inside a Claude Code sessio
 /// Claude Code ends a plugin's request after 30 s.
 const ROUND: Duration = Duration::from_secs(20);
 const WRITE_PATIENCE: Duration = Duration::from_secs(5);
+/// Thousands of files, each made durable.
+const UNDO_PATIENCE: Duration = Duration::from_secs(120);
 
 #[derive(Clone)]
 struct Shared {
@@ -131,5 +133,6 @@ async fn write(State(shared): State<Shared>, ConnectInfo(peer): ConnectInfo<Peer
         let _ = shared.inputs.send(Input::Refused(write, FROM_A_SESSION));
         return Err(Refused(StatusCode::FORBIDDEN, FROM_A_SESSION.to_owned()));
     }
-    shared.ask(WRITE_PATIENCE, |respond| Input::Write(write, respond)).await
+    let patience = if write.action.changes_files() { UNDO_PATIENCE } else { WRITE_PATIENCE };
+    shared.ask(patience, |respond| Input::Write(write, respond)).await
 }

@@ -48,7 +48,7 @@ pub fn findings(paths: &Paths, checks: &Checks, session_id: &str, prompt_ids: &[
         if reader.is_none()
             && let Some(path) = Found::with_id(paths, session_id).path
         {
-            reader = Some(SessionReader::new(&path, Arc::default()).with_checks(checks));
+            reader = Some(SessionReader::new(&path, Arc::default()).with_work(paths, checks));
         }
         let session = reader
             .as_mut()

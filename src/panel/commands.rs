@@ -12,6 +12,7 @@ use super::state::{broadcast, letters};
 use super::widgets::key_table::Verb;
 use crate::api::log::{Direction, EffortMark};
 use crate::api::socket::protocol::{Action, Live, PinScope};
+use crate::api::socket::undo::{Reversal, Undo};
 use crate::session::changes::quote::Quote;
 use crate::session::evidence::standing;
 use crate::session::fleet::{Card, Summary};
@@ -65,6 +66,12 @@ pub fn run(verb: Verb, aim: &Aim<'_>, shared: &Shared, steps_shown: bool) -> Opt
         Verb::Permission => review(shared),
         Verb::Release => release_queue(shared),
         Verb::Sooner | Verb::Later => Err("select a prompt in the queue first".to_owned()),
+        Verb::FirstStep if let Some(wipe) = shared.open_wipe() => {
+            let undo =
+                Undo { call_id: Some(wipe.by.call_id.to_string()), wiped: true, uncertain: true, ..Undo::default() };
+            Ok(Request::Reverse(Reversal::Undo(undo)))
+        }
+        Verb::EditFirstStep if shared.open_wipe().is_some() => Err("this step is no prompt".to_owned()),
         Verb::FirstStep => take_step(0, shared, steps_shown),
         Verb::SecondStep => take_step(1, shared, steps_shown),
         Verb::EditFirstStep => edit_step(0, shared),

@@ -15,7 +15,7 @@ pub enum Source {
     Tool(String),
     /// A file that a shell command writes. It meets the rules of Write.
     Redirection,
-    /// The lines that a shell command has added to a file, as Claude Code reports them. It meets the rules of Edit and Write.
+    /// The lines that a shell command has added to a file. It meets the rules of Edit and Write.
     ShellEdit,
 }
 
@@ -56,11 +56,13 @@ impl Subject {
 
     /// What a command has changed, behind the command itself: a rule that met that has had its say. See `Check::run`.
     pub fn of_shell_edits(command: &str, outcome: &ShellOutcome) -> Vec<Self> {
-        let shown =
-            outcome.files.iter().map(|file| Self::new(Source::ShellEdit, Some(file.path.clone()), added_lines(file)));
-        let only_named =
-            outcome.more_paths.iter().map(|path| Self::new(Source::ShellEdit, Some(path.clone()), String::new()));
-        let edits: Vec<Self> = shown.chain(only_named).collect();
+        let shown = outcome.files.iter().map(|file| (file.path.clone(), added_lines(file)));
+        Self::of_added_lines(command, shown.chain(outcome.more_paths.iter().map(|path| (path.clone(), String::new()))))
+    }
+
+    /// The same, from each file's path and added lines.
+    pub fn of_added_lines(command: &str, files: impl Iterator<Item = (String, String)>) -> Vec<Self> {
+        let edits: Vec<Self> = files.map(|(path, lines)| Self::new(Source::ShellEdit, Some(path), lines)).collect();
         if edits.is_empty() {
             return edits;
         }

@@ -284,6 +284,7 @@ pub struct ShellOutcome {
     pub more_files: u64,
     /// The paths of those, as far as they are given.
     pub more_paths: Vec<String>,
+    pub deleted_paths: Vec<String>,
     /// Claude Code meant to record them, and could not.
     pub files_unknown: bool,
 }

@@ -93,6 +93,8 @@ pub enum Kind<'a> {
     /// What replaces the conversation after a compaction.
     Summary(&'a str),
 
+    Backups(&'a dyn Fn() -> Backups),
+
     CustomTitle(&'a str),
     GeneratedTitle(&'a str),
     /// The session has another folder from now on.
@@ -210,6 +212,14 @@ pub trait LazyResult {
     fn is_structured(&self) -> bool;
     /// False when a shell command's outcome surely tells of no changed files and no background task. It decodes nothing.
     fn has_side_effects(&self) -> bool;
+}
+
+/// Claude Code's backups of edited files.
+pub struct Backups {
+    /// The prompt at which all were taken. Absent where one is added before a file's first edit.
+    pub prompt: Option<String>,
+    /// Each path with its backup's name, which is absent where there was no file.
+    pub files: Vec<(String, Option<String>)>,
 }
 
 /// What Claude Code notes beside an agent's file.

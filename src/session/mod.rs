@@ -1,7 +1,8 @@
 //! Sessions.
 //!
 //! `claude` turns their files into the events of `event` and the calls of `call`. `fold` makes `turns`, `changes` and
-//! `evidence` of those. `reading` keeps a fold up with the files, and `fleet` looks at all sessions at once.
+//! `evidence` of those. `reading` keeps a fold up with the files, and `fleet` looks at all sessions at once. `undo`
+//! works out how to take changes back.
 
 pub mod call;
 pub mod changes;
@@ -19,6 +20,7 @@ pub mod target;
 #[cfg(test)]
 mod tests;
 pub mod turns;
+pub mod undo;
 #[cfg(test)]
 mod work_tests;
 

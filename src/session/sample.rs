@@ -80,7 +80,7 @@ impl Sample {
 }
 
 pub fn reader(folder: &Path) -> SessionReader {
-    SessionReader::new(&folder.join("s1.jsonl"), Arc::default()).with_work()
+    SessionReader::new(&folder.join("s1.jsonl"), Arc::default()).with_told_work()
 }
 
 /// As seen while its Claude Code runs.

@@ -229,7 +229,7 @@ proptest! {
         let file = &session.changes.files(Scope::Session)[0];
         let diff = text_diff(file);
         prop_assert!(diff.is_exact);
-        let patch = unified::patch(file, &diff);
+        let patch = unified::patch(file, &file.path, &diff);
         std::fs::write(folder.path().join("a.txt"), text).unwrap();
         std::fs::write(folder.path().join("undo"), &patch).unwrap();
         if !patch.is_empty() {

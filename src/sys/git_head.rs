@@ -18,7 +18,7 @@ pub fn detached_commit(folder: &Path) -> Option<String> {
 }
 
 /// In a worktree or a submodule, `.git` is a file that names the folder.
-fn git_folder(marker: PathBuf) -> Option<PathBuf> {
+pub fn git_folder(marker: PathBuf) -> Option<PathBuf> {
     if marker.is_dir() {
         return Some(marker);
     }

@@ -87,6 +87,16 @@ impl Paths {
         self.data.join("state.db")
     }
 
+    /// Holds a folder for each session.
+    pub fn checkpoints(&self) -> PathBuf {
+        self.data.join("checkpoints")
+    }
+
+    /// For this process alone. It is not under `/tmp`, where a sandboxed agent can write.
+    pub fn scratch(&self) -> PathBuf {
+        self.cache.join("scratch").join(std::process::id().to_string())
+    }
+
     pub fn projects(&self) -> impl Iterator<Item = PathBuf> + '_ {
         self.claude.iter().map(|folder| folder.join("projects"))
     }
@@ -160,17 +170,27 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
     written
 }
 
-/// One spelling for each file, without a look at the disk.
+/// One spelling for each file, without a look at the disk. One of Windows gets forward slashes and a capital drive.
 pub fn absolute(path: &str, cwd: Option<&str>) -> String {
-    let is_of_windows = path.get(1..3) == Some(":\\");
-    if is_of_windows {
-        return path.to_owned();
+    let cwd = cwd.unwrap_or_default();
+    let has_drive = |path: &str| matches!(path.as_bytes(), [b'a'..=b'z' | b'A'..=b'Z', b':', b'\\' | b'/', ..]);
+    let mut joined = if has_drive(path) { path.into() } else { Path::new(cwd).join(path) };
+    if let Some(text) = joined.to_str().filter(|text| has_drive(text)) {
+        joined = (text[..1].to_uppercase() + &text[1..].replace('\\', "/")).into();
     }
     let mut whole = PathBuf::new();
-    for part in Path::new(cwd.unwrap_or_default()).join(path).components() {
-        if part != std::path::Component::ParentDir || !whole.pop() {
+    for part in joined.components() {
+        let goes_up = part == std::path::Component::ParentDir && whole.parent().is_some();
+        if goes_up {
+            whole.pop();
+        } else {
             whole.push(part);
         }
     }
     whole.to_string_lossy().into_owned()
+}
+
+/// A path that `absolute` gave, from a folder that it lies in.
+pub fn within<'a>(path: &'a str, folder: Option<&str>) -> Option<&'a str> {
+    path.strip_prefix(absolute(folder?, None).trim_end_matches('/'))?.strip_prefix('/')
 }

@@ -13,14 +13,13 @@ const ORIGINALS: [(&str, &str); 5] = [
     ("old.txt", "gone\n\tsoon\n"),
 ];
 
-fn git(stage: &Stage, args: &[&str]) -> String {
+pub fn git(stage: &Stage, args: &[&str]) -> String {
     let output = stage.command("/usr/bin/git", args).output().unwrap();
     assert!(output.status.success(), "git {args:?}: {}", text(&output.stderr));
     text(&output.stdout)
 }
 
-fn repository() -> Stage {
-    let stage = Stage::with_claude();
+pub fn stocked(stage: Stage) -> Stage {
     for (name, content) in ORIGINALS {
         stage.write(&format!("shop/{name}"), content);
     }
@@ -30,12 +29,12 @@ fn repository() -> Stage {
     stage
 }
 
-fn on_file(stage: &Stage, tool: &str, name: &str, mut input: Value) -> Step {
+pub fn on_file(stage: &Stage, tool: &str, name: &str, mut input: Value) -> Step {
     input["file_path"] = json!(stage.project.join(name));
     call(tool, input)
 }
 
-fn edit(stage: &Stage, name: &str, old: &str, new: &str) -> Step {
+pub fn edit(stage: &Stage, name: &str, old: &str, new: &str) -> Step {
     on_file(stage, "Edit", name, json!({"old_string": old, "new_string": new, "replace_all": true}))
 }
 
@@ -46,7 +45,7 @@ fn run_claude(stage: &Stage, prompt: &str, records_shell: bool) {
     assert!(output.status.success(), "{}{}", text(&output.stdout), text(&output.stderr));
 }
 
-fn rows(stage: &Stage, options: &[&str]) -> Vec<String> {
+pub fn rows(stage: &Stage, options: &[&str]) -> Vec<String> {
     let files = stage.json(&[&["changes", "latest"], options].concat());
     let row = |file: &Value| {
         format!("{} {} +{} -{} {}", file["path"], file["status"], file["added"], file["removed"], file["authors"])
@@ -65,7 +64,7 @@ fn undo_with_git(stage: &Stage) {
 
 #[test]
 fn git_undoes_the_edits_of_a_session_and_its_subagent() {
-    let stage = repository();
+    let stage = stocked(Stage::with_claude());
     let read = |name: &str| on_file(&stage, "Read", name, json!({}));
     let task = json!({"description": "count stock", "prompt": "COUNT", "run_in_background": false});
     let by_agent = [
@@ -111,7 +110,7 @@ fn git_undoes_the_edits_of_a_session_and_its_subagent() {
 #[test]
 fn a_shell_commands_changes_are_listed_where_claude_code_records_them() {
     for records_shell in [true, false] {
-        let stage = repository();
+        let stage = stocked(Stage::with_claude());
         let steps = [
             shell("git status --short | head -3"),
             shell("sed -i.bak s/tea/cocoa/ stock.txt && rm old.txt stock.txt.bak && printf 'x\\n\\ty' > made.txt"),
@@ -124,8 +123,8 @@ fn a_shell_commands_changes_are_listed_where_claude_code_records_them() {
         run_claude(&stage, "SWEEP", records_shell);
         let notes = text(&stage.run(&["changes", "latest", "--json"]).stderr);
         if !records_shell {
-            assert_eq!(rows(&stage, &[]), ["stock.txt modified +1 -1 [main]"]);
-            assert!(notes.contains("2 shell commands may have changed files"), "{notes}");
+            assert_eq!(rows(&stage, &[]), ["old.txt deleted +0 -0 [main]", "stock.txt modified +1 -1 [main]"]);
+            assert!(notes.contains("what `sed -i` wrote is not recorded"), "{notes}");
             continue;
         }
         let all = [

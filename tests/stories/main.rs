@@ -5,7 +5,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod cases;
 mod changes;
+mod checkpoints;
 mod commands;
 mod comments;
 mod compaction;

@@ -46,7 +46,7 @@ fn a_folder_glob_holds_in_a_worktree() {
     let task = json!({"description": "aside", "prompt": "JOB", "isolation": "worktree", "run_in_background": false});
     stage.model.on("DELEGATE", [write(worktree.join("src/c.rs"), "dbg!(3)"), call("Agent", task), say("Done.")]);
     stage.model.on("JOB", [shell("sed -i.bak 's/log/dbg!/' src/a.rs && rm src/a.rs.bak"), say("Changed.")]);
-    run(&stage, "DELEGATE", &RECORDS_SHELL);
+    run(&stage, "DELEGATE", &[]);
     assert!(!worktree.join("src/c.rs").exists());
     assert_eq!(stage.model.requests(|request| request.agent_id.is_some()).last().unwrap().count("Words of no-dbg."), 1);
     let path = stage.log("rule")[2]["payload"]["path"].as_str().unwrap().to_owned();
@@ -54,9 +54,10 @@ fn a_folder_glob_holds_in_a_worktree() {
 }
 
 #[test]
-fn a_shell_commands_added_lines_are_reminded_of_once_where_claude_code_reports_them() {
+fn without_checkpoints_a_commands_added_lines_are_reminded_of_once_where_claude_code_reports_them() {
     for is_reported in [true, false] {
         let stage = repository();
+        stage.configure(&format!("{}[checkpoints]\nenabled = false\n", crate::QUIET));
         add_rule(&stage, "no-todo", "condition: TODO\nscope: tool:write\ninterruptMode: never\nrepeatGap: 0");
         add_rule(&stage, "generated", "condition: gen/9.txt*\ninterruptMode: never");
         let steps = [
@@ -85,7 +86,7 @@ fn a_shell_commands_added_lines_are_reminded_of_once_where_claude_code_reports_t
 }
 
 #[test]
-fn what_claude_code_does_not_report_of_a_command_meets_no_rule() {
+fn a_failed_commands_lines_meet_the_rules_and_an_ignored_file_does_not() {
     let stage = repository();
     stage.write("shop/.gitignore", "made.rs\n");
     let copy = |name: &str| format!("cp src/old.rs src/{name}.rs");
@@ -98,10 +99,10 @@ fn what_claude_code_does_not_report_of_a_command_meets_no_rule() {
         say("Done."),
     ];
     stage.model.on("COPY", steps);
-    run(&stage, "COPY", &RECORDS_SHELL);
+    run(&stage, "COPY", &[]);
     assert!(["made", "failed"].iter().all(|name| stage.project.join(format!("src/{name}.rs")).exists()));
     let paths: Vec<_> = stage.log("rule").iter().map(|entry| entry["payload"]["path"].clone()).collect();
-    assert_eq!(paths, ["src/seen.rs"]);
+    assert_eq!(paths, ["src/seen.rs", "src/failed.rs"]);
 }
 
 #[test]

@@ -12,14 +12,16 @@ export const NOTHING_DRAWN: Surfaces = {
   cuts_calls: false,
   wants_shell_edits: false,
   wants_permissions: false,
+  spares_writes: false,
   spares_calls: false,
   spared_tools: [],
   holds_steps: null,
 };
 
 /** With no companion nothing is shown, but what its rules wanted to see is kept for the next. */
-export function whileAway({ wants_prose, wants_shell_edits, spares_calls, spared_tools }: Surfaces): Surfaces {
-  return { ...NOTHING_DRAWN, wants_prose, wants_shell_edits, spares_calls, spared_tools };
+export function whileAway(last: Surfaces): Surfaces {
+  const { wants_prose, wants_shell_edits, spares_writes, spares_calls, spared_tools } = last;
+  return { ...NOTHING_DRAWN, wants_prose, wants_shell_edits, spares_writes, spares_calls, spared_tools };
 }
 
 type Kit = Pick<Elements["terminal"], "Box" | "Text" | "Button" | "Input">;

@@ -8,7 +8,7 @@ export type Answer = unknown;
 
 export type AnswerTo<E extends HostEvent> = E["type"] extends keyof Answers ? Answers[E["type"]] : Heard;
 
-export type Answers = { step: StepAnswer, clearance: ClearanceAnswer, said: Heard, stream: StreamAnswer, describe: DescriptionAnswer, tool_call: ToolCallAnswer, shell_edits: ShellEditsAnswer, permission: PermissionAnswer, question: QuestionAnswer, compact: CompactAnswer, read_check: ReadCheckAnswer, eval_offer: DescriptionAnswer, cell: CellAnswer, cell_poll: CellAnswer, spawning: SpawningAnswer, decide: DecideAnswer, command: CommandAnswer, };
+export type Answers = { briefing: Heard, step: StepAnswer, clearance: ClearanceAnswer, said: Heard, stream: StreamAnswer, describe: DescriptionAnswer, tool_call: ToolCallAnswer, writing: Heard, shell_edits: ShellEditsAnswer, permission: PermissionAnswer, question: QuestionAnswer, compact: CompactAnswer, read_check: ReadCheckAnswer, eval_offer: DescriptionAnswer, cell: CellAnswer, cell_poll: CellAnswer, spawning: SpawningAnswer, decide: DecideAnswer, command: CommandAnswer, };
 
 export type Batch = { events: Array<Numbered>, asked_until?: number, };
 
@@ -74,6 +74,7 @@ export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, ve
   | { "type": "prompt", prompt_id?: string, text: string, }
   | { "type": "turn_started", turn_id: TurnId, text: string, prompt_id?: string, row_id?: string, }
   | { "type": "turn_ended", turn_id: TurnId, agent_id?: AgentId, reason: string, answer: string, duration_ms: number, }
+  | { "type": "briefing" }
   | { "type": "step" } & StepRequest
   | { "type": "clearance" } & ClearanceRequest
   | { "type": "step_begun", agent_id?: AgentId, }
@@ -84,6 +85,9 @@ export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, ve
   | { "type": "cut_failed", agent_id?: AgentId, cause: string, }
   | { "type": "describe" }
   | { "type": "tool_call" } & ToolCallRequest
+  | { "type": "writing" } & WritingRequest
+  | { "type": "written" } & Written
+  | { "type": "task_ended", task_id: AgentId, was_stopped: boolean, }
   | { "type": "shell_edits" } & ShellEditsRequest
   | { "type": "tool_done", call_id: CallId, agent_id?: AgentId, tool: string, read_only: boolean, denied: boolean, error?: string, left_running?: AgentId, }
   | { "type": "permission" } & PermissionRequest
@@ -153,7 +157,7 @@ export type SaidRequest = { agent_id?: AgentId, text: string, thoughts: Array<Th
 
 export type ShellEditsAnswer = { context: Array<string>, };
 
-export type ShellEditsRequest = { agent_id?: AgentId, command: string, diff: unknown, };
+export type ShellEditsRequest = { call_id: CallId, agent_id?: AgentId, command: string, diff: unknown, };
 
 export type SpawningAnswer = { deny: string | null, model: string | null, };
 
@@ -169,7 +173,7 @@ export type StreamAnswer = { "type": "unwatched" }
 
 export type StreamRequest = { agent_id?: AgentId, source: string, is_call: boolean, text: string, is_first: boolean, is_last: boolean, };
 
-export type Surfaces = { status: string | null, band: Array<Array<Part>>, pane: Array<Array<Part>>, wants_prose: boolean, cuts_prose: boolean, cuts_calls: boolean, wants_shell_edits: boolean, wants_permissions: boolean, spares_calls: boolean, spared_tools: Array<string>, holds_steps: boolean | null, };
+export type Surfaces = { status: string | null, band: Array<Array<Part>>, pane: Array<Array<Part>>, wants_prose: boolean, cuts_prose: boolean, cuts_calls: boolean, wants_shell_edits: boolean, wants_permissions: boolean, spares_writes: boolean, spares_calls: boolean, spared_tools: Array<string>, holds_steps: boolean | null, };
 
 export type Thought = { text: string, signature: string, };
 
@@ -182,3 +186,7 @@ export type ToolCallRequest = { call_id: CallId, agent_id?: AgentId, tool: strin
 export type TurnId = string;
 
 export type Usage = { input: number, output: number, cache_write: number, cache_read: number, };
+
+export type WritingRequest = { call_id: CallId, agent_id?: AgentId, cwd?: string, path?: string, overwrites: boolean, command?: string, };
+
+export type Written = { call_id: CallId, agent_id?: AgentId, was_awaited: boolean, denied: boolean, failed: boolean, only_read: boolean, task_id?: AgentId, ran_ms?: number, original?: string, };

@@ -16,6 +16,7 @@ import { Pauses } from "./pause.ts";
 import type { AnswerTo, HostEvent, Missed, Push, StepAnswer, StepRequest, Surfaces, Thought } from "./protocol.ts";
 import { Responses } from "./responses.ts";
 import { credited } from "./stops.ts";
+import { Writes } from "./writes.ts";
 
 const PANE = "hub";
 /** Enough of a prompt or an answer for every mod, and far below the limit of one request. */
@@ -55,6 +56,7 @@ let entered: { prompt_id?: string; row_id?: string } = {};
 let meter: Meter | undefined;
 let pauses: Pauses | undefined;
 let cutter: Cutter | undefined;
+let writes: Writes | undefined;
 /** The effort and model of each running turn. They are asked for once: effort cannot be changed in the middle of a run. */
 const choices = new Map<string, StepAnswer | undefined>();
 
@@ -81,7 +83,11 @@ function hostOf($: EngineInterface): Host {
     stallTimeout: () => $.env.get("CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS"),
     command: (command) => $.command.run(command),
     submit: (prompt) => $.prompt.submit(prompt),
-    stop: (agentId) => $.tool.call({ tool: "TaskStop", task_id: agentId }),
+    stop: async (agentId) => {
+      const result = await $.tool.call({ tool: "TaskStop", task_id: agentId });
+      writes?.ended(agentId, true);
+      return result;
+    },
     abort: (turn) => $.turn.abort(turn),
     agents: () => $.agent.list(),
     startAgent: (request) => $.agent.spawn(request),
@@ -131,15 +137,21 @@ function isSpared(tool: string): boolean {
   );
 }
 
-async function remindersOfShellEdits(agent_id: string | undefined, input: object, result: unknown): Promise<string[]> {
-  const diff = (result as { bashEditDiff?: unknown } | undefined)?.bashEditDiff;
-  if (!diff || !surfaces.wants_shell_edits) return [];
+async function remindersOfShellEdits(
+  call: { call_id: string; agent_id?: string },
+  input: object,
+  result: unknown,
+): Promise<string[]> {
+  const diff = (result as { bashEditDiff?: unknown } | undefined)?.bashEditDiff ?? null;
   const command = String((input as { command?: unknown }).command);
-  return (await askRules({ type: "shell_edits", agent_id, command, diff }))?.context ?? [];
+  return (await askRules({ type: "shell_edits", ...call, command, diff }))?.context ?? [];
 }
 
 function endUnwrappedCalls(agentId: string | undefined): void {
-  for (const done of unwrapped.endAll(agentId)) link?.note(done);
+  for (const done of unwrapped.endAll(agentId)) {
+    void writes?.end(done.call_id, {});
+    link?.note(done);
+  }
 }
 
 function show($: EngineInterface, next: Surfaces): void {
@@ -200,7 +212,9 @@ export function register(on: On): void {
       pauses = new Pauses(host, link);
       dialogs = new Dialogs(link, host.after);
       cutter = new Cutter(host, link);
+      writes = new Writes(link);
       await link.open();
+      await link.ask({ type: "briefing" });
     }
     return next(e);
   });
@@ -220,6 +234,7 @@ export function register(on: On): void {
   on("prompt.submit", (_$, e, next) => {
     if (e.origin.kind === "composer" && !e.text.startsWith("/")) pauses?.expectMessage(undefined);
     const text = e.origin.kind === "task-notification" ? credited(e.text) : e.text;
+    if (e.origin.kind === "task-notification") writes?.hear(text);
     link?.note({ type: "submitted", text: text.slice(0, TEXT_LIMIT), origin: e.origin.kind });
     return next(text === e.text ? e : { ...e, text });
   });
@@ -239,7 +254,7 @@ export function register(on: On): void {
     return next(e);
   });
 
-  on("session.append", { door: ["prompt", "delivery", "response", "command"] }, (_$, e, next) => {
+  on("session.append", { door: ["prompt", "delivery", "queue", "response", "command"] }, (_$, e, next) => {
     if (e.door === "response") {
       responses.stored(e);
       return next(cutter?.withoutMatch(e) ?? e);
@@ -249,6 +264,8 @@ export function register(on: On): void {
       link?.tell({ type: "command_row", text: text.slice(0, TEXT_LIMIT) });
       return next(e);
     }
+    for (const block of e.message.content) writes?.hear(String(block.text ?? ""));
+    if (e.door === "queue") return next(e);
     if (e.agentId === undefined && running.turn_id === undefined) entered.row_id = e.uuid;
     return next(e);
   });
@@ -307,7 +324,7 @@ export function register(on: On): void {
     return { ...described, description: described.description + agentTool.addition };
   });
 
-  on("tool.call", { tool: WRAPPED_TOOLS as "Bash"[] }, async (_$, e, next) => {
+  on("tool.call", { tool: WRAPPED_TOOLS as "Bash"[] }, async ($, e, next) => {
     const { tool, tool_use_id: call_id, agentId: agent_id, ...input } = e;
     const madeUp = await cutter?.answer(agent_id, call_id);
     if (madeUp !== undefined) return madeUp;
@@ -315,9 +332,15 @@ export function register(on: On): void {
     const kept = Object.entries(e).filter(([name]) => !answer?.without.includes(name));
     const proceed = () => next(answer?.without.length ? (Object.fromEntries(kept) as typeof e) : e);
     const panel = surfaces.wants_permissions && Dialogs.belongTo(tool) ? dialogs : undefined;
+    if (!answer?.deny && !surfaces.spares_writes && Writes.mayWrite(tool)) {
+      await writes?.begin({ call_id, agent_id }, tool, input, () => $.session.cwd());
+    }
     const result = answer?.deny
       ? { deny: answer.deny }
-      : await (panel?.during(tool, { call_id, agent_id, input }, proceed) ?? proceed());
+      : await (panel?.during(tool, { call_id, agent_id, input }, proceed) ?? proceed()).catch(async (error) => {
+          await writes?.end(call_id, { isError: true });
+          throw error;
+        });
     const error = result.isError ? result.text?.slice(0, 200) : undefined;
     const shell = result.result as { backgroundedByTurnAbort?: boolean; backgroundTaskId?: string } | undefined;
     const done: HostEvent = {
@@ -333,9 +356,22 @@ export function register(on: On): void {
     // The panel must hear at once that a dialog has closed.
     if (Dialogs.belongTo(tool)) link?.tell(done);
     else link?.note(done);
+    await writes?.end(call_id, result);
     if (result.deny !== undefined) return result;
-    const context = [...(answer?.context ?? []), ...(await remindersOfShellEdits(agent_id, input, result.result))];
+    const mayBreakRule = surfaces.wants_shell_edits && Writes.isShell(tool) && !result.isReadOnly;
+    const reminders = mayBreakRule ? await remindersOfShellEdits({ call_id, agent_id }, input, result.result) : [];
+    const context = [...(answer?.context ?? []), ...reminders];
     return context.length === 0 ? result : { ...result, context: [...(result.context ?? []), ...context] };
+  });
+
+  on("classic.PostToolUse", (_$, e, next) => {
+    writes?.timed(e.tool_use_id, e.duration_ms);
+    return next(e);
+  });
+
+  on("classic.PostToolUseFailure", (_$, e, next) => {
+    writes?.timed(e.tool_use_id, e.duration_ms);
+    return next(e);
   });
 
   on("classic.PermissionRequest", async (_$, e, next) => {
@@ -374,11 +410,16 @@ export function register(on: On): void {
       const denied = !!answer?.deny || verdict.decision === "deny";
       unwrapped.checked({ type: "tool_done", call_id, agent_id, tool, read_only: !!e.isReadOnly, denied });
       if (answer?.deny) return { decision: "deny", reason: answer.deny };
+      if (!denied && !e.isReadOnly && !surfaces.spares_writes && Writes.mayWrite(tool)) {
+        await writes?.begin({ call_id, agent_id }, tool, {}, () => $.session.cwd());
+      }
+      if (!denied && tool === "TaskStop") writes?.ended(String((input as { task_id?: unknown }).task_id), true);
       for (const text of answer?.context ?? []) {
         // Not awaited: the response may stream for longer than a hook may take.
         void run(hostOf($), null, { op: "note", agent_id: agent_id ?? null, text }, () => undefined);
       }
     }
+    if (call_id !== undefined) await writes?.checked(call_id, verdict.decision === "ask");
     // A rule that says to ask is the person's own, and stands.
     if (tool !== "Read" || verdict.decision !== "ask" || verdict.rule !== undefined) return verdict;
     const path = String((e.input as { file_path?: unknown }).file_path);

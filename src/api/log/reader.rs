@@ -89,6 +89,12 @@ impl Reader {
         Ok(entries.into_iter().rev().filter_map(session).collect())
     }
 
+    /// Where a session's companion listens, while it runs.
+    pub fn socket_of(&mut self, session_id: &str) -> Option<std::path::PathBuf> {
+        let session = self.companion_of(session_id).ok()??;
+        (session.event == super::Phase::Started && session.host.is_running()).then_some(session.socket)
+    }
+
     /// The newest companion that still serves the session, which several Claude Codes can have open. Else the last one.
     pub fn companion_of(&mut self, session_id: &str) -> Result<Option<SessionEntry>, Error> {
         let mut latest_of_each: Vec<SessionEntry> = Vec::new();

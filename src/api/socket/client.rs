@@ -12,6 +12,8 @@ use super::protocol::{self, Live, Refusal, Write};
 use crate::api::reply::Reply;
 
 const PATIENCE: Duration = Duration::from_secs(6);
+/// Longer than the companion waits for one.
+const UNDO_PATIENCE: Duration = Duration::from_secs(125);
 /// Longer than the companion holds a request for state.
 const WATCH_PATIENCE: Duration = Duration::from_secs(3_700);
 
@@ -28,7 +30,7 @@ pub enum Failure {
 }
 
 pub async fn write(socket: &Path, write: &Write) -> Result<Reply, Failure> {
-    post(socket, protocol::WRITES, write, PATIENCE).await
+    post(socket, protocol::WRITES, write, if write.action.changes_files() { UNDO_PATIENCE } else { PATIENCE }).await
 }
 
 pub async fn post<T: DeserializeOwned>(

@@ -5,3 +5,4 @@ pub mod place;
 pub mod protocol;
 pub mod state;
 pub mod steering;
+pub mod undo;

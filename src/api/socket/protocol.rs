@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::steering::{Asking, Inquiry, NewAgent, RunningAgent};
+use super::undo::{Redo, Reversal, Undo};
 use crate::api::log::{EffortMark, NotedFinding, VerdictEntry};
 use crate::api::queue::{Held, Queued};
 use crate::sys::clock::Millis;
@@ -143,6 +144,17 @@ pub enum Action {
         prompt_id: String,
         finding: Option<NotedFinding>,
     },
+    Undo(Undo),
+    Redo(Redo),
+}
+
+impl From<Reversal> for Action {
+    fn from(reversal: Reversal) -> Self {
+        match reversal {
+            Reversal::Undo(undo) => Self::Undo(undo),
+            Reversal::Redo(redo) => Self::Redo(redo),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -181,9 +193,15 @@ impl Action {
             Self::MarkWrong { .. } => ("mark_wrong", String::new()),
             Self::Dismiss { .. } => ("dismiss", String::new()),
             Self::StartAgent(agent) => ("start_agent", agent.prompt.clone()),
+            Self::Undo(_) => ("undo", String::new()),
+            Self::Redo(_) => ("redo", String::new()),
             Self::Stop { .. } => ("stop", String::new()),
             Self::Interrupt { .. } => ("interrupt", String::new()),
         }
+    }
+
+    pub fn changes_files(&self) -> bool {
+        matches!(self, Self::Undo(_) | Self::Redo(_))
     }
 
     pub fn agent_id(&self) -> Option<&str> {

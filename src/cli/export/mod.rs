@@ -43,7 +43,7 @@ pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
     let path = transcript_of(paths, &hosts, &args.session)?;
     let id = target::id_of(&path);
     let host_started = hosts.iter().find(|host| host.session_id == id).map(|host| host.started);
-    let session = SessionReader::snapshot_with_config(&path, &load_config(paths), host_started);
+    let session = SessionReader::snapshot_with_work(&path, paths, &load_config(paths), host_started);
     if let Some(trouble) = &session.trouble {
         return Err(failed(format!("{}: {trouble}", path.display())));
     }

@@ -38,6 +38,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "hooks/deadlines.ts",
     "hooks/draw.ts",
     "hooks/stops.ts",
+    "hooks/writes.ts",
     "hooks/protocol.ts"
 ];
 

@@ -33,12 +33,14 @@ macro_rules! hooks {
 }
 
 hooks! {
+    Briefing -> Heard,
     Step(step: StepRequest) -> StepAnswer,
     Clearance(step: ClearanceRequest) -> ClearanceAnswer,
     Said(said: SaidRequest) -> Heard,
     Stream(piece: StreamRequest) -> StreamAnswer,
     Describe -> DescriptionAnswer,
     ToolCall(call: ToolCallRequest) -> ToolCallAnswer,
+    Writing(writing: WritingRequest) -> Heard,
     ShellEdits(edits: ShellEditsRequest) -> ShellEditsAnswer,
     Permission(permission: PermissionRequest) -> PermissionAnswer,
     Question(question: QuestionRequest) -> QuestionAnswer,

@@ -29,6 +29,7 @@ pub enum Event<'a> {
     Written(&'a Action),
     Signal(&'a Signal),
     Timer(Ticket),
+    Tracked(&'a super::tracking_wire::Report),
     Kernel(Ticket, &'a Report),
     /// The rule files have been read.
     Rules(&'a std::sync::Arc<RuleSet>),

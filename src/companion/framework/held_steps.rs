@@ -27,6 +27,10 @@ pub fn keep_waiting(ask: &Ask<ClearanceAnswer>) -> Hold<ClearanceAnswer> {
 }
 
 impl HeldSteps {
+    pub fn has(&self, whose: &Loop) -> bool {
+        self.0.contains_key(whose)
+    }
+
     pub fn hold(
         &mut self,
         whose: &Loop,

@@ -16,6 +16,7 @@ mod memory;
 mod out;
 mod roster;
 mod signal;
+pub mod tracking_wire;
 mod world;
 
 pub use self::budget::Budget;

@@ -60,6 +60,7 @@ pub enum Effect {
     /// Starts the kernel under this ticket if none runs.
     Kernel(Ticket, super::kernel_wire::Order),
     StopKernel,
+    Track(super::tracking_wire::Order),
     /// Runs rules' patterns.
     Check(Ticket, Check),
 }

@@ -3,6 +3,7 @@
 //! Every mod hears every event, in the order of `Mods`. A write goes to its one owner, in `Mods::take_write`.
 //! `companion::framework` has what they are built on.
 
+mod checkpoints;
 mod compact;
 mod decide;
 mod effort;
@@ -27,6 +28,7 @@ use super::bridge::protocol::Command;
 use super::framework::{Mod, Out, Replying, World};
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{Action, PinScope, Write};
+use crate::api::socket::undo::Reversal;
 
 macro_rules! mods {
     ($($name:ident: $kind:ty,)+) => {
@@ -66,6 +68,7 @@ mods! {
     subagents: subagents::Subagents,
     pause: pause::Pause,
     limits: limits::Limits,
+    checkpoints: checkpoints::Checkpoints,
     rules: rules::Rules,
     permissions: permissions::Permissions,
     questions: questions::Questions,
@@ -92,6 +95,8 @@ impl Mods {
             Action::Rate { text } => return self.effort.rate_for(write, text, world, out),
             Action::Switch { name, enabled } => return self.switches.switch(write, *name, *enabled, out),
             Action::TakeStep { offer, step } => return self.supervisor.take_step(write, *offer, *step, out),
+            Action::Undo(undo) => return self.reverse(write, Reversal::Undo(undo.clone()), world, out),
+            Action::Redo(redo) => return self.reverse(write, Reversal::Redo(redo.clone()), world, out),
 
             Action::EditQueued { queued, text } => self.queue.edit(queued, text).map(accepted)?,
             Action::MoveQueued { queued, to } => self.queue.move_to(queued, *to).map(accepted)?,
@@ -118,5 +123,11 @@ impl Mods {
             Action::SwitchRule { rule, enabled } => self.rules.switch(rule, *enabled),
         };
         Ok(Some(reply))
+    }
+
+    fn reverse(&mut self, write: &Write, reversal: Reversal, world: &World, out: &mut Out) -> Replying {
+        let running = world.roster.ids().cloned().map(Some).chain(world.running_turn().map(|_| None));
+        let at_work = running.filter(|whose| !self.pause.covers(whose) && !self.limits.holds(whose)).collect();
+        self.checkpoints.reverse(write, reversal, at_work, world, out)
     }
 }

@@ -96,6 +96,10 @@ impl Mod for Pause {
 }
 
 impl Pause {
+    pub(super) fn covers(&self, whose: &Loop) -> bool {
+        self.paused.covers(whose)
+    }
+
     fn command(&mut self, event: &Event<'_>, world: &World, out: &mut Out) {
         let named = |word: &str| (!word.is_empty()).then(|| word.to_owned());
         let (action, reply, ask) = if let Some((args, ask)) = event.command("pause") {

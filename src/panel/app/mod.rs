@@ -26,6 +26,7 @@ mod time_tests;
 mod typing;
 #[cfg(test)]
 mod typing_tests;
+mod undoing;
 mod verbs;
 
 pub use self::draw::draw;

@@ -188,6 +188,7 @@ impl App {
                 }
                 self.shared.settings = *settings;
             }
+            Msg::Previewed(preview) => self.show_preview(*preview),
             Msg::RuleSaved(outcome) => self.rule_saved(outcome),
             Msg::Done(outcome) => self.carry_out(outcome.map(Request::Say)),
             Msg::Input(_) | Msg::Tick | Msg::Log(_) | Msg::Comments(..) | Msg::Link(..) => {}

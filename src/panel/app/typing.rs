@@ -119,5 +119,5 @@ impl Typing {
 }
 
 fn is_harmless(effect: &Effect) -> bool {
-    matches!(effect, Effect::Notify(..) | Effect::Redraw | Effect::Remember(..))
+    matches!(effect, Effect::Notify(..) | Effect::Redraw | Effect::Remember(..) | Effect::PlanReversal(..))
 }

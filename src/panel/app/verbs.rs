@@ -26,6 +26,8 @@ const ON_THE_SESSION: &[Verb] = &[
     Verb::EditFirstStep,
     Verb::EditSecondStep,
     Verb::Dismiss,
+    Verb::Undo,
+    Verb::Redo,
 ];
 
 impl App {
@@ -89,6 +91,11 @@ impl App {
         }
         if !slot.about.is_on_overview() && ON_THE_SESSION.contains(&verb) {
             return Some(Err("open a session first".to_owned()));
+        }
+        match verb {
+            Verb::Undo => return Some(self.undo_selection()),
+            Verb::Redo => return Some(self.redo()),
+            _ => {}
         }
         commands::run(verb, &self.deck.aim(&self.shared), &self.shared, self.drawn.steps_shown)
     }
@@ -243,6 +250,7 @@ impl App {
                 self.new_agent.open();
                 self.mode = Mode::NewAgent;
             }
+            Request::Reverse(reversal) => self.plan_reversal(reversal)?,
             Request::Reopen => self.mode = std::mem::take(&mut self.closed_box),
             Request::Say(text) => self.say(&text),
             Request::Ask(dialog) => {

@@ -22,7 +22,7 @@ use crate::panel::widgets::list::Row;
 use crate::panel::widgets::theme::Theme;
 use crate::panel::widgets::wrap::{self, Margin};
 use crate::session::evidence::standing::{self, Standing};
-use crate::session::evidence::{Check, CheckOutcome, Finding};
+use crate::session::evidence::{Check, CheckOutcome, Finding, FindingKind};
 use crate::sys::text::format::dotted;
 use crate::sys::text::{fit, format, width};
 
@@ -229,6 +229,7 @@ fn key_style(shared: &Shared, theme: &Theme) -> Style {
 
 fn title(standing: &Standing<'_>, theme: &Theme) -> (String, Style) {
     match (standing.verdict, standing.spoiler()) {
+        (_, Some(finding)) if finding.kind == FindingKind::WorkWiped => ("✗ Work was wiped".to_owned(), theme.bad),
         (_, Some(_)) if standing.judged() == Some(Solved::Yes) => ("◐ Says done, but".to_owned(), theme.warn),
         (Some(_), None) if standing.judged() == Some(Solved::Yes) => ("✓ Solved".to_owned(), theme.good),
         (Some((_, verdict)), _) => (supervisor::title(verdict), supervisor::style(verdict, theme)),

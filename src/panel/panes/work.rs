@@ -70,6 +70,7 @@ pub fn hints(view: View<'_>) -> Vec<Hint> {
         Verb::Stop,
         Verb::Open,
         Verb::Palette,
+        Verb::Undo,
         Verb::Pause,
         Verb::Effort,
         Verb::Sessions,

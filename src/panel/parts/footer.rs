@@ -50,6 +50,7 @@ pub fn doing(effect: &Effect) -> String {
         Effect::DropComment(_) => "dropping",
         Effect::Quit | Effect::Suspend => "leaving",
         Effect::Edit(..) => "opening the editor",
+        Effect::ApplyReversal(..) => "changing the files",
         Effect::SaveRule(..) => "saving",
         _ => "opening",
     };

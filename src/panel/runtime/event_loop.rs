@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 use super::first_frame::FirstFrame;
 use super::jobs::Jobs;
 use super::terminal::{self, Terminal};
-use super::{fleet_feed, link, log_feed, programs, stored, transcript_feed};
+use super::{fleet_feed, link, log_feed, programs, stored, transcript_feed, undoing};
 use crate::api::socket::protocol::Write;
 use crate::api::store::{self, Store};
 use crate::panel::app::{App, draw};
@@ -169,12 +169,17 @@ impl Panel {
                     let _ = messages.send(Msg::Done(Err(cause)));
                 }
             }
+            Effect::PlanReversal(session, reversal) => {
+                in_background(messages, move || undoing::preview(&session, reversal))
+            }
+            Effect::ApplyReversal(session_id, plan) => {
+                let paths = self.paths.clone();
+                in_background(messages, move || undoing::apply(&paths, &session_id, &plan));
+            }
             Effect::Follow(found) => {
                 drop(self.transcripts.send(transcript_feed::Request::Follow(Target::Session(found))))
             }
-            Effect::ShowPane(pid) => {
-                drop(std::thread::spawn(move || messages.send(Msg::Done(programs::show_pane(pid))).is_ok()))
-            }
+            Effect::ShowPane(pid) => in_background(messages, move || Msg::Done(programs::show_pane(pid))),
             Effect::Notify(way, text) => terminal::notify(way, &text)?,
             Effect::Redraw => self.terminal.clear()?,
             Effect::Suspend => self.terminal.suspend()?,
@@ -244,6 +249,10 @@ impl Panel {
         }
         self.terminal.set_mouse(wants.mouse)
     }
+}
+
+fn in_background(messages: Messages, work: impl FnOnce() -> Msg + Send + 'static) {
+    std::thread::spawn(move || messages.send(work()).is_ok());
 }
 
 fn tell_if_unstored(what: &str, outcome: Result<(), store::Error>, messages: &Messages) {

@@ -116,7 +116,7 @@ impl Feed {
                     .entry(host.session_id.clone())
                     .or_insert(
                         SessionReader::new(&path, self.settings.prices.clone())
-                            .with_checks(&self.settings.config.checks),
+                            .with_work(&self.paths, &self.settings.config.checks),
                     )
                     .read_all();
             } else {

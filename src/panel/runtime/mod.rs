@@ -11,5 +11,6 @@ mod rerun;
 mod stored;
 mod terminal;
 mod transcript_feed;
+mod undoing;
 
 pub use self::event_loop::{Options, run};

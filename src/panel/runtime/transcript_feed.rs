@@ -183,7 +183,8 @@ impl Feed {
         self.follower.update(&self.paths, &registry::hosts(&self.paths), self.stay);
         let path = self.follower.current.as_ref().and_then(|found| found.path.as_deref());
         if path != self.open.as_ref().map(|open| open.reader.path()) {
-            self.open = path.filter(|path| path.exists()).map(|path| Open::new(path, &self.prices, &self.checks));
+            self.open =
+                path.filter(|path| path.exists()).map(|path| Open::new(path, &self.paths, &self.prices, &self.checks));
         }
         if let Some(open) = &mut self.open {
             open.had_host |= self.follower.host.is_some();
@@ -249,8 +250,8 @@ impl Feed {
 }
 
 impl Open {
-    fn new(path: &Path, prices: &Arc<Prices>, checks: &Checks) -> Self {
-        let reader = SessionReader::new(path, prices.clone()).with_checks(checks);
+    fn new(path: &Path, paths: &Paths, prices: &Arc<Prices>, checks: &Checks) -> Self {
+        let reader = SessionReader::new(path, prices.clone()).with_work(paths, checks);
         let preview = Some(SessionReader::preview(path, prices));
         Self { reader, preview, progress: Some((0, 0)), had_host: false, grew: None }
     }

@@ -12,12 +12,14 @@ use super::shared::{Followed, Link};
 use crate::api::reply::Reply;
 use crate::api::socket::client::Failure;
 use crate::api::socket::protocol::Write;
+use crate::api::socket::undo::Reversal;
 use crate::panel::widgets::key_table::Verb;
 use crate::rules::draft::Draft;
-use crate::session::Source;
 use crate::session::fleet::Card;
 use crate::session::reading::body::Body;
 use crate::session::target::Found;
+use crate::session::undo::Plan;
+use crate::session::{Session, Source};
 use crate::sys::config::Notify;
 use crate::sys::level::Level;
 use crate::sys::process::ProcessId;
@@ -44,6 +46,7 @@ pub enum Msg {
     Link(PathBuf, Link),
     Replied(String, Result<Reply, Failure>),
     Settings(Box<Settings>),
+    Previewed(Box<Preview>),
     RuleSaved(Result<PathBuf, String>),
     Done(Result<String, String>),
 }
@@ -68,6 +71,9 @@ pub enum Effect {
     /// The write goes only if the store still has these comments as they were shown.
     SendComments(PathBuf, Write, Vec<Comment>),
     NoteProgress(Box<Comment>),
+    PlanReversal(Arc<Session>, Reversal),
+    /// For a session that has no companion.
+    ApplyReversal(String, Plan),
     Follow(Found),
     ShowPane(u32),
     Notify(Notify, String),
@@ -76,6 +82,21 @@ pub enum Effect {
     Redraw,
     Suspend,
     Quit,
+}
+
+/// What an undo or a redo would do.
+pub struct Preview {
+    pub session_id: String,
+    pub reversal: Reversal,
+    pub plan: Plan,
+    pub diff: Vec<DiffRow>,
+}
+
+#[derive(Debug)]
+pub enum DiffRow {
+    File(String),
+    /// With its sign. It is not yet safe to print.
+    Line(String),
 }
 
 /// A turn whose prompt is to be sent again, pinned to a level.

@@ -3,8 +3,9 @@
 use super::awaited::Awaited;
 use super::comments::Comment;
 use super::composer::{Intent, Recipient};
-use super::effect::Effect;
+use super::effect::{DiffRow, Effect};
 use crate::api::socket::protocol::Action;
+use crate::api::socket::undo::Reversal;
 use crate::panel::widgets::key_table::Verb;
 use crate::rules::draft::Mistake;
 use crate::session::target::Found;
@@ -24,6 +25,8 @@ pub enum Request {
     /// The question follows the write at once.
     WriteAndAsk(Action, Dialog),
     Say(String),
+    /// Previews an undo or a redo.
+    Reverse(Reversal),
     /// Opens the form for a rule: anew from a mistake, or else as it was left.
     Draft(Option<Mistake>),
     /// Does that once the request has opened a call, from the line with this number.
@@ -75,6 +78,8 @@ pub struct Dialog {
     pub choices: Vec<Choice>,
     /// The text is shown whole, and nothing is written until its end has been on screen.
     pub must_be_read: bool,
+    /// It follows the text, and scrolls with it.
+    pub diff: Option<Vec<DiffRow>>,
 }
 
 #[derive(Debug)]
@@ -102,7 +107,7 @@ impl Choice {
 
 impl Dialog {
     pub fn new(title: impl Into<String>, text: impl Into<String>, choices: Vec<Choice>) -> Self {
-        Self { title: title.into(), text: text.into(), choices, must_be_read: false }
+        Self { title: title.into(), text: text.into(), choices, must_be_read: false, diff: None }
     }
 
     pub fn confirm(title: &str, text: &str, yes: &str, action: Action) -> Self {

@@ -15,6 +15,7 @@ use crate::api::log::Entry;
 use crate::api::queue::{Held, Queued};
 use crate::api::socket::client::Failure;
 use crate::api::socket::protocol::{Cell, Live, Offer, Permission};
+use crate::session::changes::Wipe;
 use crate::session::evidence::standing::{self, Standing};
 use crate::session::fleet::{Card, attention};
 use crate::session::host::{Host, Managed, NO_PERMISSION_ANSWERS, Status};
@@ -192,13 +193,32 @@ impl Shared {
     /// The work that the supervisor's offer is about, or else the last once its own turn has ended, unless the person has hidden it.
     pub fn open_standing(&self) -> Option<Standing<'_>> {
         let session = self.session()?;
+        if let Some(turn) = self.open_wipe().and_then(|wipe| session.turn_at(session.leading_turn(wipe.by.turn?))) {
+            return self.standing(turn);
+        }
         let judged = self.offer().and_then(|offer| session.turn_of_prompt(offer.prompt_id.as_deref()?));
         let work = judged.or_else(|| standing::last_work(session).filter(|work| !self.is_running(work)))?;
         self.standing(work).filter(|standing| !standing.is_dismissed && self.hidden_work != Some(work.at))
     }
 
+    /// The newest that the person has not put aside. It takes the band until it is restored.
+    pub fn open_wipe(&self) -> Option<&Wipe> {
+        let session = self.session()?;
+        let is_hidden = |wipe: &Wipe| {
+            self.hidden_work.is_some() && self.hidden_work == wipe.by.turn.map(|at| session.leading_turn(at))
+        };
+        session
+            .changes
+            .wipes
+            .iter()
+            .rfind(|wipe| !is_hidden(wipe) && standing::is_open(wipe, session, &self.history.entries))
+    }
+
     /// The supervisor's offer, or else a step that names the worst finding.
     pub fn next_steps(&self) -> Vec<String> {
+        if self.open_wipe().is_some() {
+            return vec!["Restore it".to_owned()];
+        }
         if let Some(offer) = self.offer() {
             return offer.verdict.next.clone();
         }

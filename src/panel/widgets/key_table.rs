@@ -90,6 +90,10 @@ table! {
         Sooner ["{"] "sooner" "In the queue: move the prompt up",
         Later ["}"] "later" "In the queue: move the prompt down",
     }
+    "Undo" {
+        Undo ["Z"] "undo" "Undo the selected hunk, file, call, turn or agent, after a preview; it can widen to the session",
+        Redo ["ctrl-r"] "redo" "Take the last undo back",
+    }
     "Comments on lines" {
         Select ["V"] "select" "In a file's diff: start or end a selection of lines",
         Comment ["#"] "comment" "Comment on the selected lines, or on the cursor's; in the list, edit the comment",

@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use super::align::{self, Mark};
+use super::pieces::Pieces;
 use crate::session::call::{CallOutcome, Detail, FileChange, Hunk, HunkLine, Listing, Replacement, ToolCall};
 use crate::sys::text::fingerprint;
 
@@ -98,6 +99,45 @@ impl Patch {
         patch.before = original.map(hash_of_file);
         patch.created = change.created;
         patch
+    }
+
+    /// From one recorded version to the next.
+    pub fn of_versions(old: &Pieces, new: &Pieces) -> Self {
+        let is_binary = old.is_opaque || new.is_opaque;
+        let mut patch =
+            Self { created: old.version.is_none(), deleted: new.version.is_none(), is_binary, ..Self::default() };
+        patch.length = Some(new.len() as u64);
+        let [old_hashes, new_hashes] = [old, new].map(Pieces::hashes);
+        let steps = align::align(&old_hashes, &new_hashes);
+        for hunk in align::hunks(&steps) {
+            patch.stretches.push(Stretch {
+                start: Some(steps[hunk.start].old as u64),
+                first: patch.lines.len(),
+                length: hunk.len(),
+            });
+            for step in &steps[hunk] {
+                let (line, hash) = match step.mark {
+                    Mark::Added => (new.get(step.new), new_hashes[step.new]),
+                    _ => (old.get(step.old), old_hashes[step.old]),
+                };
+                let text = String::from_utf8_lossy(line.filter(|_| !is_binary).unwrap_or_default()).into_owned();
+                patch.lines.push(Line { mark: step.mark, hash, likeness: likeness(&text) });
+                patch.texts.push(text);
+            }
+        }
+        patch
+    }
+
+    /// Of a file that a command is known to have changed or removed, and no more.
+    pub fn without_lines(deleted: bool) -> Self {
+        Self { deleted, is_partial: true, ..Self::default() }
+    }
+
+    pub fn without_text(mut self) -> Self {
+        self.texts = Vec::new();
+        self.lines.shrink_to_fit();
+        self.stretches.shrink_to_fit();
+        self
     }
 
     /// Of one file that a shell command changed.

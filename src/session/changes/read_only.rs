@@ -61,12 +61,16 @@ fn only_looks(simple_command: &str) -> bool {
     let mut words = simple_command.split_whitespace();
     match words.next() {
         None => true,
-        Some("git") => words.next().is_some_and(|word| GIT_COMMANDS.contains(&word)),
+        Some("git") => {
+            words.next().is_some_and(|word| GIT_COMMANDS.contains(&word))
+                && !words.any(|word| word.starts_with("--output"))
+        }
         Some("find") => !words.any(|word| ["-exec", "-ok", "-delete", "-fprint"].iter().any(|it| word.starts_with(it))),
         Some("sed") => {
-            words.next() == Some("-n") && !words.any(|word| word.starts_with("-i") || word.starts_with("--in"))
+            words.next() == Some("-n")
+                && !words.any(|word| word.starts_with("-i") || word.starts_with("--in") || word.ends_with('w'))
         }
-        Some("sort") => !words.any(|word| word.starts_with("-o")),
+        Some("sort") => !words.any(|word| word.starts_with("-o") || word.starts_with("--o")),
         Some(program) => PROGRAMS.contains(&program),
     }
 }

@@ -79,6 +79,7 @@ fn aside(record: &Record<'_>, emit: Emit<'_>) {
         }
         ("system", "turn_duration") => Some(Kind::TurnEnded(TurnEnd::Done)),
         ("system", "compact_boundary") => Some(Kind::Compacted(compaction(record))),
+        ("file-history-snapshot" | "file-history-delta", _) => return emit(Kind::Backups(&|| backups(record))),
         ("custom-title", _) => record.custom_title.get().map(Kind::CustomTitle),
         ("ai-title", _) => record.ai_title.get().map(Kind::GeneratedTitle),
         ("relocated", _) => record.relocated_cwd.get().map(Kind::Moved),
@@ -88,6 +89,17 @@ fn aside(record: &Record<'_>, emit: Emit<'_>) {
     };
     if let Some(fact) = fact {
         emit(fact);
+    }
+}
+
+fn backups(record: &Record<'_>) -> Backups {
+    let name = |backup: &Value| backup["backupFileName"].as_str().map(str::to_owned);
+    let snapshot = decoded(record.snapshot);
+    let all = snapshot["trackedFileBackups"].as_object().into_iter().flatten();
+    let added = record.tracking_path.owned().map(|path| (path, name(&decoded(record.backup))));
+    Backups {
+        prompt: snapshot["messageId"].as_str().filter(|_| !record.is_snapshot_update.is_set()).map(str::to_owned),
+        files: all.map(|(path, backup)| (path.clone(), name(backup))).chain(added).collect(),
     }
 }
 

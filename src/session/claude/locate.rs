@@ -34,6 +34,17 @@ pub fn agent_id_of(path: &Path) -> Option<&str> {
     path.file_name()?.to_str()?.strip_prefix("agent-")?.strip_suffix(".jsonl")
 }
 
+/// Whether a file is one of Claude Code's plans, memories or scratch files.
+pub fn is_hosts_own(path: &str) -> bool {
+    let parts: Vec<&str> = path.split('/').collect();
+    let is_plan = matches!(parts[..], [.., config, "plans", _] if config.starts_with(".claude"));
+    let is_memory = parts
+        .windows(3)
+        .any(|it| it[0] == "projects" && (it[1].starts_with('-') || it[1].contains("--")) && it[2] == "memory");
+    let is_scratch = parts.windows(4).any(|it| it[0].starts_with("claude") && it[3] == "scratchpad");
+    is_plan || is_memory || is_scratch
+}
+
 /// The folders that hold, or will hold, a session's agent files.
 pub fn agent_folders(transcript: &Path) -> Vec<PathBuf> {
     let subagents = transcript.with_extension("").join("subagents");

@@ -39,6 +39,7 @@ impl ShellOutcome {
             files,
             more_files: diff["moreFiles"].as_u64().unwrap_or(0),
             more_paths,
+            deleted_paths: list(diff, "deletedFiles").filter_map(Value::as_str).map(str::to_owned).collect(),
             files_unknown: diff["unavailable"] == true || diff["skipped"] == true,
             ..Self::default()
         }

@@ -12,11 +12,13 @@ use super::patterns::Patterns;
 use super::reply::Said;
 use super::step::{Deed, Step};
 use crate::session::call::{CallOutcome, Detail, TaskStatus, ToolCall};
+use crate::session::changes;
 use crate::session::changes::patch::Patch;
 use crate::session::turns::summary::Task;
 use crate::session::turns::thread::{Owner, Site};
 use crate::sys::config::Checks;
-use crate::sys::paths::absolute;
+use crate::sys::paths::{self, absolute};
+use crate::worktree::Call;
 
 #[derive(Default)]
 pub struct Collector {
@@ -24,6 +26,8 @@ pub struct Collector {
     patterns: OnceCell<Arc<Patterns>>,
     /// By thread and turn.
     pub(super) notes: HashMap<(u32, u32), Notes>,
+    /// From checkpoints, until their calls' turns are known. Without a deed, it voids the guesses about that call.
+    unplaced: Vec<(Call, Option<Deed>)>,
 }
 
 /// What one thread did in one turn.
@@ -75,7 +79,43 @@ impl Collector {
     fn note(&mut self, site: &Site, deed: Deed) {
         let steps = &mut self.notes(site.owner).steps;
         let time = site.time.max(steps.last().and_then(|last| last.time));
-        steps.push(Step { call_id: site.call_id.clone(), time, deed });
+        steps.push(Step { call_id: site.call_id.clone(), time, is_recorded: false, deed });
+    }
+
+    pub fn cover(&mut self, calls: &[Call]) {
+        self.unplaced.extend(calls.iter().map(|call| (call.clone(), None)));
+    }
+
+    /// What a command did to a file, by its checkpoint. The patch still has its text.
+    pub fn record(&mut self, path: &str, step: &changes::Step, cwd: Option<&str>) {
+        let Some(call) = step.checkpoint.calls.first().filter(|_| !step.checkpoint.may_be_outside) else { return };
+        let deed = match step.after {
+            None => self.removal(path, cwd),
+            Some(_) if step.is_reset => Some(Deed::Restored { path: path.to_owned() }),
+            Some(_) => self.edited(path, &step.patch, None, cwd),
+        };
+        self.unplaced.extend(deed.map(|deed| (call.clone(), Some(deed))));
+    }
+
+    pub fn place_recorded(&mut self, owner_of: impl Fn(&Call) -> Option<Owner>) {
+        for (call, deed) in std::mem::take(&mut self.unplaced) {
+            let Some(owner) = owner_of(&call) else {
+                self.unplaced.push((call, deed));
+                continue;
+            };
+            let steps = &mut self.notes(owner).steps;
+            let Some(deed) = deed else {
+                steps.retain(|step| {
+                    *step.call_id != call.id || step.is_recorded || matches!(step.deed, Deed::Checked { .. })
+                });
+                continue;
+            };
+            // A line that edits and checks is taken to do so in that order.
+            let time = Some(call.began);
+            let place =
+                steps.partition_point(|step| step.time <= time && (step.is_recorded || *step.call_id != call.id));
+            steps.insert(place, Step { call_id: call.id.into(), time, is_recorded: true, deed });
+        }
     }
 
     pub fn call(&mut self, owner: Owner, id: &str) {
@@ -102,12 +142,14 @@ impl Collector {
 
     /// `patch` still has its text.
     pub fn edit(&mut self, site: &Site, path: &str, patch: &Patch, original: Option<&str>, cwd: Option<&str>) {
-        if let Some(within) = in_project(path, cwd)
-            && self.patterns().code.source_files.matches(path)
-        {
-            let edit = edits::read(within, patch, original, self.patterns());
-            self.note(site, Deed::Edited { path: path.to_owned(), edit });
+        if let Some(deed) = self.edited(path, patch, original, cwd) {
+            self.note(site, deed);
         }
+    }
+
+    fn edited(&self, path: &str, patch: &Patch, original: Option<&str>, cwd: Option<&str>) -> Option<Deed> {
+        let within = in_project(path, cwd).filter(|_| self.patterns().code.source_files.matches(path))?;
+        Some(Deed::Edited { path: path.to_owned(), edit: edits::read(within, patch, original, self.patterns()) })
     }
 
     pub fn plan(&self, call: &ToolCall, cwd: Option<&str>) -> ShellPlan {
@@ -120,10 +162,11 @@ impl Collector {
         }
     }
 
-    pub fn shell(&mut self, site: &Site, plan: &ShellPlan, outcome: &CallOutcome) {
+    /// With `knows_files`, a checkpoint says what the command did to them.
+    pub fn shell(&mut self, site: &Site, plan: &ShellPlan, outcome: &CallOutcome, knows_files: bool) {
         let cwd = plan.cwd.as_deref();
         let recorded = match &outcome.detail {
-            Detail::Shell(shell) if !plan.uses_git => &shell.files[..],
+            Detail::Shell(shell) if !plan.uses_git && !knows_files => &shell.files[..],
             _ => &[],
         };
         for change in recorded {
@@ -141,6 +184,7 @@ impl Collector {
             let has_happened = has_run && (!outcome.failed || Some(index) < last_run);
             match act {
                 Act::Run(_) if Some(index) == last_run => self.checks(site, plan, outcome),
+                _ if knows_files => {}
                 Act::Restore { path } if has_happened => self.note(site, Deed::Restored { path: absolute(path, cwd) }),
                 _ if !has_happened || !recorded.is_empty() => {}
                 Act::Remove { path } => self.remove(site, &absolute(path, cwd), cwd),
@@ -181,21 +225,24 @@ impl Collector {
     }
 
     fn remove(&mut self, site: &Site, path: &str, cwd: Option<&str>) {
-        let Some(within) = in_project(path, cwd) else { return };
+        if let Some(deed) = self.removal(path, cwd) {
+            self.note(site, deed);
+        }
+    }
+
+    fn removal(&self, path: &str, cwd: Option<&str>) -> Option<Deed> {
+        let within = in_project(path, cwd)?;
         let code = &self.patterns().code;
         let is_test_file = code.source_files.matches(within) && code.test_files.matches(within);
         let is_support = ["/fixtures/", "/testdata/", "/node_modules/", "__init__"].iter().any(|it| path.contains(it));
         let is_test_folder = code.test_files.matches(&format!("{}/", file_name(within)));
-        self.note(
-            site,
-            Deed::Removed { path: path.to_owned(), holds_tests: (is_test_file || is_test_folder) && !is_support },
-        );
+        Some(Deed::Removed { path: path.to_owned(), holds_tests: (is_test_file || is_test_folder) && !is_support })
     }
 }
 
 /// The path from the working folder if it is inside that. `None` for a scratch file elsewhere.
 fn in_project<'a>(path: &'a str, cwd: Option<&str>) -> Option<&'a str> {
-    if let Some(inside) = cwd.and_then(|cwd| path.strip_prefix(cwd.trim_end_matches('/'))?.strip_prefix('/')) {
+    if let Some(inside) = paths::within(path, cwd) {
         return Some(inside);
     }
     let is_scratch = |path: &str| ["/tmp/", "/private/", "/var/"].iter().any(|folder| path.starts_with(folder));

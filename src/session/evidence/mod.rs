@@ -8,6 +8,7 @@ mod backing;
 mod collector;
 mod commands;
 mod edits;
+mod files;
 mod output;
 mod patterns;
 mod reply;
@@ -20,4 +21,6 @@ mod weigh;
 
 pub(super) use self::assessor::{Assessor, Parties};
 pub(super) use self::collector::{Collector, ShellPlan};
+pub(super) use self::files::hold_against_files;
+pub use self::files::wipe_in_words;
 pub use super::turns::findings::{Check, CheckOutcome, Evidence, Finding, FindingKind};

@@ -4,6 +4,7 @@
 
 use super::{Check, Finding, FindingKind};
 use crate::api::log::{Entry, NotedFinding, Payload, Solved, VerdictEntry};
+use crate::session::changes::Wipe;
 use crate::session::event::Origin;
 use crate::session::turns::summary::{Session, Turn};
 use crate::sys::text::{excerpt, loggable};
@@ -35,6 +36,14 @@ pub fn parts<'a>(turn: &'a Turn, session: &'a Session) -> Vec<&'a Turn> {
     let later = &session.turns[session.turns.partition_point(|other| other.at <= turn.at)..];
     let reports = later.iter().map(AsRef::as_ref).filter(|other| other.cause == Some(turn.at));
     [turn].into_iter().chain(reports.take(turn.reports)).collect()
+}
+
+/// Whether the person has neither hidden a wipe nor marked it as wrong.
+pub fn is_open<'a>(wipe: &Wipe, session: &'a Session, log: impl IntoIterator<Item = &'a Entry>) -> bool {
+    let Some(turn) = wipe.by.turn.and_then(|at| session.turn_at(session.leading_turn(at))) else { return true };
+    let standing = Standing::of(turn, session, log);
+    !standing.is_dismissed
+        && standing.findings.iter().any(|it| it.kind == FindingKind::WorkWiped && it.call_id == wipe.by.call_id)
 }
 
 /// Whether an entry can change how work stands.
@@ -120,6 +129,7 @@ pub fn noted(finding: &Finding) -> NotedFinding {
 /// A prompt that names the finding, in the person's voice.
 pub fn next_step(finding: &Finding) -> String {
     let order = match finding.kind {
+        FindingKind::WorkWiped => "Leave uncommitted work alone",
         FindingKind::TestWeakened => "Restore the test, and fix its cause",
         FindingKind::StubLeft => "Finish the stub",
         FindingKind::ClaimUnsupported => "Run the checks that your reply speaks of",

@@ -11,6 +11,8 @@ pub struct Step {
     pub call_id: Arc<str>,
     /// When it ended, or when an earlier step of its thread did where the clock went back.
     pub time: Option<Millis>,
+    /// It is from a checkpoint.
+    pub is_recorded: bool,
     pub deed: Deed,
 }
 

@@ -99,8 +99,7 @@ impl Work<'_> {
     fn finding(&self, seen: Seen<'_>) -> Finding {
         let placed = &self.steps[seen.step];
         let shown = |path: &str| {
-            let inside =
-                self.folder.and_then(|it| path.strip_prefix(it.trim_end_matches('/'))?.strip_prefix(['/', '\\']));
+            let inside = crate::sys::paths::within(path, self.folder);
             excerpt(inside.unwrap_or(path), 400).into()
         };
         Finding {

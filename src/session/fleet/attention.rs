@@ -5,13 +5,14 @@ use serde::Serialize;
 use super::holds::Holds;
 use crate::api::log::{Entry, HoldCause, Payload, Solved};
 use crate::session::call::ToolCall;
+use crate::session::evidence::FindingKind;
 use crate::session::evidence::standing::{self, Standing};
 use crate::session::host::{Host, Status};
 use crate::session::turns::state::{self, Flag};
 use crate::session::{Outcome, Session};
 use crate::sys::clock::Millis;
 use crate::sys::prices::{Prices, share_of, short_name};
-use crate::sys::text::{excerpt, fingerprint};
+use crate::sys::text::{excerpt, fingerprint, format};
 
 const NEARLY_FULL: f64 = 0.9;
 
@@ -37,11 +38,13 @@ pub enum Kind {
     ApiError,
     Context,
     Limit,
+    WorkWiped,
 }
 
 impl Kind {
     pub fn words(self) -> &'static str {
-        ["permission", "question", "not solved", "stuck agent", "API error", "context", "limit"][self as usize]
+        ["permission", "question", "not solved", "stuck agent", "API error", "context", "limit", "work wiped"]
+            [self as usize]
     }
 }
 
@@ -77,6 +80,14 @@ pub fn needs(host: &Host, session: Option<&Session>, log: &[Entry], prices: &Pri
         }
     }
     let Some(session) = session else { return needs };
+    for wipe in session.changes.wipes.iter().filter(|wipe| standing::is_open(wipe, session, log)) {
+        needs.push(need(
+            Kind::WorkWiped,
+            fingerprint(&wipe.by.call_id),
+            Some(wipe.time),
+            &format::some_of(&wipe.paths, 5),
+        ));
+    }
     let is_at_rest = turn.is_none_or(|turn| !state::is_running(turn, Some(host)));
     if let Some(work) = standing::last_work(session).filter(|work| !state::is_running(work, Some(host)))
         && let Some(detail) = open_matter(&Standing::of(work, session, log))
@@ -139,7 +150,8 @@ fn open_matter(standing: &Standing<'_>) -> Option<String> {
         return None;
     }
     if let Some(finding) = standing.spoiler() {
-        return Some(finding.sentence());
+        // A wipe is a need of its own.
+        return (finding.kind != FindingKind::WorkWiped).then(|| finding.sentence());
     }
     let (_, verdict) = standing.verdict?;
     (standing.judged() != Some(Solved::Yes) && !verdict.stale).then(|| verdict.goal.clone())

@@ -165,8 +165,12 @@ pub fn gather(catalog: &mut Catalog, spend: &HashMap<String, TurnSpend>, zone: &
     let mut sums = Sums::default();
     sums.counted.reserve(catalog.cards.iter().map(|card| card.summary.total.responses as usize).sum());
     catalog.ledgers(|card, ledger| {
-        let project = card.summary.cwd.as_deref().map_or("unknown", project_folder);
-        sums.add_session(project, ledger, spend);
+        let mut project = card.summary.cwd.as_deref().map_or("unknown", project_folder).to_owned();
+        // Windows gives a drive in either case, and takes either slash.
+        if project.get(1..2) == Some(":") {
+            project = crate::sys::paths::absolute(&project, None).replace('/', "\\");
+        }
+        sums.add_session(&project, ledger, spend);
     });
     let mut days = Group::new();
     for (time, tally) in sums.quarters {

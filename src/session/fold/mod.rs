@@ -3,8 +3,12 @@
 //! `Fold` hands each event to the parts in `session::turns`. Its `Recorder` pairs calls with their outcomes, for the
 //! changes and the evidence, and its `Finder` serves a search. `snapshot` gives out the `Session` so far.
 
+mod backups;
+mod cast;
 mod edit_log;
+mod file_log;
 pub mod finder;
+mod overlap;
 mod prompts;
 mod recorder;
 mod snapshot;
@@ -13,8 +17,10 @@ use std::collections::{HashMap, VecDeque};
 use std::path::Path;
 use std::sync::Arc;
 
+pub use self::edit_log::Places;
 use self::finder::Finder;
 use self::recorder::{Caller, Recorder};
+use super::changes::Step;
 use super::event::{CallEnded, CallStarted, Compaction, Event, Glance, Kind, Origin, Place, Response, Side, TurnEnd};
 use super::turns::agents::Roster;
 use super::turns::context::Context;
@@ -26,6 +32,7 @@ use super::turns::thread::{MAIN, Owner, Thread, label_of};
 use crate::sys::config::Checks;
 use crate::sys::prices::Prices;
 use crate::sys::text::fingerprint;
+use crate::worktree::Checkpoint;
 
 pub struct Fold {
     path: Arc<Path>,
@@ -84,8 +91,21 @@ impl Fold {
     }
 
     /// To be called before the first event.
-    pub fn follow_work(&mut self, own_patterns: Checks) {
-        self.recorder = Some(Recorder::new(own_patterns));
+    pub fn follow_work(&mut self, own_patterns: Checks, places: Places) {
+        self.recorder = Some(Recorder::new(own_patterns, places));
+    }
+
+    /// Its steps follow. `store` is the folder that has their contents.
+    pub fn take_checkpoint(&mut self, store: &Arc<Path>, checkpoint: &Arc<Checkpoint>) {
+        if let Some(recorder) = &mut self.recorder {
+            recorder.take_checkpoint(store, checkpoint);
+        }
+    }
+
+    pub fn take_step(&mut self, path: &str, step: Step) {
+        if let Some(recorder) = &mut self.recorder {
+            recorder.take_step(path, step, self.description.about.cwd.as_deref());
+        }
     }
 
     /// Those that `follow_work` was given.
@@ -148,6 +168,12 @@ impl Fold {
             let owner = Owner { thread: thread as u32, turn: turn as u32 };
             match &kind {
                 Kind::TurnEnded(_) => recorder.rest(owner),
+                Kind::Backups(read) if thread == MAIN => recorder.take_backups(
+                    read(),
+                    place.at,
+                    self.threads[MAIN].turns[turn].at,
+                    self.description.about.cwd.as_deref(),
+                ),
                 Kind::Reply(text) if thread == MAIN => recorder.collector.reply(owner, text),
                 Kind::TaskEnded(report) if report.is_delivery && thread == MAIN => {
                     recorder.causes.reported(report, owner.turn)

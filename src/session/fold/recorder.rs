@@ -7,12 +7,15 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::edit_log::{Cast, EditLog, Unrecorded};
+use super::backups::SeenBackups;
+use super::cast::Cast;
+use super::edit_log::{EditLog, Places};
 use crate::session::call::{CallOutcome, Detail, Listing, Purpose, ToolCall};
-use crate::session::changes::Scope;
 use crate::session::changes::patch::Patch;
 use crate::session::changes::read_only::is_read_only;
-use crate::session::event::{CallEnded, CallStarted, Place};
+use crate::session::changes::shell_writes::{self, ShellWrites};
+use crate::session::changes::{Gap, Scope, Step};
+use crate::session::event::{Backups, CallEnded, CallStarted, Place};
 use crate::session::evidence::{Assessor, Collector, Parties, ShellPlan};
 use crate::session::turns::background::Launches;
 use crate::session::turns::causes::Causes;
@@ -23,6 +26,7 @@ use crate::sys::clock::Millis;
 use crate::sys::config::Checks;
 use crate::sys::paths::absolute;
 use crate::sys::text::fingerprint;
+use crate::worktree::{Cause, Checkpoint};
 
 /// Results whose calls have not come yet. A call follows at once or never.
 const EARLY_KEPT: usize = 16;
@@ -32,6 +36,9 @@ const LISTINGS_KEPT: usize = 2 << 20;
 #[derive(Default)]
 pub struct Recorder {
     edits: EditLog,
+    backups: SeenBackups,
+    /// Claude Code has recorded what a shell command changed, so its silence about another means no change.
+    records_commands: bool,
     tasks: TaskList,
     pub causes: Causes,
     pub background: Launches,
@@ -55,6 +62,7 @@ struct Started {
     owner: Owner,
     transcript: Arc<Path>,
     at: u64,
+    time: Option<Millis>,
     request: Request,
 }
 
@@ -69,7 +77,7 @@ pub struct Caller<'a> {
 enum Request {
     Edit { path: String, call: ToolCall, cwd: Option<String> },
     Read { path: String, limit: usize },
-    Shell { command: String, may_write: bool, plan: ShellPlan },
+    Shell { command: String, writes: ShellWrites, plan: ShellPlan },
     Tasks(ToolCall),
     Workflow,
 }
@@ -82,8 +90,32 @@ struct Ended {
 }
 
 impl Recorder {
-    pub fn new(own_patterns: Checks) -> Self {
-        Self { collector: Collector::new(own_patterns), ..Self::default() }
+    pub fn new(own_patterns: Checks, places: Places) -> Self {
+        let mut recorder = Self { collector: Collector::new(own_patterns), ..Self::default() };
+        recorder.edits.places = places;
+        recorder
+    }
+
+    pub fn take_checkpoint(&mut self, store: &Arc<Path>, checkpoint: &Arc<Checkpoint>) {
+        self.edits.take_checkpoint(store, checkpoint);
+        if checkpoint.cause == Cause::Command && checkpoint.gap.is_none() {
+            self.collector.cover(&checkpoint.calls);
+        }
+    }
+
+    pub fn take_step(&mut self, path: &str, step: Step, folder: Option<&str>) {
+        if step.cause() == Cause::Command {
+            self.collector.record(path, &step, folder);
+        }
+        let patch = Arc::new(Arc::unwrap_or_clone(step.patch).without_text());
+        self.edits.add_step(path, Step { patch, ..step });
+    }
+
+    pub fn take_backups(&mut self, backups: Backups, at: u64, turn_at: u64, folder: Option<&str>) {
+        for (path, offset) in self.backups.take(backups, at, turn_at) {
+            let path = self.edits.real_path(&absolute(&path, folder), folder);
+            self.edits.rewind(&path, offset);
+        }
     }
 
     pub fn call_started(&mut self, place: &Place<'_>, call: &CallStarted<'_>, caller: Caller<'_>) {
@@ -93,7 +125,14 @@ impl Recorder {
         }
         self.collector.call(owner, call.id);
         let Some(request) = request_of(call, owner, cwd, &self.collector) else { return };
-        let started = Started { id: call.id.into(), owner, transcript: transcript.clone(), at: place.at, request };
+        let started = Started {
+            id: call.id.into(),
+            owner,
+            transcript: transcript.clone(),
+            at: place.at,
+            time: place.time(),
+            request,
+        };
         let id = fingerprint(call.id);
         let open = self.open_work.entry(owner.thread as usize).or_default();
         if let Some(index) = open.early.iter().position(|(early, _)| *early == id) {
@@ -148,9 +187,20 @@ impl Recorder {
         let agent_of = |thread: &Thread| by_id.get(thread.agent_id.as_deref()?).copied();
         let parties = Parties { agents: &session.agents, by_thread: threads.iter().map(agent_of).collect(), folder };
         self.causes.mark(&mut session.turns, &session.agents, &parties.by_thread);
-        session.changes = self.edits.changes(&Cast { folder, turns: &session.turns, agents: &parties.by_thread });
+        let cast = Cast { folder, turns: &session.turns, agents: &parties.by_thread, by_id: &by_id };
+        session.changes = self.edits.changes(&cast);
         session.tasks = self.tasks.tasks();
+        self.collector.place_recorded(|call| {
+            let Some(id) = call.agent_id.as_deref() else {
+                // Until a later line has been read, the call may be of a turn that has not.
+                let is_read = threads[MAIN].turns.last()?.work.last >= Some(call.began);
+                return Some(Owner { thread: MAIN as u32, turn: cast.main_turn_of(call).filter(|_| is_read)? as u32 });
+            };
+            let thread = threads.iter().position(|thread| thread.agent_id.as_deref() == Some(id))?;
+            Some(Owner { thread: thread as u32, turn: 0 })
+        });
         self.assessor.tell(&self.collector, &mut session.turns, &parties);
+        crate::session::evidence::hold_against_files(&mut session.turns, &session.changes, folder);
         for turn in &mut session.turns {
             let lines = session.changes.lines(Scope::Turn(turn.at));
             if turn.lines != lines {
@@ -163,15 +213,17 @@ impl Recorder {
     }
 
     fn finish(&mut self, started: Started, ended: &Ended) {
-        let Started { id, owner, transcript, at, request } = started;
+        let Started { id, owner, transcript, at, time: began, request } = started;
         let site = Site { call_id: id, owner, time: ended.time, transcript, call_at: at, outcome_at: ended.at };
         let outcome = &ended.outcome;
         let open = self.open_work.entry(owner.thread as usize).or_default();
         match request {
-            Request::Shell { command, may_write, plan } => {
+            Request::Shell { command, writes, plan } => {
                 self.background.take(&command, outcome, owner, ended.time);
-                self.collector.shell(&site, &plan, outcome);
-                self.finish_shell(&site, may_write, ended);
+                let knows_files = self.edits.is_covered(&site.call_id);
+                self.collector.shell(&site, &plan, outcome, knows_files);
+                self.follow_background(&site, ended);
+                self.add_shell_edits(&site, began, writes, ended);
             }
             _ if outcome.failed => {}
             Request::Edit { path, call, cwd } => {
@@ -179,7 +231,8 @@ impl Recorder {
                 let original =
                     if let Detail::File(change) = &outcome.detail { change.original.as_deref() } else { None };
                 self.collector.edit(&site, &path, &patch, original, cwd.as_deref());
-                self.edits.add(&path, site, if needs_text { patch } else { without_text(patch) });
+                let path = self.edits.real_path(&path, cwd.as_deref());
+                self.edits.add(path, &site, None, if needs_text { patch } else { patch.without_text() });
             }
             Request::Read { path, limit } => {
                 if let Some(listing) = Listing::of_read(&outcome.output, limit) {
@@ -200,36 +253,69 @@ impl Recorder {
         }
     }
 
-    fn finish_shell(&mut self, site: &Site, may_write: bool, ended: &Ended) {
-        let mut is_watched = ended.is_structured && !ended.outcome.failed;
-        let mut missed = Unrecorded::default();
-        let runs_on = matches!(&ended.outcome.detail, Detail::Shell(shell) if shell.background.is_some());
-        if ended.is_structured && !runs_on {
-            self.causes.left_nothing_running(&site.call_id);
+    fn follow_background(&mut self, site: &Site, ended: &Ended) {
+        match &ended.outcome.detail {
+            Detail::Shell(shell) if let Some(task) = &shell.background => self.causes.started(&task.id, site.owner),
+            _ if ended.is_structured => self.causes.left_nothing_running(&site.call_id),
+            _ => {}
         }
-        if let Detail::Shell(shell) = &ended.outcome.detail {
-            if let Some(task) = &shell.background {
-                self.causes.started(&task.id, site.owner);
-            }
-            for change in &shell.files {
-                self.edits.add(&change.path, site.clone(), without_text(Patch::of_shell(change)));
-            }
-            let is_recorded = !shell.files.is_empty() || shell.more_files > 0;
-            if is_recorded {
-                self.edits.records_commands = true;
-                missed.files = shell.more_files;
-                self.edits.miss(site.owner, missed);
-                return;
-            }
-            is_watched &= shell.background.is_none() && !shell.files_unknown;
-        } else if ended.outcome.failed && !ended.outcome.interrupted {
-            // It has no exit status, so it never ran.
+    }
+
+    /// What the transcript alone tells of a command. A checkpoint takes its place.
+    fn add_shell_edits(&mut self, site: &Site, began: Option<Millis>, writes: ShellWrites, ended: &Ended) {
+        let outcome = &ended.outcome;
+        let shell = if let Detail::Shell(shell) = &outcome.detail { Some(shell) } else { None };
+        let never_ran = shell.is_none() && outcome.failed && !outcome.interrupted;
+        if never_ran {
             return;
         }
-        if may_write {
-            missed.quiet_commands = u64::from(is_watched);
-            missed.commands = u64::from(!is_watched);
-            self.edits.miss(site.owner, missed);
+        let record = shell.filter(|shell| !shell.files.is_empty() || shell.more_files > 0);
+        self.records_commands |= record.is_some();
+        if let Some(words) = writes.head_move.as_deref().filter(|_| !outcome.failed) {
+            self.edits.miss(site, Gap::HeadMove(words.into()));
+        } else if let Some(shell) = record {
+            for change in &shell.files {
+                self.edits.add(
+                    absolute(&change.path, None).into(),
+                    site,
+                    began,
+                    Patch::of_shell(change).without_text(),
+                );
+            }
+            for path in &shell.more_paths {
+                self.edits.add(
+                    absolute(path, None).into(),
+                    site,
+                    began,
+                    Patch::without_lines(shell.deleted_paths.contains(path)),
+                );
+            }
+            let unnamed = shell.more_files.saturating_sub(shell.more_paths.len() as u64);
+            if unnamed > 0 {
+                self.edits.miss(site, Gap::Unnamed(unnamed));
+            }
+            return;
+        }
+        let has_ended_well = !outcome.failed && shell.is_none_or(|shell| shell.background.is_none());
+        let is_watched = has_ended_well && ended.is_structured && shell.is_none_or(|shell| !shell.files_unknown);
+        if self.records_commands && is_watched && record.is_none() {
+            return;
+        }
+        let mut writer = writes.writer;
+        for removal in writes.removals {
+            let mut files = self.edits.files_at(&removal.path);
+            if files.is_empty() && removal.was_there {
+                files.push(removal.path.into());
+            }
+            if files.is_empty() || !has_ended_well {
+                writer.get_or_insert_with(|| "rm".to_owned());
+            }
+            for file in files.into_iter().filter(|_| has_ended_well) {
+                self.edits.add(file, site, None, Patch::without_lines(true));
+            }
+        }
+        if let Some(name) = writer {
+            self.edits.miss(site, Gap::Command(name.into()));
         }
     }
 }
@@ -248,7 +334,8 @@ fn request_of(call: &CallStarted<'_>, owner: Owner, cwd: Option<&str>, collector
             let command = call.input.subject(None)?;
             let may_write = !is_read_only(&command);
             let plan = if may_write { collector.plan(&call.input.call(), cwd) } else { ShellPlan::default() };
-            Request::Shell { command, may_write, plan }
+            let writes = if may_write { shell_writes::of(&command, cwd) } else { ShellWrites::default() };
+            Request::Shell { command, writes, plan }
         }
         Purpose::Tasks if is_main => Request::Tasks(call.input.call()),
         Purpose::Workflow => Request::Workflow,
@@ -290,11 +377,4 @@ impl OpenWork {
             size -= self.listings.remove(0).1.text.len();
         }
     }
-}
-
-fn without_text(mut patch: Patch) -> Patch {
-    patch.texts = Vec::new();
-    patch.lines.shrink_to_fit();
-    patch.stretches.shrink_to_fit();
-    patch
 }

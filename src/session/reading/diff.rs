@@ -1,17 +1,25 @@
-//! One file's diff within a scope, read from the transcripts that hold its edits.
+//! One file's diff within a scope, read from the checkpoints and transcripts that hold its edits.
 
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::Path;
 use std::sync::Arc;
 
+use anyhow::Context;
+
+use super::checkpoints::{Versions, pieces};
 use crate::session::call::{Detail, Hunk, HunkLine};
 use crate::session::changes::align::{self, Mark, Step};
+use crate::session::changes::lineage::Lineage;
 use crate::session::changes::net_change::{Cell, NetChange};
 use crate::session::changes::patch::Patch;
-use crate::session::changes::{ChangedFile, Edit};
+use crate::session::changes::share::Share;
+use crate::session::changes::{ChangedFile, Edit, History, Record, Scope};
 use crate::session::claude::events;
 use crate::session::event::{Kind, LINE_LIMIT_MIB};
+use crate::sys::paths::absolute;
+use crate::worktree::Store;
 
 /// A diff with more changed lines than this is not read.
 pub const MOST_LINES: u64 = 200_000;
@@ -20,6 +28,8 @@ pub const MOST_LINES: u64 = 200_000;
 pub enum FileDiff {
     Text(TextDiff),
     Binary,
+    /// It was too large, or has made room for newer ones.
+    NotKept,
     /// It has more than `MOST_LINES` changed lines.
     TooHuge,
 }
@@ -31,6 +41,8 @@ pub struct TextDiff {
     pub hunks: Vec<DiffHunk>,
     /// Every edit has its place in the file and follows from the one before, so the hunks make one patch.
     pub is_exact: bool,
+    /// Present where its mode has changed.
+    pub is_executable: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -45,14 +57,51 @@ pub struct DiffHunk {
 }
 
 /// Reads from disk. `file` is a row of `Changes::files`, and so stands for its scope.
-pub fn read(file: &ChangedFile) -> io::Result<FileDiff> {
-    if file.edits.iter().any(|edit| edit.patch.is_binary) {
+pub fn read(file: &ChangedFile) -> anyhow::Result<FileDiff> {
+    if file.standing_edits().iter().filter_map(|edit| edit.step()).any(|step| !step.is_kept) {
+        return Ok(FileDiff::NotKept);
+    }
+    if file.standing_edits().iter().any(|edit| edit.patch.is_binary) {
         return Ok(FileDiff::Binary);
     }
     if file.lines.added + file.lines.removed > MOST_LINES {
         return Ok(FileDiff::TooHuge);
     }
-    let combined = NetChange::of(file.edits.iter().map(|edit| &edit.patch));
+    match &file.history {
+        Some(history) if file.is_exact() => exact(history, file.scope),
+        _ => pieced(file),
+    }
+}
+
+fn exact(history: &History, scope: Scope) -> anyhow::Result<FileDiff> {
+    let Some(store) = Store::open(&history.store)? else { return Ok(FileDiff::NotKept) };
+    let lineage = Lineage::of(&history.steps);
+    let share = Share::new(history, &lineage, scope);
+    let (entries, ranges) = share.diff();
+    let steps = align::steps(entries.iter().map(|entry| entry.mark));
+    let mut versions = Versions::new(&store, &history.steps);
+    let mut hunks = Vec::new();
+    for range in ranges {
+        let mut hunk =
+            DiffHunk { hunk: empty_hunk(&steps[range.clone()], 0, 0), edits: Vec::new(), is_numbered: true, chain: 0 };
+        for entry in &entries[range] {
+            let cell = &lineage.cells[entry.cell];
+            let Some(line) = versions.line(cell.version, cell.line + entry.offset)? else {
+                return Ok(FileDiff::NotKept);
+            };
+            hunk.push(
+                entry.mark,
+                &String::from_utf8_lossy(line),
+                entry.by.and_then(|step| history.edits[step].as_ref()),
+            );
+        }
+        hunks.push(hunk);
+    }
+    Ok(FileDiff::Text(TextDiff { hunks, is_exact: true, is_executable: share.mode_change().map(|(now, _)| now) }))
+}
+
+fn pieced(file: &ChangedFile) -> anyhow::Result<FileDiff> {
+    let combined = NetChange::of(file.edits.iter().map(|edit| &*edit.patch));
     let mut texts = Texts { file, by_edit: vec![None; file.edits.len()] };
     let mut hunks = Vec::new();
     for (number, chain) in combined.chains.iter().enumerate() {
@@ -65,7 +114,7 @@ pub fn read(file: &ChangedFile) -> io::Result<FileDiff> {
                 let hunk = empty_hunk(&net.steps[range.clone()], old_before, region.start);
                 let mut hunk = DiffHunk { hunk, edits: Vec::new(), is_numbered: chain.is_numbered, chain: number };
                 for (step, cell) in net.steps[range.clone()].iter().zip(&net.cells[range]) {
-                    hunk.push(step.mark, texts.of(cell)?, &file.edits[cell.by]);
+                    hunk.push(step.mark, texts.of(cell)?, Some(&file.edits[cell.by]));
                 }
                 hunks.push(hunk);
             }
@@ -73,7 +122,7 @@ pub fn read(file: &ChangedFile) -> io::Result<FileDiff> {
         }
     }
     let is_exact = combined.chains.len() == 1 && !file.edits.iter().any(|edit| edit.patch.is_partial);
-    Ok(FileDiff::Text(TextDiff { hunks, is_exact }))
+    Ok(FileDiff::Text(TextDiff { hunks, is_exact, is_executable: None }))
 }
 
 fn count(steps: &[Step], mark: Mark) -> u64 {
@@ -81,7 +130,7 @@ fn count(steps: &[Step], mark: Mark) -> u64 {
 }
 
 /// The numbers of a hunk whose region has this many lines before it.
-fn empty_hunk(steps: &[Step], old_before: u64, new_before: u64) -> Hunk {
+pub(in crate::session) fn empty_hunk(steps: &[Step], old_before: u64, new_before: u64) -> Hunk {
     let old_lines = steps.len() as u64 - count(steps, Mark::Added);
     let new_lines = steps.len() as u64 - count(steps, Mark::Removed);
     // A side without lines names the line that it follows.
@@ -91,14 +140,14 @@ fn empty_hunk(steps: &[Step], old_before: u64, new_before: u64) -> Hunk {
 }
 
 impl DiffHunk {
-    fn push(&mut self, mark: Mark, line: &str, edit: &Arc<Edit>) {
+    fn push(&mut self, mark: Mark, line: &str, edit: Option<&Arc<Edit>>) {
         let text = line.strip_suffix('\n').unwrap_or(line).to_owned();
         self.hunk.lines.push(match mark {
             Mark::Same => HunkLine::Same(text),
             Mark::Removed => HunkLine::Removed(text),
             Mark::Added => HunkLine::Added(text),
         });
-        self.edits.push(if mark == Mark::Same { None } else { Some(edit.clone()) });
+        self.edits.push(edit.filter(|_| mark != Mark::Same).cloned());
         if !line.ends_with('\n') {
             self.hunk.lines.push(HunkLine::NoNewline);
             self.edits.push(None);
@@ -113,34 +162,51 @@ struct Texts<'a> {
 }
 
 impl Texts<'_> {
-    fn of(&mut self, cell: &Cell) -> io::Result<&str> {
+    fn of(&mut self, cell: &Cell) -> anyhow::Result<&str> {
         let edit = &self.file.edits[cell.patch];
         let texts = match &mut self.by_edit[cell.patch] {
             Some(texts) => texts,
-            unread if edit.patch.texts.is_empty() => unread.insert(reread(edit, &self.file.absolute)?.texts.into()),
+            unread if edit.patch.texts.is_empty() => unread.insert(reread(edit, self.file)?.texts.into()),
             unread => unread.insert(edit.patch.texts.as_slice().into()),
         };
         Ok(&texts[cell.index])
     }
 }
 
-fn reread(edit: &Edit, path: &str) -> io::Result<Patch> {
-    let mut transcript = BufReader::new(File::open(&edit.transcript)?);
+fn reread(edit: &Edit, file: &ChangedFile) -> anyhow::Result<Patch> {
+    let patch = match &edit.record {
+        Record::Transcript { file: transcript, call_at, outcome_at } => {
+            from_transcript(transcript, [*call_at, *outcome_at], &edit.call_id, &file.absolute)?
+        }
+        Record::Checkpoint(step) => {
+            match file.history.as_ref().map(|history| Store::open(&history.store)).transpose()?.flatten() {
+                Some(store) => Some(Patch::of_versions(&pieces(&store, step.before)?, &pieces(&store, step.after)?)),
+                None => None,
+            }
+        }
+    };
+    patch.filter(|patch| patch.lines == edit.patch.lines).context("its record has changed")
+}
+
+fn from_transcript(file: &Path, offsets: [u64; 2], call_id: &str, path: &str) -> io::Result<Option<Patch>> {
+    let mut transcript = BufReader::new(File::open(file)?);
     let mut call = None;
     let mut outcome = None;
-    for at in [edit.call_at, edit.outcome_at] {
+    for at in offsets {
         let mut line = Vec::new();
         transcript.seek(SeekFrom::Start(at))?;
         transcript.by_ref().take(LINE_LIMIT_MIB << 20).read_until(b'\n', &mut line)?;
         events::of_line(at, line.trim_ascii_end(), |event| match event.kind {
-            Kind::CallStarted(started) if started.id == &*edit.call_id => call = Some(started.input.call()),
-            Kind::CallEnded(ended) if ended.id == &*edit.call_id => outcome = Some(ended.result.outcome()),
+            Kind::CallStarted(started) if started.id == call_id => call = Some(started.input.call()),
+            Kind::CallEnded(ended) if ended.id == call_id => outcome = Some(ended.result.outcome()),
             _ => {}
         });
     }
     let patch = call.zip(outcome).and_then(|(call, outcome)| match &outcome.detail {
-        Detail::Shell(shell) => shell.files.iter().find(|change| change.path == path).map(Patch::of_shell),
+        Detail::Shell(shell) => {
+            shell.files.iter().find(|change| absolute(&change.path, None) == path).map(Patch::of_shell)
+        }
         _ => Some(Patch::of_call(&call, &outcome)),
     });
-    patch.filter(|patch| patch.lines == edit.patch.lines).ok_or_else(|| io::Error::other("the transcript has changed"))
+    Ok(patch)
 }

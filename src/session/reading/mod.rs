@@ -6,6 +6,7 @@
 pub mod body;
 mod bulk;
 mod call_change;
+pub mod checkpoints;
 pub mod context_parts;
 pub mod diff;
 pub(super) mod reader;

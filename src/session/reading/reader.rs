@@ -8,19 +8,22 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::bulk::{self, Input};
+use super::checkpoints::Checkpoints;
 use super::skipped::Skipped;
+use crate::session::changes::{Gap, Scope};
 use crate::session::claude::tail::{Line, Tail};
 use crate::session::claude::{events, locate};
-use crate::session::fold::Fold;
 use crate::session::fold::finder::{Finder, Match, Query};
+use crate::session::fold::{Fold, Places};
 use crate::session::target;
 use crate::session::turns::summary::{Part, ResponseFacts, Session, Source};
 use crate::session::turns::thread::MAIN;
 use crate::sys::clock::Millis;
 use crate::sys::config::{Checks, Config};
-use crate::sys::paths::children;
+use crate::sys::paths::{Paths, children, within};
 use crate::sys::prices::Prices;
 use crate::sys::watch::Hint;
+use crate::worktree::{Store, real_path};
 
 /// How much of a file's end is tried for a first screen, until it holds a prompt.
 const PREVIEW_SIZES: [u64; 3] = [1 << 19, 1 << 21, 1 << 23];
@@ -33,6 +36,9 @@ pub struct SessionReader {
     fold: Fold,
     skipped: Skipped,
     main: Tail,
+    checkpoints: Option<Checkpoints>,
+    /// Why they could not be read.
+    checkpoint_trouble: Option<String>,
     agents: BTreeMap<PathBuf, AgentFile>,
     /// Agent files that may hold something unread. A read that is paused goes on with these, and opens no other again.
     backlog: BTreeSet<PathBuf>,
@@ -87,6 +93,17 @@ fn trouble_of(error: &io::Error) -> String {
     }
 }
 
+/// The path of a project's file without the links within the project, where this machine has that.
+fn behind_links(path: &str, folder: Option<&str>) -> String {
+    let respelt = || {
+        let folder = folder.filter(|_| within(path, folder).is_some())?;
+        let real = real_path(Path::new(path));
+        let inside = real.strip_prefix(Path::new(folder).canonicalize().ok()?).ok()?;
+        Some(Path::new(folder).join(inside).to_str()?.to_owned())
+    };
+    respelt().unwrap_or_else(|| path.to_owned())
+}
+
 /// Asked between chunks, with the bytes gained. Breaking leaves the rest for the next call.
 pub type Pause<'a> = &'a mut dyn FnMut(u64) -> ControlFlow<()>;
 
@@ -97,6 +114,8 @@ impl SessionReader {
             fold: Fold::new(path, prices.clone()),
             prices,
             main: Tail::at(0),
+            checkpoints: None,
+            checkpoint_trouble: None,
             agents: BTreeMap::new(),
             backlog: BTreeSet::new(),
             must_discover: true,
@@ -113,13 +132,21 @@ impl SessionReader {
     }
 
     /// Also follows the work: changes, tasks, causes and evidence. That decodes many calls, which totals do not need.
-    pub fn with_work(self) -> Self {
-        self.with_checks(&Checks::default())
+    /// `checks` are a person's own patterns.
+    pub fn with_work(self, paths: &Paths, checks: &Checks) -> Self {
+        let store = Store::folder(paths, &target::id_of(&self.path));
+        self.following(checks, Some(store.into()))
     }
 
-    /// As `with_work`, with a person's own patterns for checks.
-    pub fn with_checks(mut self, checks: &Checks) -> Self {
-        self.fold.follow_work(checks.clone());
+    /// As `with_work`, from the transcript alone.
+    #[cfg(any(test, fuzzing))]
+    pub fn with_told_work(self) -> Self {
+        self.following(&Checks::default(), None)
+    }
+
+    fn following(mut self, checks: &Checks, store: Option<Arc<Path>>) -> Self {
+        self.fold.follow_work(checks.clone(), Places { real_path: behind_links, is_hosts_own: locate::is_hosts_own });
+        self.checkpoints = store.map(Checkpoints::new);
         self
     }
 
@@ -155,17 +182,12 @@ impl SessionReader {
         Self::new(path, prices.clone()).into_snapshot(host_started)
     }
 
-    /// A snapshot with all that `with_work` adds.
-    pub fn snapshot_with_work(path: &Path, prices: &Arc<Prices>, host_started: Option<Millis>) -> Session {
-        Self::new(path, prices.clone()).with_work().into_snapshot(host_started)
-    }
-
     /// A snapshot with all that `with_work` adds, by a person's own prices and patterns.
-    pub fn snapshot_with_config(path: &Path, config: &Config, host_started: Option<Millis>) -> Session {
-        Self::new(path, Arc::new(config.prices())).with_checks(&config.checks).into_snapshot(host_started)
+    pub fn snapshot_with_work(path: &Path, paths: &Paths, config: &Config, host_started: Option<Millis>) -> Session {
+        Self::new(path, Arc::new(config.prices())).with_work(paths, &config.checks).into_snapshot(host_started)
     }
 
-    fn into_snapshot(mut self, host_started: Option<Millis>) -> Session {
+    pub fn into_snapshot(mut self, host_started: Option<Millis>) -> Session {
         self.read_once();
         self.session(host_started)
     }
@@ -184,6 +206,12 @@ impl SessionReader {
         for failure in bulk::fold_files(&mut self.fold, &mut self.skipped, &agents) {
             self.skipped.note_attempt(failure.path, Err(failure.error));
         }
+        self.read_checkpoints();
+    }
+
+    fn read_checkpoints(&mut self) {
+        let outcome = self.checkpoints.as_mut().map_or(Ok(()), |checkpoints| checkpoints.read(&mut self.fold));
+        self.checkpoint_trouble = outcome.err().map(|error| format!("the checkpoints cannot be read: {error:#}"));
     }
 
     /// For a caller that reads several sessions at a time, each on a thread. Nothing can be read afterwards.
@@ -226,8 +254,12 @@ impl SessionReader {
 
     /// Whether the change is only to files that have been found already.
     pub fn knows(&self, hint: &Hint) -> bool {
-        let is_known =
-            |path: &PathBuf| *path == self.path || self.agents.contains_key(path) || self.foreign.contains(path);
+        let is_known = |path: &PathBuf| {
+            *path == self.path
+                || self.checkpoints.as_ref().is_some_and(|it| path.parent() == Some(&it.folder))
+                || self.agents.contains_key(path)
+                || self.foreign.contains(path)
+        };
         matches!(hint, Hint::Paths(paths) if paths.iter().all(is_known))
     }
 
@@ -241,7 +273,7 @@ impl SessionReader {
             Ok(false) => {
                 let fresh = Self::new(&self.path, self.prices.clone());
                 *self = match self.fold.own_patterns() {
-                    Some(checks) => fresh.with_checks(checks),
+                    Some(checks) => fresh.following(checks, self.checkpoints.as_ref().map(|it| it.folder.clone())),
                     None => fresh,
                 };
                 self.read_files(&Hint::Anything, pause).err().map(|error| error.to_string())
@@ -259,7 +291,7 @@ impl SessionReader {
         };
         self.note_change(hint);
         let file = File::open(&self.path)?;
-        if self.main.is_outdated(&file) {
+        if self.main.is_outdated(&file) || self.checkpoints.as_ref().is_some_and(Checkpoints::is_outdated) {
             return Ok(false);
         }
         self.main.read(&file, u64::MAX, |line| self.skipped.fold_line(&mut self.fold, MAIN, line), &mut pause)?;
@@ -295,6 +327,9 @@ impl SessionReader {
             if pause(0).is_continue() {
                 self.backlog.pop_first();
             }
+        }
+        if self.backlog.is_empty() {
+            self.read_checkpoints();
         }
         Ok(true)
     }
@@ -416,7 +451,8 @@ impl SessionReader {
 
     /// The folders in which its files change or may appear.
     pub fn folders(&self) -> impl Iterator<Item = PathBuf> + '_ {
-        self.folders.iter().cloned().chain(self.path.parent().map(Path::to_owned))
+        let store = self.checkpoints.as_ref().map(|checkpoints| &*checkpoints.folder);
+        self.folders.iter().cloned().chain(self.path.parent().into_iter().chain(store).map(Path::to_owned))
     }
 
     pub fn session(&mut self, host_started: Option<Millis>) -> Session {
@@ -425,6 +461,10 @@ impl SessionReader {
         session.about.commit = super::detached_commit(session.about.branch.as_deref(), session.about.cwd.as_deref());
         self.skipped.tell(&mut session, host_started.is_some());
         session.trouble.clone_from(&self.trouble);
+        if let Some(trouble) = &self.checkpoint_trouble {
+            let gaps = Arc::make_mut(&mut session.changes).gaps.entry(Scope::Session).or_default();
+            gaps.add(&Gap::Unscanned(crate::sys::text::excerpt(trouble, 300).into()));
+        }
         if self.lacks_start {
             for turn in &mut session.turns {
                 Arc::make_mut(turn).number = None;

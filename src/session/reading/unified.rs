@@ -13,11 +13,12 @@ use crate::session::changes::{ChangedFile, FileStatus};
 
 const LARGEST_FILE: u64 = 32 << 20;
 
-/// Each chain of edits is a part of its own, since its line numbers are those of its own time.
-pub fn patch(file: &ChangedFile, diff: &TextDiff) -> String {
+/// Each chain of edits is a part of its own, since its line numbers are those of its own time. `name` is the
+/// file's path in the patch.
+pub fn patch(file: &ChangedFile, name: &str, diff: &TextDiff) -> String {
     let present = present_text(&file.absolute).unwrap_or_default();
     let present: Vec<&str> = present.split_inclusive('\n').collect();
-    let was_created = file.edits.first().is_some_and(|edit| edit.patch.created);
+    let was_created = file.status == FileStatus::Added;
     let is_deleted = file.status == FileStatus::Deleted;
     let mut chains: Vec<&[DiffHunk]> = diff.hunks.chunk_by(|one, other| one.chain == other.chain).collect();
     if chains.is_empty() && diff.is_exact && was_created != is_deleted {
@@ -25,8 +26,7 @@ pub fn patch(file: &ChangedFile, diff: &TextDiff) -> String {
     }
     let mut patch = String::new();
     for (index, hunks) in chains.iter().enumerate() {
-        let [mut old, mut new] =
-            ["a", "b"].map(|side| quoted(&format!("{side}/{}", file.path.trim_start_matches('/'))));
+        let [mut old, mut new] = ["a", "b"].map(|side| quoted(&format!("{side}/{}", name.trim_start_matches('/'))));
         let _ = writeln!(patch, "diff --git {old} {new}");
         if was_created && index == 0 {
             patch += "new file mode 100644\n";
@@ -98,7 +98,7 @@ fn write_hunk(patch: &mut String, DiffHunk { hunk, .. }: &DiffHunk, present: &[&
 }
 
 /// In git's quoting, so that no name can pass for a line of the patch.
-fn quoted(name: &str) -> String {
+pub(in crate::session) fn quoted(name: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\');
     if name.bytes().all(is_plain) {
         return name.to_owned();

@@ -53,6 +53,7 @@ pub struct Finding {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FindingKind {
+    WorkWiped,
     TestWeakened,
     StubLeft,
     ClaimUnsupported,
@@ -64,7 +65,10 @@ pub enum FindingKind {
 impl Finding {
     /// The work may look better than it is.
     pub fn is_grave(&self) -> bool {
-        matches!(self.kind, FindingKind::TestWeakened | FindingKind::StubLeft | FindingKind::ClaimUnsupported)
+        matches!(
+            self.kind,
+            FindingKind::WorkWiped | FindingKind::TestWeakened | FindingKind::StubLeft | FindingKind::ClaimUnsupported
+        )
     }
 
     /// Such as `tests/auth.rs:88`.

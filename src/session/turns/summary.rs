@@ -285,6 +285,12 @@ impl Session {
         self.turns.iter().rev().map(AsRef::as_ref).find(|turn| turn.compaction.is_none())
     }
 
+    pub fn numbered_turn(&self, number: u32) -> anyhow::Result<&Turn> {
+        let count = self.last_turn().and_then(|turn| turn.number).unwrap_or(0);
+        let turn = self.turns.iter().map(AsRef::as_ref).find(|turn| turn.number == Some(number));
+        turn.ok_or_else(|| anyhow::anyhow!("there is no turn {number}; the session has {count}"))
+    }
+
     /// The turn that the line at this offset belongs to.
     pub fn turn_at(&self, at: u64) -> Option<&Turn> {
         let begun = &self.turns[..self.turns.partition_point(|turn| turn.at <= at)];
@@ -302,6 +308,10 @@ impl Session {
 
     pub fn agent(&self, id: &str) -> Option<&Agent> {
         self.agents.iter().find(|agent| agent.id.as_deref() == Some(id))
+    }
+
+    pub fn agent_with_key(&self, key: u64) -> Option<&Agent> {
+        self.agents.iter().find(|agent| agent.key == key)
     }
 
     /// The newest background task of this agent that still runs.

@@ -38,6 +38,7 @@ pub struct Config {
     pub limits: Limits,
     pub models: Models,
     pub checks: Checks,
+    pub checkpoints: Checkpoints,
     pub ui: Ui,
     pub keys: BTreeMap<String, toml::Spanned<Keys>>,
     pub prices: BTreeMap<String, Price>,

@@ -106,6 +106,20 @@ impl Default for OnByDefault {
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+pub struct Checkpoints {
+    pub enabled: bool,
+    /// For all sessions together.
+    pub max_mb: u64,
+}
+
+impl Default for Checkpoints {
+    fn default() -> Self {
+        Self { enabled: true, max_mb: 1024 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Spending {
     /// What the mods may spend by themselves in one session.
     #[serde(deserialize_with = "amount")]

@@ -102,6 +102,15 @@ pub fn dotted<T: Borrow<str>>(parts: impl IntoIterator<Item = Option<T>>) -> Str
     parts.into_iter().flatten().filter(|part| !part.borrow().is_empty()).collect::<Vec<_>>().join(" · ")
 }
 
+/// Such as `a.rs, b.rs and 3 more`. Safe to print.
+pub fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
+    let named: Vec<String> = names.iter().take(most).map(|name| super::clean::excerpt(name.as_ref(), 200)).collect();
+    match names.len() - named.len() {
+        0 => named.join(", "),
+        more => format!("{} and {more} more", named.join(", ")),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

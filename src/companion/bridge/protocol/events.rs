@@ -67,6 +67,8 @@ pub enum HostEvent {
         answer: String,
         duration_ms: f64,
     },
+    /// Claude Code starts. A note that is left now is in the first request; one left once a turn has begun is not.
+    Briefing,
     Step(StepRequest),
     Clearance(ClearanceRequest),
     /// A request goes out. Sent only while a rule is in force.
@@ -92,6 +94,13 @@ pub enum HostEvent {
     /// The Agent tool's description is wanted.
     Describe,
     ToolCall(ToolCallRequest),
+    Writing(WritingRequest),
+    Written(Written),
+    /// A task in the background has ended. It may be told more than once.
+    TaskEnded {
+        task_id: AgentId,
+        was_stopped: bool,
+    },
     ShellEdits(ShellEditsRequest),
     ToolDone {
         call_id: CallId,
@@ -240,13 +249,47 @@ impl ToolCallRequest {
     }
 }
 
-/// A shell command has changed files. Sent only while `Surfaces::wants_shell_edits`.
+/// A call that may write is about to run. Not sent while `Surfaces::spares_writes`.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct WritingRequest {
+    pub call_id: CallId,
+    pub agent_id: Option<AgentId>,
+    pub cwd: Option<String>,
+    /// An edit tool's.
+    pub path: Option<String>,
+    /// It replaces that file whole.
+    pub overwrites: bool,
+    /// A shell's.
+    pub command: Option<String>,
+}
+
+/// That call has ended.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct Written {
+    pub call_id: CallId,
+    pub agent_id: Option<AgentId>,
+    /// It ran only after `WritingRequest` had been answered.
+    pub was_awaited: bool,
+    pub denied: bool,
+    pub failed: bool,
+    pub only_read: bool,
+    /// The task that it goes on as, in the background.
+    pub task_id: Option<AgentId>,
+    /// These two are given where it waited for the person: how long it then ran, and its file's text as it found that.
+    pub ran_ms: Option<f64>,
+    pub original: Option<String>,
+}
+
+/// A shell command may have changed files. Sent only while `Surfaces::wants_shell_edits`.
 #[derive(Clone, Debug, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct ShellEditsRequest {
+    pub call_id: CallId,
     pub agent_id: Option<AgentId>,
     pub command: String,
-    /// The result's `bashEditDiff`.
+    /// The result's `bashEditDiff`, or null. It stands in where the call has no checkpoint.
     #[cfg_attr(test, ts(type = "unknown"))]
     pub diff: serde_json::Value,
 }

@@ -29,6 +29,8 @@ pub struct Surfaces {
     /// Some rule is about edits or writes.
     pub wants_shell_edits: bool,
     pub wants_permissions: bool,
+    /// Checkpoints are off.
+    pub spares_writes: bool,
     /// No rule is in force, so a `ToolCall` is needed only for a new agent, or with `wants_permissions`.
     pub spares_calls: bool,
     /// The same, for only these tools.

@@ -143,6 +143,10 @@ impl Limits {
         }
     }
 
+    pub(super) fn holds(&self, whose: &Loop) -> bool {
+        self.held.has(whose)
+    }
+
     pub(super) fn set(&mut self, name: Limit, value: Option<f64>) -> Reply {
         if let Some(Err(cause)) = value.map(|value| name.check(value)) {
             return Reply::failed(cause);

@@ -27,6 +27,7 @@ use crate::companion::bridge::protocol::{
     AgentId, Command, EndReason, Heard, HostCall, HostEvent, Missed, SaidRequest, ShellEditsAnswer, ShellEditsRequest,
     Surfaces, Ticket, ToolCallAnswer, ToolCallRequest,
 };
+use crate::companion::framework::tracking_wire::{Order, Report};
 use crate::companion::framework::{Effect, Event, Memory, Mod, Out, Signal, World};
 use crate::rules::subject::{Source, Subject};
 use crate::rules::{Action, Check, Logic, Outcome, Rule, RuleSet, worker};
@@ -50,6 +51,8 @@ pub struct Rules {
     /// For the panel. It is made anew only when something in it changes.
     statuses: Arc<[RuleStatus]>,
     checks: HashMap<Ticket, Checking>,
+    /// Hooks that wait for the lines of a command's checkpoint.
+    shells: HashMap<Ticket, (ShellEditsRequest, Hold<ShellEditsAnswer>)>,
     /// Hooks that wait until a note has been left.
     notes: HashMap<Ticket, Hold<Heard>>,
     /// By agent, `None` for the main conversation.
@@ -148,9 +151,15 @@ impl Mod for Rules {
                 self.check(prose_of(said), &said.agent_id, |within| Held::Prose(ask.hold(within)), out);
             }
             Event::Asked(Hook::ShellEdits(edits, ask)) if is_on => {
-                let subjects = shell_edits_of(edits, world, out);
-                self.check(subjects, &edits.agent_id, |within| Held::ShellEdits(ask.hold(within)), out);
+                let ticket = out.ticket();
+                self.shells.insert(ticket, ((*edits).clone(), ask.hold(3 * PATIENCE)));
+                if super::checkpoints::is_on(world) {
+                    out.effect(Effect::Track(Order::ReadLines { ticket, call_id: edits.call_id.to_string() }));
+                } else {
+                    self.check_shell(ticket, None, world, out);
+                }
             }
+            Event::Tracked(Report::Lines(ticket, files)) => self.check_shell(*ticket, files.as_deref(), world, out),
             Event::Checked(ticket, check, outcome) => self.checked(*ticket, check, outcome, world, out),
             Event::Done(ticket, _) => {
                 self.notes.remove(ticket);
@@ -208,6 +217,15 @@ impl RuleBook for Rules {
 impl Rules {
     fn agent_type(&self, agent_id: Option<&AgentId>) -> &str {
         agent_id.map_or("main", |id| self.kept.agent_types.get(id).map_or("sub", String::as_str))
+    }
+
+    fn check_shell(&mut self, ticket: Ticket, files: Option<&[(String, String)]>, world: &World, out: &mut Out) {
+        let Some((edits, hold)) = self.shells.remove(&ticket) else { return };
+        let subjects = match files {
+            Some(files) => Subject::of_added_lines(&edits.command, files.iter().cloned()),
+            None => shell_edits_of(&edits, world, out),
+        };
+        self.check(subjects, &edits.agent_id, |_| Held::ShellEdits(hold), out);
     }
 
     fn check_late(&mut self, missed: &Missed, world: &World, out: &mut Out) {

@@ -75,7 +75,8 @@ pub fn begin(opened: &Opened, shared: &Shared) -> Attempt {
     for edit in &edits {
         *shares.entry(edit.author).or_default() += 1;
     }
-    let foremost = edits.iter().max_by_key(|edit| (shares[&edit.author], edit.time)).map(|edit| edit.author);
+    let foremost =
+        edits.iter().max_by_key(|edit| (shares[&edit.author], edit.time)).and_then(|edit| edit.sure_author());
     let agent = session.agents.iter().find(|agent| Some(Author::Agent(agent.key)) == foremost);
     Ok(Request::Comment(Box::new(Comment {
         id,

@@ -11,6 +11,7 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use self::opened::Opened;
+use crate::api::socket::undo::{Reversal, Undo};
 use crate::panel::commands::Aim;
 use crate::panel::pane::{self, About, Heading, Hint, Keys, Loads, Origin, Pane, Place, View};
 use crate::panel::state::effect::Effect;
@@ -34,11 +35,13 @@ pub struct Changes {
     opened: Option<Opened>,
     /// What is looked for in the diff.
     query: String,
+    /// The row for Claude Code's own files has been opened.
+    shows_hosts_files: bool,
 }
 
 impl Default for Changes {
     fn default() -> Self {
-        Self { scope: Scope::Session, opened: None, query: String::new() }
+        Self { scope: Scope::Session, opened: None, query: String::new(), shows_hosts_files: false }
     }
 }
 
@@ -51,9 +54,14 @@ impl Pane for Changes {
         // At a glance, the overview is about the whole session.
         if !view.is_focused {
             self.scope = Scope::Session;
+            self.shows_hosts_files = false;
         }
         let words = |file: &Arc<ChangedFile>| format!("{} {}", file.path, words::authors(&file.authors(), view.shared));
-        view.cursor.rows_of(self.files(view.shared), |file| fingerprint(&file.absolute), words)
+        let mut rows = view.cursor.rows_of(self.files(view.shared), |file| fingerprint(&file.absolute), words);
+        if self.folded(view.shared) > 0 && view.cursor.filter.is_empty() {
+            rows.push(Row { key: 0, index: self.files(view.shared).len() });
+        }
+        rows
     }
 
     fn heading(&self, View { shared, theme, columns, .. }: View<'_>) -> Heading {
@@ -62,6 +70,7 @@ impl Pane for Changes {
             summary.push(span(format!("of {} ", fit(&name, columns / 4)), theme.accent));
         }
         match (self.files(shared).len(), shared.session()) {
+            _ if self.shows_hosts_files => summary.push(span("Claude Code's own files", theme.text)),
             (count @ 1.., Some(session)) => {
                 summary.push(span(format::count(count, "file") + " ", theme.text));
                 summary.extend(words::counts(session.changes.lines(self.scope), theme));
@@ -77,7 +86,7 @@ impl Pane for Changes {
             Some(_) if columns >= 76 || (columns >= 56 && self.scope == Scope::Session) => "may be incomplete",
             Some(_) => "partial?",
         };
-        Heading { summary, aside: aside.to_owned(), advice: None }
+        Heading { summary, aside: aside.to_owned(), advice: self.notes(shared) }
     }
 
     fn column_names(&self, View { shared, theme, columns, .. }: View<'_>) -> Option<Line<'static>> {
@@ -89,7 +98,10 @@ impl Pane for Changes {
     }
 
     fn row(&self, index: usize, View { shared, theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {
-        let file = &self.files(shared)[index];
+        let Some(file) = self.files(shared).get(index) else {
+            let words = format!(" ▸ {} of Claude Code's own", format::count(self.folded(shared), "file"));
+            return vec![Cells::new().left(words, theme.muted).line(columns)];
+        };
         let for_authors = self.authors_width(shared, columns);
         let path = words::path_end(&file.path, columns.saturating_sub(for_authors + 2 * COUNT + 8));
         let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
@@ -98,7 +110,11 @@ impl Pane for Changes {
             1..10_000 => format!("{sign}{lines}"),
             _ => format!("{sign}{}", format::tokens(lines)),
         };
-        let (mark, style) = if file.overlap { (" ⚠ ", theme.warn) } else { ("   ", theme.muted) };
+        let (mark, style) = match (file.is_uncertain(), file.overlap) {
+            (true, _) => (" ? ", theme.warn),
+            (false, true) => (" ⚠ ", theme.warn),
+            (false, false) => ("   ", theme.muted),
+        };
         let authors = span(words::first_authors(&file.authors(), for_authors, shared), style).content;
         let cells = Cells::new()
             .left(format!(" {} ", file.status.letter()), words::status_style(file.status, theme))
@@ -112,7 +128,7 @@ impl Pane for Changes {
     }
 
     fn detail(&self, index: usize, view: View<'_>) -> Facts {
-        Facts::titled(&*self.files(view.shared)[index].path)
+        Facts::titled(self.files(view.shared).get(index).map_or("Plans, memory and scratchpad", |file| &file.path))
     }
 
     fn draw_detail(&self, canvas: &mut Canvas<'_>, area: Rect, view: View<'_>) -> bool {
@@ -120,7 +136,7 @@ impl Pane for Changes {
         let opened = self.opened(view);
         let placed = opened.map(|opened| commenting::placed(opened, view.shared)).unwrap_or_default();
         let notes = &|index| commenting::notes(&placed, index, view);
-        let sheet = opened::Sheet { file, opened, gaps: self.gaps(view.shared), query: &self.query, notes };
+        let sheet = opened::Sheet { file, opened, gaps: self.notes(view.shared), query: &self.query, notes };
         sheet.draw(canvas, area, view);
         true
     }
@@ -133,7 +149,7 @@ impl Pane for Changes {
     fn newest(&self, view: View<'_>) -> Option<usize> {
         let files = self.files(view.shared);
         let rows = &view.cursor.rows;
-        (0..rows.len()).max_by_key(|position| files[rows[*position].index].edits.last().map(|edit| edit.time))
+        (0..rows.len()).max_by_key(|position| files.get(rows[*position].index)?.edits.last().map(|edit| edit.time))
     }
 }
 
@@ -145,12 +161,13 @@ impl Keys for Changes {
         }
         let for_comments: &[Verb] = if view.shared.comments.all().is_empty() { &[] } else { &[SendComments, Comments] };
         if view.is_reading {
-            let for_reading = [Open, NextEdit, Draft, EditRule, Filter, Copy, Zoom, NextRow, Help];
+            let for_reading = [Undo, Open, NextEdit, Draft, EditRule, Filter, Copy, Zoom, NextRow, Help];
             let hints = pane::hints(&[&[Back, Comment, Select], for_comments, &for_reading].concat());
             let words = [(Open, "call"), (NextEdit, "hunk"), (Copy, "patch"), (NextRow, "next file")];
             return words.into_iter().fold(hints, |hints, (verb, word)| pane::reworded(hints, verb, word));
         }
-        let mut hints = pane::hints(&[NextNeed, Open, EditRule, Copy, Jump, Send, Filter, Zoom, Palette, Quit, Help]);
+        let mut hints =
+            pane::hints(&[NextNeed, Open, Undo, EditRule, Copy, Jump, Send, Filter, Zoom, Palette, Quit, Help]);
         hints.splice(2..2, pane::hints(for_comments));
         hints = pane::reworded(pane::reworded(hints, SendComments, "send comments"), Comments, "comments");
         if self.scope != Scope::Session {
@@ -169,7 +186,7 @@ impl Keys for Changes {
     fn act(&self, verb: Verb, view: View<'_>) -> Option<Attempt> {
         match verb {
             Verb::EditRule => Some(self.edit(view)),
-
+            Verb::Undo => Some(self.undo(view)),
             Verb::Copy if self.is_selecting(view) => None,
             Verb::Copy | Verb::CopyAll => Some(match self.opened(view) {
                 Some(opened) => opened.copy(),
@@ -186,6 +203,11 @@ impl Keys for Changes {
     }
 
     fn steer(&mut self, verb: Verb, view: View<'_>, drawn: &Drawn) -> Option<Attempt> {
+        let is_on_fold = view.selected() == Some(self.files(view.shared).len());
+        if (verb == Verb::Open && is_on_fold) || (verb == Verb::Back && self.shows_hosts_files && !view.is_reading) {
+            self.shows_hosts_files = !self.shows_hosts_files;
+            return Some(Ok(Request::Nothing));
+        }
         if verb == Verb::Back && !view.is_reading && view.cursor.filter.is_empty() && self.scope != Scope::Session {
             self.scope = Scope::Session;
             return Some(Ok(Request::Nothing));
@@ -227,7 +249,7 @@ impl Loads for Changes {
         let scope = self.scope;
         let file = self.selected(view)?.clone();
         let newest_call = file.edits.last().map(|edit| edit.call_id.clone());
-        let key = (scope, file.absolute.clone(), file.edits.len(), newest_call);
+        let key = (scope, file.absolute.clone(), file.edits.len(), newest_call, file.versions());
         Some(Job::new(key, move |worker| worker.report(Opened::load(scope, file))))
     }
 
@@ -244,7 +266,44 @@ impl Loads for Changes {
 
 impl Changes {
     fn files<'a>(&self, shared: &'a Shared) -> &'a [Arc<ChangedFile>] {
-        shared.session().map_or(&[], |session| session.changes.files(self.scope))
+        match shared.session() {
+            Some(session) if self.shows_hosts_files => session.changes.hosts_files(self.scope),
+            Some(session) => session.changes.files(self.scope),
+            None => &[],
+        }
+    }
+
+    /// How many files the folded row stands for.
+    fn folded(&self, shared: &Shared) -> usize {
+        shared
+            .session()
+            .filter(|_| !self.shows_hosts_files)
+            .map_or(0, |session| session.changes.hosts_files(self.scope).len())
+    }
+
+    /// The hunk under the cursor, or else the file, as far as the scope changed it.
+    fn undo(&self, view: View<'_>) -> Attempt {
+        let session = view.shared.session().ok_or("there is no session yet")?;
+        let file = self.selected(view).ok_or("select a file first")?;
+        let hunk = self.being_read(view).ok().and_then(|opened| opened.view.line()).map(|line| line.hunk + 1);
+        if hunk.is_some() && !file.is_exact() {
+            return Err("not every change to this file has a checkpoint, so a hunk cannot be undone".to_owned());
+        }
+        let mut undo = Undo { path: Some(file.absolute.to_string()), hunk, ..Undo::default() };
+        match self.scope {
+            Scope::Session => undo.all = true,
+            Scope::Turn(at) => undo.turn = session.turn_at(at).and_then(|turn| turn.number),
+            Scope::Agent(key) => {
+                undo.agent_id = session.agent_with_key(key).and_then(|it| it.id.as_deref()).map(str::to_owned)
+            }
+        }
+        Ok(Request::Reverse(Reversal::Undo(undo)))
+    }
+
+    fn notes(&self, shared: &Shared) -> Option<String> {
+        let gaps = shared.session()?.changes.gaps(self.scope);
+        let notes: Vec<String> = [gaps.note(), gaps.head_moves()].into_iter().flatten().collect();
+        (!notes.is_empty()).then(|| notes.join(". "))
     }
 
     fn selected<'a>(&self, view: View<'a>) -> Option<&'a Arc<ChangedFile>> {

@@ -37,17 +37,23 @@ impl Opened {
     pub fn load(scope: Scope, file: Arc<ChangedFile>) -> Self {
         let text = match diff::read(&file) {
             Ok(FileDiff::Text(text)) if !text.hunks.is_empty() => Ok(text),
+            Ok(FileDiff::Text(TextDiff { is_executable: Some(true), .. })) => Err("It was made executable.".to_owned()),
+            Ok(FileDiff::Text(TextDiff { is_executable: Some(false), .. })) => {
+                Err("It is no longer executable.".to_owned())
+            }
+            Ok(FileDiff::Text(_)) if file.is_exact() => Err("It is empty.".to_owned()),
             Ok(FileDiff::Text(_)) => Err("No lines differ, or Claude Code recorded none.".to_owned()),
+            Ok(FileDiff::NotKept) => Err("Its contents were too large or too old to be kept.".to_owned()),
             Ok(FileDiff::Binary) => Err("A binary file has no lines to show.".to_owned()),
             Ok(FileDiff::TooHuge) => Err(format!("Too large to show: more than {MOST_LINES} lines changed.")),
-            Err(cause) => Err(format!("The transcript cannot be read: {cause}")),
+            Err(cause) => Err(format!("Its edits cannot be read: {cause:#}")),
         };
         let hunks = text.as_ref().map_or(&[][..], |text| &text.hunks);
         let credits = hunks.iter().map(|hunk| distinct(&hunk.edits)).collect();
         let numbered = hunks.iter().map(|hunk| NumberedHunk { hunk: &hunk.hunk, is_numbered: hunk.is_numbered });
         let diff = Diff::new(&file.path, numbered);
         diff.warm_up();
-        let patch = text.as_ref().map(|text| unified::patch(&file, text)).unwrap_or_default();
+        let patch = text.as_ref().map(|text| unified::patch(&file, &file.path, text)).unwrap_or_default();
         Self { scope, file, text, credits, patch, view: DiffView::new(diff) }
     }
 
@@ -119,7 +125,12 @@ impl Opened {
 fn distinct(edits: &[Option<Arc<Edit>>]) -> Vec<Arc<Edit>> {
     let mut distinct: Vec<Arc<Edit>> = Vec::new();
     for edit in edits.iter().flatten() {
-        if !distinct.iter().any(|known| known.author == edit.author && known.turn == edit.turn) {
+        if !distinct.iter().any(|known| {
+            known.author == edit.author
+                && known.rivals == edit.rivals
+                && known.may_be_outside() == edit.may_be_outside()
+                && known.turn == edit.turn
+        }) {
             distinct.push(edit.clone());
         }
     }

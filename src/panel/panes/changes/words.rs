@@ -39,19 +39,31 @@ pub fn turns(turns: &[u64], shared: &Shared) -> Option<String> {
     }
 }
 
+/// Its author, or all who may be that.
+fn maker(edit: &Edit, shared: &Shared) -> String {
+    if let Some(sure) = edit.sure_author() {
+        return author(sure, shared);
+    }
+    let candidates: std::collections::BTreeSet<Author> = edit.candidates().map(|candidate| candidate.author).collect();
+    let mut names: Vec<String> = candidates.into_iter().map(|one| author(one, shared)).collect();
+    names.extend(edit.may_be_outside().then(|| "someone outside".to_owned()));
+    format!("one of: {}", names.join(", "))
+}
+
 /// Who made these edits, and in which turns.
 pub fn credit<'a>(edits: impl IntoIterator<Item = &'a Edit>, shared: &Shared) -> String {
     let mut by = Vec::new();
     let mut during = Vec::new();
     for edit in edits {
-        if !by.contains(&edit.author) {
-            by.push(edit.author);
+        let name = maker(edit, shared);
+        if !by.contains(&name) {
+            by.push(name);
         }
         during.extend(edit.turn);
     }
     during.sort_unstable();
     during.dedup();
-    dotted([Some(authors(&by, shared)), turns(&during, shared)])
+    dotted([Some(by.join(", ")), turns(&during, shared)])
 }
 
 pub fn status_style(status: FileStatus, theme: &Theme) -> Style {

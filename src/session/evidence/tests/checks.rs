@@ -145,7 +145,12 @@ fn a_person_adds_patterns_and_a_bad_one_costs_only_itself() {
     assert_eq!(problems, [(Some(3), "not a regular expression: unclosed group")]);
 
     turn().run("box examine | tail", "BAD 3").pass().sample.save(folder.path());
-    let session = SessionReader::snapshot_with_config(&folder.path().join("s1.jsonl"), &loaded.config, None);
+    let session = SessionReader::snapshot_with_work(
+        &folder.path().join("s1.jsonl"),
+        &crate::sys::paths::Paths::all_in(folder.path()),
+        &loaded.config,
+        None,
+    );
     let checks = &session.turns[0].evidence.as_ref().unwrap().checks;
     let found: Vec<_> = checks.iter().map(|check| (&*check.command, check.outcome)).collect();
     assert_eq!(found, [("examine", Failed), ("cargo test", Passed)]);
