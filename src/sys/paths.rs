@@ -149,8 +149,15 @@ pub fn create_private_dir(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
-pub fn create_private_file(path: &Path) -> io::Result<File> {
+fn create_private_file(path: &Path) -> io::Result<File> {
     OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)
+}
+
+/// An empty, private file, which SQLite would make readable by all. It gets its name only once it is closed, since
+/// closing a file drops the locks that other threads hold on it.
+pub fn create_database(path: &Path) -> io::Result<()> {
+    let closed = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?.into_temp_path();
+    Ok(closed.persist_noclobber(path)?)
 }
 
 /// Replaces a file so that a reader, or a crash, finds either the old content or the new.

@@ -59,8 +59,8 @@ impl Store {
     fn connect(folder: &Path, file: &Path) -> anyhow::Result<Self> {
         if !file.exists() {
             paths::create_private_dir(folder)?;
-            // SQLite would make it readable by all. Another process may have been quicker.
-            let _ = paths::create_private_file(file);
+            // Another process may have been quicker.
+            let _ = paths::create_database(file);
         }
         let mut connection = Connection::open(file)?;
         connection.busy_timeout(PATIENCE)?;

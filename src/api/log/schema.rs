@@ -127,7 +127,7 @@ fn create(path: &Path) -> std::io::Result<()> {
         let _ = std::fs::remove_file(path.with_extension(ending));
     }
     // SQLite gives its side files the main file's mode.
-    paths::create_private_file(path).map(drop)
+    paths::create_database(path)
 }
 
 pub fn open_to_write(path: &Path) -> Result<Connection, Cause> {

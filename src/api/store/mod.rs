@@ -133,8 +133,8 @@ impl Store {
     fn open(&self, patience: Duration) -> anyhow::Result<Connection> {
         if !self.path.exists() {
             paths::create_private_dir(self.folder())?;
-            // SQLite would make it readable by all. Another process may have been quicker.
-            let _ = paths::create_private_file(&self.path);
+            // Another process may have been quicker.
+            let _ = paths::create_database(&self.path);
         }
         let mut connection = Connection::open(&self.path)?;
         connection.busy_timeout(patience)?;

@@ -56,7 +56,7 @@ impl Cache {
     }
 
     fn connect(&self) -> rusqlite::Result<Connection> {
-        let _ = crate::sys::paths::create_private_file(&self.path);
+        let _ = crate::sys::paths::create_database(&self.path);
         let connection = Connection::open(&self.path)?;
         connection.busy_timeout(std::time::Duration::from_millis(200))?;
         connection.execute_batch(SCHEMA).map(|()| connection)

@@ -19,6 +19,8 @@ const MOST_PATHS: usize = 40;
 pub struct Telling {
     /// `None` until the store has been asked.
     untold: Option<Vec<Untold>>,
+    /// The store can name these again, in a report that was on its way.
+    told: Vec<i64>,
     /// The session's start, while it waits for that, with its timer.
     start: Option<(Ticket, Hold<Heard>)>,
     notes: HashMap<Ticket, Note>,
@@ -48,7 +50,7 @@ impl Telling {
             }
             Event::Timer(ticket) => drop(self.start.take_if(|(timer, _)| timer == ticket)),
             Event::Tracked(Report::Untold(untold)) => {
-                self.untold = Some(untold.clone());
+                self.untold = Some(untold.iter().filter(|undo| !self.told.contains(&undo.id)).cloned().collect());
                 let start = self.start.take();
                 self.tell_main(|| start.map(|(_, hold)| hold), world, out);
             }
@@ -64,6 +66,7 @@ impl Telling {
             Event::Done(ticket, result) => {
                 if let Some(note) = self.notes.remove(ticket).filter(|_| **result == CallResult::Ok) {
                     self.untold.iter_mut().for_each(|untold| untold.retain(|undo| !note.undos.contains(&undo.id)));
+                    self.told.extend(&note.undos);
                     out.effect(Effect::Track(Order::Told(note.undos)));
                 }
             }
