@@ -10,6 +10,7 @@ use super::output::{failed, print, print_json, warn};
 use crate::api::socket::undo::Undo;
 use crate::session::changes::{Author, ChangedFile, FileStatus, Lines, Scope};
 use crate::session::claude::registry;
+use crate::session::review::{FileState, Surveyor};
 use crate::session::undo::{agent_named, patch};
 use crate::session::{Agent, Session, SessionReader};
 use crate::sys::config::Config;
@@ -51,6 +52,8 @@ struct Row<'a> {
     overlap: bool,
     exact: bool,
     uncertain: bool,
+    reviewed: bool,
+    committed: bool,
 }
 
 pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
@@ -67,7 +70,9 @@ pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
     let files: Vec<&Arc<ChangedFile>> =
         session.changes.files(scope).iter().chain(hosts_files.iter().filter(|_| args.all)).collect();
     if args.json {
-        print_json(&files.iter().map(|file| row(&session, file)).collect::<Vec<_>>())?;
+        let review = Surveyor::new(paths).look(&session, true);
+        review.trouble.iter().for_each(|trouble| warn(trouble));
+        print_json(&files.iter().map(|file| row(&session, file, review.of(file))).collect::<Vec<_>>())?;
     } else if args.patch {
         print_patch(paths, &session, scope, args)?;
     } else {
@@ -98,7 +103,7 @@ fn agent_of(session: &Session, author: Author) -> Option<&Agent> {
     session.agents.iter().find(|agent| author == Author::Agent(agent.key))
 }
 
-fn row<'a>(session: &'a Session, file: &'a ChangedFile) -> Row<'a> {
+fn row<'a>(session: &'a Session, file: &'a ChangedFile, state: FileState) -> Row<'a> {
     let id = |author: &Author| agent_of(session, *author).and_then(|agent| agent.id.as_deref()).unwrap_or("main");
     Row {
         path: &file.path,
@@ -109,6 +114,8 @@ fn row<'a>(session: &'a Session, file: &'a ChangedFile) -> Row<'a> {
         overlap: file.overlap,
         exact: file.is_exact(),
         uncertain: file.is_uncertain(),
+        reviewed: state.is_reviewed(),
+        committed: state.is_committed,
     }
 }
 
@@ -119,7 +126,7 @@ fn print_list(session: &Session, scope: Scope, files: &[&Arc<ChangedFile>]) -> a
     for (file, path) in files.iter().zip(&paths) {
         let name = |author: &Author| agent_of(session, *author).map_or("main", |agent| &agent.description);
         let authors = file.authors().iter().map(name).collect::<Vec<_>>().join(", ");
-        let turns: Vec<String> = row(session, file).turns.iter().map(u32::to_string).collect();
+        let turns: Vec<String> = row(session, file, FileState::default()).turns.iter().map(u32::to_string).collect();
         let turns = match &turns[..] {
             [] => String::new(),
             [turn] => format!("  turn {turn}"),

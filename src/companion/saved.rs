@@ -23,7 +23,7 @@ const USUAL_RETENTION: Millis = 30 * DAY;
 
 /// Whose a session's saved files or checkpoints are. Several config folders of Claude Code can share our data folder.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Owner {
+pub struct Owner {
     config_folder: PathBuf,
     /// The last that was found to point to them.
     transcript: Option<PathBuf>,
@@ -38,7 +38,7 @@ impl Owner {
         serde_json::from_slice(&std::fs::read(Self::file(session_folder)).ok()?).ok()
     }
 
-    pub(super) fn note(paths: &Paths, session_folder: &Path, transcript: Option<PathBuf>) -> io::Result<()> {
+    pub fn note(paths: &Paths, session_folder: &Path, transcript: Option<PathBuf>) -> io::Result<()> {
         let owner = Self { config_folder: paths.claude.first().cloned().unwrap_or_default(), transcript };
         write_atomically(&Self::file(session_folder), &serde_json::to_vec(&owner)?)
     }

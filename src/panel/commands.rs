@@ -35,6 +35,8 @@ pub struct Aim<'a> {
     pub is_growing: bool,
     /// The lines that are selected in a diff, or the one under its cursor.
     pub quote: Option<Quote>,
+    /// A changed file's absolute path.
+    pub file: Option<&'a std::sync::Arc<str>>,
 }
 
 impl Aim<'_> {
@@ -61,6 +63,7 @@ pub fn run(verb: Verb, aim: &Aim<'_>, shared: &Shared, steps_shown: bool) -> Opt
         Verb::Rate => Ok(Request::intent(Intent::Rate)),
         Verb::ReloadRules => Ok(Request::Write(Action::ReloadRules)),
         Verb::EditRule => Err("select a rule, a hit or a changed file first".to_owned()),
+        Verb::Reviewed => Err("select a changed file first".to_owned()),
         Verb::PreviousHunk | Verb::Select | Verb::Comment => Err("open a changed file first".to_owned()),
         Verb::SendComments => letters::ask_to_send(shared),
         Verb::Permission => review(shared),

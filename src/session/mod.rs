@@ -2,7 +2,7 @@
 //!
 //! `claude` turns their files into the events of `event` and the calls of `call`. `fold` makes `turns`, `changes` and
 //! `evidence` of those. `reading` keeps a fold up with the files, and `fleet` looks at all sessions at once. `undo`
-//! works out how to take changes back.
+//! works out how to take changes back, and `review` how far the person has got with accepting them.
 
 pub mod call;
 pub mod changes;
@@ -14,6 +14,7 @@ pub mod fold;
 pub mod host;
 pub mod notes;
 pub mod reading;
+pub mod review;
 #[cfg(test)]
 pub mod sample;
 pub mod target;

@@ -17,6 +17,11 @@ pub fn detached_commit(folder: &Path) -> Option<String> {
     if is_commit { Some(head[..SHORT].to_owned()) } else { None }
 }
 
+/// The branch that a git folder has checked out.
+pub fn branch(git_folder: &Path) -> Option<String> {
+    first_line(&git_folder.join("HEAD"))?.strip_prefix("ref: refs/heads/").map(str::to_owned)
+}
+
 /// In a worktree or a submodule, `.git` is a file that names the folder.
 pub fn git_folder(marker: PathBuf) -> Option<PathBuf> {
     if marker.is_dir() {

@@ -4,7 +4,7 @@
 //! write such a config, and we run outside its sandbox. So every command that looks at files runs in a git folder of our
 //! own, which borrows the repository's objects and index and has only the settings in `HARMLESS`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -13,15 +13,19 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
+use tempfile::TempDir;
 
 use super::version::{FileKind, LARGEST_FILE, Sighting};
+use crate::sys::clock::{Millis, SECOND};
 use crate::sys::paths::{Paths, create_private_dir};
-use crate::sys::text::{excerpt, fingerprint};
+use crate::sys::text::excerpt;
 
 /// For one command.
 pub const DEADLINE: Duration = Duration::from_secs(3);
 const LONGEST_OUTPUT: u64 = 256 << 20;
 const PATHS_AT_ONCE: usize = 500;
+const STATUS: [&str; 6] =
+    ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"];
 /// They say how files are read and which are ignored, and name no program.
 const HARMLESS: [&str; 13] = [
     "core.attributesfile",
@@ -48,7 +52,7 @@ pub struct Repository {
     /// This worktree's own, with its `HEAD` and its index.
     pub git_folder: PathBuf,
     pub common_folder: PathBuf,
-    stand_in: PathBuf,
+    stand_in: TempDir,
     settings: HashMap<String, String>,
 }
 
@@ -85,13 +89,18 @@ impl Repository {
             root: root.to_owned(),
             git_folder: root.join(git_folder),
             common_folder: root.join(common_folder),
-            stand_in: paths.scratch().join(format!("git-{:x}", fingerprint(root))),
+            stand_in: scratch_folder(paths)?,
             settings: pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
         })
     }
 
     pub fn absolute(&self, path: &str) -> String {
         self.root.join(path).to_string_lossy().into_owned()
+    }
+
+    /// A path from the root, for one that lies under it.
+    pub fn relative<'a>(&self, path: &'a Path) -> Option<&'a str> {
+        path.strip_prefix(&self.root).ok()?.to_str()
     }
 
     pub fn head(&self) -> anyhow::Result<Option<String>> {
@@ -117,11 +126,47 @@ impl Repository {
 
     fn status_against(&self, head: Option<String>) -> anyhow::Result<Status> {
         self.lay_stand_in(head.as_deref())?;
-        let args = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"];
-        let output = self.ask(&args, Vec::new())?;
+        let output = self.ask(&STATUS, Vec::new())?;
         let paths: Vec<String> = fields(&output).filter_map(|entry| entry.get(3..)).map(str::to_owned).collect();
         let unnamed = memchr::memchr_iter(0, &output).count() - paths.len();
         Ok(Status { head, paths, unnamed })
+    }
+
+    /// Those of these paths that differ from `HEAD`, each with whether git does not know it yet. Ignored ones do not.
+    pub fn uncommitted(&self, paths: &[&str]) -> anyhow::Result<HashMap<String, bool>> {
+        self.lay_stand_in(self.head()?.as_deref())?;
+        let mut found = HashMap::new();
+        for some in paths.chunks(PATHS_AT_ONCE) {
+            let output = self.ask(&[&STATUS[..], &["--"], some].concat(), Vec::new())?;
+            found.extend(
+                fields(&output).filter_map(|entry| Some((entry.get(3..)?.to_owned(), entry.starts_with("??")))),
+            );
+        }
+        Ok(found)
+    }
+
+    /// The paths that the commits since a time have changed.
+    pub fn committed_since(&self, time: Millis) -> anyhow::Result<HashSet<String>> {
+        let Some(head) = self.head()? else { return Ok(HashSet::new()) };
+        self.lay_stand_in(Some(&head))?;
+        let since = format!("--since=@{} +0000", time / SECOND);
+        let output = self.ask(&["log", &since, "--name-only", "--no-renames", "--format=", "-z", &head], Vec::new())?;
+        Ok(fields(&output).map(str::to_owned).collect())
+    }
+
+    /// The commit that a branch is at.
+    pub fn tip_of(&self, branch: &str) -> Option<String> {
+        let name = format!("refs/heads/{branch}");
+        let output = run(command(&self.root).args(["rev-parse", "--verify", "--quiet", &name]), Vec::new());
+        Some(String::from_utf8(output.ok()?).ok()?.trim().to_owned())
+    }
+
+    /// Whether `HEAD` has this commit and all before it, or copies of them.
+    pub fn has_merged(&self, commit: &str) -> anyhow::Result<bool> {
+        let head = self.head()?.context("it has no commit")?;
+        self.lay_stand_in(Some(&head))?;
+        let range = format!("{head}...{commit}");
+        Ok(self.ask(&["rev-list", "--cherry-pick", "--right-only", "--max-count=1", &range], Vec::new())?.is_empty())
     }
 
     /// The paths that differ between two commits. Without the first, all that the second has.
@@ -137,7 +182,7 @@ impl Repository {
     pub fn files_at(&self, commit: &str, paths: &[&str], room: &mut u64) -> anyhow::Result<HashMap<String, Sighting>> {
         let mut files = HashMap::new();
         let mut wanted = Vec::new();
-        if !self.stand_in.join("HEAD").exists() {
+        if !self.stand_in.path().join("HEAD").exists() {
             self.lay_stand_in(Some(commit))?;
         }
         for some in paths.chunks(PATHS_AT_ONCE) {
@@ -159,7 +204,7 @@ impl Repository {
         Ok(files)
     }
 
-    fn filtered(&self, blobs: &[Blob]) -> anyhow::Result<std::collections::HashSet<String>> {
+    fn filtered(&self, blobs: &[Blob]) -> anyhow::Result<HashSet<String>> {
         if blobs.is_empty() || !self.settings.keys().any(|key| key.starts_with("filter.")) {
             return Ok(Default::default());
         }
@@ -231,10 +276,12 @@ impl Repository {
     }
 
     fn lay_stand_in(&self, head: Option<&str>) -> anyhow::Result<()> {
-        let folder = &self.stand_in;
+        let folder = self.stand_in.path();
         if !folder.join("config").exists() {
             create_private_dir(&folder.join("refs"))?;
-            let _ = std::os::unix::fs::symlink(self.common_folder.join("info"), folder.join("info"));
+            for borrowed in ["info", "shallow"] {
+                let _ = std::os::unix::fs::symlink(self.common_folder.join(borrowed), folder.join(borrowed));
+            }
             let is_sha256 = self.settings.get("extensions.objectformat").is_some_and(|format| format == "sha256");
             let format = if is_sha256 { "1\n[extensions]\nobjectformat = sha256" } else { "0" };
             std::fs::write(folder.join("config"), format!("[core]\nrepositoryformatversion = {format}\n"))?;
@@ -257,7 +304,7 @@ impl Repository {
 
     fn ask(&self, args: &[&str], input: Vec<u8>) -> anyhow::Result<Vec<u8>> {
         let mut git = command(&self.root);
-        git.env("GIT_DIR", &self.stand_in)
+        git.env("GIT_DIR", self.stand_in.path())
             .env("GIT_WORK_TREE", &self.root)
             .env("GIT_INDEX_FILE", self.git_folder.join("index"))
             .env("GIT_OBJECT_DIRECTORY", self.common_folder.join("objects"))
@@ -269,6 +316,14 @@ impl Repository {
         }
         run(git.args(args), input)
     }
+}
+
+/// It is named after this process, so that one which a crash leaves is cleared.
+fn scratch_folder(paths: &Paths) -> std::io::Result<TempDir> {
+    let own = paths.scratch();
+    let all = own.parent().unwrap_or(&own);
+    create_private_dir(all)?;
+    TempDir::with_prefix_in(format!("{}-git", std::process::id()), all)
 }
 
 struct Blob {

@@ -80,6 +80,6 @@ impl Neighbours {
 
 /// A scratch folder is named after its process.
 pub fn is_in_use(folder: &std::path::Path) -> bool {
-    let pid = folder.file_name().and_then(|name| name.to_str()?.parse().ok());
+    let pid = folder.file_name().and_then(|name| name.to_str()?.split('-').next()?.parse().ok());
     pid.is_some_and(|pid| ProcessId::of(pid).is_running())
 }

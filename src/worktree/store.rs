@@ -100,6 +100,15 @@ impl Store {
         Ok(id)
     }
 
+    /// Keeps a content that no checkpoint need name.
+    pub fn keep(&mut self, bytes: &[u8]) -> anyhow::Result<()> {
+        let transaction = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        keep(&transaction, bytes)?;
+        let touch = "UPDATE contents SET last_used = (SELECT coalesce(max(id), 0) FROM checkpoints) WHERE id = ?";
+        transaction.execute(touch, [ContentId::of(bytes).0.to_le_bytes()])?;
+        Ok(transaction.commit()?)
+    }
+
     /// Oldest first. It ends before an undo that is being applied.
     pub fn after(&self, id: i64) -> anyhow::Result<Vec<Checkpoint>> {
         let applying = "SELECT coalesce(min(id), 9e18) FROM checkpoints WHERE id > ?1 AND stage = 'applying'";

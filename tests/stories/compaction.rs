@@ -24,7 +24,7 @@ fn a_shake_moves_old_output_keeps_a_pasted_image_calls_no_model_and_can_be_read_
             claude.pty.enter("/compact shake");
         } else {
             // Until the panel has this turn, its "idle" is the one from before.
-            panel.see_line(&["now recount", "$"]).see("○ idle").press("c").see("Shake:").press("s");
+            panel.see_line(&["now recount", "$"]).see("○ idle").press(":compact\r").see("Shake:").press("s");
         }
         stage.wait_for_log("compact", round + 1);
         panel.wait_until("the compaction's row", |screen| screen.matches("── shake").count() > round);

@@ -60,7 +60,7 @@ fn a_pin_wins_a_follow_up_keeps_its_level_and_the_switch_is_live_and_saved() {
     stage.wait_for_turns(2);
     assert_eq!(effort_of(&stage, &mut claude, "try again").unwrap(), "high");
 
-    panel.press("r").see("rate a prompt").press(END).enter("not run rate:xhigh").see("✓ rated xhigh 0.93");
+    panel.press(":rate\r").see("rate a prompt").press(END).enter("not run rate:xhigh").see("✓ rated xhigh 0.93");
     claude.pty.enter("/effort-rate not run rate:low").see("rated low 0.93");
     panel.press(",2").see("Auto effort is off").see("next: session");
     assert_eq!(effort_of(&stage, &mut claude, "three rate:low").unwrap(), "medium");

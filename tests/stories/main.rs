@@ -32,6 +32,7 @@ mod promises;
 mod questions;
 mod queue;
 mod reading;
+mod review;
 mod rule_reach;
 mod rules;
 mod runs;

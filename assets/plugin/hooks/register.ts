@@ -364,12 +364,13 @@ export function register(on: On): void {
     return context.length === 0 ? result : { ...result, context: [...(result.context ?? []), ...context] };
   });
 
-  on("classic.PostToolUse", (_$, e, next) => {
+  // Like `tool.call`, these would keep any tool that they match from moving to the background.
+  on("classic.PostToolUse", { tool_name: WRAPPED_TOOLS }, (_$, e, next) => {
     writes?.timed(e.tool_use_id, e.duration_ms);
     return next(e);
   });
 
-  on("classic.PostToolUseFailure", (_$, e, next) => {
+  on("classic.PostToolUseFailure", { tool_name: WRAPPED_TOOLS }, (_$, e, next) => {
     writes?.timed(e.tool_use_id, e.duration_ms);
     return next(e);
   });

@@ -102,7 +102,7 @@ fn a_failed_comment_waits_again_and_only_an_unconfirmed_one_keeps_its_write_id()
         sample.record(json!({"type": "user", "origin": {"kind": "plugin"}, "message": {"content": text}}))
     });
     assert_shows(&rig.screen(), &["✓ read", "to main · lines unchanged"]);
-    assert_shows(&after(&mut rig, "#"), &["has been sent"]);
+    assert_shows(&after(&mut rig, "#"), &["comment on 10, for main"]);
 }
 
 #[test]

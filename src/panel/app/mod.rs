@@ -12,6 +12,7 @@ mod input;
 mod lists;
 #[cfg(test)]
 mod overview_tests;
+mod reviewing;
 mod root;
 #[cfg(test)]
 mod screen_tests;

@@ -153,6 +153,7 @@ impl App {
         let is_writing = matches!(self.mode, Mode::Compose);
         self.send_box.completion.follow(is_writing.then_some(&self.send_box.composer));
         self.settle_comments();
+        self.settle_marks();
         self.keep_up_with_awaited();
         std::mem::take(&mut self.effects)
     }
@@ -167,6 +168,13 @@ impl App {
             Msg::Body(source, body) => self.deck.detail.body = Some((source, body)),
             Msg::Log(update) if Some(&update.session_id) == self.shared.followed.id.as_ref() => self.logged(update),
             Msg::Comments(id, stored) if Some(&id) == self.shared.followed.id.as_ref() => self.restore_comments(stored),
+            Msg::Review(id, review) if Some(&id) == self.shared.followed.id.as_ref() => self.take_review(review),
+            Msg::CommitPlanned(plan) => self.confirm_commit(plan),
+            Msg::CommitRefused(plan, output) => self.offer_to_send_refusal(&plan, &output),
+            Msg::Background(colour) => {
+                self.shared.background = Some(colour);
+                self.shared.settings.tint(self.shared.background);
+            }
             Msg::LogChanged => self.shared.log_changes += 1,
             Msg::Link(socket, link) if Some(socket.as_path()) == self.shared.history.socket() => {
                 self.shared.link = link;
@@ -187,11 +195,12 @@ impl App {
                     self.mouse = settings.config.ui.mouse;
                 }
                 self.shared.settings = *settings;
+                self.shared.settings.tint(self.shared.background);
             }
             Msg::Previewed(preview) => self.show_preview(*preview),
             Msg::RuleSaved(outcome) => self.rule_saved(outcome),
             Msg::Done(outcome) => self.carry_out(outcome.map(Request::Say)),
-            Msg::Input(_) | Msg::Tick | Msg::Log(_) | Msg::Comments(..) | Msg::Link(..) => {}
+            Msg::Input(_) | Msg::Tick | Msg::Log(_) | Msg::Comments(..) | Msg::Review(..) | Msg::Link(..) => {}
         }
     }
 
@@ -252,6 +261,7 @@ impl App {
         self.shared.hidden_work = None;
         self.shared.bookmark = Bookmark::default();
         self.shared.comments = Comments::default();
+        self.shared.review = Default::default();
         self.deck.leave_session();
         self.before_run = None;
         // What is being typed stays in the box, but a question about the old session is void.

@@ -28,6 +28,7 @@ const ON_THE_SESSION: &[Verb] = &[
     Verb::Dismiss,
     Verb::Undo,
     Verb::Redo,
+    Verb::Commit,
 ];
 
 impl App {
@@ -95,6 +96,7 @@ impl App {
         match verb {
             Verb::Undo => return Some(self.undo_selection()),
             Verb::Redo => return Some(self.redo()),
+            Verb::Commit => return Some(self.plan_commit()),
             _ => {}
         }
         commands::run(verb, &self.deck.aim(&self.shared), &self.shared, self.drawn.steps_shown)
@@ -245,6 +247,10 @@ impl App {
             }
             Request::Comment(comment) => self.open_comment(*comment)?,
             Request::SendComments(routing) => self.send_comments(routing)?,
+            Request::Then(effect, next) => {
+                self.effects.push(effect);
+                self.serve(*next)?;
+            }
             Request::Effects(effects) => self.effects.extend(effects),
             Request::NewAgent => {
                 self.new_agent.open();

@@ -16,6 +16,7 @@ use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::theme::Theme;
+use crate::session::changes::Scope;
 use crate::session::turns::state::Flag;
 use crate::session::{Agent, AgentStatus, Background};
 use crate::sys::prices::short_name;
@@ -209,13 +210,15 @@ fn row(agent: &Agent, View { shared, theme, columns, roomy, .. }: View<'_>) -> V
         .column(columns >= 72, &steps, 9, theme.muted)
         .column(columns >= 54, tokens(&work.tally), 4, theme.muted)
         .column(true, format::cost(&work.tally), 6, Style::new());
-    if !running && !roomy {
+    let worktree = worktree(agent, shared).filter(|_| !running);
+    if !running && !roomy && worktree.is_none() {
         return vec![first.line(columns)];
     }
     let (doing, style) = match (&work.activity, &work.answer) {
         _ if is_paused(agent, shared) => (pause_in_words(agent, shared), theme.warn),
         (Some(activity), _) => (format!("▸ {activity}"), theme.accent),
         _ if running => ("▸ thinking".to_owned(), theme.accent),
+        _ if let Some(worktree) = worktree => (format!("worktree {worktree}"), theme.text),
         (_, Some(answer)) if agent.status == AgentStatus::Completed => (answer.to_string(), theme.muted),
         _ => (
             dotted([
@@ -249,6 +252,7 @@ fn facts(agent: &Agent, shared: &Shared, theme: &Theme) -> Facts {
     };
     facts.add("status", dotted([Some(status), elapsed]), theme.text);
     facts.add("flag", shared.flag(agent).map(|flag| warning(&flag, shared)).unwrap_or_default(), theme.warn);
+    facts.add("worktree", worktree(agent, shared).unwrap_or_default(), theme.text);
     work_facts(&mut facts, &agent.work, theme);
     facts.add("agent", dotted([&agent.kind, &agent.id].map(|word| word.as_deref().map(str::to_owned))), theme.muted);
     if agent.source.is_none() {
@@ -256,6 +260,12 @@ fn facts(agent: &Agent, shared: &Shared, theme: &Theme) -> Facts {
         facts.add("note", "its own transcript is not on disk", theme.muted);
     }
     facts
+}
+
+/// Its branch, and whether that has been merged.
+fn worktree(agent: &Agent, shared: &Shared) -> Option<String> {
+    let branch = shared.review.branch_of(shared.session()?.changes.files(Scope::Agent(agent.key)))?;
+    Some(dotted([Some(branch.stage.words()), branch.name.as_deref()]))
 }
 
 fn agents(shared: &Shared) -> &[Agent] {

@@ -8,13 +8,14 @@ use crate::panel::state::letters::name_of;
 use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::wrap::{self, Margin};
 use crate::session::changes::quote::Fate;
-use crate::sys::text::{fit, width};
+use crate::sys::text::{excerpt, fit, width};
 
 /// Of a comment's text under its lines. The list has the whole.
 const MOST_ROWS: usize = 4;
 
 pub fn receipt(comment: &Comment, View { shared, theme, .. }: View<'_>) -> Span<'static> {
     match comment.progress() {
+        _ if comment.is_settled => span("✓ settled", theme.muted),
         None => span("○ unsent", theme.warn),
         Some(Progress::Sending) => span("… sending", theme.muted),
         Some(Progress::Accepted) => span("· accepted", theme.accent),
@@ -51,11 +52,19 @@ pub fn note(comment: &Comment, view: View<'_>) -> Vec<Line<'static>> {
     let View { theme, columns, .. } = view;
     let label = comment.quote.numbers().map(|numbers| format!("#{numbers} ")).unwrap_or_else(|| "# ".to_owned());
     let margin = Margin { first: span(format!("┃ {label}"), theme.accent), rest: span("┃ ", theme.accent) };
-    let mut lines = wrap::text(&comment.text, theme.text.bold(), &margin, columns);
+    let mut lines = shortened(wrap::text(&comment.text, theme.text.bold(), &margin, columns), view);
+    lines.push(standing(comment, margin.rest, view));
+    if let Some(answer) = &comment.answer {
+        let margin = Margin { first: span("┃ ↳ ", theme.accent), rest: span("┃   ", theme.accent) };
+        lines.extend(shortened(wrap::text(&excerpt(answer, 1_000), theme.text, &margin, columns), view));
+    }
+    lines
+}
+
+fn shortened(mut lines: Vec<Line<'static>>, view: View<'_>) -> Vec<Line<'static>> {
     if lines.len() > MOST_ROWS {
         lines.truncate(MOST_ROWS - 1);
-        lines.push(Line::from(span("┃ …", theme.accent)));
+        lines.push(Line::from(span("┃ …", view.theme.accent)));
     }
-    lines.push(standing(comment, margin.rest, view));
     lines
 }

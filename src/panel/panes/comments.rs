@@ -8,32 +8,43 @@ use crate::panel::commands::Aim;
 use crate::panel::pane::{self, About, Heading, Hint, Keys, Loads, Origin, Pane, Place, View};
 use crate::panel::state::comments::{Comment, Progress};
 use crate::panel::state::effect::Effect;
+use crate::panel::state::job::{Job, News};
 use crate::panel::state::letters::{self, name_of};
 use crate::panel::state::request::{Attempt, Choice, Dialog, Request};
+use crate::panel::widgets::body::Pen;
 use crate::panel::widgets::canvas::Drawn;
 use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
+use crate::panel::widgets::markdown;
 use crate::panel::widgets::wrap::{self, Margin};
-use crate::session::changes::quote::{QuotedLine, Side};
+use crate::session::changes::Scope;
+use crate::session::changes::quote::{Fate, QuotedLine, Side};
+use crate::session::reading::body::Change;
+use crate::session::reading::diff;
 use crate::sys::text::{excerpt, fingerprint};
 
 #[derive(Default)]
 pub struct CommentList {
     origin: Option<Origin>,
+    change: Option<ChangeToLines>,
 }
+
+/// What was done to the lines of the comment with this id.
+struct ChangeToLines(u64, Option<Change>);
 
 impl Pane for CommentList {
     fn about(&self) -> About {
         About { name: "Comments", key: Verb::Comments, place: Place::Screen(Verb::Comments) }
     }
 
-    /// The newest comes first.
+    /// The newest comes first, and the settled ones last.
     fn rows(&mut self, view: View<'_>) -> Vec<Row> {
         let words = |comment: &Comment| format!("{} {}", comment.quote.path, comment.text);
         let mut rows = view.cursor.rows_of(view.shared.comments.all(), |comment| comment.id, words);
         rows.reverse();
+        rows.sort_by_key(|row| view.shared.comments.all()[row.index].is_settled);
         rows
     }
 
@@ -59,6 +70,11 @@ impl Pane for CommentList {
         if let Some(Progress::Failed(cause)) = comment.progress() {
             lines.push(Cells::new().left(format!("   {cause}"), theme.bad).line(columns));
         }
+        if let Some(answer) = comment.answer.as_ref().filter(|_| !comment.is_settled) {
+            lines.push(
+                Cells::new().left("   ↳ ", theme.accent).left(excerpt(answer, columns), theme.text).line(columns),
+            );
+        }
         lines
     }
 
@@ -80,15 +96,30 @@ impl Pane for CommentList {
         facts.more.extend(wrap::text(&comment.text, theme.text.bold(), &Margin::each("┃ ", theme.accent), columns));
         facts.more.push(Line::default());
         facts.more.extend(comment.quote.lines.iter().flat_map(|line| quoted(line, view)));
+        let heading = |words: String| [Line::default(), Line::from(span(words, theme.accent))];
+        if let Some(answer) = &comment.answer {
+            facts.more.extend(heading(format!("{} answered", name_of(comment.recipient(), shared))));
+            facts.more.extend(markdown::render(answer, theme, columns));
+        }
+        if let Some(ChangeToLines(_, Some(change))) = self.change.as_ref().filter(|change| change.0 == comment.id) {
+            facts.more.extend(heading("The change to these lines".to_owned()));
+            facts.more.extend(Pen { theme, columns, expanded: true, colours_code: false }.change(change, false));
+        }
         facts
     }
 }
 
 impl Keys for CommentList {
-    fn hints(&self, _: View<'_>) -> Vec<Hint> {
+    fn hints(&self, view: View<'_>) -> Vec<Hint> {
         use Verb::*;
-        let hints = pane::hints(&[SendComments, Comment, Stop, Open, Jump, Back, Help]);
-        let words = [(Comment, "edit"), (Stop, "drop"), (Jump, "diff")];
+        let hints = pane::hints(&[SendComments, Reviewed, Comment, Stop, Open, Jump, Back, Help]);
+        let is_sent = selected(view).is_some_and(|comment| !comment.is_unsent());
+        let words = [
+            (Reviewed, "settle"),
+            (Comment, if is_sent { "write back" } else { "edit" }),
+            (Stop, "drop"),
+            (Jump, "diff"),
+        ];
         words.into_iter().fold(hints, |hints, (verb, word)| pane::reworded(hints, verb, word))
     }
 
@@ -97,11 +128,11 @@ impl Keys for CommentList {
     }
 
     fn act(&self, verb: Verb, view: View<'_>) -> Option<Attempt> {
-        let selected = view.selected().and_then(|index| view.shared.comments.all().get(index));
-        let selected = selected.ok_or_else(|| "there is no comment yet".to_owned());
+        let selected = selected(view).ok_or_else(|| "there is no comment yet".to_owned());
         Some(match verb {
             Verb::Send => letters::ask_to_send(view.shared),
             Verb::Comment => selected.and_then(|comment| edit(comment, view)),
+            Verb::Reviewed => selected.and_then(|comment| settle(comment, view)),
             Verb::Stop => selected.and_then(|comment| ask_to_drop(comment, view)),
             Verb::Copy => selected.map(|comment| Request::copy(&comment.text)),
             Verb::Jump => selected.map(|comment| {
@@ -127,7 +158,31 @@ impl Keys for CommentList {
     }
 }
 
-impl Loads for CommentList {}
+impl Loads for CommentList {
+    fn job(&self, view: View<'_>) -> Option<Job> {
+        let comment = selected(view).filter(|comment| view.is_in_view && comment.fate == Fate::Changed)?;
+        let mut files = view.shared.session()?.changes.files(Scope::Session).iter();
+        let file = files.find(|file| *file.absolute == comment.quote.absolute)?.clone();
+        let (id, quote) = (comment.id, comment.quote.clone());
+        Some(Job::new(id, move |worker| worker.report(ChangeToLines(id, diff::change_to(&quote, &file)))))
+    }
+
+    fn take_news(&mut self, news: News) {
+        self.change = news.downcast().ok().map(|change| *change);
+    }
+}
+
+fn selected(view: View<'_>) -> Option<&Comment> {
+    view.shared.comments.all().get(view.selected()?)
+}
+
+fn settle(comment: &Comment, view: View<'_>) -> Attempt {
+    view.shared.may_keep()?;
+    if comment.is_unsent() {
+        return Err("this comment has not been sent".to_owned());
+    }
+    Ok(Request::Effect(Effect::KeepComment(Box::new(Comment { is_settled: !comment.is_settled, ..comment.clone() }))))
+}
 
 /// Why it has this recipient.
 fn reason(comment: &Comment) -> String {
@@ -152,7 +207,7 @@ fn quoted(line: &QuotedLine, View { theme, columns, .. }: View<'_>) -> Vec<Line<
 fn edit(comment: &Comment, view: View<'_>) -> Attempt {
     view.shared.may_keep()?;
     if !comment.is_unsent() {
-        return Err("this comment has been sent".to_owned());
+        return Ok(Request::Comment(Box::new(comment.follow_up(&view.shared.comments, view.shared.now))));
     }
     Ok(Request::Comment(Box::new(comment.clone())))
 }

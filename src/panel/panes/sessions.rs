@@ -1,6 +1,6 @@
 //! The list of all sessions.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use ratatui::style::Style;
@@ -15,18 +15,29 @@ use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::{Row, best_matches};
+use crate::session::SessionReader;
 use crate::session::fleet::catalog::Catalog;
 use crate::session::fleet::{Card, arrange};
+use crate::session::review::Surveyor;
 use crate::session::turns::state::State;
+use crate::sys::config::Config;
 use crate::sys::prices::short_name;
 use crate::sys::text::{fingerprint, format, head};
+use crate::worktree::Store;
 
 #[derive(Default)]
 pub struct Sessions {
     on_disk: Option<OnDisk>,
     /// With the running ones, in the list's order.
     cards: Vec<Arc<Card>>,
+    /// How many files wait for a review, by session.
+    waiting: HashMap<String, usize>,
 }
+
+struct Waiting(String, usize);
+
+/// The running sessions, and so many of the others, are looked at for files to review.
+const MOST_SURVEYED: usize = 30;
 
 pub struct OnDisk {
     pub cards: Vec<Arc<Card>>,
@@ -66,7 +77,11 @@ impl Pane for Sessions {
     }
 
     fn row(&self, index: usize, view: View<'_>) -> Vec<Line<'static>> {
-        card_row(&self.cards[index], view)
+        let card = &self.cards[index];
+        let is_followed = Some(&card.id) == view.shared.followed.id.as_ref();
+        let waiting =
+            if is_followed { view.shared.review.waiting() } else { *self.waiting.get(&card.id).unwrap_or(&0) };
+        card_row(card, waiting, view)
     }
 
     fn detail(&self, index: usize, view: View<'_>) -> Facts {
@@ -87,19 +102,24 @@ impl Keys for Sessions {
 impl Loads for Sessions {
     fn job(&self, view: View<'_>) -> Option<Job> {
         let prices = view.shared.settings.prices.clone();
+        let running = view.shared.fleet.running.clone();
         let list = move |worker: &mut Worker| {
             let on_disk = |catalog: &Catalog| OnDisk { cards: catalog.cards.clone(), done: catalog.done };
             let mut catalog = Catalog::list(&worker.paths, prices);
             if cards::fill(&mut catalog, worker, on_disk) {
                 worker.report(on_disk(&catalog));
+                count_waiting(&running, catalog.cards, worker);
             }
         };
-        view.is_in_view.then(|| Job::new(cards::disk_state(view.shared), list))
+        let at_rest: Vec<_> =
+            view.shared.fleet.running.iter().map(|card| (card.state == State::Idle).then_some(card.since)).collect();
+        view.is_in_view.then(|| Job::new((cards::disk_state(view.shared), at_rest), list))
     }
 
     fn take_news(&mut self, news: News) {
-        if let Ok(on_disk) = news.downcast() {
-            self.on_disk = Some(*on_disk);
+        match news.downcast::<Waiting>() {
+            Ok(waiting) => drop(self.waiting.insert(waiting.0, waiting.1)),
+            Err(other) => self.on_disk = other.downcast().ok().map(|on_disk| *on_disk),
         }
     }
 
@@ -108,12 +128,25 @@ impl Loads for Sessions {
     }
 }
 
-fn card_row(card: &Card, View { shared, theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {
+/// Of the sessions that have ended, only those with checkpoints are read.
+fn count_waiting(running: &[Arc<Card>], mut on_disk: Vec<Arc<Card>>, worker: &mut Worker) {
+    on_disk.retain(|card| Store::folder(&worker.paths, &card.id).exists() && running.iter().all(|it| it.id != card.id));
+    arrange(&mut on_disk);
+    for card in running.iter().chain(on_disk.iter().take(MOST_SURVEYED)) {
+        let Some(path) = card.path.as_ref().filter(|_| worker.is_wanted()) else { continue };
+        let session = SessionReader::snapshot_with_work(path, &worker.paths, &Config::default(), None);
+        let review = Surveyor::new(&worker.paths).look(&session, true);
+        worker.report(Waiting(card.id.clone(), review.waiting()));
+    }
+}
+
+fn card_row(card: &Card, waiting: usize, View { shared, theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {
     let (summary, (mark, style)) = (&card.summary, look_of(&card.state, theme));
     let state = if card.state == State::Ended { "" } else { card.state.name() };
     let first = Cells::new()
         .left(format!("{mark} "), style)
         .left(title(card), Style::new())
+        .right(if waiting > 0 { format!(" {waiting} to review") } else { String::new() }, theme.warn)
         .right(card.verdict.map(|solved| format!(" {}", solved.mark())).unwrap_or_default(), theme.muted)
         .right(format!(" {state} {}", age(shared, card.since)), style);
     let model = [summary.model.as_deref().map(short_name), summary.effort.as_deref()]

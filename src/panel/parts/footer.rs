@@ -51,6 +51,8 @@ pub fn doing(effect: &Effect) -> String {
         Effect::Quit | Effect::Suspend => "leaving",
         Effect::Edit(..) => "opening the editor",
         Effect::ApplyReversal(..) => "changing the files",
+        Effect::Mark { .. } => "marking",
+        Effect::PlanCommit(..) | Effect::Commit(_) => "committing",
         Effect::SaveRule(..) => "saving",
         _ => "opening",
     };

@@ -112,6 +112,7 @@ fn diff_line(row: &DiffRow, theme: &Theme, columns: usize) -> Line<'static> {
         DiffRow::Line(line) if line.starts_with('+') => (line, theme.added.patch(theme.good)),
         DiffRow::Line(line) if line.starts_with('-') => (line, theme.removed.patch(theme.bad)),
         DiffRow::Line(line) => (line, theme.muted),
+        DiffRow::Output(line) => (line, theme.text),
     };
     Cells::new().left(head(text, 8 * columns), style).line(columns)
 }

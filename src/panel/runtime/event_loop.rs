@@ -1,6 +1,7 @@
 //! Runs the panel: feeds messages to the state, carries out its effects, and draws once for each burst of change.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -12,7 +13,7 @@ use tokio::task::JoinSet;
 use super::first_frame::FirstFrame;
 use super::jobs::Jobs;
 use super::terminal::{self, Terminal};
-use super::{fleet_feed, link, log_feed, programs, stored, transcript_feed, undoing};
+use super::{fleet_feed, link, log_feed, programs, review_feed, reviewing, stored, transcript_feed, undoing};
 use crate::api::socket::protocol::Write;
 use crate::api::store::{self, Store};
 use crate::panel::app::{App, draw};
@@ -22,6 +23,7 @@ use crate::panel::state::settings::Settings;
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::body::Cache;
 use crate::session::Source;
+use crate::session::changes::{Changes, Scope};
 use crate::session::reading::body::BodyReader;
 use crate::session::target::Target;
 use crate::sys::paths::Paths;
@@ -47,6 +49,10 @@ struct Panel {
     log: std::sync::mpsc::Sender<log_feed::Request>,
     /// Started once it is known which session is followed, so that it never reads that one too.
     fleet: Option<std::sync::mpsc::Sender<fleet_feed::Request>>,
+    /// Started once a session has changed a file.
+    review: Option<std::sync::mpsc::Sender<review_feed::Request>>,
+    /// The changes that it was last told of.
+    surveyed: Option<Arc<Changes>>,
     paths: Paths,
     served: Wants,
     /// Dropping one of these ends its task.
@@ -88,6 +94,8 @@ pub async fn run(paths: Paths, options: Options) -> anyhow::Result<()> {
         transcripts,
         log,
         fleet: None,
+        review: None,
+        surveyed: None,
         paths,
         served: Wants::default(),
         link: JoinSet::new(),
@@ -104,7 +112,13 @@ pub async fn run(paths: Paths, options: Options) -> anyhow::Result<()> {
                 panel.terminal.suspend()?;
                 Msg::Tick
             }
-            events = panel.terminal.input() => Msg::Input(events?),
+            heard = panel.terminal.input() => {
+                let (events, background) = heard?;
+                if let Some(colour) = background {
+                    let _ = panel.messages.send(Msg::Background(colour));
+                }
+                Msg::Input(events)
+            }
             Some(message) = inbox.recv() => message,
             () = sleep_or_never(pause) => Msg::Tick,
         };
@@ -126,6 +140,9 @@ pub async fn run(paths: Paths, options: Options) -> anyhow::Result<()> {
         }
         panel.serve_wants()?;
         panel.app.drawn = panel.terminal.draw(|buffer| draw(&panel.app, &mut cache, buffer))?;
+        if !panel.first_frame.is_drawn() {
+            panel.terminal.ask_for_background()?;
+        }
         panel.first_frame.mark_drawn();
     }
 }
@@ -169,6 +186,18 @@ impl Panel {
                     let _ = messages.send(Msg::Done(Err(cause)));
                 }
             }
+            Effect::Mark { session_id, path, mark } => {
+                let keeps_content = self.app.shared.settings.config.checkpoints.enabled;
+                if let Err(error) = reviewing::mark(&self.paths, &session_id, &path, mark, keeps_content) {
+                    let _ = messages.send(Msg::Done(Err(format!("the mark is not stored: {error:#}"))));
+                    self.surveyed = None;
+                }
+            }
+            Effect::PlanCommit(session, selected) => {
+                let paths = self.paths.clone();
+                in_background(messages, move || reviewing::plan(&paths, &session, selected.as_deref()));
+            }
+            Effect::Commit(plan) => drop(messages.send(self.terminal.lend(|| reviewing::commit(&self.paths, plan))?)),
             Effect::PlanReversal(session, reversal) => {
                 in_background(messages, move || undoing::preview(&session, reversal))
             }
@@ -181,7 +210,10 @@ impl Panel {
             }
             Effect::ShowPane(pid) => in_background(messages, move || Msg::Done(programs::show_pane(pid))),
             Effect::Notify(way, text) => terminal::notify(way, &text)?,
-            Effect::Redraw => self.terminal.clear()?,
+            Effect::Redraw => {
+                self.terminal.clear()?;
+                self.terminal.ask_for_background()?;
+            }
             Effect::Suspend => self.terminal.suspend()?,
             Effect::Quit | Effect::Submit => {}
         }
@@ -204,7 +236,19 @@ impl Panel {
         let _ = self.fleet.as_ref().map(|fleet| fleet.send(request));
     }
 
+    fn survey_changes(&mut self) {
+        let Some(session) = self.app.shared.followed.session.as_ref().filter(|it| it.loading.is_none()) else { return };
+        let is_known = self.surveyed.as_ref().is_some_and(|known| Arc::ptr_eq(known, &session.changes));
+        if is_known || (self.review.is_none() && session.changes.files(Scope::Session).is_empty()) {
+            return;
+        }
+        self.surveyed = Some(session.changes.clone());
+        let start = || review_feed::start(self.paths.clone(), self.messages.clone(), self.first_frame.clone());
+        let _ = self.review.get_or_insert_with(start).send(review_feed::Request::Session(session.clone()));
+    }
+
     fn serve_wants(&mut self) -> std::io::Result<()> {
+        self.survey_changes();
         let wants = self.app.wants();
         let served = std::mem::replace(&mut self.served, wants.clone());
         if wants.log_of != served.log_of {

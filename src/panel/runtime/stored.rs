@@ -36,16 +36,19 @@ pub fn drop_comment(store: &Store, comment: &Comment) -> Result<(), Error> {
     store.change(|change| change.remove::<Comment>(&comment.session_id, &key_of(comment)))
 }
 
-/// Stores a comment's receipt, unless it has been dropped, edited, sent anew or read meanwhile.
+/// Stores a comment's receipt and its answer, unless it has been dropped, edited or sent anew meanwhile.
 pub fn note_progress(store: &Store, comment: &Comment) -> Result<(), Error> {
-    let is_behind = |stored: &Comment| {
-        let both = stored.delivery.as_ref().zip(comment.delivery.as_ref()).filter(|_| stored.id == comment.id);
-        both.is_some_and(|(old, new)| {
-            old.write_id == new.write_id && old != new && !matches!(old.progress, Progress::Read(_))
-        })
-    };
+    let write_id = |comment: &Comment| comment.delivery.as_ref().map(|delivery| delivery.write_id.clone());
+    let is_the_same = |stored: &Comment| stored.id == comment.id && write_id(stored) == write_id(comment);
     store.change(|change| {
-        if as_stored(change, &comment.session_id)?.iter().any(is_behind) { put(change, comment) } else { Ok(()) }
+        let Some(stored) = as_stored(change, &comment.session_id)?.into_iter().find(is_the_same) else { return Ok(()) };
+        let is_read = |comment: &Comment| matches!(comment.progress(), Some(Progress::Read(_)));
+        let is_news =
+            stored.delivery != comment.delivery || (comment.answer.is_some() && stored.answer != comment.answer);
+        if !is_news || (is_read(&stored) && !is_read(comment)) {
+            return Ok(());
+        }
+        put(change, &Comment { is_settled: stored.is_settled, ..comment.clone() })
     })
 }
 

@@ -13,6 +13,9 @@ use ratatui::backend::CrosstermBackend;
 use ratatui::buffer::Buffer;
 use rustix::event::{PollFd, PollFlags};
 
+use super::background;
+use crate::panel::widgets::tint::Rgb;
+
 /// Presses and the wheel only. crossterm's own command also asks for every movement, each of which would wake us.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
@@ -21,6 +24,7 @@ pub struct Terminal {
     screen: ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>,
     events: Option<EventStream>,
     mouse: bool,
+    answer: background::Answer,
 }
 
 impl Terminal {
@@ -34,20 +38,29 @@ impl Terminal {
         }));
         std::thread::spawn(exit_when_terminal_goes);
         let screen = ratatui::Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?;
-        let terminal = Self { screen, events: None, mouse: false };
+        let terminal = Self { screen, events: None, mouse: false, answer: Default::default() };
         take_over()?;
         Ok(terminal)
     }
 
-    /// Waits for an event, and adds all others that are ready.
-    pub async fn input(&mut self) -> io::Result<Vec<Event>> {
+    /// Waits for an event, and adds all others that are ready. The terminal's background may be among them.
+    pub async fn input(&mut self) -> io::Result<(Vec<Event>, Option<Rgb>)> {
         let stream = self.events.get_or_insert_with(EventStream::new);
         let first = std::future::poll_fn(|context| Pin::new(&mut *stream).poll_next(context)).await;
         let mut events = vec![first.ok_or(io::ErrorKind::UnexpectedEof)??];
         while crossterm::event::poll(Duration::ZERO)? {
             events.push(crossterm::event::read()?);
         }
-        Ok(events)
+        let colour = self.answer.take_from(&mut events);
+        Ok((events, colour))
+    }
+
+    pub fn ask_for_background(&mut self) -> io::Result<()> {
+        // Linux's console would print the question.
+        if std::env::var_os("TERM").is_none_or(|name| name == "linux" || name == "dumb") {
+            return Ok(());
+        }
+        execute!(io::stdout(), Print(background::QUESTION))
     }
 
     pub fn draw<T: Default>(&mut self, draw: impl FnOnce(&mut Buffer) -> T) -> io::Result<T> {

@@ -10,6 +10,7 @@ use crate::session::Session;
 use crate::session::changes::Scope;
 use crate::session::changes::quote::{Fate, Quote};
 use crate::sys::clock::{Millis, SECOND};
+use crate::sys::text::fingerprint;
 
 /// In one session, sent or not.
 pub const MOST_COMMENTS: usize = 500;
@@ -31,6 +32,11 @@ pub struct Comment {
     pub delivery: Option<Delivery>,
     /// How often it has failed for certain. The next message needs a new write id after each.
     pub failures: u32,
+    /// What its recipient said to it.
+    #[serde(default)]
+    pub answer: Option<String>,
+    #[serde(default)]
+    pub is_settled: bool,
     #[serde(skip)]
     pub fate: Fate,
     /// The number of the file's edits from which `fate` was worked out.
@@ -83,6 +89,21 @@ impl Comment {
         matches!(self.progress(), None | Some(Progress::Failed(_) | Progress::Unconfirmed))
     }
 
+    /// A new comment on the same lines, for the same recipient.
+    pub fn follow_up(&self, comments: &Comments, now: Millis) -> Self {
+        Self {
+            id: comments.free_id(self.id),
+            written: now,
+            agent_id: self.recipient().map(str::to_owned),
+            text: String::new(),
+            delivery: None,
+            failures: 0,
+            answer: None,
+            is_settled: false,
+            ..self.clone()
+        }
+    }
+
     /// The agent that it went to, or else that it is for.
     pub fn recipient(&self) -> Option<&str> {
         self.delivery.as_ref().map_or(&self.agent_id, |delivery| &delivery.agent_id).as_deref()
@@ -110,6 +131,15 @@ impl Comments {
 
     pub fn get(&self, id: u64) -> Option<&Comment> {
         self.all.iter().find(|comment| comment.id == id)
+    }
+
+    /// The same seed gives the same id, so a draft that was left with Esc is found again.
+    pub fn free_id(&self, seed: u64) -> u64 {
+        let mut id = seed;
+        while self.get(id).is_some() {
+            id = fingerprint(id);
+        }
+        id
     }
 
     pub fn unsent(&self) -> impl Iterator<Item = &Comment> {
@@ -164,11 +194,19 @@ impl Comments {
         if self.all.is_empty() || session.loading.is_some() {
             return;
         }
-        self.advance(|delivery| {
+        let receipt_of = |delivery: &Delivery| {
             let mut theirs =
                 session.receipts.iter().filter(|it| it.agent_id.as_deref() == delivery.agent_id.as_deref());
-            theirs.find(|receipt| receipt.text.contains(&delivery.write_id)).map(|receipt| Progress::Read(receipt.time))
-        });
+            theirs.find(|receipt| receipt.text.contains(&delivery.write_id))
+        };
+        self.advance(|delivery| receipt_of(delivery).map(|receipt| Progress::Read(receipt.time)));
+        for comment in &mut self.all {
+            let answer = comment.delivery.as_ref().and_then(receipt_of).and_then(|receipt| receipt.answer.as_deref());
+            if answer.is_some() && answer != comment.answer.as_deref() {
+                comment.answer = answer.map(str::to_owned);
+                self.unstored.push(comment.id);
+            }
+        }
         let files = session.changes.files(Scope::Session);
         for comment in &mut self.all {
             if let Some(file) = files.iter().find(|file| *file.absolute == comment.quote.absolute)

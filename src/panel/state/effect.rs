@@ -14,9 +14,11 @@ use crate::api::socket::client::Failure;
 use crate::api::socket::protocol::Write;
 use crate::api::socket::undo::Reversal;
 use crate::panel::widgets::key_table::Verb;
+use crate::panel::widgets::tint::Rgb;
 use crate::rules::draft::Draft;
 use crate::session::fleet::Card;
 use crate::session::reading::body::Body;
+use crate::session::review::{Mark, Review, commit};
 use crate::session::target::Found;
 use crate::session::undo::Plan;
 use crate::session::{Session, Source};
@@ -34,6 +36,13 @@ pub enum Msg {
     Log(LogUpdate),
     /// The stored comments of this session.
     Comments(String, Vec<Comment>),
+    /// How far the review of this session has got.
+    Review(String, Review),
+    CommitPlanned(Box<commit::Plan>),
+    /// With what git and its hooks said.
+    CommitRefused(Box<commit::Plan>, String),
+    /// The terminal has said what colour it has.
+    Background(Rgb),
     /// The other running sessions.
     Running {
         cards: Vec<Arc<Card>>,
@@ -71,6 +80,15 @@ pub enum Effect {
     /// The write goes only if the store still has these comments as they were shown.
     SendComments(PathBuf, Write, Vec<Comment>),
     NoteProgress(Box<Comment>),
+    /// Sets or clears the mark of a session's file.
+    Mark {
+        session_id: String,
+        path: Arc<str>,
+        mark: Option<Mark>,
+    },
+    /// With the selected file.
+    PlanCommit(Arc<Session>, Option<Arc<str>>),
+    Commit(Box<commit::Plan>),
     PlanReversal(Arc<Session>, Reversal),
     /// For a session that has no companion.
     ApplyReversal(String, Plan),
@@ -97,6 +115,8 @@ pub enum DiffRow {
     File(String),
     /// With its sign. It is not yet safe to print.
     Line(String),
+    /// No part of a diff. It is not yet safe to print.
+    Output(String),
 }
 
 /// A turn whose prompt is to be sent again, pinned to a level.

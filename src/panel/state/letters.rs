@@ -7,11 +7,9 @@ use super::composer::Recipient;
 use super::request::{Attempt, Choice, Dialog, Request, Routing};
 use super::shared::Shared;
 use crate::session::AgentStatus;
-use crate::session::changes::quote::{Fate, Quote};
-use crate::sys::text::{fingerprint, fit, format, spelt_out};
-
-/// The tags that Claude Code puts around what it tells a model. Quoted code must not open or close one.
-const HOST_TAGS: [&str; 2] = ["system-reminder", "task-notification"];
+use crate::session::changes::quote::{Fate, Quote, QuotedLine};
+use crate::sys::text::quoting::{self, inert};
+use crate::sys::text::{fingerprint, fit, format};
 
 /// The recipients that the question has room for.
 const MOST_NAMED: usize = 7;
@@ -128,26 +126,11 @@ fn whereabouts(comment: &Comment) -> String {
     words
 }
 
-/// No line of the code begins a line of the message, and the fence is longer than any that the code holds.
+/// No line of the code begins a line of the message.
 fn fenced(quote: &Quote) -> String {
-    let runs = quote.lines.iter().flat_map(|line| line.text.split(|c| c != '`'));
-    let fence = "`".repeat(runs.map(str::len).max().unwrap_or(0).max(2) + 1);
-    let mut block = format!("{fence}\n");
-    for line in &quote.lines {
+    let numbered = |line: &QuotedLine| {
         let number = line.number.map(|number| format!("{number} ")).unwrap_or_default();
-        let _ = writeln!(block, "{number}{}| {}", line.side.sign(), inert(line.text.trim_end_matches('\r')));
-    }
-    block + &fence + "\n"
-}
-
-fn inert(line: &str) -> String {
-    let line = spelt_out(line).replace('\n', "\\n");
-    let mut pieces = line.split('<');
-    let mut inert = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let name = piece.trim_start_matches(['/', ' ']).to_ascii_lowercase();
-        inert += if HOST_TAGS.iter().any(|tag| name.starts_with(tag)) { "&lt;" } else { "<" };
-        inert += piece;
-    }
-    inert
+        format!("{number}{}| {}", line.side.sign(), line.text)
+    };
+    quoting::fenced(quote.lines.iter().map(numbered).collect::<Vec<_>>().iter().map(String::as_str))
 }

@@ -96,7 +96,7 @@ impl Outbox {
                 receipt.agent_id.as_deref() == message.recipient.agent_id.as_deref()
                     && receipt.time >= message.sent - SECOND
                     && receipt.holds(&message.text)
-                    && !self.used.contains(receipt)
+                    && !self.used.iter().any(|used| used.is(receipt))
             });
             if let Some(receipt) = receipt {
                 message.stage = Stage::Read(receipt.time);

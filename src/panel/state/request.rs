@@ -18,6 +18,7 @@ pub enum Request {
     Nothing,
     Effect(Effect),
     Effects(Vec<Effect>),
+    Then(Effect, Box<Request>),
     /// Opens the form for a new agent.
     NewAgent,
     /// To the followed session's companion.

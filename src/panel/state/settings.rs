@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::panel::widgets::keys::Keymap;
 use crate::panel::widgets::theme::Theme;
+use crate::panel::widgets::tint::{self, Abilities, Rgb};
 use crate::session::host::Managed;
 use crate::sys::config::{Config, Loaded};
 use crate::sys::paths::Paths;
@@ -14,6 +15,7 @@ pub struct Settings {
     pub config: Config,
     pub keymap: Keymap,
     pub theme: Theme,
+    abilities: Abilities,
     pub prices: Arc<Prices>,
     pub managed: Option<Managed>,
     /// Each with its file and line.
@@ -23,7 +25,15 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         let (config, keymap, prices, problems) = Default::default();
-        Self { config, keymap, theme: Theme::terminal(), prices, problems, managed: None }
+        Self {
+            config,
+            keymap,
+            theme: Theme::terminal(),
+            abilities: Abilities::default(),
+            prices,
+            problems,
+            managed: None,
+        }
     }
 }
 
@@ -46,6 +56,16 @@ impl Settings {
         if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
             theme = theme.without_colour();
         }
-        Self { prices: Arc::new(config.prices()), config, keymap, theme, problems, managed: Managed::on_disk(paths) }
+        let (prices, abilities) = (Arc::new(config.prices()), Abilities::of_environment());
+        let mut settings =
+            Self { prices, config, keymap, theme, abilities, problems, managed: Managed::on_disk(paths) };
+        settings.tint(None);
+        settings
+    }
+
+    pub fn tint(&mut self, background: Option<Rgb>) {
+        if self.theme.takes_tints {
+            tint::apply(&mut self.theme, background, self.abilities);
+        }
     }
 }

@@ -15,10 +15,12 @@ use crate::api::log::Entry;
 use crate::api::queue::{Held, Queued};
 use crate::api::socket::client::Failure;
 use crate::api::socket::protocol::{Cell, Live, Offer, Permission};
+use crate::panel::widgets::tint::Rgb;
 use crate::session::changes::Wipe;
 use crate::session::evidence::standing::{self, Standing};
 use crate::session::fleet::{Card, attention};
 use crate::session::host::{Host, Managed, NO_PERMISSION_ANSWERS, Status};
+use crate::session::review::Review;
 use crate::session::turns::state::{self, Flag, State};
 use crate::session::{Agent, Session, Turn};
 use crate::sys::clock::{Millis, SECOND};
@@ -50,6 +52,9 @@ pub struct Shared {
     pub rule_form: Option<super::rule_form::RuleForm>,
     pub fleet: Fleet,
     pub bookmark: Bookmark,
+    pub review: Review,
+    /// The terminal's own, once it has said so.
+    pub background: Option<Rgb>,
     pub comments: Comments,
     /// The comment that was last opened in the box.
     pub open_comment: Option<Comment>,
@@ -96,6 +101,8 @@ impl Shared {
             rule_form: None,
             fleet: Fleet::default(),
             bookmark: Bookmark::default(),
+            review: Review::default(),
+            background: None,
             comments: Comments::default(),
             open_comment: None,
         }
@@ -224,6 +231,14 @@ impl Shared {
         }
         let spoiler = self.open_standing().and_then(|standing| standing.spoiler());
         spoiler.filter(|_| self.may_write().is_ok()).map(standing::next_step).into_iter().collect()
+    }
+
+    /// The command of a check whose failure stands.
+    pub fn failing_check(&self) -> Option<String> {
+        let standing = self.standing(standing::last_work(self.session()?)?)?;
+        let failed =
+            standing.checks.iter().find(|check| check.outcome == crate::session::evidence::CheckOutcome::Failed);
+        failed.map(|check| check.command.to_string())
     }
 
     pub fn main_conversation(&self) -> Recipient {

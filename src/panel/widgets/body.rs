@@ -20,28 +20,37 @@ use crate::sys::text::{excerpt, format};
 
 /// A diff that is not opened ends after this many rows.
 const DIFF_ROWS: usize = 14;
+/// Of one that is opened. Changes colours them all.
+const COLOURED_LINES: usize = 300;
 
 type Lines = Rc<[Line<'static>]>;
 
 #[derive(Default)]
 pub struct Cache {
-    /// The width, whether code has colours, and the theme.
-    made_for: (usize, bool, Theme),
+    /// The width and the theme.
+    made_for: (usize, Theme),
     /// By the item's address, and whether it is shown whole. Holding the item keeps that address from being reused.
-    items: HashMap<(*const Item, bool), (Arc<Item>, Lines)>,
+    items: HashMap<(*const Item, bool), Kept>,
+}
+
+struct Kept {
+    item: Arc<Item>,
+    lines: Lines,
+    is_coloured: bool,
 }
 
 pub struct ItemLines {
     /// What parts it from the item before.
     pub before: Vec<Line<'static>>,
     pub lines: Lines,
+    key: (*const Item, bool),
 }
 
 impl Cache {
     /// `is_opened` is asked with each item's number.
     pub fn lines(&mut self, body: &Body, pen: &Pen<'_>, is_opened: impl Fn(usize) -> bool) -> Vec<ItemLines> {
         let mut earlier = std::mem::take(&mut self.items);
-        let made_for = (pen.columns, pen.colours_code, pen.theme.clone());
+        let made_for = (pen.columns, pen.theme.clone());
         if self.made_for != made_for {
             self.made_for = made_for;
             earlier.clear();
@@ -60,12 +69,22 @@ impl Cache {
             }
             let expanded = pen.expanded || is_opened(index + body.dropped);
             let key = (Arc::as_ptr(item), expanded);
+            let plain = || Pen { expanded, colours_code: false, ..*pen }.item(item).into();
             let kept =
-                earlier.remove(&key).unwrap_or_else(|| (item.clone(), Pen { expanded, ..*pen }.item(item).into()));
-            all.push(ItemLines { before, lines: kept.1.clone() });
+                earlier.remove(&key).unwrap_or_else(|| Kept { item: item.clone(), lines: plain(), is_coloured: false });
+            all.push(ItemLines { before, lines: kept.lines.clone(), key });
             self.items.insert(key, kept);
         }
         all
+    }
+
+    /// Gives an item's code its colours, which takes too long to do for all. Its lines stay as many.
+    pub fn colour(&mut self, item: &mut ItemLines, pen: &Pen<'_>) {
+        if let Some(kept) = self.items.get_mut(&item.key).filter(|kept| !kept.is_coloured) {
+            kept.lines = Pen { expanded: item.key.1, colours_code: true, ..*pen }.item(&kept.item).into();
+            kept.is_coloured = true;
+            item.lines = kept.lines.clone();
+        }
     }
 }
 
@@ -192,10 +211,15 @@ impl Pen<'_> {
             lines.push(Line::from(span(format!("  {}", change.path), self.theme.muted)));
         }
         let hunks = change.hunks.iter().map(|hunk| NumberedHunk { hunk, is_numbered: change.is_numbered });
-        let diff = Diff::new(&change.path, hunks);
+        let mut diff = Diff::new(&change.path, hunks);
+        if self.colours_code
+            && let Some(colouring) = diff.colouring()
+        {
+            diff.add_colours(colouring.take(if self.expanded { COLOURED_LINES } else { 2 * DIFF_ROWS }));
+        }
         let columns = self.columns.saturating_sub(2);
         let most_rows = if self.expanded { usize::MAX } else { DIFF_ROWS / 2 };
-        let look = Look { theme: self.theme, columns, colours_code: self.colours_code, most_rows };
+        let look = Look { theme: self.theme, columns, most_rows };
         // The first hunk needs no mark above it.
         let mut rows = diff.rows(1..diff.lines.len(), columns);
         while let Some(row) = rows.next() {

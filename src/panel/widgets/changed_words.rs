@@ -42,7 +42,7 @@ fn shared_ends(one: &str, other: &str) -> usize {
 }
 
 /// Names and numbers whole, and every other character by itself.
-fn words(line: &str) -> Vec<&str> {
+pub fn words(line: &str) -> Vec<&str> {
     let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
     let mut words = Vec::new();
     let mut rest = line;

@@ -1,6 +1,7 @@
 //! One file's hunks as numbered, coloured lines: one under the other, or the old beside the new.
 //!
-//! Colours and changed words are worked out when a line is first drawn, so a frame costs what is in view.
+//! Changed words are worked out when a line is first drawn, so a frame costs what is in view. Syntax colours take longer:
+//! a `Colouring` makes them, on any thread, and lines are plain until theirs have been added.
 
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -8,10 +9,10 @@ use std::ops::Range;
 use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 
-use super::changed_words;
-use super::highlight::{self, BLOCK_LINES, Language, Token};
+use super::highlight::{Highlighter, LONGEST_LINE, Token};
 use super::theme::Theme;
 use super::wrap::{self, Margin};
+use super::{changed_words, long_line};
 use crate::session::call::{Hunk, HunkLine};
 use crate::sys::text::{clean, head, width};
 
@@ -19,15 +20,20 @@ use crate::sys::text::{clean, head, width};
 const SIDE_BY_SIDE: usize = 110;
 /// How far from its own place a changed line's other version is looked for.
 const NEARBY: usize = 4;
+/// In bytes. Of a longer line, the parts that changed are shown.
+const LONG: usize = 240;
+/// How many pairs of those are looked into.
+const MOST_LONG: usize = 50;
 
 pub struct Diff {
     pub lines: Vec<DiffLine>,
-    language: Option<Language>,
+    path: String,
     /// Of the highest line number. Zero where the numbers are not the file's.
     digits: usize,
     /// Some lines were removed and some added.
     has_two_sides: bool,
-    blocks: Vec<Block>,
+    /// Of the first lines.
+    colours: Vec<Vec<Token>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +61,8 @@ pub struct DiffLine {
     pub partner: Option<usize>,
     /// The lines among which its other version may be.
     rivals: Range<usize>,
+    /// `text` is only the parts that changed.
+    is_shortened: bool,
     changed_words: OnceCell<Vec<Range<usize>>>,
 }
 
@@ -64,17 +72,36 @@ pub struct NumberedHunk<'a> {
     pub is_numbered: bool,
 }
 
-/// Lines of one hunk that are coloured together.
-struct Block {
-    lines: Range<usize>,
-    tokens: OnceCell<Vec<Vec<Token>>>,
+/// Gives the colours of each line in turn.
+pub struct Colouring {
+    lines: std::vec::IntoIter<(Kind, String)>,
+    at_start: Highlighter,
+    new: Highlighter,
+    /// Within a run of removed lines. The old text and the new mixed are not code.
+    old: Option<Highlighter>,
+}
+
+impl Iterator for Colouring {
+    type Item = Vec<Token>;
+
+    fn next(&mut self) -> Option<Vec<Token>> {
+        let (kind, text) = self.lines.next()?;
+        if kind == Kind::Removed {
+            return Some(self.old.get_or_insert_with(|| self.new.clone()).line(&text));
+        }
+        self.old = None;
+        if kind == Kind::Heading {
+            self.new = self.at_start.clone();
+            return Some(Vec::new());
+        }
+        Some(self.new.line(&text))
+    }
 }
 
 #[derive(Clone, Copy)]
 pub struct Look<'a> {
     pub theme: &'a Theme,
     pub columns: usize,
-    pub colours_code: bool,
     /// A line that wraps to more rows is cut.
     pub most_rows: usize,
 }
@@ -82,25 +109,32 @@ pub struct Look<'a> {
 impl Diff {
     pub fn new<'a>(path: &str, hunks: impl IntoIterator<Item = NumberedHunk<'a>>) -> Self {
         let mut lines = Vec::new();
-        let mut blocks = Vec::new();
         for (index, hunk) in hunks.into_iter().enumerate() {
-            let first = lines.len();
             push_hunk(&mut lines, index, hunk);
-            for start in (first..lines.len()).step_by(BLOCK_LINES) {
-                blocks.push(Block { lines: start..lines.len().min(start + BLOCK_LINES), tokens: OnceCell::new() });
-            }
         }
         pair(&mut lines);
+        shorten_long_lines(&mut lines);
         let highest = lines.iter().filter(|line| line.is_numbered).map(|line| line.old.max(line.new)).max();
         let digits = highest.map_or(0, |highest| highest.max(10).ilog10() as usize + 1);
         let has = |kind| lines.iter().any(|line| line.kind == kind);
         let has_two_sides = has(Kind::Removed) && has(Kind::Added);
-        Self { lines, language: Language::of_path(path), digits, has_two_sides, blocks }
+        Self { lines, path: path.to_owned(), digits, has_two_sides, colours: Vec::new() }
     }
 
-    /// Colours the first lines, which loads the language. For a thread that may wait.
-    pub fn warm_up(&self) {
-        self.tokens(0);
+    /// `None` for a language that is not known. The first call loads the grammars.
+    pub fn colouring(&self) -> Option<Colouring> {
+        let at_start = Highlighter::for_path(&self.path)?;
+        let code = |line: &DiffLine| {
+            let is_code = !line.is_shortened && line.text.len() <= LONGEST_LINE;
+            (line.kind, if is_code { line.text.clone() } else { String::new() })
+        };
+        let lines = self.lines.iter().map(code).collect::<Vec<_>>().into_iter();
+        Some(Colouring { lines, new: at_start.clone(), at_start, old: None })
+    }
+
+    /// For the next lines that have none.
+    pub fn add_colours(&mut self, colours: impl IntoIterator<Item = Vec<Token>>) {
+        self.colours.extend(colours);
     }
 
     pub fn is_side_by_side(&self, columns: usize) -> bool {
@@ -141,11 +175,14 @@ impl Diff {
     fn draw_line(&self, index: usize, number: u64, look: Look<'_>) -> Vec<Line<'static>> {
         let Look { theme, columns, most_rows, .. } = look;
         let line = &self.lines[index];
+        let most_rows = if line.kind == Kind::Same && line.text.len() > LONGEST_LINE { 2 } else { most_rows };
         let (sign, sign_style, ground) = match line.kind {
             Kind::Added => ('+', theme.good, theme.added),
             Kind::Removed => ('-', theme.bad, theme.removed),
             Kind::Same | Kind::Heading => (' ', theme.muted, Style::new()),
         };
+        // Red on a red tint cannot be read.
+        let sign_style = if ground.bg.is_some() { Style::new() } else { sign_style };
         let digits = self.digits;
         let number = if line.is_numbered { number.to_string() } else { String::new() };
         let gutter = if digits == 0 { format!("{sign} ") } else { format!("{number:>digits$} {sign} ") };
@@ -167,9 +204,11 @@ impl Diff {
     }
 
     /// `text` is the line, or its beginning.
-    fn spans<'a>(&self, index: usize, text: &'a str, Look { theme, colours_code, .. }: Look<'_>) -> Vec<Span<'a>> {
+    fn spans<'a>(&self, index: usize, text: &'a str, Look { theme, .. }: Look<'_>) -> Vec<Span<'a>> {
         let kind = self.lines[index].kind;
-        let tokens = if colours_code { self.tokens(index) } else { &[] };
+        // Without a background, its own colour is what sets a changed line apart.
+        let shows_syntax = kind == Kind::Same || theme.added.bg.is_some();
+        let tokens = self.colours.get(index).filter(|_| shows_syntax).map_or(&[][..], Vec::as_slice);
         let marks = self.changed_words(index);
         let edges = tokens.iter().map(|token| &token.bytes).chain(marks).flat_map(|bytes| [bytes.start, bytes.end]);
         let mut cuts: Vec<usize> = edges.filter(|at| *at < text.len()).chain([0, text.len()]).collect();
@@ -185,8 +224,7 @@ impl Diff {
                 Kind::Added if is_marked => theme.added.patch(theme.added_word),
                 Kind::Added => theme.added.patch(bright),
                 Kind::Removed if is_marked => theme.removed.patch(theme.removed_word),
-                // In a theme without backgrounds, its own colour is what sets a removed line apart.
-                Kind::Removed => bright.patch(theme.removed),
+                Kind::Removed => theme.removed.patch(bright),
                 Kind::Same | Kind::Heading if syntax == Style::new() => theme.muted,
                 Kind::Same | Kind::Heading => syntax,
             }
@@ -198,13 +236,6 @@ impl Diff {
         let line = &self.lines[index];
         let rivals = self.lines[line.rivals.clone()].iter().map(|rival| rival.text.as_str());
         line.changed_words.get_or_init(|| changed_words::between(&line.text, rivals))
-    }
-
-    fn tokens(&self, index: usize) -> &[Token] {
-        let block = self.blocks.get(self.blocks.partition_point(|block| block.lines.end <= index));
-        let (Some(language), Some(block)) = (self.language, block) else { return &[] };
-        let tokens = block.tokens.get_or_init(|| colour(language, &self.lines[block.lines.clone()]));
-        &tokens[index - block.lines.start]
     }
 }
 
@@ -222,6 +253,7 @@ fn push_hunk(lines: &mut Vec<DiffLine>, index: usize, NumberedHunk { hunk, is_nu
             place,
             partner: None,
             rivals: 0..0,
+            is_shortened: false,
             changed_words: OnceCell::new(),
         });
         old = old.saturating_add(matches!(kind, Kind::Same | Kind::Removed).into());
@@ -257,20 +289,17 @@ fn pair(lines: &mut [DiffLine]) {
     }
 }
 
-/// The old text and the new are parsed apart, since the two mixed are not code.
-fn colour(language: Language, lines: &[DiffLine]) -> Vec<Vec<Token>> {
-    let mut all = vec![Vec::new(); lines.len()];
-    for side in [Kind::Removed, Kind::Added] {
-        if side == Kind::Removed && lines.iter().all(|line| line.kind != side) {
-            continue;
-        }
-        let places: Vec<usize> = (0..lines.len()).filter(|at| [side, Kind::Same].contains(&lines[*at].kind)).collect();
-        let texts: Vec<&str> = places.iter().map(|at| lines[*at].text.as_str()).collect();
-        for (at, tokens) in places.into_iter().zip(highlight::tokens(language, &texts)) {
-            all[at] = tokens;
+fn shorten_long_lines(lines: &mut [DiffLine]) {
+    let is_long = |line: &DiffLine| line.text.len() > LONG;
+    let pairs = (0..lines.len()).filter_map(|old| Some([old, lines[old].partner.filter(|new| *new > old)?]));
+    let long: Vec<[usize; 2]> =
+        pairs.filter(|pair| pair.iter().all(|at| is_long(&lines[*at]))).take(MOST_LONG).collect();
+    for pair in long {
+        for (at, text) in pair.into_iter().zip(long_line::shortened(&lines[pair[0]].text, &lines[pair[1]].text)) {
+            lines[at].is_shortened = text != lines[at].text;
+            lines[at].text = text;
         }
     }
-    all
 }
 
 /// Makes a row exactly this wide. Wrapping lets only spaces stand out over the edge.
@@ -292,11 +321,17 @@ mod tests {
 
     fn diff(old: &str, new: &str) -> Diff {
         let change = Change::between("a.rs", old, new, 3);
-        Diff::new("a.rs", change.hunks.iter().map(|hunk| NumberedHunk { hunk, is_numbered: true }))
+        let mut diff = Diff::new("a.rs", change.hunks.iter().map(|hunk| NumberedHunk { hunk, is_numbered: true }));
+        diff.add_colours(diff.colouring().unwrap().take(10));
+        diff
+    }
+
+    fn tinted() -> Theme {
+        Theme::load("nord", std::path::Path::new("")).unwrap().0
     }
 
     fn drawn(diff: &Diff, columns: usize) -> Vec<Line<'static>> {
-        let look = Look { theme: &Theme::terminal(), columns, colours_code: true, most_rows: 3 };
+        let look = Look { theme: &tinted(), columns, most_rows: 3 };
         diff.rows(1..diff.lines.len(), columns).flat_map(|row| diff.draw_row(row, look)).collect()
     }
 
@@ -309,20 +344,30 @@ mod tests {
         let diff = diff("go();\nlet wait = 5;", "go();\nlet wait = 30;\n\x1b[2J設定();");
         let narrow = drawn(&diff, 40);
         assert_eq!(texts(&narrow), ["1 go();", "2 - let wait = 5;", "2 + let wait = 30;", "3 + 設定();"]);
-        let theme = Theme::terminal();
+        let theme = tinted();
         let style_of = |text: &str| narrow[2].spans.iter().find(|span| span.content == text).unwrap().style;
-        assert_eq!((style_of("let"), style_of("30")), (theme.keyword, theme.added_word));
+        assert_eq!((style_of("let"), style_of("30")), (theme.added.patch(theme.keyword), theme.added_word));
         let wide = drawn(&diff, 121);
         assert_eq!(texts(&wide), ["1 go(); │ 1 go();", "2 - let wait = 5; │ 2 + let wait = 30;", "│ 3 + 設定();"]);
         assert!(wide.iter().all(|line| line.width() == 121));
     }
 
     #[test]
-    fn only_what_is_drawn_is_coloured_and_a_huge_line_is_cut() {
-        let diff = diff("", &("x".repeat(1_000_000) + &"\nlet a = 1;".repeat(10_000)));
-        let look = Look { theme: &Theme::terminal(), columns: 40, colours_code: true, most_rows: 3 };
+    fn without_a_tint_a_changed_line_has_one_colour_and_a_huge_line_is_cut() {
+        let diff = diff("", &("x".repeat(1_000_000) + "\nlet a = 1;"));
+        let look = Look { theme: &Theme::terminal(), columns: 40, most_rows: 3 };
         assert_eq!(texts(&diff.draw_row(1, look))[2..], ["… a line of 1000000 bytes"]);
-        assert_eq!(texts(&diff.draw_row(9_000, look)), ["9000 + let a = 1;"]);
-        assert_eq!(diff.blocks.iter().filter(|block| block.tokens.get().is_some()).count(), 2);
+        assert!(diff.draw_row(2, look)[0].spans.iter().all(|span| span.style == look.theme.good));
+    }
+
+    #[test]
+    fn a_very_long_line_shows_the_parts_that_changed() {
+        let line = |one: u8, other: u8| format!("{0}first={one};{0}second={other};{0}", "ab(); ".repeat(60));
+        let shown = texts(&drawn(&diff(&line(1, 2), &line(3, 4)), 109));
+        assert_eq!(shown.len(), 2);
+        assert!(
+            shown[1].starts_with("1 + …") && shown[1].contains("first=3;") && shown[1].contains("second=4;"),
+            "{shown:?}"
+        );
     }
 }

@@ -8,6 +8,7 @@ use ratatui::text::Line;
 
 use super::canvas::{Canvas, Drawn, Spot, inner_columns};
 use super::diff::{Diff, DiffLine, Kind, Look};
+use super::highlight::Token;
 use super::key_table::Verb;
 use super::reader::matches_in;
 use super::scroll::distance;
@@ -63,6 +64,10 @@ impl DiffView {
 
     pub fn lines(&self) -> &[DiffLine] {
         &self.diff.lines
+    }
+
+    pub fn add_colours(&mut self, colours: Vec<Vec<Token>>) {
+        self.diff.add_colours(colours);
     }
 
     pub fn is_selecting(&self) -> bool {
@@ -185,7 +190,7 @@ impl DiffView {
         }
         let theme = canvas.theme;
         let height = usize::from(area.height);
-        let look = Look { theme, columns: area.width.into(), colours_code: true, most_rows: height.max(2) };
+        let look = Look { theme, columns: area.width.into(), most_rows: height.max(2) };
         let row = |index: usize| {
             let line = &self.diff.lines[index];
             let mut lines = match line.kind {

@@ -1,34 +1,46 @@
-//! Syntax colour, from the tree-sitter grammars that the rules need anyway and the queries that come with them.
-//!
-//! A language's query is compiled when its first line is coloured, so a panel that shows no code pays nothing.
+//! Syntax colour, from the grammars that bat and delta use. Each is loaded when its first line is coloured.
 
-use std::ops::{ControlFlow, Range};
-use std::sync::OnceLock;
+use std::ops::Range;
+use std::sync::LazyLock;
 
 use ratatui::style::Style;
 use ratatui::text::Span;
-use strum::EnumCount;
-use tree_sitter::{ParseOptions, ParseState, Parser, Query, QueryCursor, StreamingIterator, Tree};
+use two_face::re_exports::syntect::easy::ScopeRangeIterator;
+use two_face::re_exports::syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxReference, SyntaxSet};
 
 use super::theme::Theme;
 
-/// Lines are parsed this many at a time, so the work for one screen does not grow with the file.
-pub const BLOCK_LINES: usize = 120;
 /// In bytes. A longer line is data or minified code, and stays plain.
 pub const LONGEST_LINE: usize = 400;
-/// The parser reports once in a hundred steps. Text that takes more than this is not code of its language.
-const MOST_REPORTS: usize = 300;
+/// Of one block of code in an answer.
+const MOST_LINES: usize = 300;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount)]
-pub enum Language {
-    Bash,
-    Go,
-    JavaScript,
-    Python,
-    Rust,
-    Tsx,
-    TypeScript,
-}
+static GRAMMARS: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
+
+/// The first that fits a scope decides. `None` keeps it plain.
+static SCOPES: LazyLock<Vec<(Scope, Option<Syntax>)>> = LazyLock::new(|| {
+    let groups = [
+        ("comment markup.quote", Some(Syntax::Comment)),
+        ("keyword.operator.word", Some(Syntax::Keyword)),
+        ("keyword.operator meta.interpolation meta.template.expression string.unquoted.plain", None),
+        (
+            "entity.name.tag meta.mapping.key entity.other.attribute-name support.type.property-name",
+            Some(Syntax::Function),
+        ),
+        (
+            "entity.name.function support.function variable.function support.macro markup.underline.link",
+            Some(Syntax::Function),
+        ),
+        ("keyword storage markup.heading entity.name.section entity.name.table", Some(Syntax::Keyword)),
+        ("string markup.raw", Some(Syntax::String)),
+        ("constant support.constant variable.language markup.bold markup.italic", Some(Syntax::Constant)),
+        ("entity.name support.type support.class entity.other.inherited-class", Some(Syntax::Type)),
+    ];
+    let scopes = |(names, syntax): (&'static str, _)| {
+        names.split(' ').filter_map(move |name| Some((Scope::new(name).ok()?, syntax)))
+    };
+    groups.into_iter().flat_map(scopes).collect()
+});
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
@@ -47,69 +59,76 @@ pub struct Token {
     pub syntax: Syntax,
 }
 
-struct Grammar {
-    language: tree_sitter::Language,
-    query: Query,
-    /// For each of the query's captures.
-    syntaxes: Vec<Option<Syntax>>,
+/// Colours lines one after another. They may begin anywhere in a file.
+#[derive(Clone)]
+pub struct Highlighter {
+    parser: ParseState,
+    scopes: ScopeStack,
 }
 
-impl Language {
-    pub fn of_path(path: &str) -> Option<Self> {
-        Self::named(path.rsplit_once('.')?.1)
+impl Highlighter {
+    pub fn for_path(path: &str) -> Option<Self> {
+        let name = path.rsplit('/').next()?;
+        // A grammar's "extensions" include whole names, such as `Makefile`.
+        let by_name = GRAMMARS.find_syntax_by_extension(name);
+        by_name.or_else(|| GRAMMARS.find_syntax_by_extension(name.rsplit_once('.')?.1)).map(Self::new)
     }
 
-    /// By a file's extension, or the word after a code fence.
+    /// By the word after a code fence.
     pub fn named(name: &str) -> Option<Self> {
-        Some(match name.to_ascii_lowercase().as_str() {
-            "sh" | "bash" | "zsh" | "shell" => Self::Bash,
-            "go" | "golang" => Self::Go,
-            "js" | "jsx" | "mjs" | "cjs" | "javascript" | "json" | "jsonc" => Self::JavaScript,
-            "py" | "pyi" | "python" => Self::Python,
-            "rs" | "rust" => Self::Rust,
-            "tsx" => Self::Tsx,
-            "ts" | "mts" | "cts" | "typescript" => Self::TypeScript,
-            _ => return None,
-        })
-    }
-
-    fn grammar(self) -> Option<&'static Grammar> {
-        static LOADED: [OnceLock<Option<Grammar>>; Language::COUNT] = [const { OnceLock::new() }; Language::COUNT];
-        LOADED[self as usize].get_or_init(|| self.compile()).as_ref()
-    }
-
-    fn compile(self) -> Option<Grammar> {
-        let script = tree_sitter_javascript::HIGHLIGHT_QUERY;
-        let types = tree_sitter_typescript::HIGHLIGHTS_QUERY;
-        let (language, sources): (_, &[&str]) = match self {
-            Self::Bash => (tree_sitter_bash::LANGUAGE, &[tree_sitter_bash::HIGHLIGHT_QUERY]),
-            Self::Go => (tree_sitter_go::LANGUAGE, &[tree_sitter_go::HIGHLIGHTS_QUERY]),
-            Self::JavaScript => (tree_sitter_javascript::LANGUAGE, &[script]),
-            Self::Python => (tree_sitter_python::LANGUAGE, &[tree_sitter_python::HIGHLIGHTS_QUERY]),
-            Self::Rust => (tree_sitter_rust::LANGUAGE, &[tree_sitter_rust::HIGHLIGHTS_QUERY]),
-            Self::Tsx => (tree_sitter_typescript::LANGUAGE_TSX, &[script, types]),
-            Self::TypeScript => (tree_sitter_typescript::LANGUAGE_TYPESCRIPT, &[script, types]),
+        let name = match name {
+            "" => return None,
+            "shell" | "console" => "sh",
+            "csharp" => "cs",
+            "golang" => "go",
+            other => other,
         };
-        let language = language.into();
-        let query = Query::new(&language, &sources.join("\n")).ok()?;
-        let syntaxes = query.capture_names().iter().map(|name| Syntax::of_capture(name)).collect();
-        Some(Grammar { language, query, syntaxes })
+        GRAMMARS.find_syntax_by_token(name).map(Self::new)
+    }
+
+    fn new(grammar: &SyntaxReference) -> Self {
+        Self { parser: ParseState::new(grammar), scopes: ScopeStack::new() }
+    }
+
+    pub fn line(&mut self, line: &str) -> Vec<Token> {
+        let ended = format!("{}\n", if line.len() > LONGEST_LINE { "" } else { line });
+        let steps = self.parser.parse_line(&ended, &GRAMMARS).unwrap_or_default();
+        let mut tokens: Vec<Token> = Vec::new();
+        for (bytes, step) in ScopeRangeIterator::new(&steps, &ended) {
+            let _ = self.scopes.apply(step);
+            let bytes = bytes.start..bytes.end.min(ended.len() - 1);
+            let Some(syntax) = self.syntax().filter(|_| !bytes.is_empty()) else { continue };
+            match tokens.last_mut() {
+                Some(last) if last.syntax == syntax && last.bytes.end == bytes.start => last.bytes.end = bytes.end,
+                _ => tokens.push(Token { bytes, syntax }),
+            }
+        }
+        tokens
+    }
+
+    /// By the innermost scope that is known.
+    fn syntax(&self) -> Option<Syntax> {
+        let known = |scope: &Scope| SCOPES.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope));
+        self.scopes.as_slice().iter().rev().find_map(known)?.1
+    }
+
+    /// A whole text in its colours, with its line ends.
+    pub fn spans(mut self, code: &str, theme: &Theme) -> Vec<Span<'static>> {
+        let mut spans = Vec::new();
+        for (index, line) in code.lines().enumerate() {
+            let mut done = 0;
+            for Token { bytes, syntax } in if index < MOST_LINES { self.line(line) } else { Vec::new() } {
+                spans.push(Span::raw(line[done..bytes.start].to_owned()));
+                done = bytes.end;
+                spans.push(Span::styled(line[bytes].to_owned(), syntax.style(theme)));
+            }
+            spans.push(Span::raw(format!("{}\n", &line[done..])));
+        }
+        spans
     }
 }
 
 impl Syntax {
-    fn of_capture(name: &str) -> Option<Self> {
-        Some(match name.split('.').next()? {
-            "keyword" => Self::Keyword,
-            "string" => Self::String,
-            "comment" => Self::Comment,
-            "constant" | "number" | "escape" => Self::Constant,
-            "function" => Self::Function,
-            "type" | "constructor" => Self::Type,
-            _ => return None,
-        })
-    }
-
     pub fn style(self, theme: &Theme) -> Style {
         match self {
             Self::Keyword => theme.keyword,
@@ -122,106 +141,33 @@ impl Syntax {
     }
 }
 
-/// Each line's tokens, in order. The lines may begin and end anywhere in a file.
-pub fn tokens(language: Language, lines: &[&str]) -> Vec<Vec<Token>> {
-    lines.chunks(BLOCK_LINES).flat_map(|block| block_tokens(language, block)).collect()
-}
-
-/// A whole text in its colours, with its line ends.
-pub fn spans(language: Language, code: &str, theme: &Theme) -> Vec<Span<'static>> {
-    let lines: Vec<&str> = code.lines().collect();
-    let mut spans = Vec::new();
-    for (line, tokens) in lines.iter().zip(tokens(language, &lines)) {
-        let mut done = 0;
-        for Token { bytes, syntax } in tokens {
-            spans.push(Span::raw(line[done..bytes.start].to_owned()));
-            done = bytes.end;
-            spans.push(Span::styled(line[bytes].to_owned(), syntax.style(theme)));
-        }
-        spans.push(Span::raw(format!("{}\n", &line[done..])));
-    }
-    spans
-}
-
-fn block_tokens(language: Language, lines: &[&str]) -> Vec<Vec<Token>> {
-    let lines: Vec<&str> = lines.iter().map(|line| if line.len() > LONGEST_LINE { "" } else { *line }).collect();
-    let source = lines.join("\n") + "\n";
-    let mut of_byte = vec![None; source.len()];
-    if let Some(grammar) = language.grammar()
-        && let Some(tree) = parse(grammar, &source)
-    {
-        // Captures come by their start, so an inner one is painted over the one around it.
-        let mut cursor = QueryCursor::new();
-        let mut captures = cursor.captures(&grammar.query, tree.root_node(), source.as_bytes());
-        while let Some((found, index)) = captures.next() {
-            let capture = found.captures()[*index];
-            if let Some(syntax) = grammar.syntaxes[capture.index as usize]
-                && let Some(bytes) = of_byte.get_mut(capture.node.byte_range())
-            {
-                bytes.fill(Some(syntax));
-            }
-        }
-    }
-    let mut all = Vec::with_capacity(lines.len());
-    let mut start = 0;
-    for line in lines {
-        all.push(line_tokens(line, &of_byte[start..]));
-        start += line.len() + 1;
-    }
-    all
-}
-
-fn line_tokens(line: &str, of_byte: &[Option<Syntax>]) -> Vec<Token> {
-    let mut tokens: Vec<Token> = Vec::new();
-    for (at, character) in line.char_indices() {
-        let Some(syntax) = of_byte[at] else { continue };
-        let end = at + character.len_utf8();
-        match tokens.last_mut() {
-            Some(last) if last.syntax == syntax && last.bytes.end == at => last.bytes.end = end,
-            _ => tokens.push(Token { bytes: at..end, syntax }),
-        }
-    }
-    tokens
-}
-
-fn parse(grammar: &Grammar, source: &str) -> Option<Tree> {
-    let mut parser = Parser::new();
-    parser.set_language(&grammar.language).ok()?;
-    let mut reports = 0;
-    let mut progress = |_: &ParseState| {
-        reports += 1;
-        if reports > MOST_REPORTS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    };
-    let mut read = |at: usize, _| source.as_bytes().get(at..).unwrap_or_default();
-    parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut progress)))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn every_language_colours_a_piece_from_the_middle_of_a_file() {
-        for (path, comment) in [
-            ("a.sh", "# é"),
-            ("a.go", "// é"),
-            ("a.js", "// é"),
-            ("a.py", "# é"),
-            ("a.rs", "// é"),
-            ("a.tsx", "// é"),
-            ("a.ts", "// é"),
-        ] {
-            let found = tokens(Language::of_path(path).unwrap(), &[comment, "x = \"né\";", "}"]);
-            assert_eq!(found[0], [Token { bytes: 0..comment.len(), syntax: Syntax::Comment }], "{path}");
-            assert!(found[1].contains(&Token { bytes: 4..9, syntax: Syntax::String }), "{path}");
+    fn the_common_languages_colour_a_piece_from_the_middle_of_a_file() {
+        let comments = [
+            ("sh py rb yml toml", "# é"),
+            ("go js ts tsx rs cs swift java kt c cpp", "// é"),
+            ("sql", "-- é"),
+            ("css", "/* é */"),
+        ];
+        for (extensions, comment) in comments {
+            for extension in extensions.split(' ') {
+                let found = Highlighter::for_path(&format!("src/a.{extension}")).expect(extension).line(comment);
+                assert_eq!(found, [Token { bytes: 0..comment.len(), syntax: Syntax::Comment }], "{extension}");
+            }
         }
+        assert_eq!(Highlighter::for_path("README.md").unwrap().line("# Title")[0].syntax, Syntax::Keyword);
+        assert!(Highlighter::for_path("a/Dockerfile").is_some() && Highlighter::for_path("a.unknown").is_none());
     }
 
     #[test]
     fn a_very_long_line_stays_plain_and_whole() {
         let code = format!("{}\nlet a = 1;\n", "let b = 2; ".repeat(1_000));
         let theme = Theme::terminal();
-        let spans = spans(Language::Rust, &code, &theme);
+        let spans = Highlighter::named("rust").unwrap().spans(&code, &theme);
         assert_eq!(spans.iter().map(|span| &*span.content).collect::<String>(), code);
         assert_eq!(spans.iter().filter(|span| span.style == theme.keyword).count(), 1);
     }

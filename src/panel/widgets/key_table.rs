@@ -61,7 +61,7 @@ table! {
     "Read" {
         PreviousRow ["["] "" "While reading: the row before",
         NextRow ["]"] "" "While reading: the row after",
-        Expand ["o"] "expand" "Show outputs, diffs and prompts whole",
+        Expand ["o"] "expand" "Show outputs and prompts whole; in a diff, all of it and not only what is new",
         NextError ["!"] "error" "While reading: the next failed call",
         NextEdit ["+"] "edit" "While reading: the next edit, or a diff's next hunk",
         PreviousHunk ["-"] "" "In a file's diff: the hunk before",
@@ -79,9 +79,9 @@ table! {
         Effort ["e"] "effort" "Pin an effort, or a model for new agents",
         TooHigh ["<"] "" "Mark the turn's effort as too high",
         TooLow [">"] "" "Mark it as too low, and offer to run it again one level up",
-        Rate ["r"] "rate" "Rate a prompt without running it",
+        Rate [] "rate" "Rate a prompt without running it",
         Permission ["p"] "answer" "Open the permission prompt, question or plan that waits; in the attention list, that of the selected session",
-        Compact ["c"] "" "Compact the idle session: shake, handoff or native",
+        Compact [] "" "Compact the idle session: shake, handoff or native",
         Mods [","] "mods" "Turn mods on and off",
     }
     "The queue" {
@@ -94,9 +94,11 @@ table! {
         Undo ["Z"] "undo" "Undo the selected hunk, file, call, turn or agent, after a preview; it can widen to the session",
         Redo ["ctrl-r"] "redo" "Take the last undo back",
     }
-    "Comments on lines" {
+    "Review" {
+        Reviewed ["r"] "reviewed" "Mark the file as reviewed and go to the next, or take its mark off; on a comment, settle it",
+        Commit ["c"] "commit" "Commit the reviewed files, through your own git commit",
         Select ["V"] "select" "In a file's diff: start or end a selection of lines",
-        Comment ["#"] "comment" "Comment on the selected lines, or on the cursor's; in the list, edit the comment",
+        Comment ["#"] "comment" "Comment on the selected lines, or on the cursor's; in the list, edit the comment or write back",
         Comments ["O"] "list" "The comments, with their receipts; there x drops one",
         SendComments ["="] "send" "Send the unsent comments to the authors of their lines, or to the main conversation",
     }

@@ -4,7 +4,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::highlight::{self, Language};
+use super::highlight::Highlighter;
 use super::theme::Theme;
 use super::wrap::{self, Margin};
 use crate::sys::text::{clean, pad, width};
@@ -14,7 +14,7 @@ struct Renderer<'a> {
     columns: usize,
     colours_code: bool,
     /// Of the open code block.
-    language: Option<Language>,
+    language: Option<Highlighter>,
     lines: Vec<Line<'static>>,
     pending: Vec<Span<'static>>,
     styles: Vec<Style>,
@@ -77,7 +77,7 @@ impl Renderer<'_> {
         if self.colours_code
             && let Tag::CodeBlock(CodeBlockKind::Fenced(words)) = tag
         {
-            self.language = words.split([' ', ',']).next().and_then(Language::named);
+            self.language = words.split([' ', ',']).next().and_then(Highlighter::named);
         }
         let mut style = Style::new();
         match tag {
@@ -115,7 +115,7 @@ impl Renderer<'_> {
         self.styles.pop();
         if let Some(language) = self.language.take() {
             let code: String = self.pending.iter().map(|span| clean(&span.content)).collect();
-            self.pending = highlight::spans(language, &code, self.theme);
+            self.pending = language.spans(&code, self.theme);
         }
         match tag {
             TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::HtmlBlock => self.flush(),

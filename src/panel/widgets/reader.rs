@@ -9,7 +9,7 @@ use ratatui::text::Line;
 use super::body::Pen;
 use super::canvas::{Canvas, Drawn, inner_columns, pager};
 use super::key_table::Verb;
-use super::scroll::{Scroll, distance};
+use super::scroll::{Pager, Scroll, distance};
 use crate::session::reading::body::{Body, Call, Item};
 use crate::sys::text::width;
 
@@ -163,14 +163,12 @@ impl Reader {
     ) {
         let pen =
             Pen { theme: canvas.theme, columns: inner_columns(area), expanded: self.expanded, colours_code: is_active };
-        let items = canvas.cache.lines(body, &pen, |number| self.opened.contains(&number));
-        let mut parts = vec![head];
+        let mut items = canvas.cache.lines(body, &pen, |number| self.opened.contains(&number));
         let mut starts = Vec::with_capacity(items.len());
         let mut height = head.len();
         for item in &items {
             starts.push(height + item.before.len());
             height += item.before.len() + item.lines.len();
-            parts.extend([&item.before[..], &item.lines[..]]);
         }
 
         let selected =
@@ -182,6 +180,15 @@ impl Reader {
             let matching = items[index].lines.iter().position(|line| !matches_in(line, &self.query).is_empty());
             scroll = Scroll::From((starts[index] + matching.unwrap_or(0)).saturating_sub(2));
         }
+        let room = usize::from(area.height.saturating_sub(2));
+        let top = scroll.top(Pager { lines: height, height: room });
+        for (item, start) in items.iter_mut().zip(&starts) {
+            if is_active && *start < top + room && start + item.lines.len() > top {
+                canvas.cache.colour(item, &pen);
+            }
+        }
+        let of_items = items.iter().flat_map(|item| [&item.before[..], &item.lines[..]]);
+        let parts: Vec<&[Line<'static>]> = [head].into_iter().chain(of_items).collect();
         pager(canvas, area, title, &parts, scroll, is_active);
 
         let marked = selected

@@ -22,7 +22,11 @@ const BUNDLED: [(&str, &str); 6] = [
 macro_rules! roles {
     ($($role:ident),+) => {
         #[derive(Clone, Debug, Default, PartialEq)]
-        pub struct Theme { $(pub $role: Style),+ }
+        pub struct Theme {
+            $(pub $role: Style,)+
+            /// It names no style for changed lines, so they are tinted for the terminal.
+            pub takes_tints: bool,
+        }
 
         #[derive(Default, Deserialize)]
         #[serde(deny_unknown_fields)]
@@ -35,7 +39,7 @@ macro_rules! roles {
 
             /// For `NO_COLOR`. Bold and dim stay.
             pub fn without_colour(self) -> Self {
-                Self { $($role: Style::new().add_modifier(self.$role.add_modifier)),+ }
+                Self { $($role: Style::new().add_modifier(self.$role.add_modifier),)+ takes_tints: false }
             }
         }
     };
@@ -72,11 +76,11 @@ roles!(
 impl File {
     /// A theme that says nothing of diffs and code gets them in the colours that it does name, which suit its background.
     fn completed(mut self) -> Self {
-        let reversed = |written: Option<Written>| written.map(|written| Written(written.0.reversed()));
+        let marked = |written: Option<Written>| written.map(|written| Written(written.0.bold().underlined()));
         self.added = self.added.or(self.good);
         self.removed = self.removed.or(self.bad);
-        self.added_word = self.added_word.or(reversed(self.good));
-        self.removed_word = self.removed_word.or(reversed(self.bad));
+        self.added_word = self.added_word.or(marked(self.good));
+        self.removed_word = self.removed_word.or(marked(self.bad));
         self.keyword = self.keyword.or(self.code);
         self.string = self.string.or(self.warn);
         self.comment = self.comment.or(self.muted);
@@ -118,7 +122,7 @@ impl TryFrom<String> for Written {
 impl Theme {
     pub fn terminal() -> Self {
         let mut theme = Self::default();
-        theme.apply(config::parse(Path::new(""), BUNDLED[0].1).0);
+        theme.apply(config::parse::<File>(Path::new(""), BUNDLED[0].1).0.completed());
         theme
     }
 
@@ -135,6 +139,7 @@ impl Theme {
         };
         let (file, problems): (File, _) = config::parse(&path, source);
         let mut theme = Self::terminal();
+        theme.takes_tints = file.added.is_none() && file.removed.is_none();
         theme.apply(file.completed());
         Ok((theme, problems))
     }

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ChangedFile;
 use super::align::Mark;
-use super::patch::{Line, Patch, likeness};
+use super::patch::{Line, Patch, Stretch, likeness};
+use super::{ChangedFile, Edit};
 
 /// It is stored, so a field may be added and never changed. Its text is not yet safe to print.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -91,8 +91,17 @@ impl Quote {
 
     /// `file` is the session's row for the quoted file.
     pub fn fate(&self, file: &ChangedFile) -> Fate {
+        self.follow(file).0
+    }
+
+    /// The first later edit that changed the lines, with the stretch that did.
+    pub fn change<'a>(&self, file: &'a ChangedFile) -> Option<(&'a Edit, Stretch)> {
+        self.follow(file).1
+    }
+
+    fn follow<'a>(&self, file: &'a ChangedFile) -> (Fate, Option<(&'a Edit, Stretch)>) {
         let Some(quoted_at) = file.edits.iter().rposition(|edit| *edit.call_id == self.after_call) else {
-            return Fate::Unsure;
+            return (Fate::Unsure, None);
         };
         let first = self.present().next().and_then(|line| line.number).filter(|_| self.is_exact);
         let mut trail = Trail {
@@ -105,19 +114,22 @@ impl Quote {
             if pair[0].patch.after.zip(patch.before).is_some_and(|(left, found)| left != found) {
                 trail.start = None;
             }
-            let is_changed = if trail.lines.is_empty() { self.is_put_back(patch) } else { trail.is_hit(patch) };
-            if is_changed || patch.deleted {
-                return Fate::Changed;
+            let hit = patch.stretches.iter().find(|stretch| {
+                let lines = &patch.lines[stretch.first..][..stretch.length];
+                if trail.lines.is_empty() { self.is_put_back(lines) } else { trail.is_hit(stretch.start, lines) }
+            });
+            if hit.is_some() || patch.deleted {
+                return (Fate::Changed, hit.map(|stretch| (&*pair[1], *stretch)));
             }
             trail.follow(patch);
             fate = fate.max(if patch.is_partial { Fate::Unsure } else { Fate::EditedElsewhere });
         }
-        fate
+        (fate, None)
     }
 
-    fn is_put_back(&self, patch: &Patch) -> bool {
+    fn is_put_back(&self, lines: &[Line]) -> bool {
         let longest = self.lines.iter().max_by_key(|line| line.text.trim().len()).map(|line| likeness(&line.text));
-        patch.lines.iter().any(|line| line.mark == Mark::Added && Some(line.likeness) == longest)
+        lines.iter().any(|line| line.mark == Mark::Added && Some(line.likeness) == longest)
     }
 }
 
@@ -137,15 +149,13 @@ struct Found {
 }
 
 impl Trail {
-    /// Whether the patch removes one of the lines, or adds one between them.
-    fn is_hit(&self, patch: &Patch) -> bool {
-        patch.stretches.iter().any(|stretch| {
-            let found = found_lines(&patch.lines[stretch.first..][..stretch.length]);
-            match self.start.zip(stretch.start) {
-                Some((ours, theirs)) => self.is_hit_at(ours as i64 - theirs as i64, &found),
-                None => (1 - self.lines.len() as i64..found.len() as i64).any(|offset| self.is_hit_at(offset, &found)),
-            }
-        })
+    /// Whether a stretch of a patch removes one of the lines, or adds one between them.
+    fn is_hit(&self, start: Option<u64>, lines: &[Line]) -> bool {
+        let found = found_lines(lines);
+        match self.start.zip(start) {
+            Some((ours, theirs)) => self.is_hit_at(ours as i64 - theirs as i64, &found),
+            None => (1 - self.lines.len() as i64..found.len() as i64).any(|offset| self.is_hit_at(offset, &found)),
+        }
     }
 
     /// With the first of our lines at `offset` among those found, which it may overhang at either end.

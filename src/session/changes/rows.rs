@@ -15,7 +15,7 @@ use super::gaps::Gaps;
 use super::patch::Patch;
 use super::step::Step;
 use crate::sys::clock::Millis;
-use crate::worktree::Checkpoint;
+use crate::worktree::{Checkpoint, Version};
 
 /// Net counts: a line that was added and then removed counts for nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -193,6 +193,11 @@ impl ChangedFile {
     /// How many its checkpoints have. An undo or a change from outside adds one, and no edit.
     pub fn versions(&self) -> usize {
         self.history.as_ref().map_or(0, |history| history.steps.len())
+    }
+
+    /// The file as its last checkpoint left it. `None` unless every change has one.
+    pub fn last_recorded(&self) -> Option<Option<Version>> {
+        Some(self.history.as_ref().filter(|_| self.is_exact())?.steps.last()?.after)
     }
 
     pub fn standing_edits(&self) -> &[Arc<Edit>] {

@@ -185,14 +185,14 @@ impl Fold {
             Kind::Prompt(prompt) => self.prompt(place, &prompt),
             Kind::Message(text) => self.message(place, text),
             Kind::Response(response) => self.response(place, &response),
-            Kind::Reply(text) | Kind::ApiError(text) if self.keeps_words => self.threads[thread].reply(text),
+            Kind::Reply(text) | Kind::ApiError(text) if self.keeps_words => self.reply(text),
             Kind::CallStarted(call) => self.call_started(place, &call),
             Kind::CallEnded(result) => self.call_ended(place, &result),
-            Kind::TurnEnded(TurnEnd::Done) => self.threads[thread].end(Outcome::Done),
-            Kind::TurnEnded(TurnEnd::Error) => self.threads[thread].end(Outcome::Error),
+            Kind::TurnEnded(TurnEnd::Done) => self.end_turn(Outcome::Done),
+            Kind::TurnEnded(TurnEnd::Error) => self.end_turn(Outcome::Error),
             Kind::TurnEnded(TurnEnd::Interrupted) => {
                 self.threads[thread].touch(place.time());
-                self.threads[thread].end(Outcome::Interrupted);
+                self.end_turn(Outcome::Interrupted);
             }
             Kind::TaskEnded(report) => self.roster.notified(&report, place.time()),
             Kind::StoppedByPerson(task_id) => self.roster.stopped_by_person(task_id, place.time()),

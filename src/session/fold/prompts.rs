@@ -7,7 +7,7 @@ use crate::session::event::{Origin, Place, Prompt};
 use crate::session::turns::summary::{Outcome, Receipt, Turn, Work};
 use crate::session::turns::thread::{EXCERPT, MAIN};
 use crate::sys::clock::{Millis, SECOND};
-use crate::sys::text::{excerpt, fingerprint};
+use crate::sys::text::{excerpt, fingerprint, head};
 
 const RECEIPTS_KEPT: usize = 64;
 
@@ -52,12 +52,37 @@ impl Fold {
 
     fn receive(&mut self, thread: usize, text: &str, time: Option<Millis>) {
         let agent_id = self.threads[thread].agent_id.clone();
-        let receipt = Receipt { agent_id, time: time.unwrap_or(0), text: excerpt(text, Receipt::LENGTH).into() };
+        // Not every end of an agent is marked.
+        if self.threads[thread].is_at_rest() {
+            self.open_receipts().for_each(|earlier| earlier.is_answered = earlier.answer.is_some());
+        }
+        let text = excerpt(text, Receipt::LENGTH).into();
+        let receipt = Receipt { agent_id, time: time.unwrap_or(0), text, answer: None, is_answered: false };
         // Files are read one after another, so the newest is not always the last to come.
         self.receipts.insert(self.receipts.partition_point(|known| known.time <= receipt.time), receipt);
         if self.receipts.len() > RECEIPTS_KEPT {
             self.receipts.pop_front();
         }
+    }
+
+    pub(super) fn reply(&mut self, text: &str) {
+        self.threads[self.current].reply(text);
+        for receipt in self.open_receipts() {
+            receipt.answer = Some(head(text.trim(), Receipt::ANSWER_LENGTH).into());
+        }
+    }
+
+    pub(super) fn end_turn(&mut self, outcome: Outcome) {
+        self.threads[self.current].end(outcome);
+        // The end of the turn before can be written after a message has come.
+        for receipt in self.open_receipts().filter(|receipt| receipt.answer.is_some() || outcome != Outcome::Done) {
+            receipt.is_answered = true;
+        }
+    }
+
+    fn open_receipts(&mut self) -> impl Iterator<Item = &mut Receipt> {
+        let agent_id = &self.threads[self.current].agent_id;
+        self.receipts.iter_mut().filter(move |receipt| !receipt.is_answered && receipt.agent_id == *agent_id)
     }
 
     fn begin_turn(&mut self, place: &Place<'_>, prompt: &Prompt<'_>) {

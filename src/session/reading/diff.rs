@@ -8,12 +8,14 @@ use std::sync::Arc;
 
 use anyhow::Context;
 
+use super::call_change::Change;
 use super::checkpoints::{Versions, pieces};
 use crate::session::call::{Detail, Hunk, HunkLine};
 use crate::session::changes::align::{self, Mark, Step};
 use crate::session::changes::lineage::Lineage;
 use crate::session::changes::net_change::{Cell, NetChange};
 use crate::session::changes::patch::Patch;
+use crate::session::changes::quote::Quote;
 use crate::session::changes::share::Share;
 use crate::session::changes::{ChangedFile, Edit, History, Record, Scope};
 use crate::session::claude::events;
@@ -71,6 +73,19 @@ pub fn read(file: &ChangedFile) -> anyhow::Result<FileDiff> {
         Some(history) if file.is_exact() => exact(history, file.scope),
         _ => pieced(file),
     }
+}
+
+/// What was done to quoted lines, if anything was.
+pub fn change_to(quote: &Quote, file: &ChangedFile) -> Option<Change> {
+    let (edit, stretch) = quote.change(file)?;
+    let patch = if edit.patch.texts.is_empty() { Arc::new(reread(edit, file).ok()?) } else { edit.patch.clone() };
+    let start = stretch.start.unwrap_or(0) + 1;
+    let hunk = Hunk { old_start: start, old_lines: 0, new_start: start, new_lines: 0, lines: Vec::new() };
+    let mut hunk = DiffHunk { hunk, edits: Vec::new(), is_numbered: false, chain: 0 };
+    for (line, text) in patch.lines.iter().zip(&patch.texts).skip(stretch.first).take(stretch.length) {
+        hunk.push(line.mark, text, None);
+    }
+    Some(Change { path: file.path.to_string(), hunks: vec![hunk.hunk], is_numbered: false })
 }
 
 fn exact(history: &History, scope: Scope) -> anyhow::Result<FileDiff> {

@@ -344,10 +344,20 @@ pub struct Receipt {
     pub time: Millis,
     /// Its beginning, as one line.
     pub text: Arc<str>,
+    /// The last that the model said before it stopped. It is not yet safe to print.
+    pub answer: Option<Arc<str>>,
+    /// The model has stopped since.
+    pub is_answered: bool,
 }
 
 impl Receipt {
     pub const LENGTH: usize = 400;
+    pub const ANSWER_LENGTH: usize = 2_000;
+
+    /// Whatever has been answered since.
+    pub fn is(&self, other: &Self) -> bool {
+        (&self.agent_id, self.time, &self.text) == (&other.agent_id, other.time, &other.text)
+    }
 
     /// Claude Code may put words around a message, so the text is looked for rather than compared.
     pub fn holds(&self, sent: &str) -> bool {

@@ -85,6 +85,10 @@ impl Thread {
         self.turn().map(|turn| &mut turn.work)
     }
 
+    pub fn is_at_rest(&self) -> bool {
+        self.open_calls.is_empty()
+    }
+
     /// The oldest question or plan that has no answer.
     pub fn asking(&self) -> Option<Arc<ToolCall>> {
         self.open_calls.iter().find_map(|call| call.asks.clone())

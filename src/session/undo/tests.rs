@@ -15,10 +15,11 @@ use crate::worktree::testing::{SESSION, Workshop};
 
 impl Workshop {
     /// It has one turn, which started the agents `a1` and `a2`.
-    fn session(&self) -> Session {
+    pub fn session(&self) -> Session {
         let folder = &self.paths.home;
         std::fs::create_dir_all(folder).unwrap();
-        let mut main = Sample::new(SESSION, 0).prompt("go").launch("low", "a1", "one").launch("low", "a2", "two");
+        let mut main =
+            Sample::new(SESSION, 0).prompt("stock the shop").launch("low", "a1", "one").launch("low", "a2", "two");
         main.text = main.text.replace("/src/api-server", self.root.to_str().unwrap());
         main.save(folder);
         for (id, task) in [("a1", "one"), ("a2", "two")] {

@@ -4,6 +4,7 @@ mod clean;
 mod emoji;
 pub mod format;
 mod json;
+pub mod quoting;
 mod secrets;
 mod width;
 

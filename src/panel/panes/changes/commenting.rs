@@ -65,11 +65,7 @@ pub fn begin(opened: &Opened, shared: &Shared) -> Attempt {
     if let Some(unsent) = shared.comments.unsent().find(is_on_these) {
         return Ok(Request::Comment(Box::new(unsent.clone())));
     }
-    // The same lines give the same id, so a draft that was left with Esc is found again.
-    let mut id = fingerprint((&quote.absolute, &quote.lines));
-    while shared.comments.get(id).is_some() {
-        id = fingerprint(id);
-    }
+    let id = shared.comments.free_id(fingerprint((&quote.absolute, &quote.lines)));
     let edits: Vec<&Edit> = opened.view.selected().filter_map(|line| opened.edit_of(line)).collect();
     let mut shares: HashMap<Author, usize> = HashMap::new();
     for edit in &edits {
@@ -88,14 +84,17 @@ pub fn begin(opened: &Opened, shared: &Shared) -> Attempt {
         text: String::new(),
         delivery: None,
         failures: 0,
+        answer: None,
+        is_settled: false,
         fate: Fate::Untouched,
         edits_seen: 0,
     })))
 }
 
-/// The file's comments, each with the index of the line that it stands under.
+/// The file's comments that are not settled, each with the index of the line that it stands under.
 pub fn placed<'a>(opened: &Opened, shared: &'a Shared) -> Vec<(usize, &'a Comment)> {
-    let on_file = shared.comments.all().iter().filter(|comment| comment.quote.absolute == *opened.file.absolute);
+    let on_file =
+        shared.comments.all().iter().filter(|it| it.quote.absolute == *opened.file.absolute && !it.is_settled);
     on_file.flat_map(|comment| places(comment, opened).into_iter().map(move |index| (index, comment))).collect()
 }
 

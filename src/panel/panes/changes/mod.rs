@@ -1,6 +1,7 @@
 //! The changed files of the session, a turn or an agent. `opened` holds the diff of the selected one.
 
 mod commenting;
+mod marking;
 mod opened;
 mod words;
 
@@ -10,7 +11,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use self::opened::Opened;
+use self::opened::{Colours, Opened};
 use crate::api::socket::undo::{Reversal, Undo};
 use crate::panel::commands::Aim;
 use crate::panel::pane::{self, About, Heading, Hint, Keys, Loads, Origin, Pane, Place, View};
@@ -37,11 +38,13 @@ pub struct Changes {
     query: String,
     /// The row for Claude Code's own files has been opened.
     shows_hosts_files: bool,
+    /// The file whose whole diff is wanted, although it has a mark.
+    whole: Option<Arc<str>>,
 }
 
 impl Default for Changes {
     fn default() -> Self {
-        Self { scope: Scope::Session, opened: None, query: String::new(), shows_hosts_files: false }
+        Self { scope: Scope::Session, opened: None, query: String::new(), shows_hosts_files: false, whole: None }
     }
 }
 
@@ -58,6 +61,7 @@ impl Pane for Changes {
         }
         let words = |file: &Arc<ChangedFile>| format!("{} {}", file.path, words::authors(&file.authors(), view.shared));
         let mut rows = view.cursor.rows_of(self.files(view.shared), |file| fingerprint(&file.absolute), words);
+        rows.sort_by_key(|row| view.shared.review.of(&self.files(view.shared)[row.index]).is_committed);
         if self.folded(view.shared) > 0 && view.cursor.filter.is_empty() {
             rows.push(Row { key: 0, index: self.files(view.shared).len() });
         }
@@ -71,8 +75,8 @@ impl Pane for Changes {
         }
         match (self.files(shared).len(), shared.session()) {
             _ if self.shows_hosts_files => summary.push(span("Claude Code's own files", theme.text)),
-            (count @ 1.., Some(session)) => {
-                summary.push(span(format::count(count, "file") + " ", theme.text));
+            (1.., Some(session)) => {
+                summary.push(span(marking::progress(self.files(shared), &shared.review) + " ", theme.text));
                 summary.extend(words::counts(session.changes.lines(self.scope), theme));
             }
             _ => summary.push(span("none", theme.muted)),
@@ -91,7 +95,7 @@ impl Pane for Changes {
 
     fn column_names(&self, View { shared, theme, columns, .. }: View<'_>) -> Option<Line<'static>> {
         let names = Cells::new()
-            .left("   file", theme.muted)
+            .left("     file", theme.muted)
             .column(true, "lines", 2 * COUNT + 1, theme.muted)
             .right(pad("   by", self.authors_width(shared, columns) + 3), theme.muted);
         Some(names.line(columns))
@@ -103,7 +107,7 @@ impl Pane for Changes {
             return vec![Cells::new().left(words, theme.muted).line(columns)];
         };
         let for_authors = self.authors_width(shared, columns);
-        let path = words::path_end(&file.path, columns.saturating_sub(for_authors + 2 * COUNT + 8));
+        let path = words::path_end(&file.path, columns.saturating_sub(for_authors + 2 * COUNT + 10));
         let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
         let count = |sign: char, lines: u64| match lines {
             0 => String::new(),
@@ -115,13 +119,21 @@ impl Pane for Changes {
             (false, true) => (" ⚠ ", theme.warn),
             (false, false) => ("   ", theme.muted),
         };
-        let authors = span(words::first_authors(&file.authors(), for_authors, shared), style).content;
+        let state = shared.review.of(file);
+        let authors = words::first_authors(&file.authors(), for_authors, shared);
+        let (authors, style) = match state.outdated_mark() {
+            _ if state.is_committed => ("committed".to_owned(), theme.muted),
+            Some(_) => (format!("changed again · {authors}"), theme.warn),
+            None => (span(authors, style).content.into_owned(), style),
+        };
+        let unless_committed = |style| if state.is_committed { theme.muted } else { style };
         let cells = Cells::new()
-            .left(format!(" {} ", file.status.letter()), words::status_style(file.status, theme))
+            .left(if state.is_reviewed() && !state.is_committed { " ✓" } else { "  " }, theme.good)
+            .left(format!(" {} ", file.status.letter()), unless_committed(words::status_style(file.status, theme)))
             .left(folder, theme.muted)
-            .left(name, Style::new())
-            .column(true, count('+', file.lines.added), COUNT, theme.good)
-            .column(true, count('−', file.lines.removed), COUNT, theme.bad)
+            .left(name, unless_committed(Style::new()))
+            .column(true, count('+', file.lines.added), COUNT, unless_committed(theme.good))
+            .column(true, count('−', file.lines.removed), COUNT, unless_committed(theme.bad))
             .right(mark, style)
             .right(pad(&fit(&authors, for_authors), for_authors), style);
         vec![cells.line(columns)]
@@ -162,13 +174,14 @@ impl Keys for Changes {
         let for_comments: &[Verb] = if view.shared.comments.all().is_empty() { &[] } else { &[SendComments, Comments] };
         if view.is_reading {
             let for_reading = [Undo, Open, NextEdit, Draft, EditRule, Filter, Copy, Zoom, NextRow, Help];
-            let hints = pane::hints(&[&[Back, Comment, Select], for_comments, &for_reading].concat());
+            let hints = pane::hints(&[&[Back, Reviewed, Comment, Commit, Select], for_comments, &for_reading].concat());
             let words = [(Open, "call"), (NextEdit, "hunk"), (Copy, "patch"), (NextRow, "next file")];
             return words.into_iter().fold(hints, |hints, (verb, word)| pane::reworded(hints, verb, word));
         }
-        let mut hints =
-            pane::hints(&[NextNeed, Open, Undo, EditRule, Copy, Jump, Send, Filter, Zoom, Palette, Quit, Help]);
-        hints.splice(2..2, pane::hints(for_comments));
+        let mut hints = pane::hints(&[
+            NextNeed, Open, Reviewed, Commit, Undo, EditRule, Copy, Jump, Send, Filter, Zoom, Palette, Quit, Help,
+        ]);
+        hints.splice(4..4, pane::hints(for_comments));
         hints = pane::reworded(pane::reworded(hints, SendComments, "send comments"), Comments, "comments");
         if self.scope != Scope::Session {
             hints.insert(0, Hint { verb: Back, word: Some("all files") });
@@ -180,12 +193,16 @@ impl Keys for Changes {
         let at_cursor = self.being_read(view).ok().and_then(Opened::edit_at_cursor);
         let edit = at_cursor.or(self.files(view.shared).get(index).and_then(|file| file.edits.last().map(Arc::as_ref)));
         let quote = self.being_read(view).ok().and_then(|opened| commenting::quote(opened).ok());
-        Aim { turn: edit.and_then(|edit| view.shared.session()?.turn_at(edit.turn?)), quote, ..Aim::default() }
+        let file = self.files(view.shared).get(index).map(|file| &file.absolute);
+        Aim { turn: edit.and_then(|edit| view.shared.session()?.turn_at(edit.turn?)), quote, file, ..Aim::default() }
     }
 
     fn act(&self, verb: Verb, view: View<'_>) -> Option<Attempt> {
         match verb {
             Verb::EditRule => Some(self.edit(view)),
+            Verb::Reviewed if !self.shows_hosts_files => {
+                Some(marking::toggle(self.files(view.shared), self.opened(view), view))
+            }
             Verb::Undo => Some(self.undo(view)),
             Verb::Copy if self.is_selecting(view) => None,
             Verb::Copy | Verb::CopyAll => Some(match self.opened(view) {
@@ -211,6 +228,15 @@ impl Keys for Changes {
         if verb == Verb::Back && !view.is_reading && view.cursor.filter.is_empty() && self.scope != Scope::Session {
             self.scope = Scope::Session;
             return Some(Ok(Request::Nothing));
+        }
+        if verb == Verb::Expand
+            && let Some(file) = self.selected(view).filter(|file| view.shared.review.of(file).outdated_mark().is_some())
+        {
+            self.whole = Some(file.absolute.clone()).filter(|path| self.whole.as_ref() != Some(path));
+            return Some(Ok(Request::Nothing));
+        }
+        if verb == Verb::Reviewed {
+            self.whole = None;
         }
         if matches!(verb, Verb::Filter | Verb::Back) {
             self.query.clear();
@@ -249,14 +275,28 @@ impl Loads for Changes {
         let scope = self.scope;
         let file = self.selected(view)?.clone();
         let newest_call = file.edits.last().map(|edit| edit.call_id.clone());
-        let key = (scope, file.absolute.clone(), file.edits.len(), newest_call, file.versions());
-        Some(Job::new(key, move |worker| worker.report(Opened::load(scope, file))))
+        let state = view.shared.review.of(&file);
+        let mark =
+            state.outdated_mark().filter(|_| scope == Scope::Session && self.whole.as_ref() != Some(&file.absolute));
+        let sides = mark.map(|mark| (mark.time, state.version.map(|version| version.content)));
+        let key = (scope, file.absolute.clone(), file.edits.len(), newest_call, file.versions(), sides);
+        let mark = view.shared.followed.id.clone().zip(mark);
+        Some(Job::new(key, move |worker| Opened::load(scope, file, mark, worker)))
     }
 
     fn take_news(&mut self, news: News) {
-        let Ok(mut opened) = news.downcast::<Opened>() else { return };
+        let mut opened = match news.downcast::<Opened>() {
+            Ok(opened) => opened,
+            Err(other) => {
+                if let (Ok(colours), Some(opened)) = (other.downcast::<Colours>(), &mut self.opened) {
+                    opened.view.add_colours(colours.0);
+                }
+                return;
+            }
+        };
         if let Some(earlier) = &self.opened
             && earlier.shows(self.scope, &opened.file)
+            && (earlier.since_review.is_some() || opened.since_review.is_none())
         {
             opened.view.resume(&earlier.view);
         }
@@ -286,6 +326,9 @@ impl Changes {
         let session = view.shared.session().ok_or("there is no session yet")?;
         let file = self.selected(view).ok_or("select a file first")?;
         let hunk = self.being_read(view).ok().and_then(|opened| opened.view.line()).map(|line| line.hunk + 1);
+        if hunk.is_some() && self.opened(view).is_some_and(|opened| opened.since_review.is_some()) {
+            return Err("to undo a hunk, show the whole diff first".to_owned());
+        }
         if hunk.is_some() && !file.is_exact() {
             return Err("not every change to this file has a checkpoint, so a hunk cannot be undone".to_owned());
         }
@@ -329,10 +372,16 @@ impl Changes {
 
     /// Where no agent edited anything, the paths get the room.
     fn authors_width(&self, shared: &Shared, columns: usize) -> usize {
-        let most = if self.files(shared).iter().all(|file| file.edits.iter().all(|edit| edit.author == Author::Main)) {
-            4
-        } else {
+        let files = self.files(shared);
+        let states = || files.iter().map(|file| shared.review.of(file));
+        let most = if files.iter().any(|file| file.edits.iter().any(|edit| edit.author != Author::Main)) {
             32
+        } else if states().any(|state| state.outdated_mark().is_some()) {
+            20
+        } else if states().any(|state| state.is_committed) {
+            9
+        } else {
+            4
         };
         (columns.saturating_sub(32) / 2).clamp(4, most)
     }

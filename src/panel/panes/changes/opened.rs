@@ -7,22 +7,34 @@ use ratatui::text::Line;
 
 use super::words;
 use crate::panel::pane::View;
+use crate::panel::state::job::Worker;
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::widgets::canvas::{Canvas, Drawn, Spot, frame, take_top};
 use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::diff::{Diff, DiffLine, NumberedHunk};
 use crate::panel::widgets::diff_view::DiffView;
+use crate::panel::widgets::highlight::Token;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::wrap::{self, Margin};
 use crate::session::call::HunkLine;
 use crate::session::changes::{Author, ChangedFile, Edit, Scope};
 use crate::session::reading::diff::{self, FileDiff, MOST_LINES, TextDiff};
 use crate::session::reading::unified;
+use crate::session::review::{Mark, since};
 use crate::sys::text::format::dotted;
 use crate::sys::text::{fit, format, width};
+use crate::worktree::{Sighting, Store};
+
+/// Coloured before the diff is shown. The rest follow.
+const FIRST_LINES: usize = 100;
+
+/// The colours of the next lines of the diff that was reported last.
+pub struct Colours(pub Vec<Vec<Token>>);
 
 pub struct Opened {
     scope: Scope,
+    /// The file as it was read, where only what is new since its mark is shown.
+    pub since_review: Option<Sighting>,
     pub file: Arc<ChangedFile>,
     /// The error says why there are no lines.
     text: Result<TextDiff, String>,
@@ -33,9 +45,29 @@ pub struct Opened {
 }
 
 impl Opened {
-    /// Reads from disk.
-    pub fn load(scope: Scope, file: Arc<ChangedFile>) -> Self {
-        let text = match diff::read(&file) {
+    /// Reports the diff, and then its colours. With a mark, it is of what is new since, if that can be had.
+    pub fn load(scope: Scope, file: Arc<ChangedFile>, mark: Option<(String, Mark)>, worker: &mut Worker) {
+        let news = mark.and_then(|(session_id, mark)| {
+            let now = Sighting::take(&file.absolute);
+            let text = since::diff(&Store::folder(&worker.paths, &session_id), &file, mark, &now)?;
+            Some((now.without_bytes(), Ok(text)))
+        });
+        let (since_review, text) = news.map_or_else(|| (None, Self::whole(&file)), |(now, text)| (Some(now), text));
+        let hunks = text.as_ref().map_or(&[][..], |text| &text.hunks);
+        let credits = hunks.iter().map(|hunk| distinct(&hunk.edits)).collect();
+        let numbered = hunks.iter().map(|hunk| NumberedHunk { hunk: &hunk.hunk, is_numbered: hunk.is_numbered });
+        let mut diff = Diff::new(&file.path, numbered);
+        let mut colouring = diff.colouring().into_iter().flatten().peekable();
+        diff.add_colours(colouring.by_ref().take(FIRST_LINES));
+        let patch = text.as_ref().map(|text| unified::patch(&file, &file.path, text)).unwrap_or_default();
+        worker.report(Self { scope, since_review, file, text, credits, patch, view: DiffView::new(diff) });
+        while colouring.peek().is_some() && worker.is_wanted() {
+            worker.report(Colours(colouring.by_ref().take(5 * FIRST_LINES).collect()));
+        }
+    }
+
+    fn whole(file: &ChangedFile) -> Result<TextDiff, String> {
+        match diff::read(file) {
             Ok(FileDiff::Text(text)) if !text.hunks.is_empty() => Ok(text),
             Ok(FileDiff::Text(TextDiff { is_executable: Some(true), .. })) => Err("It was made executable.".to_owned()),
             Ok(FileDiff::Text(TextDiff { is_executable: Some(false), .. })) => {
@@ -47,14 +79,7 @@ impl Opened {
             Ok(FileDiff::Binary) => Err("A binary file has no lines to show.".to_owned()),
             Ok(FileDiff::TooHuge) => Err(format!("Too large to show: more than {MOST_LINES} lines changed.")),
             Err(cause) => Err(format!("Its edits cannot be read: {cause:#}")),
-        };
-        let hunks = text.as_ref().map_or(&[][..], |text| &text.hunks);
-        let credits = hunks.iter().map(|hunk| distinct(&hunk.edits)).collect();
-        let numbered = hunks.iter().map(|hunk| NumberedHunk { hunk: &hunk.hunk, is_numbered: hunk.is_numbered });
-        let diff = Diff::new(&file.path, numbered);
-        diff.warm_up();
-        let patch = text.as_ref().map(|text| unified::patch(&file, &file.path, text)).unwrap_or_default();
-        Self { scope, file, text, credits, patch, view: DiffView::new(diff) }
+        }
     }
 
     pub fn shows(&self, scope: Scope, file: &ChangedFile) -> bool {
@@ -163,7 +188,10 @@ impl Sheet<'_> {
             return canvas.lines(inner, &wrap::text(cause, theme.text, &Margin::default(), columns));
         }
         let heading = |hunk: usize| {
-            let credit = words::credit(opened.credits[hunk].iter().map(Arc::as_ref), shared);
+            let credit = match &opened.credits[hunk][..] {
+                [] => "author unknown".to_owned(),
+                edits => words::credit(edits.iter().map(Arc::as_ref), shared),
+            };
             let credit = span(fit(&credit, columns.saturating_sub(4)), theme.accent);
             let rule = "─".repeat(columns.saturating_sub(width(&credit.content) + 4));
             Line::from(vec![span("── ", theme.border), credit, span(format!(" {rule}"), theme.border)])
@@ -180,6 +208,21 @@ impl Sheet<'_> {
             .spans(words::counts(file.lines, theme))
             .left(format!("  {by}"), theme.text);
         let mut lines = vec![first.line(columns)];
+        let state = shared.review.of(file);
+        let expand = shared.settings.keymap.label(Verb::Expand);
+        let standing = match state.outdated_mark() {
+            _ if state.is_committed => Some(("Committed".to_owned(), theme.muted)),
+            _ if state.is_reviewed() => Some(("✓ Reviewed".to_owned(), theme.good)),
+            Some(mark) if self.opened.is_some_and(|opened| opened.since_review.is_some()) => Some((
+                format!("New since your review at {}; {expand} shows all", shared.clock_time(mark.time)),
+                theme.warn,
+            )),
+            Some(_) => Some(("Changed since your review; this is all of it".to_owned(), theme.warn)),
+            None => None,
+        };
+        lines.extend(
+            standing.into_iter().flat_map(|(words, style)| wrap::text(&words, style, &Margin::default(), columns)),
+        );
         if file.overlap {
             let warning = "Edited by agents that ran at the same time";
             lines.extend(wrap::text(warning, theme.warn, &Margin::hanging("⚠ ", theme.warn), columns));
