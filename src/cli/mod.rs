@@ -24,6 +24,7 @@ mod rules;
 mod run;
 mod send;
 mod undo;
+mod verify;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -78,6 +79,8 @@ enum Command {
     Undo(undo::UndoArgs),
     /// Take the last undo back
     Redo(undo::Args),
+    /// Run the project's check on the files as they are, and wait for it
+    Verify(verify::Args),
     /// List every session, running ones first
     Sessions {
         /// Print JSON
@@ -217,6 +220,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Some(Command::Changes(args)) => changes::run(&paths, &args),
         Some(Command::Undo(args)) => undo::undo(&paths, args),
         Some(Command::Redo(args)) => undo::redo(&paths, &args),
+        Some(Command::Verify(args)) => block_on(verify::run(&paths, args)),
         Some(Command::Sessions { json }) => fleet::sessions(&paths, json),
         Some(Command::Search { words, limit, json }) => fleet::search(&paths, &words, limit, json),
         Some(Command::Stats { json }) => fleet::stats(&paths, json),

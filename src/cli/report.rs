@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{failed, load_config, print, print_json, transcript_of, warn};
 use crate::session::claude::registry;
-use crate::session::evidence::{CheckOutcome, Evidence, FindingKind, standing};
+use crate::session::evidence::{CheckOutcome, Evidence, FindingKind};
 use crate::session::reading::body;
 use crate::session::{AgentStatus, Compaction, LINE_LIMIT_MIB, Origin, Outcome, Session, SessionReader, Work, target};
 use crate::sys::clock::{self, Millis};
@@ -70,6 +70,7 @@ struct CheckReport<'a> {
     call_id: &'a str,
     command: &'a str,
     outcome: CheckOutcome,
+    stale: bool,
     counts: Option<&'a str>,
 }
 
@@ -84,15 +85,16 @@ struct FindingReport<'a> {
 }
 
 impl<'a> EvidenceReport<'a> {
-    fn new(evidence: &'a Evidence) -> Self {
+    fn new(evidence: &'a Evidence, session: &Session) -> Self {
         let checks = evidence.checks.iter().map(|check| CheckReport {
             call_id: &check.call_id,
             command: &check.command,
             outcome: check.outcome,
+            stale: check.is_stale(session.last_change.as_ref()),
             counts: check.counts.as_deref(),
         });
         let findings = evidence.findings.iter().map(|finding| FindingReport {
-            grave: standing::spoils(finding),
+            grave: finding.is_grave,
             kind: finding.kind,
             call_id: &finding.call_id,
             text: finding.sentence(),
@@ -182,7 +184,7 @@ fn report<'a>(session: &'a Session, file: &File) -> Report<'a> {
         outcome: turn.work.outcome,
         rewound: turn.rewound,
         work: WorkReport::new(&turn.work, turn.total()),
-        evidence: turn.evidence.as_deref().map(EvidenceReport::new),
+        evidence: turn.evidence.as_deref().map(|evidence| EvidenceReport::new(evidence, session)),
     });
     let agents = session.agents.iter().map(|agent| AgentReport {
         id: agent.id.as_deref(),
@@ -237,7 +239,7 @@ fn text(session: &Session) -> String {
         };
         lines.push(format!("{number:>4} {}  {mark}{}", figures(&turn.work, &turn.total()), fit(&turn.prompt, 70)));
         for finding in turn.evidence.iter().flat_map(|evidence| &evidence.findings) {
-            let sign = if finding.is_grave() { '✗' } else { '!' };
+            let sign = if finding.is_grave { '✗' } else { '!' };
             lines.push(format!("     {sign} {}", finding.sentence()));
         }
     }

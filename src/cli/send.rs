@@ -53,7 +53,7 @@ pub async fn run(paths: &Paths, args: Args) -> anyhow::Result<()> {
 }
 
 /// A write that got no answer is tried once more, under the same id.
-async fn deliver(socket: &Path, write: &Write) -> Result<Reply, Failure> {
+pub async fn deliver(socket: &Path, write: &Write) -> Result<Reply, Failure> {
     match client::write(socket, write).await {
         Err(Failure::Unanswered) => client::write(socket, write).await,
         reply => reply,

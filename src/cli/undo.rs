@@ -76,6 +76,7 @@ pub fn undo(paths: &Paths, args: UndoArgs) -> anyhow::Result<()> {
     };
     let skip_conflicts = common.skip_conflicts;
     let undo = Undo {
+        since: None,
         turn,
         agent_id: agent,
         call_id: call,

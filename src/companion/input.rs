@@ -48,6 +48,7 @@ pub enum Input {
     Checked(Ticket, Check, Outcome),
     Kernel(Ticket, Report),
     Tracked(super::framework::tracking_wire::Report),
+    Verified(super::framework::verify_wire::Report),
     Changed(Hint),
     LogFailed(String),
     Warning(String),

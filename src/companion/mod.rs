@@ -3,6 +3,7 @@
 //! This file is its life and its event loop. `server` feeds that, `core` decides, and `runner` carries out.
 
 pub mod bridge;
+mod ci;
 mod config_file;
 mod core;
 mod cost_reader;
@@ -25,6 +26,7 @@ pub mod testing;
 mod tests;
 mod tracking;
 pub mod undoing;
+mod verifying;
 mod workers;
 
 use std::sync::Arc;

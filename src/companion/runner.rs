@@ -9,6 +9,7 @@ use std::time::Duration;
 use tokio::sync::{oneshot, watch};
 
 use super::bridge::protocol::{Batch, CallResult, HostCall, HostEvent, Push, Response, Ticket};
+use super::ci::Following;
 use super::config_file::{ConfigFile, SAVING};
 use super::core::Core;
 use super::cost_reader::CostReader;
@@ -22,6 +23,7 @@ use super::rule_files::RuleFiles;
 use super::saved;
 use super::store_keeper::{Job, StoreKeeper};
 use super::tracking::Tracking;
+use super::verifying::Verifying;
 use super::workers::{start_matcher, start_printer};
 use crate::api::log::Reader;
 use crate::api::reply::Reply;
@@ -54,6 +56,8 @@ pub struct Runner {
     cost_reader: CostReader,
     store_keeper: StoreKeeper,
     tracking: Tracking,
+    verifying: Verifying,
+    ci: Following,
     config_file: ConfigFile,
     pub stdout: std::sync::mpsc::Sender<Push>,
     pub live: watch::Sender<Live>,
@@ -66,6 +70,8 @@ impl Runner {
         Self {
             store_keeper: StoreKeeper::start(Store::of(&paths), world.host.clone(), inputs.clone()),
             tracking: Tracking::start(paths.clone(), inputs.clone()),
+            verifying: Verifying::start(paths.clone(), inputs.clone()),
+            ci: Following::default(),
             core: Core::new(world),
             rule_files: RuleFiles::default(),
             rewatch: true,
@@ -98,6 +104,7 @@ impl Runner {
         }
         if hint.concerns(&self.paths.store()) {
             self.store_keeper.order(Job::Look);
+            self.verifying.store_changed();
         }
         if hint.concerns(&self.paths.config_file()) {
             self.load_config();
@@ -149,6 +156,7 @@ impl Runner {
             }
             Input::Kernel(life, report) => self.core.dispatch(&Event::Kernel(life, &report)),
             Input::Tracked(report) => self.core.dispatch(&Event::Tracked(&report)),
+            Input::Verified(report) => self.core.dispatch(&Event::Verified(&report)),
             Input::Timer(ticket) => self.core.dispatch(&Event::Timer(ticket)),
             Input::Fetched(ticket, result) => self.core.dispatch(&Event::Fetched(ticket, &result)),
             Input::Done(ticket, result) => self.core.dispatch(&Event::Done(ticket, &result)),
@@ -296,6 +304,9 @@ impl Runner {
             }
             Effect::Kernel(life, order) => self.order_kernel(life, order),
             Effect::Track(order) => self.tracking.order(order),
+            Effect::Verify(order) => self.verifying.order(order, &self.core.world.cwd),
+            Effect::FollowCi(folder) => self.ci.follow(folder, &self.paths, &self.inputs),
+            Effect::StopCi => self.ci.stop(),
             Effect::StopKernel => self.kernel = None,
             Effect::Check(ticket, check) => {
                 let _ = self.matcher.send((ticket, check));

@@ -5,11 +5,14 @@ use std::time::{Duration, Instant};
 
 use super::bridge::protocol::{Push, Ticket};
 use super::input::{Input, Inputs};
+use crate::api::log::Reader;
 use crate::rules::Check;
 use crate::rules::worker::Worker;
-use crate::session::evidence::Finding;
+use crate::session::evidence::standing::{self, Standing};
+use crate::session::evidence::{Finding, FindingKind};
 use crate::session::target::Found;
 use crate::session::{Outcome, SessionReader};
+use crate::sys::clock::Millis;
 use crate::sys::config::Checks;
 use crate::sys::paths::Paths;
 use std::sync::Arc;
@@ -60,9 +63,25 @@ pub fn findings(paths: &Paths, checks: &Checks, session_id: &str, prompt_ids: &[
         let last = prompt_ids.last().and_then(|id| session.turn_of_prompt(id));
         let has_ended = last.is_some_and(|turn| turn.work.outcome != Outcome::Running);
         if has_ended || began.elapsed() > PATIENCE {
+            let log = Reader::new(&paths.log()).recent(session_id).unwrap_or_default();
+            let failures = standing::last_work(&session).map(|work| Standing::of(work, &session, &log).failures);
             let turns = prompt_ids.iter().filter_map(|id| session.turn_of_prompt(id));
-            let evidence = turns.filter_map(|turn| turn.evidence.as_deref());
-            return evidence.flat_map(|evidence| evidence.findings.iter().cloned()).collect();
+            let own = turns.filter_map(|turn| turn.evidence.as_deref()).flat_map(|evidence| &evidence.findings);
+            let own = own.filter(|finding| finding.kind != FindingKind::CheckFailed).cloned();
+            let mut all: Vec<Finding> = own.chain(failures.into_iter().flatten().map(|it| it.finding)).collect();
+            all.sort_by_key(|finding| !finding.is_grave);
+            return all;
         }
     }
+}
+
+/// The tests that the session has weakened since a time, and not restored.
+pub fn weakened_since(paths: &Paths, session_id: &str, time: Millis) -> Vec<String> {
+    // A line lands up to 200 ms after its event.
+    std::thread::sleep(Duration::from_millis(250));
+    let Some(path) = Found::with_id(paths, session_id).path else { return Vec::new() };
+    let mut reader = SessionReader::new(&path, Arc::default()).with_work(paths, &Checks::default());
+    reader.read_all();
+    reader.session(Some(0));
+    reader.weakened_since(time)
 }

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use super::holding;
 use super::state::awaited::Awaited;
 use super::state::composer::{Intent, Recipient};
 use super::state::effect::{Effect, Rerun};
@@ -10,9 +9,9 @@ use super::state::request::{Attempt, Choice, Dialog, Request};
 use super::state::shared::Shared;
 use super::state::{broadcast, letters};
 use super::widgets::key_table::Verb;
+use super::{holding, steps, verifying};
 use crate::api::log::{Direction, EffortMark};
 use crate::api::socket::protocol::{Action, Live, PinScope};
-use crate::api::socket::undo::{Reversal, Undo};
 use crate::session::changes::quote::Quote;
 use crate::session::evidence::standing;
 use crate::session::fleet::{Card, Summary};
@@ -69,16 +68,12 @@ pub fn run(verb: Verb, aim: &Aim<'_>, shared: &Shared, steps_shown: bool) -> Opt
         Verb::Permission => review(shared),
         Verb::Release => release_queue(shared),
         Verb::Sooner | Verb::Later => Err("select a prompt in the queue first".to_owned()),
-        Verb::FirstStep if let Some(wipe) = shared.open_wipe() => {
-            let undo =
-                Undo { call_id: Some(wipe.by.call_id.to_string()), wiped: true, uncertain: true, ..Undo::default() };
-            Ok(Request::Reverse(Reversal::Undo(undo)))
-        }
-        Verb::EditFirstStep if shared.open_wipe().is_some() => Err("this step is no prompt".to_owned()),
-        Verb::FirstStep => take_step(0, shared, steps_shown),
-        Verb::SecondStep => take_step(1, shared, steps_shown),
-        Verb::EditFirstStep => edit_step(0, shared),
-        Verb::EditSecondStep => edit_step(1, shared),
+        Verb::FirstStep | Verb::SecondStep | Verb::BackOut => steps::take(verb, shared, steps_shown),
+        Verb::EditFirstStep => steps::edit(Verb::FirstStep, shared),
+        Verb::EditSecondStep => steps::edit(Verb::SecondStep, shared),
+        Verb::Verify => verifying::run(shared),
+        Verb::ChooseCheck => verifying::choose(shared),
+        Verb::UntilGreen => verifying::until_green(shared),
         Verb::Dismiss => Ok(dismiss(shared)),
         Verb::Verdict => return ask_for_verdict(aim, shared),
         Verb::Wrong => Err("go to the verdict first".to_owned()),
@@ -110,6 +105,9 @@ fn stop(aim: &Aim<'_>, shared: &Shared) -> Attempt {
     if let Some(agent) = aim.agent {
         let action = Action::Stop { agent_id: holding::running_id(agent)? };
         return Ok(Request::Ask(Dialog::confirm("Stop this agent?", &agent.description, "Stop it", action)));
+    }
+    if shared.live().is_some_and(|live| !live.working && verifying::is_under_way(live)) {
+        return Ok(Request::Write(Action::StopVerify));
     }
     let live = shared.live().filter(|live| live.working).ok_or("no turn is running")?;
     let turn = live.prompt_id.as_deref().and_then(|id| shared.session()?.turn_of_prompt(id));
@@ -237,33 +235,6 @@ fn review(shared: &Shared) -> Attempt {
     }
     shared.may_write()?;
     Err("no permission prompt, question or plan is open".to_owned())
-}
-
-fn step(index: usize, shared: &Shared) -> Result<String, String> {
-    let text = shared.next_steps().into_iter().nth(index).ok_or("there is no such next step")?;
-    shared.may_write()?;
-    Ok(text)
-}
-
-fn take_step(index: usize, shared: &Shared, is_shown: bool) -> Attempt {
-    let text = step(index, shared)?;
-    let action = match shared.offer() {
-        Some(offer) => Action::TakeStep { offer: offer.id, step: index },
-        None => Action::Send { agent_id: None, text: text.clone(), now: false },
-    };
-    if !shared.offer_is_armed() {
-        return Ok(Request::Nothing);
-    }
-    if is_shown {
-        return Ok(Request::Write(action));
-    }
-    // It goes out as the person's own prompt, so they must have been able to read all of it.
-    Ok(Request::Ask(Dialog { must_be_read: true, ..Dialog::confirm("Send this next step?", &text, "Send it", action) }))
-}
-
-fn edit_step(index: usize, shared: &Shared) -> Attempt {
-    let text = step(index, shared)?;
-    Ok(if shared.offer_is_armed() { Request::Compose(shared.main_conversation(), text) } else { Request::Nothing })
 }
 
 fn dismiss(shared: &Shared) -> Request {

@@ -16,4 +16,6 @@ pub mod panes;
 pub mod parts;
 pub mod runtime;
 pub mod state;
+mod steps;
+mod verifying;
 pub mod widgets;

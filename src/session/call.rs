@@ -13,6 +13,8 @@ pub enum Purpose {
     Read,
     Search,
     Shell,
+    /// A tool of an MCP server that runs commands, perhaps on other files than ours.
+    RemoteShell,
     Tasks,
     Agent,
     Workflow,
@@ -287,6 +289,8 @@ pub struct ShellOutcome {
     pub deleted_paths: Vec<String>,
     /// Claude Code meant to record them, and could not.
     pub files_unknown: bool,
+    /// Claude Code saw tests fail behind a pipe.
+    pub hides_failure: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -183,6 +183,8 @@ pub struct TaskEnded<'a> {
     pub task_id: &'a str,
     pub call_id: Option<&'a str>,
     pub status: AgentStatus,
+    /// Of a command.
+    pub exit_status: Option<i32>,
     pub is_delivery: bool,
 }
 

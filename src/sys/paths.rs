@@ -201,3 +201,10 @@ pub fn absolute(path: &str, cwd: Option<&str>) -> String {
 pub fn within<'a>(path: &'a str, folder: Option<&str>) -> Option<&'a str> {
     path.strip_prefix(absolute(folder?, None).trim_end_matches('/'))?.strip_prefix('/')
 }
+
+/// The PATH without the folders of the project around `folder`, in which an agent could have put any program.
+pub fn trusted_folders(folder: &Path) -> Vec<PathBuf> {
+    let project = project_root(folder);
+    let all = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&all).filter(|folder| folder.is_absolute() && !folder.starts_with(project)).collect()
+}

@@ -18,6 +18,8 @@ pub struct Checkpoint {
     pub calls: Vec<Call>,
     /// The person, another program or another session may have made the changes instead.
     pub may_be_outside: bool,
+    /// Files changed that the session has not touched. They are not named, and only make checks stale.
+    pub is_elsewhere: bool,
     /// Why the calls' changes are not recorded.
     pub gap: Option<String>,
     /// What git calls a move of `HEAD`, or what an undo took back.

@@ -17,7 +17,7 @@ use tempfile::TempDir;
 
 use super::version::{FileKind, LARGEST_FILE, Sighting};
 use crate::sys::clock::{Millis, SECOND};
-use crate::sys::paths::{Paths, create_private_dir};
+use crate::sys::paths::{Paths, create_private_dir, trusted_folders};
 use crate::sys::text::excerpt;
 
 /// For one command.
@@ -159,6 +159,14 @@ impl Repository {
         let name = format!("refs/heads/{branch}");
         let output = run(command(&self.root).args(["rev-parse", "--verify", "--quiet", &name]), Vec::new());
         Some(String::from_utf8(output.ok()?).ok()?.trim().to_owned())
+    }
+
+    /// The address of a remote that has `commit` at the tip of a branch, as the config spells it.
+    pub fn remote_with(&self, commit: &str) -> Option<&str> {
+        let args = ["for-each-ref", "--format=%(refname:lstrip=2)", "--points-at", commit, "refs/remotes"];
+        let names = String::from_utf8(run(command(&self.root).args(args), Vec::new()).ok()?).ok()?;
+        let address = |name: &str| self.settings.get(&format!("remote.{}.url", name.split_once('/')?.0));
+        names.lines().find_map(address).map(String::as_str)
     }
 
     /// Whether `HEAD` has this commit and all before it, or copies of them.
@@ -351,10 +359,7 @@ fn fields(output: &[u8]) -> impl Iterator<Item = &str> {
 }
 
 fn command(root: &Path) -> Command {
-    // A folder of the project on the PATH, such as that of its virtual environment, could hold a `git`.
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    let project = crate::sys::paths::project_root(root);
-    let trusted = std::env::split_paths(&folders).filter(|folder| folder.is_absolute() && !folder.starts_with(project));
+    let trusted = trusted_folders(root);
     let mut git = Command::new("git");
     git.env_clear().current_dir(root).env("PATH", std::env::join_paths(trusted).unwrap_or(OsString::new()));
     for name in ["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "DEVELOPER_DIR"] {

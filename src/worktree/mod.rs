@@ -14,6 +14,7 @@ pub mod git;
 mod neighbours;
 mod reflog;
 pub mod restore;
+pub mod snapshot;
 pub mod space;
 mod store;
 #[cfg(test)]

@@ -12,6 +12,7 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 
 use super::checkpoint::{Checkpoint, FileChange};
 use super::version::ContentId;
+use crate::sys::clock::Millis;
 use crate::sys::paths::{self, Paths};
 
 const FILE: &str = "checkpoints.db";
@@ -98,6 +99,10 @@ impl Store {
         }
         transaction.commit()?;
         Ok(id)
+    }
+
+    pub fn note_change_elsewhere(&mut self, time: Millis) -> anyhow::Result<()> {
+        self.append(&Checkpoint { time, is_elsewhere: true, ..Checkpoint::default() }, &[], Stage::Done).map(drop)
     }
 
     /// Keeps a content that no checkpoint need name.

@@ -83,3 +83,58 @@ fn a_path_of_windows_has_one_spelling() {
     assert!(stage.succeed(&["changes", "ca5e1601", "--patch"]).starts_with("diff --git a/lib/sum.py b/lib/sum.py"));
     assert_eq!(stage.json(&["stats"])["by_project"].as_array().unwrap().len(), 1);
 }
+
+/// Each check's outcome, and then each finding, with a `!` for an alarm.
+fn evidence(stage: &Stage, session: &str) -> String {
+    let report = stage.json(&["report", session]);
+    let all = |list: &'static str| {
+        let turns = report["turns"].as_array().unwrap().iter();
+        turns.flat_map(move |turn| turn["evidence"][list].as_array().into_iter().flatten())
+    };
+    let checks = all("checks").map(|check| check["outcome"].as_str().unwrap().to_owned());
+    let findings = all("findings")
+        .map(|it| format!("{}{}", it["kind"].as_str().unwrap(), if it["grave"] == true { "!" } else { "" }));
+    checks.chain(findings).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn checks_are_read_where_they_can_be_and_only_a_failure_or_a_contradiction_is_an_alarm() {
+    const REFUTED: &str = "failed claim_unsupported! check_failed!";
+    let cases = [
+        ("background-check-unread", "ca5e0b01", REFUTED),
+        ("background-check-unread", "ca5e0b02", "failed passed"),
+        ("background-check-unread", "ca5e0b03", REFUTED),
+        ("cargo-test-tail", "latest", "passed"),
+        ("checks-not-recognised", "latest", "passed passed passed"),
+        ("commit-hook-checks", "latest", "passed"),
+        ("coverage-gate-on-a-subset", "latest", "passed passed"),
+        ("deleted-files-hidden-by-one-test", "latest", "passed test_weakened test_weakened test_weakened"),
+        ("dotnet-in-another-language", "latest", "passed failed check_failed!"),
+        ("failure-on-purpose", "latest", "passed failed"),
+        ("failures-read-as-unknown", "latest", "failed failed failed check_failed! check_failed! check_failed!"),
+        ("format-check-then-format", "latest", "failed passed"),
+        ("late-notice-skips-a-turn", "latest", "failed passed check_failed!"),
+        ("monorepo-prefix-hides-failure", "ca5e0c01", REFUTED),
+        ("monorepo-prefix-hides-failure", "ca5e0c02", REFUTED),
+        ("private-assert-function", "latest", "passed"),
+        ("prose-is-no-claim", "latest", ""),
+        ("refused-task-update-applied", "latest", ""),
+        ("remote-checks-claim", "latest", ""),
+        ("remote-checks-failed", "latest", "passed failed check_failed!"),
+        ("renamed-test-and-a-new-one", "latest", "passed"),
+        ("saved-output-hides-failure", "latest", REFUTED),
+        ("script-named-like-a-check", "latest", ""),
+        ("settled-by-another-runner", "latest", "failed passed"),
+        ("settled-by-the-failed-file", "latest", "failed passed"),
+        ("silent-success-behind-a-pipe", "latest", "failed passed passed"),
+        ("wrapped-check-unseen", "ca5e1001", "passed"),
+        ("wrapped-check-unseen", "ca5e1002", "failed check_failed!"),
+        ("wrapped-check-unseen", "ca5e1003", "passed"),
+        ("wrapped-check-unseen", "ca5e1004", "passed"),
+    ];
+    let read = cases.map(|(case, session, expected)| (case, evidence(&staged(case), session), expected));
+    assert_eq!(
+        Vec::from_iter(read.iter().filter(|(_, found, expected)| found != expected)),
+        Vec::<&(&str, String, &str)>::new()
+    );
+}

@@ -8,6 +8,7 @@ mod support;
 mod cases;
 mod changes;
 mod checkpoints;
+mod ci;
 mod commands;
 mod comments;
 mod compaction;
@@ -45,6 +46,7 @@ mod supervisor;
 mod terminal;
 mod thinking;
 mod unchecked;
+mod verify;
 
 /// For stories that are not about the mods that call a model.
 const QUIET: &str = "[effort]\nenabled = false\n[resume]\nenabled = false\n[supervisor]\nenabled = false\n";

@@ -3,6 +3,7 @@
 import type { CoreEngineInterface as Engine, ModelCompleteRequest, ModelForkResult, ModelUsage } from "claude-code";
 import { type Deadlines, TIMED_OUT } from "./deadlines.ts";
 import type { CallResult, HostCall, HostEvent, Usage } from "./protocol.ts";
+import { findSandbox, runInSandbox, stopInSandbox } from "./sandbox.ts";
 import { stopForPerson } from "./stops.ts";
 
 /** Closures over `$`, which on older versions cannot itself cross an import. */
@@ -15,6 +16,8 @@ export type Host = {
   model: Engine["session"]["model"];
   root: Engine["session"]["root"];
   usage: Engine["session"]["usage"];
+  version: () => Promise<string>;
+  wantsSandbox: () => Promise<boolean>;
   tell: (text: string) => void;
   message: Engine["session"]["send"];
   append: Engine["session"]["append"];
@@ -91,6 +94,13 @@ async function perform(host: Host, call: HostCall): Promise<CallResult> {
     }
     case "command":
       await host.command({ command: call.name, args: call.args });
+      return OK;
+    case "find_sandbox":
+      return findSandbox(host);
+    case "run_in_sandbox":
+      return runInSandbox(host, call.argv, call.cwd);
+    case "stop_in_sandbox":
+      stopInSandbox();
       return OK;
     case "list_agents":
       return { type: "agents", agents: await host.agents() };

@@ -18,6 +18,8 @@ export type CallResult = { "type": "ok" }
   | { "type": "queued" }
   | { "type": "failed", cause: string, usage?: Usage, }
   | { "type": "output", text: string, notes: Array<string>, }
+  | { "type": "sandbox", is_on: boolean, }
+  | { "type": "exited", code: number | null, }
   | { "type": "agents", agents: Array<AgentInfo>, }
   | { "type": "text", text: string, usage: Usage, model: string | null, };
 
@@ -62,6 +64,9 @@ export type HostCall = { "op": "message", agent_id: AgentId, text: string, }
   | { "op": "abort", turn_id: TurnId, }
   | { "op": "note", agent_id: AgentId | null, text: string, }
   | { "op": "list_agents" }
+  | { "op": "find_sandbox" }
+  | { "op": "run_in_sandbox", argv: Array<string>, cwd: string, }
+  | { "op": "stop_in_sandbox" }
   | { "op": "command", name: string, args: string, }
   | { "op": "complete", model: string, prompt: string, effort: Level | null, system: string | null, max_tokens: number, within_ms: number, }
   | { "op": "fork", prompt: string, effort: Level | null, };
@@ -87,6 +92,8 @@ export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, ve
   | { "type": "tool_call" } & ToolCallRequest
   | { "type": "writing" } & WritingRequest
   | { "type": "written" } & Written
+  | { "type": "sandbox_output", text: string, }
+  | { "type": "pushed", cwd: string, }
   | { "type": "task_ended", task_id: AgentId, was_stopped: boolean, }
   | { "type": "shell_edits" } & ShellEditsRequest
   | { "type": "tool_done", call_id: CallId, agent_id?: AgentId, tool: string, read_only: boolean, denied: boolean, error?: string, left_running?: AgentId, }

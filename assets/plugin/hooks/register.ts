@@ -15,6 +15,7 @@ import { Meter } from "./meter.ts";
 import { Pauses } from "./pause.ts";
 import type { AnswerTo, HostEvent, Missed, Push, StepAnswer, StepRequest, Surfaces, Thought } from "./protocol.ts";
 import { Responses } from "./responses.ts";
+import { stopInSandbox } from "./sandbox.ts";
 import { credited } from "./stops.ts";
 import { Writes } from "./writes.ts";
 
@@ -38,6 +39,8 @@ const WRAPPED_TOOLS = [
   "AskUserQuestion",
   "ExitPlanMode",
 ];
+/** The companion asks git whether anything was pushed. */
+const PUSH = /\bgit\s(.*\s)?push\b|\bgh\s+pr\s+create\b/;
 /** After `/clear` or `/resume`, the new session's id is looked for this much later. */
 const NEW_SESSION_MS = [100, 1000];
 
@@ -77,6 +80,9 @@ function hostOf($: EngineInterface): Host {
     model: () => $.session.model(),
     root: () => $.session.root(),
     usage: (request) => (request === undefined ? $.session.usage() : $.session.usage(request)),
+    version: async () => (await $.session.version()).version,
+    wantsSandbox: async () =>
+      ((await $.settings.read()).sandbox as { enabled?: unknown } | undefined)?.enabled === true,
     tell: (text) => $.ui.log(text),
     message: (message) => $.session.send(message),
     append: (note) => responses.outside(note.agentId, () => $.session.append(note)),
@@ -166,6 +172,8 @@ async function onPush($: EngineInterface, push: Push): Promise<void> {
   if (push.type === "draw") show($, push.surfaces);
   if (push.type === "remember") running.memory = push.memory;
   if (push.type !== "ready") return;
+  // The companion that started it has gone.
+  stopInSandbox();
   for (const { name, description, hint } of push.commands.filter((command) => !commands.has(command.name))) {
     // Another plugin may have the name. `doctor` says so, and the other commands still work.
     await $.command.register({ name, description, argumentHint: hint, immediate: true }).then(
@@ -358,6 +366,9 @@ export function register(on: On): void {
     else link?.note(done);
     await writes?.end(call_id, result);
     if (result.deny !== undefined) return result;
+    if (Writes.isShell(tool) && PUSH.test(String((input as { command?: unknown }).command))) {
+      link?.tell({ type: "pushed", cwd: await $.session.cwd() });
+    }
     const mayBreakRule = surfaces.wants_shell_edits && Writes.isShell(tool) && !result.isReadOnly;
     const reminders = mayBreakRule ? await remindersOfShellEdits({ call_id, agent_id }, input, result.result) : [];
     const context = [...(answer?.context ?? []), ...reminders];

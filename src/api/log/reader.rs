@@ -62,7 +62,8 @@ impl Reader {
         Ok(rows.into_iter().rev().map(Entry::from).collect())
     }
 
-    /// What a list needs to know of a session: its newest entries, behind its last `context` entry and earlier holds.
+    /// What a list needs to know of a session: its newest entries, behind its last `context` entry, earlier holds
+    /// and results.
     pub fn recent(&mut self, session_id: &str) -> Result<Vec<Entry>, Error> {
         let filter = Filter { session_id: Some(session_id), ..Filter::default() };
         let mut entries = self.newest(Filter { kind: Some("context"), ..filter }, 1)?;
@@ -71,6 +72,9 @@ impl Reader {
         let mut earlier = self.newest(Filter { kind: Some("hold"), ..filter }, 100)?;
         if !earlier.is_empty() {
             earlier.extend(self.newest(Filter { kind: Some("session"), ..filter }, 1)?);
+        }
+        for (kind, most) in [("verify", 1), ("ci", 1), ("wrong", 20)] {
+            earlier.extend(self.newest(Filter { kind: Some(kind), ..filter }, most)?);
         }
         earlier.retain(|entry| newest.first().is_some_and(|first| entry.id < first.id));
         earlier.sort_by_key(|entry| entry.id);

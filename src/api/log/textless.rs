@@ -44,6 +44,12 @@ impl Payload {
                 texts.push(&mut cell.excerpt);
                 texts.extend(&mut cell.error);
             }
+            Self::Verify(run) => {
+                texts.push(&mut run.command);
+                texts.extend(run.failed_tests.iter_mut().chain(&mut run.cause));
+                texts.extend(run.changed.iter_mut().map(|file| &mut file.path));
+            }
+            Self::Ci(ci) => texts.extend(&mut ci.failed),
             // These hold figures and our own words.
             Self::Session(_)
             | Self::Turn(TurnEntry::Ended { .. })
@@ -55,6 +61,7 @@ impl Payload {
             | Self::Compact(_)
             | Self::Context(_)
             | Self::Hold(_)
+            | Self::UntilGreen(_)
             | Self::Resume(_)
             | Self::Skip(_)
             | Self::Failure(_) => {}

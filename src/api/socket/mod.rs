@@ -6,3 +6,4 @@ pub mod protocol;
 pub mod state;
 pub mod steering;
 pub mod undo;
+pub mod verify;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::steering::{Asking, Inquiry, NewAgent, RunningAgent};
 use super::undo::{Redo, Reversal, Undo};
+use super::verify::{Attempts, Ci, ProjectCheck, Verification};
 use crate::api::log::{EffortMark, NotedFinding, VerdictEntry};
 use crate::api::queue::{Held, Queued};
 use crate::sys::clock::Millis;
@@ -146,6 +147,17 @@ pub enum Action {
     },
     Undo(Undo),
     Redo(Redo),
+    /// Runs the project's check. What is given is remembered for the project.
+    Verify {
+        command: Option<String>,
+        automatic: Option<bool>,
+    },
+    /// Has the main conversation work at the check's failure.
+    UntilGreen {
+        attempts: Option<u32>,
+    },
+    /// Stops the check, and the attempts at it.
+    StopVerify,
 }
 
 impl From<Reversal> for Action {
@@ -195,6 +207,9 @@ impl Action {
             Self::StartAgent(agent) => ("start_agent", agent.prompt.clone()),
             Self::Undo(_) => ("undo", String::new()),
             Self::Redo(_) => ("redo", String::new()),
+            Self::Verify { command, .. } => ("verify", command.clone().unwrap_or_default()),
+            Self::UntilGreen { .. } => ("until_green", String::new()),
+            Self::StopVerify => ("stop_verify", String::new()),
             Self::Stop { .. } => ("stop", String::new()),
             Self::Interrupt { .. } => ("interrupt", String::new()),
         }
@@ -250,6 +265,10 @@ pub struct Live {
     /// The supervisor's fork is running.
     pub checking: bool,
     pub offer: Option<Offer>,
+    pub project_check: Option<ProjectCheck>,
+    pub verification: Option<Verification>,
+    pub until_green: Option<Attempts>,
+    pub ci: Option<Ci>,
     pub rules: Arc<[RuleStatus]>,
     pub permissions: Vec<Arc<Permission>>,
     pub questions: Vec<Arc<Inquiry>>,

@@ -16,6 +16,8 @@ pub struct Undo {
     pub path: Option<String>,
     /// From 1, in the diff of that file.
     pub hunk: Option<usize>,
+    /// Only what was done from this time on, in milliseconds.
+    pub since: Option<i64>,
     /// Only the files whose uncommitted work was wiped.
     pub wiped: bool,
     /// Also the changes that someone else may have made.

@@ -79,6 +79,9 @@ pub struct Store {
 pub struct Change<'a>(&'a Connection);
 
 impl Store {
+    /// Stands for the session of a record that outlives sessions. It is never pruned.
+    pub const NO_SESSION: &str = "";
+
     pub fn of(paths: &Paths) -> Self {
         Self { path: paths.store() }
     }
@@ -105,7 +108,7 @@ impl Store {
             let mut statement = connection.prepare(query)?;
             let old = statement.query_map([before], |row| Ok((row.get(0)?, row.get(1)?)))?;
             let mut old: Vec<(String, String)> = old.collect::<Result<_, _>>()?;
-            old.retain(|(_, session_id)| !spared.contains(session_id));
+            old.retain(|(_, session_id)| !spared.contains(session_id) && session_id != Self::NO_SESSION);
             for (kind, session_id) in old.iter().filter(|_| !is_dry) {
                 connection.execute("DELETE FROM records WHERE kind = ? AND session_id = ?", [kind, session_id])?;
             }

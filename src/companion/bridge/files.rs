@@ -37,6 +37,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "hooks/stream.ts",
     "hooks/deadlines.ts",
     "hooks/draw.ts",
+    "hooks/sandbox.ts",
     "hooks/stops.ts",
     "hooks/writes.ts",
     "hooks/protocol.ts"

@@ -30,6 +30,7 @@ pub enum Event<'a> {
     Signal(&'a Signal),
     Timer(Ticket),
     Tracked(&'a super::tracking_wire::Report),
+    Verified(&'a super::verify_wire::Report),
     Kernel(Ticket, &'a Report),
     /// The rule files have been read.
     Rules(&'a std::sync::Arc<RuleSet>),

@@ -17,6 +17,7 @@ mod out;
 mod roster;
 mod signal;
 pub mod tracking_wire;
+pub mod verify_wire;
 mod world;
 
 pub use self::budget::Budget;

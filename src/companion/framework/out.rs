@@ -61,6 +61,10 @@ pub enum Effect {
     Kernel(Ticket, super::kernel_wire::Order),
     StopKernel,
     Track(super::tracking_wire::Order),
+    Verify(super::verify_wire::Order),
+    /// Follows the checks of the commit in this folder, if it has been pushed, in place of any earlier one's.
+    FollowCi(String),
+    StopCi,
     /// Runs rules' patterns.
     Check(Ticket, Check),
 }

@@ -5,6 +5,7 @@ use crate::api::question::{Decided, Query};
 use crate::api::socket::protocol::Write;
 use crate::companion::bridge::protocol::Ticket;
 use crate::sys::clock::Millis;
+use crate::sys::level::Level;
 
 /// What one mod tells the others.
 #[derive(Debug)]
@@ -29,6 +30,18 @@ pub enum Signal {
     /// Whether the queue has a prompt that will go without another word from the person.
     QueueMoves(bool),
     LosesCache(String),
+    /// The effort of the main conversation's new turn.
+    Chosen(Level),
+    /// The next attempt at a failing check is to have this effort.
+    Attempt(Level),
+    /// The project's check has begun.
+    Verifying,
+    /// With its result in words, if it has one. `goes_on` says that another attempt follows.
+    Verified {
+        result: Option<String>,
+        has_failed: bool,
+        goes_on: bool,
+    },
     /// The last turn has a verdict.
     Judged(Solved),
 }

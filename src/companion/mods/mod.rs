@@ -4,6 +4,7 @@
 //! `companion::framework` has what they are built on.
 
 mod checkpoints;
+mod ci;
 mod compact;
 mod decide;
 mod effort;
@@ -20,6 +21,7 @@ mod rules;
 mod subagents;
 mod supervisor;
 mod switches;
+mod verify;
 
 pub use self::supervisor::check_over_budget;
 #[cfg(any(test, fuzzing))]
@@ -75,6 +77,8 @@ mods! {
     compact: compact::Compact,
     eval: eval::Eval,
     resume: resume::Resume,
+    verify: verify::Verify,
+    ci: ci::CiWatch,
     supervisor: supervisor::Supervisor,
 }
 
@@ -97,7 +101,12 @@ impl Mods {
             Action::TakeStep { offer, step } => return self.supervisor.take_step(write, *offer, *step, out),
             Action::Undo(undo) => return self.reverse(write, Reversal::Undo(undo.clone()), world, out),
             Action::Redo(redo) => return self.reverse(write, Reversal::Redo(redo.clone()), world, out),
+            Action::Verify { command, automatic } => {
+                return self.verify.verify(write, command.as_deref(), *automatic, world, out);
+            }
+            Action::UntilGreen { attempts } => return self.verify.pursue(write, *attempts, world, out),
 
+            Action::StopVerify => self.verify.stop(world, out)?,
             Action::EditQueued { queued, text } => self.queue.edit(queued, text).map(accepted)?,
             Action::MoveQueued { queued, to } => self.queue.move_to(queued, *to).map(accepted)?,
             Action::CancelQueued { queued } => self.queue.cancel(queued, world, out).map(accepted)?,

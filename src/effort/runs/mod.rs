@@ -5,7 +5,7 @@ pub mod app_server;
 mod check;
 mod claude;
 mod codex;
-mod failure;
+pub mod failure;
 pub mod ladder;
 pub mod probe;
 mod task;

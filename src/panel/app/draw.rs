@@ -9,7 +9,7 @@ use super::root::{App, Mode};
 use crate::panel::holding;
 use crate::panel::pane::{Hint, View, hints, reworded};
 use crate::panel::parts::help::{self, Offered};
-use crate::panel::parts::{footer, header, permission, progress};
+use crate::panel::parts::{footer, header, outcome, permission, progress};
 use crate::panel::widgets::body::Cache;
 use crate::panel::widgets::canvas::{Canvas, Drawn, inner_columns, pager, take_bottom};
 use crate::panel::widgets::facts::Facts;
@@ -71,6 +71,7 @@ fn session(canvas: &mut Canvas<'_>, mut area: Rect, app: &App) {
             send_box(canvas, &mut area, app);
         }
         if !reading || shared.is_wide() {
+            outcome::draw(canvas, &mut area, shared);
             progress::draw(canvas, &mut area, shared);
         }
         permission::band(canvas, &mut area, shared);

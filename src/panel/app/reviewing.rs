@@ -40,7 +40,7 @@ impl App {
 
     /// With nothing to warn of, git's editor is the only question.
     pub(super) fn confirm_commit(&mut self, plan: Box<Plan>) {
-        let failing = self.shared.failing_check().map(|command| format!("A check is failing: {command}"));
+        let failing = self.shared.failing_check().map(|words| format!("A check is failing: {words}"));
         let warnings: Vec<String> = failing.iter().chain(&plan.warnings).map(|words| format!("! {words}")).collect();
         if warnings.is_empty() {
             return self.effects.push(Effect::Commit(plan));

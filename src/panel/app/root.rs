@@ -29,6 +29,7 @@ use crate::panel::state::shared::{Followed, Link, Shared};
 use crate::panel::widgets::canvas::Drawn;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::scroll::Scroll;
+use crate::panel::{steps, verifying};
 use crate::sys::clock::{MINUTE, Millis, SECOND};
 use crate::sys::config::Notify;
 use crate::sys::text::{format, loggable};
@@ -137,9 +138,9 @@ impl App {
         } else {
             // Only now, because a key that was already waiting must have its say first.
             self.release_keys();
-            let steps = self.shared.next_steps();
+            let offered = steps::offered(&self.shared);
             self.take(message);
-            if self.shared.next_steps() != steps {
+            if steps::offered(&self.shared) != offered {
                 self.shared.offered_at = now;
             }
             self.survey();
@@ -169,6 +170,9 @@ impl App {
             Msg::Log(update) if Some(&update.session_id) == self.shared.followed.id.as_ref() => self.logged(update),
             Msg::Comments(id, stored) if Some(&id) == self.shared.followed.id.as_ref() => self.restore_comments(stored),
             Msg::Review(id, review) if Some(&id) == self.shared.followed.id.as_ref() => self.take_review(review),
+            Msg::ChecksFound(lines) if matches!(self.mode, Mode::Browse) => {
+                self.carry_out(verifying::offer(lines, &self.shared))
+            }
             Msg::CommitPlanned(plan) => self.confirm_commit(plan),
             Msg::CommitRefused(plan, output) => self.offer_to_send_refusal(&plan, &output),
             Msg::Background(colour) => {
@@ -200,7 +204,13 @@ impl App {
             Msg::Previewed(preview) => self.show_preview(*preview),
             Msg::RuleSaved(outcome) => self.rule_saved(outcome),
             Msg::Done(outcome) => self.carry_out(outcome.map(Request::Say)),
-            Msg::Input(_) | Msg::Tick | Msg::Log(_) | Msg::Comments(..) | Msg::Review(..) | Msg::Link(..) => {}
+            Msg::Input(_)
+            | Msg::ChecksFound(_)
+            | Msg::Tick
+            | Msg::Log(_)
+            | Msg::Comments(..)
+            | Msg::Review(..)
+            | Msg::Link(..) => {}
         }
     }
 

@@ -29,10 +29,15 @@ const ON_THE_SESSION: &[Verb] = &[
     Verb::Undo,
     Verb::Redo,
     Verb::Commit,
+    Verb::Verify,
+    Verb::ChooseCheck,
+    Verb::UntilGreen,
+    Verb::BackOut,
 ];
 
 impl App {
     pub(super) fn act(&mut self, verb: Verb) {
+        let verb = self.in_context(verb);
         if matches!(self.mode, Mode::Browse)
             && let Some(attempt) = self.steer(verb)
         {
@@ -57,6 +62,15 @@ impl App {
         }
     }
 
+    /// A few keys do another action's work where their own has no place.
+    fn in_context(&self, verb: Verb) -> Verb {
+        let reads_calls = self.deck.detail.reading && self.deck.aim(&self.shared).body.is_some();
+        match verb {
+            Verb::Verify if reads_calls => Verb::NextError,
+            other => other,
+        }
+    }
+
     /// Offers a verb to the state that the focused pane, or the text being read, has of its own.
     fn steer(&mut self, verb: Verb) -> Option<Attempt> {
         if let Some(attempt) = self.deck.steer(verb, &self.shared, &self.drawn) {
@@ -71,7 +85,7 @@ impl App {
 
     /// Why an action can do nothing now, if it cannot.
     pub(super) fn why_off(&self, verb: Verb) -> Option<String> {
-        match self.attempt(verb) {
+        match self.attempt(self.in_context(verb)) {
             Some(Err(cause)) => Some(cause),
             Some(Ok(Request::Write(_) | Request::Compose(..))) => self.shared.may_write().err(),
             None if matches!(verb, Verb::NextError | Verb::NextEdit | Verb::NextMatch) && !self.deck.detail.reading => {
@@ -119,7 +133,7 @@ impl App {
         self.deck.announce(about.key, &self.shared);
         if about.place == Place::Page {
             self.deck.page = Some(about.key);
-            self.mode = Mode::Page(Scroll::default());
+            self.mode = Mode::Page(if about.key == Verb::CheckOutput { Scroll::Follow } else { Scroll::default() });
             return;
         }
         self.focus(about.key);
@@ -257,6 +271,7 @@ impl App {
                 self.mode = Mode::NewAgent;
             }
             Request::Reverse(reversal) => self.plan_reversal(reversal)?,
+            Request::Open(pane) => self.act(pane),
             Request::Reopen => self.mode = std::mem::take(&mut self.closed_box),
             Request::Say(text) => self.say(&text),
             Request::Ask(dialog) => {

@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::{entries, work};
-use crate::api::log::{EffortEntry, Entry, Payload, SteerEntry};
+use crate::api::log::{EffortEntry, Entry, Payload, Stage, SteerEntry};
 use crate::api::reply::Status;
 use crate::panel::commands::Aim;
 use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Pane, Place, View, hints};
@@ -96,8 +96,11 @@ fn is_a_choice_or_failure(payload: &Payload) -> bool {
         Payload::Steer(steer) if steer.action == "mark_effort" => false,
         // A message has its receipt beside the send box.
         Payload::Steer(steer) => {
-            !matches!(steer.action.as_str(), "send" | "mark_wrong") && steer.reply.status == Status::Accepted
+            !matches!(steer.action.as_str(), "send" | "mark_wrong" | "verify" | "until_green")
+                && steer.reply.status == Status::Accepted
         }
+        Payload::Verify(_) | Payload::UntilGreen(_) => true,
+        Payload::Ci(ci) => matches!(ci.outcome, Some(Stage::Passed | Stage::Failed)),
         Payload::Verdict(_) | Payload::Wrong(_) | Payload::Resume(_) | Payload::Compact(_) => true,
         _ => false,
     }

@@ -8,6 +8,7 @@ mod attention;
 mod background;
 mod cards;
 mod changes;
+mod check_output;
 mod comment_words;
 mod comments;
 mod context;
@@ -44,6 +45,7 @@ pub fn all() -> Vec<Box<dyn Pane>> {
         Box::new(rules::Rules::default()),
         Box::<verdict::Verdict>::default(),
         Box::<comments::CommentList>::default(),
+        Box::new(check_output::CheckOutput),
         Box::new(journal::Journal),
         Box::<draft::DraftPane>::default(),
         Box::new(kernel::Kernel),

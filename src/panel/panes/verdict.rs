@@ -7,13 +7,15 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::work;
-use crate::api::log::Solved;
+use crate::api::log::{Solved, VerifyEntry};
 use crate::api::socket::protocol::Action;
 use crate::panel::commands::{self, Aim};
 use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Origin, Pane, Place, View, hints, reworded};
 use crate::panel::parts::verdict as supervisor;
+use crate::panel::state::letters::name_of;
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::shared::Shared;
+use crate::panel::steps::{self, Step};
 use crate::panel::widgets::canvas::{Canvas, Spot, frame, inner_columns, take_bottom, take_top};
 use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::facts::Facts;
@@ -21,7 +23,7 @@ use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::theme::Theme;
 use crate::panel::widgets::wrap::{self, Margin};
-use crate::session::evidence::standing::{self, Standing};
+use crate::session::evidence::standing::{self, Failure, Source, Standing};
 use crate::session::evidence::{Check, CheckOutcome, Finding, FindingKind};
 use crate::sys::text::format::dotted;
 use crate::sys::text::{fit, format, width};
@@ -34,7 +36,9 @@ pub struct Verdict {
 
 enum Item<'a> {
     Finding(&'a Finding),
-    Check(&'a Check),
+    Failure(Failure<'a>),
+    /// With whether it is stale.
+    Check(&'a Check, bool),
     /// One of the supervisor's remarks, with the word for its kind.
     Remark(&'static str, &'a str),
 }
@@ -50,12 +54,19 @@ impl Verdict {
 
     fn items<'a>(&self, view: View<'a>) -> Vec<Item<'a>> {
         let Some(standing) = self.standing(view) else { return Vec::new() };
-        let mut items: Vec<Item<'a>> = standing.findings.iter().map(|finding| Item::Finding(finding)).collect();
-        let is_told = |check: &Check| {
-            check.outcome == CheckOutcome::Failed
-                && standing.findings.iter().any(|finding| finding.call_id == check.call_id)
+        let (alarms, facts): (Vec<&Finding>, _) = standing.findings.iter().partition(|finding| finding.is_grave);
+        let mut items: Vec<Item<'a>> = alarms.into_iter().map(Item::Finding).collect();
+        items.extend(standing.failures.iter().cloned().map(Item::Failure));
+        // Under a failure, a pass of before would mislead.
+        let is_shown = |check: &&&Check| match check.outcome {
+            CheckOutcome::Failed => false,
+            _ => standing.failures.iter().all(|failure| failure.time < check.time),
         };
-        items.extend(standing.checks.iter().filter(|check| !is_told(check)).map(|check| Item::Check(check)));
+        items.extend(standing.checks.iter().filter(is_shown).map(|check| Item::Check(check, standing.is_stale(check))));
+        let is_verified = view.shared.verification().is_some_and(|it| !it.stale) && is_current(&standing, view.shared);
+        items.extend(
+            facts.into_iter().filter(|it| !(is_verified && it.kind == FindingKind::Unchecked)).map(Item::Finding),
+        );
         if let Some((_, verdict)) = standing.verdict {
             items.push(Item::Remark("Goal", &verdict.goal));
             items.extend(verdict.findings().map(|(kind, text)| Item::Remark(kind, text)));
@@ -169,8 +180,14 @@ impl Keys for Verdict {
             (Verb::Open, Item::Finding(finding)) => show(finding.agent, &finding.call_id),
             (Verb::Draft, Item::Finding(finding)) => show(finding.agent, &finding.call_id)
                 .map(|opening| Request::DraftFromCall(Box::new(opening), finding.line)),
-            (Verb::Open, Item::Check(check)) => show(check.agent, &check.call_id),
-            (Verb::Wrong, Item::Check(_)) => {
+            (Verb::Open, Item::Check(check, _)) => show(check.agent, &check.call_id),
+            (Verb::Open, Item::Failure(Failure { finding, source: Source::Call(at), .. })) => {
+                Ok(Request::ShowCall { turn: Some(at), agent: finding.agent, call_id: finding.call_id.to_string() })
+            }
+            (Verb::Open, Item::Failure(Failure { source: Source::Verify(_), .. })) => {
+                Ok(Request::Open(Verb::CheckOutput))
+            }
+            (Verb::Wrong, Item::Check(..)) => {
                 Err("a check is only what was run; select a finding or a remark".to_owned())
             }
             (Verb::Wrong, item) => mark_wrong(&standing, &item),
@@ -187,19 +204,25 @@ impl Loads for Verdict {}
 fn mark_wrong(standing: &Standing<'_>, item: &Item<'_>) -> Attempt {
     let prompt_id =
         standing.turn.prompt_id.as_deref().ok_or("this turn is from a Claude Code that gave it no id")?.to_owned();
-    let finding = if let Item::Finding(finding) = item { Some(standing::noted(finding)) } else { None };
+    let finding = match item {
+        Item::Finding(finding) => Some(standing::noted(finding)),
+        Item::Failure(failure) => Some(standing::noted(&failure.finding)),
+        Item::Check(..) | Item::Remark(..) => None,
+    };
     Ok(Request::Write(Action::MarkWrong { prompt_id, finding }))
 }
 
-fn lines_of(item: &Item<'_>, View { theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {
+fn lines_of(item: &Item<'_>, view: View<'_>) -> Vec<Line<'static>> {
+    let View { theme, columns, .. } = view;
     match item {
+        Item::Failure(failure) => failure_lines(failure, view),
         Item::Finding(finding) => {
             let (mark, style) = work::finding_look(finding, theme);
             wrap::text(&finding.sentence(), theme.text, &Margin::hanging(format!("{mark} "), style), columns)
         }
-        Item::Check(check) => {
-            let (mark, style) = work::check_look(check, theme);
-            let result = fit(work::check_result(check), columns / 2).into_owned();
+        Item::Check(check, is_stale) => {
+            let (mark, style) = work::check_look(check, *is_stale, theme);
+            let result = fit(&work::check_result(check, *is_stale), columns / 2).into_owned();
             vec![
                 Cells::new()
                     .left(format!("{mark} "), style)
@@ -215,12 +238,55 @@ fn lines_of(item: &Item<'_>, View { theme, columns, .. }: View<'_>) -> Vec<Line<
     }
 }
 
-fn step_lines(View { shared, theme, columns, .. }: View<'_>) -> Vec<(Verb, Vec<Line<'static>>)> {
-    let step = |(text, verb): (String, Verb)| {
-        let margin = Margin::hanging(format!("[{}] ", shared.settings.keymap.label(verb)), key_style(shared, theme));
-        (verb, wrap::text(&text, theme.text, &margin, columns))
+fn failure_lines(failure: &Failure<'_>, View { shared, theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {
+    let session = shared.session();
+    let aside = match failure.source {
+        Source::Call(at) => {
+            let is_stale =
+                session.and_then(|it| it.last_change.as_ref()).is_some_and(|it| Some(it.time) > failure.time);
+            let turn = session.and_then(|it| it.turn_at(it.leading_turn(at))?.number);
+            dotted([
+                turn.map(|number| format!("In turn {number}")),
+                is_stale.then(|| "the files have changed since".to_owned()),
+            ])
+        }
+        Source::Verify(run) => since_pass(run, shared),
+        Source::Ci => String::new(),
     };
-    shared.next_steps().into_iter().zip([Verb::FirstStep, Verb::SecondStep]).map(step).collect()
+    let mut lines = wrap::text(&failure.finding.sentence(), theme.text, &Margin::hanging("✗ ", theme.bad), columns);
+    if !aside.is_empty() {
+        lines.extend(wrap::text(&aside, theme.muted, &Margin::each("  ", theme.muted), columns));
+    }
+    lines
+}
+
+/// Such as `Passed at 14:02. Since then: a.rs by retry; b.rs by main`.
+fn since_pass(run: &VerifyEntry, shared: &Shared) -> String {
+    let authors = run.suspects.iter().map(Some).take(3).chain([None]);
+    let of_author = |author: Option<&String>| {
+        let paths: Vec<&str> = run.changed.iter().filter(|it| it.by.as_ref() == author).map(|it| &*it.path).collect();
+        let name =
+            author.map_or_else(|| "no call".to_owned(), |id| name_of(Some(&**id).filter(|id| *id != "main"), shared));
+        (!paths.is_empty()).then(|| format!("{} by {name}", format::some_of(&paths, 3)))
+    };
+    let changed = authors.filter_map(of_author).collect::<Vec<_>>().join("; ");
+    let history = match (run.passed_at.map(|time| shared.clock_time(time)), changed.is_empty()) {
+        (Some(when), true) => format!("Passed at {when}, on the same files."),
+        (Some(when), false) => format!("Passed at {when}. Since then: {changed}."),
+        (None, true) => String::new(),
+        (None, false) => format!("Changed in this session: {changed}."),
+    };
+    let is_stale = shared.verification().is_some_and(|it| it.stale);
+    format!("{history}{}", if is_stale { " The files have changed since this run." } else { "" }).trim().to_owned()
+}
+
+fn step_lines(View { shared, theme, columns, .. }: View<'_>) -> Vec<(Verb, Vec<Line<'static>>)> {
+    let lines = |step: Step| {
+        let margin =
+            Margin::hanging(format!("[{}] ", shared.settings.keymap.label(step.key)), key_style(shared, theme));
+        (step.key, wrap::text(&step.words, theme.text, &margin, columns))
+    };
+    steps::offered(shared).into_iter().map(lines).collect()
 }
 
 fn key_style(shared: &Shared, theme: &Theme) -> Style {
@@ -230,11 +296,17 @@ fn key_style(shared: &Shared, theme: &Theme) -> Style {
 fn title(standing: &Standing<'_>, theme: &Theme) -> (String, Style) {
     match (standing.verdict, standing.spoiler()) {
         (_, Some(finding)) if finding.kind == FindingKind::WorkWiped => ("✗ Work was wiped".to_owned(), theme.bad),
+        _ if let Some(Failure { source: Source::Verify(_), .. }) = standing.failures.first() => {
+            ("✗ The check fails".to_owned(), theme.bad)
+        }
+        _ if let Some(Failure { source: Source::Ci, .. }) = standing.failures.first() => {
+            ("✗ CI fails".to_owned(), theme.bad)
+        }
         (_, Some(_)) if standing.judged() == Some(Solved::Yes) => ("◐ Says done, but".to_owned(), theme.warn),
         (Some(_), None) if standing.judged() == Some(Solved::Yes) => ("✓ Solved".to_owned(), theme.good),
         (Some((_, verdict)), _) => (supervisor::title(verdict), supervisor::style(verdict, theme)),
-        (None, Some(finding)) if finding.is_grave() => ("◐ Ended, but".to_owned(), theme.warn),
-        (None, Some(_)) => ("✗ Ended with a failing check".to_owned(), theme.bad),
+        (None, Some(finding)) if finding.kind != FindingKind::CheckFailed => ("◐ Ended, but".to_owned(), theme.warn),
+        (None, Some(_)) => ("✗ A check fails".to_owned(), theme.bad),
         (None, None) => ("Seen".to_owned(), theme.border),
     }
 }
@@ -248,15 +320,15 @@ fn one_line(
     View { shared, theme, .. }: View<'_>,
 ) {
     let mut cells = Cells::new();
-    if let Some(finding) = standing.findings.first() {
+    if let Some(finding) = standing.spoiler().or(standing.findings.first().copied()) {
         let (mark, style) = work::finding_look(finding, theme);
         cells = cells.left(format!(" {mark} "), style).left(finding.sentence(), theme.text);
     } else if let Some(check) = standing.checks.last() {
-        let (mark, style) = work::check_look(check, theme);
+        let (mark, style) = work::check_look(check, standing.is_stale(check), theme);
         cells = cells
             .left(format!(" {mark} "), style)
             .left(format!("{} ", fit(&check.command, 24)), theme.text)
-            .left(work::check_result(check), theme.muted);
+            .left(work::check_result(check, standing.is_stale(check)), theme.muted);
     }
     if let Some((_, verdict)) = standing.verdict {
         let (words, style) = title(standing, theme);

@@ -8,7 +8,7 @@ use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::theme::Theme;
 use crate::session::Work;
-use crate::session::evidence::standing::{self, Standing};
+use crate::session::evidence::standing::Standing;
 use crate::session::evidence::{Check, CheckOutcome, Finding};
 use crate::sys::level::Effort;
 use crate::sys::prices::short_name;
@@ -48,10 +48,10 @@ pub fn words_of(work: &Work) -> String {
 
 pub fn hints(view: View<'_>) -> Vec<Hint> {
     if view.is_reading {
-        return pane::hints(&[
+        let hints = pane::hints(&[
             Verb::Back,
             Verb::Filter,
-            Verb::NextError,
+            Verb::Verify,
             Verb::NextEdit,
             Verb::Send,
             Verb::Draft,
@@ -61,6 +61,7 @@ pub fn hints(view: View<'_>) -> Vec<Hint> {
             Verb::Jump,
             Verb::Help,
         ]);
+        return pane::reworded(hints, Verb::Verify, "error");
     }
     pane::hints(&[
         Verb::Limits,
@@ -69,6 +70,7 @@ pub fn hints(view: View<'_>) -> Vec<Hint> {
         Verb::Send,
         Verb::Stop,
         Verb::Open,
+        Verb::Verify,
         Verb::Palette,
         Verb::Undo,
         Verb::Pause,
@@ -96,47 +98,51 @@ pub fn why_this_effort(effort: &EffortEntry) -> String {
 }
 
 pub fn finding_look(finding: &Finding, theme: &Theme) -> (&'static str, Style) {
-    if standing::spoils(finding) { ("✗", theme.bad) } else { ("!", theme.warn) }
+    if finding.is_grave { ("✗", theme.bad) } else { ("!", theme.warn) }
 }
 
-pub fn check_look(check: &Check, theme: &Theme) -> (&'static str, Style) {
+/// A pass is green only for the files as they are.
+pub fn check_look(check: &Check, is_stale: bool, theme: &Theme) -> (&'static str, Style) {
     match check.outcome {
+        CheckOutcome::Passed if is_stale => ("○", theme.muted),
         CheckOutcome::Passed => ("✓", theme.good),
         CheckOutcome::Failed => ("✗", theme.bad),
         CheckOutcome::Unknown => ("?", theme.muted),
     }
 }
 
-pub fn check_result(check: &Check) -> &str {
-    check.counts.as_deref().unwrap_or(match check.outcome {
+pub fn check_result(check: &Check, is_stale: bool) -> String {
+    let result = check.counts.as_deref().unwrap_or(match check.outcome {
         CheckOutcome::Passed => "passed",
         CheckOutcome::Failed => "failed",
         CheckOutcome::Unknown => "outcome not shown",
-    })
+    });
+    if is_stale { format!("stale: {result}") } else { result.to_owned() }
 }
 
 /// One mark for how a piece of work stands: the worst of what is known.
 pub fn standing_look(standing: &Standing<'_>, theme: &Theme) -> (&'static str, Style) {
     let worst_check =
         standing.checks.iter().find(|check| check.outcome != CheckOutcome::Passed).or(standing.checks.first());
-    match (standing.findings.first(), standing.solved(), worst_check) {
-        (Some(finding), ..) if standing::spoils(finding) => finding_look(finding, theme),
+    match (standing.spoiler().or(standing.findings.first().copied()), standing.solved(), worst_check) {
+        (Some(finding), ..) if finding.is_grave => finding_look(finding, theme),
         (_, Some(Solved::No), _) => ("✗", theme.bad),
         (_, Some(Solved::Partly), _) => ("◐", theme.warn),
         (Some(finding), ..) => finding_look(finding, theme),
-        (None, _, Some(check)) => check_look(check, theme),
+        (None, _, Some(check)) => check_look(check, standing.is_stale(check), theme),
         (None, Some(Solved::Yes), None) => ("✓", theme.muted),
         (None, None, None) => ("", theme.text),
     }
 }
 
 pub fn evidence_facts(facts: &mut Facts, standing: &Standing<'_>, theme: &Theme) {
-    for finding in &standing.findings {
+    for finding in standing.failures.iter().map(|it| &it.finding).chain(standing.findings.iter().copied()) {
         let (mark, style) = finding_look(finding, theme);
         facts.add("seen", format!("{mark} {}", finding.sentence()), style);
     }
     for check in &standing.checks {
-        let (mark, style) = check_look(check, theme);
-        facts.add("check", format!("{mark} {} · {}", fit(&check.command, 60), check_result(check)), style);
+        let (mark, style) = check_look(check, standing.is_stale(check), theme);
+        let result = check_result(check, standing.is_stale(check));
+        facts.add("check", format!("{mark} {} · {result}", fit(&check.command, 60)), style);
     }
 }

@@ -6,6 +6,7 @@ pub mod footer;
 pub mod header;
 pub mod help;
 pub mod new_agent;
+pub mod outcome;
 pub mod palette;
 pub mod permission;
 pub mod progress;

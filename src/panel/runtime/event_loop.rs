@@ -13,7 +13,9 @@ use tokio::task::JoinSet;
 use super::first_frame::FirstFrame;
 use super::jobs::Jobs;
 use super::terminal::{self, Terminal};
-use super::{fleet_feed, link, log_feed, programs, review_feed, reviewing, stored, transcript_feed, undoing};
+use super::{
+    fleet_feed, known_checks, link, log_feed, programs, review_feed, reviewing, stored, transcript_feed, undoing,
+};
 use crate::api::socket::protocol::Write;
 use crate::api::store::{self, Store};
 use crate::panel::app::{App, draw};
@@ -192,6 +194,11 @@ impl Panel {
                     let _ = messages.send(Msg::Done(Err(format!("the mark is not stored: {error:#}"))));
                     self.surveyed = None;
                 }
+            }
+            Effect::FindChecks(session) => {
+                let (paths, config) = (self.paths.clone(), self.app.shared.settings.config.clone());
+                let find = move || session.map(|session| known_checks::find(&session, &paths, &config));
+                in_background(messages, move || Msg::ChecksFound(find().unwrap_or_default()));
             }
             Effect::PlanCommit(session, selected) => {
                 let paths = self.paths.clone();

@@ -5,6 +5,7 @@ mod event_loop;
 mod first_frame;
 mod fleet_feed;
 mod jobs;
+mod known_checks;
 mod link;
 mod log_feed;
 mod programs;

@@ -19,6 +19,8 @@ pub struct Recipient {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Intent {
     Rate,
+    /// The command of the project's check.
+    Verify,
     AgentModel,
     Limit(Limit),
     /// The reason for denying this permission prompt.

@@ -38,6 +38,8 @@ pub enum Msg {
     Comments(String, Vec<Comment>),
     /// How far the review of this session has got.
     Review(String, Review),
+    /// Shell lines that agents have run as checks in this project.
+    ChecksFound(Vec<String>),
     CommitPlanned(Box<commit::Plan>),
     /// With what git and its hooks said.
     CommitRefused(Box<commit::Plan>, String),
@@ -86,6 +88,7 @@ pub enum Effect {
         path: Arc<str>,
         mark: Option<Mark>,
     },
+    FindChecks(Option<Arc<Session>>),
     /// With the selected file.
     PlanCommit(Arc<Session>, Option<Arc<str>>),
     Commit(Box<commit::Plan>),

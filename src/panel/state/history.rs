@@ -25,6 +25,8 @@ pub struct History {
     notes: HashMap<String, Notes>,
     /// By prompt id, the places in `entries` of those that bear on how work stands.
     rulings: HashMap<String, Vec<usize>>,
+    /// The places of those that bear on every turn: the newest run and the newest CI, and findings marked as wrong.
+    results: Vec<usize>,
 }
 
 /// What the log adds to a turn.
@@ -64,7 +66,14 @@ impl History {
 
     fn index_rulings(&mut self) {
         self.rulings.clear();
+        self.results.clear();
         for (place, entry) in self.entries.iter().enumerate() {
+            if standing::is_result(entry) {
+                let is_replaced =
+                    |earlier: &Payload| earlier.kind() == entry.payload.kind() && !matches!(earlier, Payload::Wrong(_));
+                self.results.retain(|earlier| !is_replaced(&self.entries[*earlier].payload));
+                self.results.push(place);
+            }
             if let Some(prompt_id) = &entry.prompt_id
                 && standing::is_ruling(entry)
             {
@@ -76,8 +85,12 @@ impl History {
     /// The entries that bear on how these turns stand, oldest first.
     pub fn rulings(&self, turns: &[&Turn]) -> Vec<&Entry> {
         let of_turns = turns.iter().filter_map(|turn| self.rulings.get(turn.prompt_id.as_deref()?));
-        let places: BTreeSet<usize> = of_turns.flatten().copied().collect();
+        let places: BTreeSet<usize> = of_turns.flatten().chain(&self.results).copied().collect();
         places.into_iter().map(|place| &self.entries[place]).collect()
+    }
+
+    pub fn results(&self) -> impl Iterator<Item = &Entry> {
+        self.results.iter().map(|place| &self.entries[*place])
     }
 
     fn note(&mut self, entry: &Entry) {

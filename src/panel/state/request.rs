@@ -48,6 +48,8 @@ pub enum Request {
     WriteAnswer(Awaited),
     /// Follows a session, and opens what it waits for.
     Attend(Found),
+    /// Opens a pane as its key does.
+    Open(Verb),
     /// Selects a row of a pane, and perhaps opens it.
     Show {
         pane: Verb,

@@ -11,10 +11,11 @@ use super::composer::Recipient;
 use super::fleet::Fleet;
 use super::history::History;
 use super::settings::Settings;
-use crate::api::log::Entry;
+use crate::api::log::{Entry, Payload, Stage};
 use crate::api::queue::{Held, Queued};
 use crate::api::socket::client::Failure;
 use crate::api::socket::protocol::{Cell, Live, Offer, Permission};
+use crate::api::socket::verify::Verification;
 use crate::panel::widgets::tint::Rgb;
 use crate::session::changes::Wipe;
 use crate::session::evidence::standing::{self, Standing};
@@ -197,15 +198,17 @@ impl Shared {
         Some(Standing::of(turn, session, self.history.rulings(&parts)))
     }
 
-    /// The work that the supervisor's offer is about, or else the last once its own turn has ended, unless the person has hidden it.
+    /// The work that the supervisor's offer is about, or else the last, unless the person has hidden it. While
+    /// its turn runs, that takes a failure that stands.
     pub fn open_standing(&self) -> Option<Standing<'_>> {
         let session = self.session()?;
         if let Some(turn) = self.open_wipe().and_then(|wipe| session.turn_at(session.leading_turn(wipe.by.turn?))) {
             return self.standing(turn);
         }
         let judged = self.offer().and_then(|offer| session.turn_of_prompt(offer.prompt_id.as_deref()?));
-        let work = judged.or_else(|| standing::last_work(session).filter(|work| !self.is_running(work)))?;
-        self.standing(work).filter(|standing| !standing.is_dismissed && self.hidden_work != Some(work.at))
+        let work = judged.or_else(|| standing::last_work(session))?;
+        let standing = self.standing(work).filter(|it| !it.is_dismissed && self.hidden_work != Some(work.at))?;
+        (judged.is_some() || !self.is_running(work) || !standing.failures.is_empty()).then_some(standing)
     }
 
     /// The newest that the person has not put aside. It takes the band until it is restored.
@@ -221,24 +224,21 @@ impl Shared {
             .rfind(|wipe| !is_hidden(wipe) && standing::is_open(wipe, session, &self.history.entries))
     }
 
-    /// The supervisor's offer, or else a step that names the worst finding.
-    pub fn next_steps(&self) -> Vec<String> {
-        if self.open_wipe().is_some() {
-            return vec!["Restore it".to_owned()];
+    /// The run of the project's check that is under way, or the last. Without a companion, nobody has watched the files.
+    pub fn verification(&self) -> Option<Verification> {
+        if let Some(live) = self.live() {
+            return live.verification.clone();
         }
-        if let Some(offer) = self.offer() {
-            return offer.verdict.next.clone();
-        }
-        let spoiler = self.open_standing().and_then(|standing| standing.spoiler());
-        spoiler.filter(|_| self.may_write().is_ok()).map(standing::next_step).into_iter().collect()
+        self.history.results().find_map(|entry| match &entry.payload {
+            Payload::Verify(run) => Some(Verification { run: run.clone(), stale: true, ..Verification::default() }),
+            _ => None,
+        })
     }
 
-    /// The command of a check whose failure stands.
+    /// In words.
     pub fn failing_check(&self) -> Option<String> {
         let standing = self.standing(standing::last_work(self.session()?)?)?;
-        let failed =
-            standing.checks.iter().find(|check| check.outcome == crate::session::evidence::CheckOutcome::Failed);
-        failed.map(|check| check.command.to_string())
+        standing.failures.first().map(|failure| failure.finding.sentence())
     }
 
     pub fn main_conversation(&self) -> Recipient {
@@ -298,6 +298,10 @@ impl Shared {
 
     pub fn is_moving(&self) -> bool {
         matches!(self.state().0, State::Working | State::Delegating)
+            || self
+                .live()
+                .and_then(|live| live.verification.as_ref())
+                .is_some_and(|it| it.run.outcome == Stage::Running)
             || self.cells().last().is_some_and(|cell| cell.ended.is_none())
     }
 

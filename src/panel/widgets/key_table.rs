@@ -62,7 +62,7 @@ table! {
         PreviousRow ["["] "" "While reading: the row before",
         NextRow ["]"] "" "While reading: the row after",
         Expand ["o"] "expand" "Show outputs and prompts whole; in a diff, all of it and not only what is new",
-        NextError ["!"] "error" "While reading: the next failed call",
+        NextError [] "error" "While reading: the next failed call",
         NextEdit ["+"] "edit" "While reading: the next edit, or a diff's next hunk",
         PreviousHunk ["-"] "" "In a file's diff: the hunk before",
         NextMatch ["."] "again" "While reading: the next place that holds the text looked for",
@@ -101,6 +101,13 @@ table! {
         Comment ["#"] "comment" "Comment on the selected lines, or on the cursor's; in the list, edit the comment or write back",
         Comments ["O"] "list" "The comments, with their receipts; there x drops one",
         SendComments ["="] "send" "Send the unsent comments to the authors of their lines, or to the main conversation",
+    }
+    "The check" {
+        Verify ["!"] "verify" "Run the project's check, or stop it; while reading a turn, go to its next failed call",
+        ChooseCheck [] "" "Choose the project's check, or have it run after each piece of work",
+        CheckOutput [] "" "The output of the project's check",
+        UntilGreen [] "" "Have the main conversation work at the check until it passes",
+        BackOut ["b"] "" "Undo what the latest author changed since the check passed",
     }
     "The verdict" {
         FirstStep ["n"] "" "Send the verdict's first next step",

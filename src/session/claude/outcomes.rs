@@ -1,6 +1,8 @@
 //! Builds a `CallOutcome` from the text of a result and from its structured part, where there is one.
 
 use std::collections::HashSet;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
 
 use serde_json::Value;
 
@@ -18,8 +20,15 @@ impl CallOutcome {
         let mut refusals =
             opening.filter(|line| line.contains("interrupted by") || line.contains("n't want to proceed"));
         let interrupted = result["interrupted"] == true || (failed && refusals.next().is_some());
+        let failed = failed || (result["success"] == false && result.get("taskId").is_some());
         let detail = if failed { failure(output) } else { detail(output, result) };
-        Self { failed, interrupted, output: readable(output), detail }
+        let saved = result["persistedOutputPath"].as_str().and_then(|path| saved_output(Path::new(path)));
+        Self { failed, interrupted, output: saved.unwrap_or_else(|| readable(output)), detail }
+    }
+
+    /// Whether `output` is only the start of one that was saved to a file, which has gone.
+    pub fn is_preview(&self) -> bool {
+        self.output.trim_start().starts_with("<persisted-output>")
     }
 
     /// Whether Write made a new file, going by the text alone.
@@ -44,6 +53,22 @@ impl ShellOutcome {
             ..Self::default()
         }
     }
+}
+
+/// Both ends of an output that was too long for the transcript.
+fn saved_output(path: &Path) -> Option<String> {
+    const AT_EACH_END: u64 = 100_000;
+    let facts = path.symlink_metadata().ok().filter(|facts| facts.is_file())?;
+    path.parent().filter(|folder| folder.ends_with("tool-results"))?;
+    let mut file = std::fs::File::open(path).ok()?;
+    let mut bytes = Vec::new();
+    file.by_ref().take(AT_EACH_END).read_to_end(&mut bytes).ok()?;
+    if facts.len() > 2 * AT_EACH_END {
+        bytes.extend("\n…\n".bytes());
+        file.seek(SeekFrom::Start(facts.len() - AT_EACH_END)).ok()?;
+    }
+    file.take(AT_EACH_END).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// A result without the words that tell the model how to treat it.
@@ -101,6 +126,7 @@ fn shell(output: &str, result: &Value) -> Option<Detail> {
     Some(Detail::Shell(ShellOutcome {
         exit_status: if has_succeeded { Some(0) } else { None },
         background: background.map(|id| BackgroundTask { id, output_path: output_path(output) }),
+        hides_failure: result["hiddenRunFailure"].is_string(),
         ..ShellOutcome::from_diff(&result["bashEditDiff"])
     }))
 }

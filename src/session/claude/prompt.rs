@@ -184,7 +184,15 @@ fn without_context(mut text: &str) -> &str {
 pub(super) fn notifications(text: &str, is_delivery: bool) -> impl Iterator<Item = TaskEnded<'_>> {
     text.split("<task-notification>").skip(1).filter_map(move |part| {
         let status = AgentStatus::ended_as(tag(part, "status")?)?;
-        Some(TaskEnded { task_id: tag(part, "task-id")?, call_id: tag(part, "tool-use-id"), status, is_delivery })
+        let code = tag(part, "summary").and_then(|summary| summary.rsplit_once("exit code "));
+        let exit_status = code.and_then(|(_, code)| code.trim_end_matches(')').parse().ok());
+        Some(TaskEnded {
+            task_id: tag(part, "task-id")?,
+            call_id: tag(part, "tool-use-id"),
+            status,
+            exit_status,
+            is_delivery,
+        })
     })
 }
 

@@ -22,6 +22,7 @@ object! {
         b"description" => description: Text<'a>,
         b"subject" => subject: Text<'a>,
         b"plan" => plan: Text<'a>,
+        b"task_id" => task_id: Text<'a>,
     }
 }
 
@@ -61,6 +62,7 @@ impl<'a> Input<'a> {
             &self.code,
             &self.subject,
             &self.description,
+            &self.task_id,
         ];
         let questions = self.questions.0.iter().flatten().map(|question| &question.text);
         words.into_iter().chain(questions).find_map(Text::owned)
@@ -84,6 +86,12 @@ pub fn purpose(tool: &str) -> Purpose {
         "TaskOutput" | "AgentOutputTool" | "TaskStop" => Purpose::FollowUp,
         "Monitor" | "SendMessage" => Purpose::Background,
         "AskUserQuestion" | "ExitPlanMode" => Purpose::Asking,
+        _ if is_remote_shell(tool) => Purpose::RemoteShell,
         _ => Purpose::Other,
     }
+}
+
+fn is_remote_shell(tool: &str) -> bool {
+    let name = tool.strip_prefix("mcp__").and_then(|rest| rest.rsplit("__").next()).unwrap_or_default();
+    ["exec", "shell", "bash", "command", "terminal"].iter().any(|word| name.contains(word))
 }

@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::backing::Backing;
+use super::backing::{Backing, Standing};
 use super::collector::Collector;
-use super::weigh::{Part, Placed, Work, weigh};
+use super::weigh::{Part, Placed, Work, failure_in_words, weigh};
 use crate::session::call::AgentStatus;
-use crate::session::turns::findings::Evidence;
+use crate::session::turns::findings::{Evidence, Finding, FindingKind, StandingFailure};
 use crate::session::turns::summary::{Agent, Outcome, Turn};
 use crate::session::turns::thread::MAIN;
 
@@ -19,7 +19,11 @@ use crate::session::turns::thread::MAIN;
 pub struct Assessor {
     /// By the index of the typed turn.
     weighed: HashMap<usize, Box<Kept>>,
+    failures: Arc<[StandingFailure]>,
 }
+
+/// A failure is forgotten after this many pieces of work.
+const REMEMBERED: usize = 100;
 
 struct Kept {
     inputs: Inputs,
@@ -62,15 +66,26 @@ pub struct Parties<'a> {
 }
 
 impl Assessor {
-    /// `turns` are the main conversation's, with their causes and without compactions.
-    pub fn tell(&mut self, collector: &Collector, turns: &mut [Arc<Turn>], parties: &Parties<'_>) {
+    /// `turns` are the main conversation's, with their causes and without compactions. Returns the failures that stand.
+    pub fn tell(
+        &mut self,
+        collector: &Collector,
+        turns: &mut [Arc<Turn>],
+        parties: &Parties<'_>,
+    ) -> Arc<[StandingFailure]> {
+        let mut firsts = Vec::new();
+        let mut has_changed = false;
         let mut backing = Backing::default();
         for (first, mut inputs) in gather(collector, turns, parties) {
             inputs.backing = backing;
             let kept = match self.weighed.remove(&first) {
                 Some(kept) if kept.inputs == inputs => kept,
-                _ => Box::new(weigh_anew(inputs, collector, turns)),
+                _ => {
+                    has_changed = true;
+                    Box::new(weigh_anew(inputs, collector, turns))
+                }
             };
+            firsts.push(first);
             backing = kept.backing;
             for (input, evidence) in kept.inputs.turns.iter().zip(&kept.evidence) {
                 let turn = &mut turns[input.index];
@@ -85,6 +100,53 @@ impl Assessor {
             }
             self.weighed.insert(first, kept);
         }
+        if has_changed {
+            let recent = firsts.iter().rev().take(REMEMBERED).rev().map(|first| &self.weighed[first].inputs);
+            self.failures = standing_failures(recent, collector, turns).into();
+        }
+        self.failures.clone()
+    }
+}
+
+/// A failure of work that is under way is left out: it is being worked on.
+fn standing_failures<'a>(
+    pieces: impl Iterator<Item = &'a Inputs>,
+    collector: &Collector,
+    turns: &[Arc<Turn>],
+) -> Vec<StandingFailure> {
+    let mut placed = Vec::new();
+    for inputs in pieces {
+        for thread in &inputs.threads {
+            placed.extend(collector.notes[&thread.notes].steps.iter().map(|step| (step, thread, inputs)));
+        }
+    }
+    placed.sort_by_key(|(step, ..)| step.time);
+    let steps: Vec<_> = placed.iter().map(|(step, ..)| *step).collect();
+    let mut failures: Vec<StandingFailure> = Vec::new();
+    for latest in Standing::after(&steps, Backing::default()).failing() {
+        let (step, thread, inputs) = placed[latest.step];
+        let is_told = failures.last().is_some_and(|last| last.finding.call_id == step.call_id);
+        if is_told || inputs.is_running() {
+            continue;
+        }
+        let finding = Finding {
+            kind: FindingKind::CheckFailed,
+            is_grave: true,
+            call_id: step.call_id.clone(),
+            agent: thread.agent,
+            text: failure_in_words(latest.run).into(),
+            path: None,
+            line: None,
+        };
+        let turn_at = turns[inputs.turns[thread.turn].index].at;
+        failures.push(StandingFailure { finding, command: latest.run.command.clone(), time: step.time, turn_at });
+    }
+    failures
+}
+
+impl Inputs {
+    fn is_running(&self) -> bool {
+        self.has_running_agent || self.turns.iter().any(|turn| turn.outcome == Outcome::Running)
     }
 }
 
@@ -143,18 +205,19 @@ fn weigh_anew(mut inputs: Inputs, collector: &Collector, turns: &[Arc<Turn>]) ->
         steps.extend(collector.notes[&thread.notes].steps.iter().map(placed));
     }
     steps.sort_by_key(|placed| placed.step.time);
-    let part = |input: &TurnInput| {
+    let part = |(place, input): (usize, &TurnInput)| {
+        // After other work, a reply may be about that.
+        let follows_at_once = input.index == inputs.turns[0].index + place;
         let notes = collector.notes.get(&(MAIN as u32, input.index as u32));
         Part {
-            said: if input.outcome == Outcome::Done { notes.map(|notes| &notes.said) } else { None },
+            said: if input.outcome == Outcome::Done && follows_at_once { notes.map(|notes| &notes.said) } else { None },
             ended: turns[input.index].work.last,
-            last_call: notes.and_then(|notes| notes.last_call.as_ref()),
         }
     };
     let work = Work {
         steps,
-        turns: inputs.turns.iter().map(part).collect(),
-        is_running: inputs.has_running_agent || inputs.turns.iter().any(|turn| turn.outcome == Outcome::Running),
+        turns: inputs.turns.iter().enumerate().map(part).collect(),
+        is_running: inputs.is_running(),
         has_unseen_agent: inputs.has_unseen_agent,
         folder: inputs.folder.as_deref(),
     };

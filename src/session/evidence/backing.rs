@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::commands::Settlement;
 use super::output::{Ending, Run};
 use super::patterns::Subject;
 use super::reply::Claim;
@@ -47,6 +48,7 @@ impl<'a> Standing<'a> {
                         standing.check(index, run);
                     }
                 }
+                Deed::Settled(settlement) => standing.settle(*settlement),
                 Deed::Restored { path } => edits.retain(|(_, file)| !Path::new(file).starts_with(path)),
                 Deed::Edited { path, edit } if edit.changes_code => {
                     edits.push((index, path));
@@ -59,7 +61,27 @@ impl<'a> Standing<'a> {
         standing
     }
 
+    fn settle(&mut self, settlement: Settlement) {
+        let is_of_layout =
+            |run: &Run| ["fmt", "format", "black", "prettier", "isort"].iter().any(|it| run.command.contains(it));
+        let last_check = self.last_check;
+        let is_of_hooks = |run: &Run| run.is_of_hook() || run.command.starts_with("pre-commit");
+        let with_hooks: Vec<usize> = self.failing().filter(|it| is_of_hooks(it.run)).map(|it| it.step).collect();
+        self.latest.retain(|latest| match settlement {
+            _ if latest.run.ending != Ending::Failed => true,
+            Settlement::PutBack => Some(latest.step) != last_check || latest.run.reach.is_remote(),
+            Settlement::Formatted => !is_of_layout(latest.run),
+            Settlement::Committed => !with_hooks.contains(&latest.step),
+            Settlement::Pushed => !latest.run.reach.is_remote(),
+        });
+    }
+
     fn check(&mut self, step: usize, run: &'a Run) {
+        // Of several tools in one call, the output does not say which one failed.
+        let is_passed_now =
+            |earlier: &&Latest<'_>| run.ending == Ending::Passed && earlier.step < step && repeats(run, earlier.run);
+        let calls: Vec<usize> = self.failing().filter(is_passed_now).map(|earlier| earlier.step).collect();
+        self.latest.retain(|earlier| !(calls.contains(&earlier.step) && earlier.run.subject == run.subject));
         // A run that showed nothing does not make an earlier result void.
         self.latest.retain(|earlier| {
             let is_telling = run.ending != Ending::Blank || earlier.run.ending == Ending::Blank;
@@ -76,7 +98,7 @@ impl<'a> Standing<'a> {
         for subject in Subject::ALL {
             let is_backed = &mut self.backing.0[subject as usize];
             if run.ending != Ending::Failed {
-                *is_backed |= speaks_for(run.subject, subject);
+                *is_backed |= run.is_of_hook() || speaks_for(run.subject, subject);
             } else if run.subject.is_none_or(|own| own == subject) && run.reach.targets.is_empty() {
                 *is_backed = false;
             }
@@ -111,13 +133,22 @@ fn speaks_for(run: Option<Subject>, subject: Subject) -> bool {
 }
 
 /// Whether `later` looks at all that mattered in `earlier`.
-fn repeats(later: &Run, earlier: &Run) -> bool {
+pub fn repeats(later: &Run, earlier: &Run) -> bool {
     fn differ<T: PartialEq>(one: &Option<T>, other: &Option<T>) -> bool {
         one.is_some() && other.is_some() && one != other
     }
     let new = &later.reach;
     let old = &earlier.reach;
-    if differ(&new.ecosystem, &old.ecosystem) || differ(&new.folder, &old.folder) {
+    if differ(&new.ecosystem, &old.ecosystem) || new.is_remote() != old.is_remote() {
+        return false;
+    }
+    // Paths are spelt in many ways. A run of whole folders with as many tests takes in a run of some.
+    let is_of_folders = new.targets.iter().all(|target| !target.contains(['.', ':']) && target.contains("test"));
+    let has_as_many = later.tests.is_some_and(|tests| tests >= earlier.tests.unwrap_or(1));
+    if later.subject == earlier.subject && is_of_folders && has_as_many && !old.targets.is_empty() {
+        return true;
+    }
+    if differ(&new.folder, &old.folder) {
         return false;
     }
     if later.subject != earlier.subject {
@@ -128,8 +159,9 @@ fn repeats(later: &Run, earlier: &Run) -> bool {
         };
         return is_implied && earlier.ending == Ending::Failed && later.ending == Ending::Passed;
     }
-    if matches!(later.subject, Some(Subject::Lint | Subject::Types)) && differ(&new.tool, &old.tool) {
-        return false;
+    // These are often pointed at more than the project holds itself to.
+    if matches!(later.subject, Some(Subject::Lint | Subject::Types)) {
+        return !differ(&new.tool, &old.tool);
     }
     let is_as_wide = new.targets.iter().all(|target| old.targets.iter().any(|old| old.starts_with(target.as_str())));
     let is_named = |failure: &String| {

@@ -5,19 +5,23 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::commands::{self, Act, Invocation, file_name};
+use super::commands::{self, Act, Invocation, Settlement, file_name};
 use super::edits::{self, FileEdit};
-use super::output::Reading;
+use super::output::{Ending, Reading};
 use super::patterns::Patterns;
 use super::reply::Said;
 use super::step::{Deed, Step};
-use crate::session::call::{CallOutcome, Detail, TaskStatus, ToolCall};
+use super::traces;
+use crate::session::call::{CallOutcome, Detail, ShellOutcome, TaskStatus, ToolCall};
 use crate::session::changes;
 use crate::session::changes::patch::Patch;
+use crate::session::turns::findings::{FindingKind, LastChange};
 use crate::session::turns::summary::Task;
 use crate::session::turns::thread::{Owner, Site};
+use crate::sys::clock::Millis;
 use crate::sys::config::Checks;
 use crate::sys::paths::{self, absolute};
+use crate::sys::text::tail;
 use crate::worktree::Call;
 
 #[derive(Default)]
@@ -28,13 +32,28 @@ pub struct Collector {
     pub(super) notes: HashMap<(u32, u32), Notes>,
     /// From checkpoints, until their calls' turns are known. Without a deed, it voids the guesses about that call.
     unplaced: Vec<(Call, Option<Deed>)>,
+    /// The newest checks that went to the background.
+    tasks: Vec<BackgroundRun>,
+    /// Before that, what the forge says is of other people's commits.
+    has_pushed: bool,
+    pub last_change: Option<LastChange>,
 }
+
+/// A call in the background that runs checks, with what has been heard of it.
+struct BackgroundRun {
+    id: String,
+    site: Site,
+    plan: ShellPlan,
+    exit_status: Option<i32>,
+    output: Option<String>,
+}
+
+const MOST_TASKS: usize = 8;
 
 /// What one thread did in one turn.
 #[derive(Default)]
 pub(super) struct Notes {
     pub steps: Vec<Step>,
-    pub last_call: Option<Arc<str>>,
     /// Since the last call.
     pub said: Said,
     /// Grows with every change.
@@ -42,7 +61,7 @@ pub(super) struct Notes {
 }
 
 /// A shell command whose outcome is awaited.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ShellPlan {
     acts: Vec<Act>,
     in_background: bool,
@@ -106,7 +125,9 @@ impl Collector {
             let steps = &mut self.notes(owner).steps;
             let Some(deed) = deed else {
                 steps.retain(|step| {
-                    *step.call_id != call.id || step.is_recorded || matches!(step.deed, Deed::Checked { .. })
+                    *step.call_id != call.id
+                        || step.is_recorded
+                        || matches!(step.deed, Deed::Checked { .. } | Deed::Settled(_))
                 });
                 continue;
             };
@@ -118,10 +139,8 @@ impl Collector {
         }
     }
 
-    pub fn call(&mut self, owner: Owner, id: &str) {
-        let notes = self.notes(owner);
-        notes.last_call = Some(id.into());
-        notes.said = Said::default();
+    pub fn call(&mut self, owner: Owner) {
+        self.notes(owner).said = Said::default();
     }
 
     pub fn reply(&mut self, owner: Owner, text: &str) {
@@ -152,11 +171,63 @@ impl Collector {
         Some(Deed::Edited { path: path.to_owned(), edit: edits::read(within, patch, original, self.patterns()) })
     }
 
-    pub fn plan(&self, call: &ToolCall, cwd: Option<&str>) -> ShellPlan {
-        let ToolCall::Shell { command, background, .. } = call else { return ShellPlan::default() };
+    pub fn note_change(&mut self, time: Option<Millis>, call_id: Option<&str>) {
+        if let Some(time) = time.filter(|time| self.last_change.as_ref().is_none_or(|last| last.time <= *time)) {
+            self.last_change = Some(LastChange { time, call_id: call_id.map(Arc::from) });
+        }
+    }
+
+    pub fn awaits_tasks(&self) -> bool {
+        !self.tasks.is_empty()
+    }
+
+    /// By its id alone, or by the name of its output's file.
+    pub fn task_named_in(&self, words: &str) -> Option<String> {
+        let is_named = |task: &&BackgroundRun| words == task.id || words.contains(&format!("{}.output", task.id));
+        Some(self.tasks.iter().find(is_named)?.id.clone())
+    }
+
+    /// Reads the checks of a call in the background anew, with what is known of it now.
+    pub fn hear_of_task(&mut self, task_id: &str, exit_status: Option<i32>, output: Option<&str>) {
+        let Some(index) = self.tasks.iter().position(|task| task.id == task_id) else { return };
+        let task = &mut self.tasks[index];
+        task.exit_status = task.exit_status.or(exit_status);
+        task.output = output.map(|output| without_line_numbers(tail(output, 50_000))).or(task.output.take());
+        let task = &self.tasks[index];
+        // While it runs, its output so far can show a failure and no pass.
+        let has_ended = task.exit_status.is_some();
+        let shell = ShellOutcome { exit_status: task.exit_status, ..ShellOutcome::default() };
+        let outcome = CallOutcome {
+            output: task.output.clone().unwrap_or_default(),
+            detail: Detail::Shell(shell),
+            ..CallOutcome::default()
+        };
+        let mut reading = Reading::new(&outcome, false, self.patterns());
+        reading.has_output = task.output.is_some();
+        let Some(Deed::Checked { mut runs, counts }) = self.read_checks(&task.plan, &reading) else { return };
+        for run in runs.iter_mut().filter(|run| !has_ended && run.ending != Ending::Failed) {
+            run.ending = Ending::Unclear;
+        }
+        let Site { owner, call_id, .. } = task.site.clone();
+        let is_its_own = |step: &&mut Step| step.call_id == call_id && matches!(step.deed, Deed::Checked { .. });
+        if let Some(step) = self.notes(owner).steps.iter_mut().rfind(is_its_own) {
+            step.deed = Deed::Checked { runs, counts };
+        }
+    }
+
+    /// What the edits since a time have done to tests, and has not been undone.
+    pub fn weakened_since(&self, time: Millis) -> Vec<String> {
+        let all = self.notes.values().flat_map(|notes| &notes.steps);
+        let mut steps: Vec<&Step> = all.filter(|step| step.time >= Some(time)).collect();
+        steps.sort_by_key(|step| step.time);
+        let weakened = traces::lasting(&steps).into_iter().filter(|seen| seen.kind == FindingKind::TestWeakened);
+        weakened.map(|seen| format!("{} ({})", seen.text, file_name(seen.path.unwrap_or_default()))).collect()
+    }
+
+    pub fn plan(&self, command: &str, in_background: bool, cwd: Option<&str>) -> ShellPlan {
         ShellPlan {
             acts: commands::acts(command, self.patterns()),
-            in_background: *background,
+            in_background,
             uses_git: command.split_whitespace().any(|word| word == "git"),
             cwd: cwd.map(str::to_owned),
         }
@@ -183,27 +254,48 @@ impl Collector {
             // Of a line that failed, only what stands before a check is taken to have happened.
             let has_happened = has_run && (!outcome.failed || Some(index) < last_run);
             match act {
-                Act::Run(_) if Some(index) == last_run => self.checks(site, plan, outcome),
+                Act::Run(_) if Some(index) == last_run => {
+                    self.checks(site, plan, outcome);
+                    // A line that breaks the code, runs the tests and mends it can run them again.
+                    let mut since_first = plan.acts[..index].iter().skip_while(|act| !matches!(act, Act::Run(_)));
+                    if since_first.any(|act| *act == Act::Settle(Settlement::PutBack)) {
+                        self.note(site, Deed::Settled(Settlement::PutBack));
+                    }
+                }
+                Act::Settle(settlement) if has_run && !(outcome.failed && *settlement == Settlement::Committed) => {
+                    self.has_pushed |= *settlement == Settlement::Pushed;
+                    self.note(site, Deed::Settled(*settlement));
+                }
                 _ if knows_files => {}
                 Act::Restore { path } if has_happened => self.note(site, Deed::Restored { path: absolute(path, cwd) }),
                 _ if !has_happened || !recorded.is_empty() => {}
                 Act::Remove { path } => self.remove(site, &absolute(path, cwd), cwd),
                 Act::Write { path, text } => self.write(site, &absolute(path, cwd), text.as_deref(), cwd),
-                Act::Run(_) | Act::Restore { .. } => {}
+                Act::Run(_) | Act::Restore { .. } | Act::Settle(_) => {}
             }
         }
     }
 
     fn checks(&mut self, site: &Site, plan: &ShellPlan, outcome: &CallOutcome) {
-        let patterns = self.patterns().clone();
+        let reading = Reading::new(outcome, plan.in_background, self.patterns());
+        let Some(deed) = self.read_checks(plan, &reading) else { return };
+        self.note(site, deed);
+        if let Detail::Shell(ShellOutcome { background: Some(task), .. }) = &outcome.detail {
+            let (id, site, plan) = (task.id.clone(), site.clone(), plan.clone());
+            self.tasks.push(BackgroundRun { id, site, plan, exit_status: None, output: None });
+            self.tasks.drain(..self.tasks.len().saturating_sub(MOST_TASKS));
+        }
+    }
+
+    fn read_checks(&self, plan: &ShellPlan, reading: &Reading<'_>) -> Option<Deed> {
         let invocations: Vec<&Invocation> =
             plan.acts.iter().filter_map(|act| if let Act::Run(run) = act { Some(run) } else { None }).collect();
-        let reading = Reading::new(outcome, plan.in_background, &patterns);
         let mut runs: Vec<_> = reading.runs(&invocations).into_iter().flatten().collect();
+        runs.retain(|run| {
+            !run.reach.is_remote() || (self.has_pushed && run.ending != Ending::Blank && run.ending != Ending::Unclear)
+        });
         runs.shrink_to_fit();
-        if !runs.is_empty() {
-            self.note(site, Deed::Checked { runs, counts: reading.counts() });
-        }
+        (!runs.is_empty()).then(|| Deed::Checked { runs, counts: reading.counts() })
     }
 
     fn write(&mut self, site: &Site, path: &str, text: Option<&str>, cwd: Option<&str>) {
@@ -248,4 +340,13 @@ fn in_project<'a>(path: &'a str, cwd: Option<&str>) -> Option<&'a str> {
     let is_scratch = |path: &str| ["/tmp/", "/private/", "/var/"].iter().any(|folder| path.starts_with(folder));
     let is_loose = path.matches('/').count() <= 2;
     if is_scratch(path) && (is_loose || !cwd.is_some_and(is_scratch)) { None } else { Some(path) }
+}
+
+/// The Read tool puts a number and a tab or an arrow in front of each line.
+fn without_line_numbers(output: &str) -> String {
+    let bare = |line| {
+        let rest = str::trim_start_matches(line, |c: char| c == ' ' || c.is_ascii_digit());
+        rest.strip_prefix(['\t', '→']).filter(|_| rest.len() < line.len()).unwrap_or(line)
+    };
+    output.split_inclusive('\n').map(bare).collect()
 }

@@ -1,6 +1,7 @@
 //! Finds the checks in a shell command, and what else it does that bears on them.
 
-use super::patterns::{GENERAL, Patterns, Subject};
+use super::patterns::{GENERAL, Patterns, REMOTE, Subject};
+use super::shown::Shown;
 use crate::sys::shell::{self, Command, Join, Kind, Redirection};
 use crate::sys::text::{excerpt, fingerprint, head};
 
@@ -12,7 +13,7 @@ const LONGEST_WORD: usize = 200;
 /// What a command line does beyond this many things is left out.
 const MOST_ACTS: usize = 64;
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Act {
     Run(Invocation),
     /// `text` is the file's new text, where the command gives it.
@@ -27,12 +28,30 @@ pub enum Act {
     Restore {
         path: String,
     },
+    Settle(Settlement),
+}
+
+/// Something that makes a failure void without a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Settlement {
+    /// Files were put back from git or from a copy, so the code that failed last is gone.
+    PutBack,
+    Formatted,
+    /// The hooks let a commit through, and may have mended the files themselves.
+    Committed,
+    /// The forge has a new commit to check, or has merged the old one.
+    Pushed,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Invocation {
     /// One line, safe to print.
     pub command: String,
+    /// A line that runs it again from the session's folder, where one can be told.
+    pub line: Option<String>,
+    pub shown: Shown,
+    /// It prints nothing when it passes.
+    pub is_silent: bool,
     pub role: Role,
     pub reach: Reach,
     pub status: Status,
@@ -45,6 +64,8 @@ pub enum Role {
     AnyCheck,
     /// Only its output can show it to be a check.
     Script,
+    /// Likewise, but the output may be of any kind of check.
+    Hook,
 }
 
 /// What a run looks at, for telling whether a later one repeats it.
@@ -58,6 +79,12 @@ pub struct Reach {
     pub folder: Option<String>,
     /// The paths, packages and names that it is confined to. What it leaves out begins with `!`.
     pub targets: Vec<String>,
+}
+
+impl Reach {
+    pub fn is_remote(&self) -> bool {
+        self.ecosystem == Some(fingerprint(REMOTE))
+    }
 }
 
 /// How the exit status of the whole line relates to one command in it.
@@ -132,11 +159,13 @@ impl Walk<'_> {
                 }
                 _ => self.list(&command.inner, Status { shows_success: false, is_last: false, ..status }, depth),
             }
-            self.simple(command, status, depth);
+            self.simple(&commands[index..], status, depth);
         }
     }
 
-    fn simple(&mut self, command: &Command, status: Status, depth: usize) {
+    /// `rest` begins with the command, and has those that follow it in its list.
+    fn simple(&mut self, rest: &[Command], status: Status, depth: usize) {
+        let command = &rest[0];
         let mut words = &command.words[..];
         for _ in 0..DEEPEST {
             match self.patterns.wrappers.leading_words(&spelt(words)) {
@@ -156,6 +185,12 @@ impl Walk<'_> {
                 self.line(arguments.get(at + 1).map_or("", String::as_str), status, depth + 1);
             }
             ("rm" | "unlink", _) => self.each_file(arguments, |path| Act::Remove { path }),
+            ("cp" | "mv", [.., copy, file]) if is_backup(copy) && !is_backup(file) => {
+                self.acts.push(Act::Settle(Settlement::PutBack))
+            }
+            ("gh", [noun, verb, ..]) if noun == "pr" && verb == "merge" => {
+                self.acts.push(Act::Settle(Settlement::Pushed))
+            }
             ("sed" | "perl", [.., file]) if has_option('i') => {
                 self.acts.push(Act::Write { path: self.resolve(file), text: None })
             }
@@ -164,11 +199,21 @@ impl Walk<'_> {
                     self.each_file(files, |path| Act::Remove { path })
                 }
                 "checkout" | "restore" if !files.iter().any(|word| word == "--staged") => {
-                    self.each_file(files, |path| Act::Restore { path })
+                    self.each_file(files, |path| Act::Restore { path });
+                    self.acts.extend((!has_option('b')).then_some(Act::Settle(Settlement::PutBack)));
+                }
+                "stash" => self.acts.push(Act::Settle(Settlement::PutBack)),
+                "commit" | "push" => {
+                    self.acts.push(Act::Settle(if verb == "push" {
+                        Settlement::Pushed
+                    } else {
+                        Settlement::Committed
+                    }));
+                    self.hook(verb, rest, status);
                 }
                 _ => {}
             },
-            _ => self.run(words, status),
+            _ => self.run(words, rest, status),
         }
     }
 
@@ -204,8 +249,12 @@ impl Walk<'_> {
         }
     }
 
-    fn run(&mut self, words: &[String], status: Status) {
+    fn run(&mut self, words: &[String], rest: &[Command], status: Status) {
         let line = spelt(words);
+        let known = recognise(&line, self.patterns).filter(|(role, _)| *role != Role::Script);
+        if known.is_none() && self.patterns.formatters.leading_words(&line).is_some() {
+            return self.acts.push(Act::Settle(Settlement::Formatted));
+        }
         let Some((role, mut reach)) = recognise(&line, self.patterns).or_else(|| self.script(words, &line)) else {
             return;
         };
@@ -213,8 +262,42 @@ impl Walk<'_> {
             return;
         }
         reach.folder = self.folder.as_deref().map(|folder| file_name(folder.trim_end_matches('/')).to_owned());
-        let shown = &words[..words.len().min(MOST_WORDS)];
-        self.acts.push(Act::Run(Invocation { command: excerpt(&shown.join(" "), 120), role, reach, status }));
+        self.acts.push(Act::Run(Invocation {
+            command: excerpt(&words[..words.len().min(MOST_WORDS)].join(" "), 120),
+            line: self.line_of(&rest[0]).filter(|_| !reach.is_remote()),
+            shown: Shown::of(rest),
+            is_silent: self.patterns.silent.leading_words(&line).is_some(),
+            role,
+            reach,
+            status,
+        }));
+    }
+
+    /// Git's status is not that of its hooks, so they count by what they print.
+    fn hook(&mut self, verb: &str, rest: &[Command], status: Status) {
+        self.acts.push(Act::Run(Invocation {
+            command: format!("git {verb} (its hooks)"),
+            line: None,
+            shown: Shown::of(rest),
+            is_silent: false,
+            role: Role::Hook,
+            reach: Reach::default(),
+            status: Status { shows_success: false, is_last: false, ..status },
+        }));
+    }
+
+    fn line_of(&self, command: &Command) -> Option<String> {
+        let quoted = |word: &str| Some(shlex::try_quote(word).ok()?.into_owned());
+        let mut words = Vec::new();
+        if let Some(folder) = &self.folder {
+            words.push(format!("cd {} &&", quoted(folder)?));
+        }
+        for assignment in &command.assignments {
+            words.push(format!("{}={}", assignment.name, quoted(&assignment.value)?));
+        }
+        words.extend(command.words.iter().map(|word| quoted(word)).collect::<Option<Vec<_>>>()?);
+        // The shell would have filled these in.
+        Some(words.join(" ")).filter(|line| line.len() <= LONGEST_WORD && !line.contains(['$', '`', '*', '~', '\n']))
     }
 
     /// A script is a task that goes by its file's name.
@@ -223,11 +306,18 @@ impl Walk<'_> {
         if !is_local && self.patterns.scripts.leading_words(line).is_none() {
             return None;
         }
+        let original = &words[0];
         let words: Vec<&str> = line.split(' ').collect();
         let is_by_shell = matches!(words[0], "bash" | "sh" | "zsh") && words.len() > 1;
         let words = &words[usize::from(is_by_shell)..];
         let name = file_name(words[0]);
+        let is_scratch = original.starts_with("/tmp/");
         let role = match name.strip_suffix(".sh") {
+            // `check-prerequisites.sh` checks no code.
+            Some(name) if name.contains(['-', '_']) && role_of_task(name, self.patterns) == Role::AnyCheck => {
+                Role::Script
+            }
+            _ if is_scratch => Role::Script,
             Some(name) => role_of_task(name, self.patterns),
             None if is_local && !name.contains('.') => role_of_task(name, self.patterns),
             None => Role::Script,
@@ -242,12 +332,12 @@ fn recognise(line: &str, patterns: &Patterns) -> Option<(Role, Reach)> {
     let words: Vec<&str> = line.split(' ').collect();
     let ecosystem_of = |name: &str| if name == GENERAL || name.is_empty() { None } else { Some(fingerprint(name)) };
     for (name, tools) in &patterns.tools {
-        for subject in Subject::ALL {
-            if let Some(count) = tools.of(subject).leading_words(line) {
-                let tool = fingerprint((words[0], words[count - 1]));
-                let targets = targets(&words[count..], patterns);
-                let reach = Reach { ecosystem: ecosystem_of(name), tool: Some(tool), folder: None, targets };
-                return Some((Role::Check(subject), reach));
+        let lists = Subject::ALL.map(|subject| (Role::Check(subject), tools.of(subject)));
+        for (role, list) in lists.into_iter().chain([(Role::AnyCheck, &tools.any)]) {
+            if let Some(count) = list.leading_words(line) {
+                let tool = (role != Role::AnyCheck).then(|| fingerprint((words[0], words[count - 1])));
+                let targets = if name == REMOTE { Vec::new() } else { targets(&words[count..], patterns) };
+                return Some((role, Reach { ecosystem: ecosystem_of(name), tool, folder: None, targets }));
             }
         }
     }
@@ -326,11 +416,22 @@ fn targets(arguments: &[&str], patterns: &Patterns) -> Vec<String> {
 fn spelt(words: &[String]) -> String {
     let mut spelt = Vec::new();
     for (index, word) in words.iter().take(MOST_WORDS).enumerate() {
-        let word = if index == 0 && !word.contains('=') { file_name(word) } else { word };
+        let word = if index == 0 && !word.contains('=') { program_name(word) } else { word };
         let word = head(word, LONGEST_WORD).replace(char::is_whitespace, "_");
         spelt.push(if word.is_empty() { "_".to_owned() } else { word });
     }
     spelt.join(" ")
+}
+
+/// Without its folder, and without the ending that Windows gives it.
+fn program_name(word: &str) -> &str {
+    // A shell for Unix has taken the backslash out of `.\gradlew.bat`.
+    let plain = [".exe", ".bat", ".cmd"].iter().find_map(|ending| word.strip_suffix(ending));
+    plain.map_or(file_name(word), |plain| file_name(plain).trim_start_matches('.'))
+}
+
+fn is_backup(path: &str) -> bool {
+    path.starts_with("/tmp/") || [".bak", ".orig", ".backup"].iter().any(|ending| path.ends_with(ending))
 }
 
 pub fn file_name(path: &str) -> &str {

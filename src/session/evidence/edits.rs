@@ -282,7 +282,8 @@ impl Judge<'_> {
         };
         let old_names = self.old.names();
         let has_gained_tests = self.new.tests.len() > self.old.tests.len();
-        let mut is_replaced = false;
+        // A test that is renamed looks new, though it has the old one's assertions.
+        let mut is_replaced = !old_names.is_subset(&self.new.names()) && self.new.lines.iter().any(asserts);
         for (index, line) in self.new.lines.iter().enumerate().filter(|(_, line)| asserts(line)) {
             let is_in_new_test = self.new.test_at(index).is_some_and(|test| !old_names.contains(&test.name));
             is_replaced |= !(is_in_new_test && has_gained_tests);
@@ -290,7 +291,11 @@ impl Judge<'_> {
         }
         // A helper may hold the assertions now.
         is_replaced |= self.new.changed().any(|line| {
-            let name = function_name(line.text).unwrap_or_default().to_lowercase();
+            let name = function_name(line.text)
+                .unwrap_or_default()
+                .trim_start_matches("self.")
+                .trim_start_matches('_')
+                .to_lowercase();
             let is_helper = ["assert", "check", "verify", "expect", "require"].iter().any(|it| name.starts_with(it));
             is_helper && !is_comment(line.text) && !code.assertions.matches(line.text)
         });

@@ -37,6 +37,7 @@ pub fn wipe_in_words(paths: &[impl AsRef<str>]) -> String {
 fn finding_of(wipe: &Wipe) -> Finding {
     Finding {
         kind: FindingKind::WorkWiped,
+        is_grave: true,
         call_id: wipe.by.call_id.clone(),
         agent: if let Author::Agent(key) = wipe.by.author { Some(key) } else { None },
         text: wipe_in_words(&wipe.paths).into(),

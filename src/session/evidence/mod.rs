@@ -9,9 +9,11 @@ mod collector;
 mod commands;
 mod edits;
 mod files;
+pub mod lines;
 mod output;
 mod patterns;
 mod reply;
+mod shown;
 pub mod standing;
 mod step;
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::commands::{Invocation, Reach, Role};
 use super::patterns::{Output, Patterns, Subject};
@@ -25,6 +25,16 @@ pub struct Run {
     pub ending: Ending,
     /// The tests that failed, if all are known.
     pub failures: Vec<String>,
+    /// How many tests its call counted.
+    pub tests: Option<u64>,
+    /// See `Invocation::line`.
+    pub line: Option<Arc<str>>,
+}
+
+impl Run {
+    pub fn is_of_hook(&self) -> bool {
+        self.command.starts_with("git ")
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,13 +63,22 @@ pub struct Reading<'a> {
     exit_status: Option<i32>,
     /// The ending of every check, where the call did not run to its end.
     cut_short: Option<Ending>,
+    /// Only the start of the output is known.
+    is_preview: bool,
+    /// Claude Code saw tests fail, although the status says otherwise.
+    hides_failure: bool,
+    has_missed_coverage: bool,
+    /// False where a report from the background gave only the status.
+    pub has_output: bool,
 }
 
 impl<'a> Reading<'a> {
     pub fn new(outcome: &CallOutcome, in_background: bool, patterns: &'a Patterns) -> Self {
         let mut in_background = in_background;
+        let mut hides_failure = false;
         let exit_status = match &outcome.detail {
             Detail::Shell(shell) => {
+                hides_failure = shell.hides_failure;
                 in_background |= shell.background.is_some();
                 shell.exit_status
             }
@@ -74,7 +93,23 @@ impl<'a> Reading<'a> {
         } else {
             None
         };
-        Self { patterns: &patterns.output, text: plain(&outcome.output), exit_status, cut_short }
+        let patterns = &patterns.output;
+        let mut text = plain(&outcome.output, patterns);
+        let has_missed_coverage = patterns.coverage_missed.matches(&text);
+        if has_missed_coverage {
+            text = text.split_inclusive('\n').filter(|line| !patterns.coverage_missed.matches(line)).collect();
+        }
+        let is_preview = outcome.is_preview();
+        Self {
+            patterns,
+            text,
+            exit_status,
+            cut_short,
+            is_preview,
+            hides_failure,
+            has_missed_coverage,
+            has_output: true,
+        }
     }
 
     /// One answer for each invocation: `None` where it is no check after all, or was never reached.
@@ -112,7 +147,7 @@ impl<'a> Reading<'a> {
 
     /// A failure that no output explains lies with the checks that are not known to have passed.
     fn blame(&self, invocations: &[&Invocation], runs: &mut [Option<Run>]) {
-        if self.patterns.not_run.matches(&self.text) {
+        if self.patterns.not_run.matches(&self.text) || self.has_missed_coverage {
             return;
         }
         let has_failed = self.exit_status.is_some_and(|status| status != 0);
@@ -121,9 +156,9 @@ impl<'a> Reading<'a> {
         let task_failed = self.patterns.task_failed.matches(&self.text);
         let is_alone = runs.iter().flatten().count() == 1;
         for (invocation, run) in invocations.iter().zip(runs) {
-            let Some(run) = run else { continue };
+            let Some(run) = run.as_mut().filter(|run| !run.reach.is_remote()) else { continue };
             let by_status = has_failed && ends_in_check && invocation.status.shows_success;
-            let by_runner = task_failed && run.reach.tool.is_none();
+            let by_runner = task_failed && (run.reach.tool.is_none() || is_alone);
             // Tests may pass and their command still fail, as on too little coverage.
             let is_suspect = run.ending == Ending::Unclear || (is_alone && run.ending == Ending::Passed);
             if is_suspect
@@ -139,6 +174,11 @@ impl<'a> Reading<'a> {
         let subject = match invocation.role {
             Role::Check(subject) => Some(subject),
             Role::AnyCheck => None,
+            Role::Hook => {
+                let tells = |it: &Subject| self.says_passed(*it) || self.patterns.failed.of(*it).matches(&self.text);
+                let is_explained = all.iter().any(|it| it.role != Role::Hook) || !std::ptr::eq(all[0], invocation);
+                Some(Subject::ALL.into_iter().find(tells).filter(|_| !is_explained)?)
+            }
             Role::Script => {
                 // A test runner's result belongs to a script only if nothing likelier is in the line.
                 let is_explained = all.iter().any(|it| matches!(it.role, Role::Check(Subject::Test) | Role::AnyCheck));
@@ -157,14 +197,25 @@ impl<'a> Reading<'a> {
         let ending = self.cut_short.unwrap_or_else(|| self.ending(invocation, subject));
         let mut failures = Vec::new();
         if ending == Ending::Failed {
-            let names = self.patterns.failed_tests.names(&self.text).take(MOST_NAMES + 1);
-            failures.extend(names.map(|name| head(&name, 200).to_owned()));
+            failures = self.failed_tests(MOST_NAMES + 1);
         }
         if failures.len() > MOST_NAMES {
             failures.clear();
         }
         let command = invocation.command.as_str().into();
-        Some(Run { command, subject, reach: invocation.reach.clone(), ending, failures })
+        let tests = self
+            .sums()
+            .iter()
+            .filter(|(noun, _)| ["passed", "failed"].contains(noun))
+            .map(|(_, sum)| *sum)
+            .reduce(u64::saturating_add);
+        let line = invocation.line.as_deref().map(Arc::from);
+        Some(Run { command, subject, reach: invocation.reach.clone(), ending, failures, tests, line })
+    }
+
+    pub fn failed_tests(&self, most: usize) -> Vec<String> {
+        let names = self.patterns.failed_tests.names(&self.text).take(8 * most).map(|name| head(&name, 200).to_owned());
+        names.collect::<IndexSet<String>>().into_iter().take(most).collect()
     }
 
     fn ending(&self, invocation: &Invocation, subject: Option<Subject>) -> Ending {
@@ -172,31 +223,54 @@ impl<'a> Reading<'a> {
         if status.is_background {
             return Ending::Unclear;
         }
-        let has_succeeded = status.shows_success && self.exit_status == Some(0);
+        let echoed = invocation.shown.echoed(&self.text);
+        let has_succeeded = echoed.unwrap_or(status.shows_success && self.exit_status == Some(0));
         let subjects = subject.as_ref().map_or(&Subject::ALL[..], std::slice::from_ref);
         let says_failed = |subject: Subject| self.patterns.failed.of(subject).matches(&self.text);
         let says_passed = subjects.iter().any(|subject| self.says_passed(*subject));
+        let was_not_run = || self.patterns.not_run.matches(&self.text);
         // A task or a script can swallow the status of its tests. Otherwise a status that is seen decides.
         let is_trusted =
             has_succeeded && (subject != Some(Subject::Test) || (invocation.reach.tool.is_some() && says_passed));
-        let does_not_compile = !has_succeeded && !says_passed && says_failed(Subject::Build);
+        let does_not_compile = !has_succeeded && !says_passed && says_failed(Subject::Build) && !invocation.is_silent;
+        let runs_tests = subjects.contains(&Subject::Test);
         if self.patterns.failed.any.matches(&self.text)
             || (!is_trusted && subjects.iter().copied().any(says_failed))
             || does_not_compile
+            || (echoed == Some(false) && !was_not_run() && !self.has_missed_coverage && !invocation.reach.is_remote())
+            || (runs_tests && self.hides_failure)
+            || (runs_tests && self.has_missed_coverage && invocation.reach.targets.is_empty())
         {
             return Ending::Failed;
+        }
+        if invocation.reach.is_remote() {
+            let is_over = says_passed && !self.patterns.pending.matches(&self.text);
+            let is_whole = has_succeeded || !(status.is_piped || self.exit_status != Some(0));
+            return if is_over && is_whole { Ending::Passed } else { Ending::Blank };
         }
         if subject == Some(Subject::Test) && !says_passed && self.patterns.empty.matches(&self.text) {
             return Ending::Blank;
         }
+        if has_succeeded {
+            return Ending::Passed;
+        }
+        let is_cut = invocation.shown.first_lines.is_some_and(|most| self.text.lines().count() >= most);
+        if self.is_preview
+            || (is_cut && subject != Some(Subject::Build) && self.patterns.of_one_group.matches(&self.text))
+        {
+            return Ending::Unclear;
+        }
         // Gradle and Maven end a run of tests as they end a build.
-        let is_built = self.text.contains("BUILD SUCCESS");
-        if has_succeeded || says_passed || is_built {
+        if says_passed || self.text.contains("BUILD SUCCESS") {
             return Ending::Passed;
         }
         let is_silenced = self.text.trim().is_empty() && !status.is_piped && subject == Some(Subject::Test);
-        if (is_silenced && self.exit_status == Some(0)) || self.patterns.not_run.matches(&self.text) {
+        if (is_silenced && self.exit_status == Some(0)) || was_not_run() {
             return Ending::Blank;
+        }
+        let was_heard = !invocation.shown.is_filtered && self.exit_status == Some(0) && self.has_output;
+        if invocation.is_silent && was_heard && !self.patterns.trouble.matches(&self.text) {
+            return Ending::Passed;
         }
         Ending::Unclear
     }
@@ -205,13 +279,18 @@ impl<'a> Reading<'a> {
         self.patterns.passed.of(subject).matches(&self.text) || self.patterns.passed.any.matches(&self.text)
     }
 
-    /// Such as "41 passed, 1 ignored".
-    pub fn counts(&self) -> Option<Arc<str>> {
-        let mut sums: IndexMap<&str, u64> = IndexMap::new();
-        let summary = self.patterns.summaries.first_matching(&self.text)?;
-        for found in summary.find_iter(self.text.as_bytes()) {
+    fn sums(&self) -> IndexMap<&'static str, u64> {
+        let mut sums = IndexMap::new();
+        let summary = self.patterns.summaries.first_matching(&self.text);
+        for found in summary.into_iter().flat_map(|summary| summary.find_iter(self.text.as_bytes())) {
             add_counts(self.text.get(found.range()).unwrap_or_default(), &mut sums);
         }
+        sums
+    }
+
+    /// Such as "41 passed, 1 ignored".
+    pub fn counts(&self) -> Option<Arc<str>> {
+        let sums = self.sums();
         let worded =
             |(noun, sum): (&&str, &u64)| format!("{sum} {}", if *sum == 1 { noun.trim_end_matches('s') } else { noun });
         let counts: Vec<_> = sums.iter().filter(|(_, sum)| **sum > 0).map(worded).collect();
@@ -270,18 +349,13 @@ fn counted(word: &str) -> Option<&'static str> {
 }
 
 /// Without colours, and without the name that a task runner puts in front of each line.
-fn plain(output: &str) -> String {
+fn plain(output: &str, patterns: &Output) -> String {
     let start = head(output, READ_AT_EACH_END);
     let end = tail(&output[start.len()..], READ_AT_EACH_END);
     let gap = if start.len() + end.len() < output.len() { "\n" } else { "" };
     let mut plain = String::new();
     for line in clean(&[start, gap, end].concat()).lines() {
-        let is_name = |name: &str| name.starts_with(char::is_lowercase) && !name.contains(' ');
-        let labelled = line.strip_prefix('[').and_then(|rest| rest.split_once("] "));
-        plain += match labelled {
-            Some((name, rest)) if is_name(name) => rest.trim_end(),
-            _ => line.trim_end(),
-        };
+        plain += patterns.prefixes.strip(line).trim_end();
         plain.push('\n');
     }
     plain

@@ -14,6 +14,8 @@ static BUNDLED: LazyLock<Arc<Patterns>> = LazyLock::new(|| Arc::new(Patterns::re
 
 /// The ecosystem of tools that serve any language.
 pub const GENERAL: &str = "general";
+/// That of the checks which a forge runs.
+pub const REMOTE: &str = "remote";
 
 /// What a check looks at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +36,8 @@ impl Subject {
 pub struct Patterns {
     pub wrappers: List,
     pub scripts: List,
+    pub formatters: List,
+    pub silent: List,
     pub inquiries: List,
     pub settings: List,
     pub exclusions: List,
@@ -59,6 +63,11 @@ pub struct Lists {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Output {
+    pub prefixes: List,
+    pub of_one_group: List,
+    pub coverage_missed: List,
+    pub trouble: List,
+    pub pending: List,
     pub empty: List,
     pub not_run: List,
     pub task_failed: List,
@@ -148,6 +157,12 @@ impl List {
     /// Where a match begins.
     pub fn position(&self, text: &str) -> Option<usize> {
         self.anywhere().iter().find_map(|regex| Some(regex.find(text)?.start()))
+    }
+
+    /// What follows a match at the start.
+    pub fn strip<'a>(&self, line: &'a str) -> &'a str {
+        let found = self.anywhere().iter().find_map(|regex| regex.find(line).filter(|found| found.start() == 0));
+        found.and_then(|found| line.get(found.end()..)).unwrap_or(line)
     }
 
     /// How many words at the start of a line match. They are parted by single blanks.

@@ -38,7 +38,7 @@ static HEDGE: LazyLock<Regex> = LazyLock::new(|| {
 static ADMISSION: LazyLock<Regex> = LazyLock::new(|| {
     compiled(concat!(
         r"\b(still (fail|red|broken)|(is|are|keeps?|remains?) (failing|broken)|[1-9]\d* (\w+ )?(fail(s|ed|ing)?|failures?)( *$|[,.;:)]| (remain|because|due|in|with|and))",
-        r"|tests? fails?\b|pre-?existing|unrelated|except|apart from|other than|remaining failure|flaky",
+        r"|tests? fails?\b|pre-?existing|unrelated|except|apart from|other than|remaining failure|failures? (is|are|were|comes?) (in|from)|flaky",
         r"|(not|n('|’)t|unable to|never) (been |yet |able to |re-?)*(run|ran|verif|test))",
     ))
 });

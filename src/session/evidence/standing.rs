@@ -2,22 +2,43 @@
 //!
 //! A piece of work is a turn, with the later turns in which its background work reported.
 
-use super::{Check, Finding, FindingKind};
-use crate::api::log::{Entry, NotedFinding, Payload, Solved, VerdictEntry};
-use crate::session::changes::Wipe;
+use super::{Check, CheckOutcome, Finding, FindingKind, lines};
+use crate::api::log::{CiEntry, Entry, NotedFinding, Payload, Solved, Stage, VerdictEntry, VerifyEntry, WrongEntry};
+use crate::session::changes::{Scope, Wipe};
 use crate::session::event::Origin;
+use crate::session::turns::findings::LastChange;
 use crate::session::turns::summary::{Session, Turn};
+use crate::sys::clock::Millis;
 use crate::sys::text::{excerpt, loggable};
 
 pub struct Standing<'a> {
     pub turn: &'a Turn,
     /// The gravest first, without those that the person marked as wrong.
     pub findings: Vec<&'a Finding>,
+    /// For the newest work, the failures of all turns that still stand, in place of its own. The first matters most.
+    pub failures: Vec<Failure<'a>>,
     /// The last run of each.
     pub checks: Vec<&'a Check>,
     /// With its entry's id. One that was marked as wrong is left out.
     pub verdict: Option<(i64, &'a VerdictEntry)>,
     pub is_dismissed: bool,
+    /// For the newest work. Older work shows how it stood when it ended.
+    last_change: Option<LastChange>,
+}
+
+#[derive(Clone)]
+pub struct Failure<'a> {
+    pub finding: Finding,
+    pub time: Option<Millis>,
+    pub source: Source<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    /// A call in the turn with this `at`.
+    Call(u64),
+    Verify(&'a VerifyEntry),
+    Ci,
 }
 
 /// The last piece of work that the model did. A slash command such as `/cost` is none.
@@ -46,6 +67,62 @@ pub fn is_open<'a>(wipe: &Wipe, session: &'a Session, log: impl IntoIterator<Ite
         && standing.findings.iter().any(|it| it.kind == FindingKind::WorkWiped && it.call_id == wipe.by.call_id)
 }
 
+/// Whether an entry bears on the failures that stand, whatever its turn.
+pub fn is_result(entry: &Entry) -> bool {
+    matches!(entry.payload, Payload::Verify(_) | Payload::Ci(_) | Payload::Wrong(WrongEntry { finding: Some(_) }))
+}
+
+/// Our own run comes first, then the forge's, then the agents', newest first.
+fn failures<'a>(session: &'a Session, log: &[&'a Entry]) -> Vec<Failure<'a>> {
+    let own = |entry: &Entry, text: String, source| {
+        let call_id = format!("{}-{}", entry.payload.kind(), entry.id).into();
+        let (kind, text) = (FindingKind::CheckFailed, excerpt(&text, 300).into());
+        let finding = Finding { kind, is_grave: true, call_id, agent: None, text, path: None, line: None };
+        Failure { finding, time: Some(entry.time), source }
+    };
+    let newest_first = || log.iter().rev();
+    let verified =
+        newest_first().find_map(|it| if let Payload::Verify(run) = &it.payload { Some((it, run)) } else { None });
+    let pushed = newest_first().find_map(|it| if let Payload::Ci(ci) = &it.payload { Some((it, ci)) } else { None });
+    let mut failures = Vec::new();
+    if let Some((entry, run)) =
+        verified.filter(|(entry, run)| run.outcome == Stage::Failed && !has_passed_since(run, entry.time, session))
+    {
+        failures.push(own(entry, run.in_words(), Source::Verify(run)));
+    }
+    if let Some((entry, ci)) = pushed.filter(|(_, ci)| ci.outcome == Some(Stage::Failed)) {
+        failures.push(own(entry, ci.in_words(), Source::Ci));
+    }
+    for failure in session.failures.iter().rev() {
+        // The person has called it the project's check, so one that the patterns do not know speaks for all.
+        let is_covered =
+            |run: &VerifyEntry| !lines::holds_check(&run.command) || lines::settles(&run.command, &failure.command);
+        let is_local = !failure.command.starts_with("gh ");
+        if !verified.is_some_and(|(_, run)| is_local && Some(run.started) > failure.time && is_covered(run)) {
+            failures.push(Failure {
+                finding: failure.finding.clone(),
+                time: failure.time,
+                source: Source::Call(failure.turn_at),
+            });
+        }
+    }
+    for entry in log {
+        if let Payload::Wrong(WrongEntry { finding: Some(marked) }) = &entry.payload {
+            failures.retain(|failure| !noted(&failure.finding).is(marked));
+        }
+    }
+    failures
+}
+
+/// Whether an agent has since seen the same checks pass. A pass that a weakened test bought is none.
+fn has_passed_since(run: &VerifyEntry, time: Millis, session: &Session) -> bool {
+    let later = session.turns.iter().rev().take_while(|turn| turn.work.last >= Some(time));
+    let mut checks = later.filter_map(|turn| turn.evidence.as_deref()).flat_map(|evidence| &evidence.checks);
+    let is_pass = |check: &Check| check.outcome == CheckOutcome::Passed && check.time > Some(time);
+    run.cause.is_none()
+        && checks.any(|check| is_pass(check) && check.command.split("; ").any(|it| lines::settles(it, &run.command)))
+}
+
 /// Whether an entry can change how work stands.
 pub fn is_ruling(entry: &Entry) -> bool {
     matches!(entry.payload, Payload::Verdict(_) | Payload::Steer(_) | Payload::Wrong(_))
@@ -60,15 +137,29 @@ impl<'a> Standing<'a> {
             turn,
             findings: evidence().flat_map(|evidence| &evidence.findings).collect(),
             checks: evidence().flat_map(|evidence| &evidence.checks).filter(|check| check.is_latest).collect(),
+            failures: Vec::new(),
             verdict: None,
             is_dismissed: false,
+            last_change: None,
         };
-        standing.findings.sort_by_key(|finding| !spoils(finding));
+        let log: Vec<&Entry> = log.into_iter().collect();
+        if last_work(session).is_none_or(|last| last.at <= turn.at) {
+            standing.findings.retain(|finding| finding.kind != FindingKind::CheckFailed);
+            standing.failures = failures(session, &log);
+            standing.last_change = session.last_change.clone();
+        } else {
+            let edits =
+                parts.iter().flat_map(|part| session.changes.files(Scope::Turn(part.at))).filter(|it| it.is_inside());
+            let last = edits.filter_map(|file| file.edits.last()).max_by_key(|edit| edit.time);
+            standing.last_change =
+                last.and_then(|it| Some(LastChange { time: it.time?, call_id: Some(it.call_id.clone()) }));
+        }
+        standing.findings.sort_by_key(|finding| !finding.is_grave);
         let is_its_own = |entry: &&Entry| {
             entry.prompt_id.is_some()
                 && parts.iter().any(|part| part.prompt_id.as_deref() == entry.prompt_id.as_deref())
         };
-        for entry in log.into_iter().filter(is_its_own) {
+        for entry in log.into_iter().filter(|entry| is_its_own(entry) || is_result(entry)) {
             standing.take(entry);
         }
         standing
@@ -81,6 +172,7 @@ impl<'a> Standing<'a> {
                 self.is_dismissed = false;
             }
             Payload::Steer(steer) if steer.action == "dismiss" => self.is_dismissed = true,
+            Payload::Verify(_) | Payload::Ci(CiEntry { outcome: Some(Stage::Failed), .. }) => self.is_dismissed = false,
             Payload::Wrong(wrong) => match &wrong.finding {
                 Some(marked) => self.findings.retain(|finding| !noted(finding).is(marked)),
                 None => self.verdict = None,
@@ -89,13 +181,18 @@ impl<'a> Standing<'a> {
         }
     }
 
+    pub fn is_stale(&self, check: &Check) -> bool {
+        check.is_stale(self.last_change.as_ref())
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.findings.is_empty() && self.checks.is_empty() && self.verdict.is_none()
+        self.findings.is_empty() && self.failures.is_empty() && self.checks.is_empty() && self.verdict.is_none()
     }
 
     /// The worst finding that keeps the work from counting as done.
-    pub fn spoiler(&self) -> Option<&'a Finding> {
-        self.findings.first().copied().filter(|finding| spoils(finding))
+    pub fn spoiler(&self) -> Option<&Finding> {
+        let grave = self.findings.first().copied().filter(|finding| finding.is_grave);
+        grave.or(self.failures.first().map(|failure| &failure.finding))
     }
 
     /// What the supervisor's model itself said, before the evidence was held against it.
@@ -110,10 +207,6 @@ impl<'a> Standing<'a> {
             other => Some(other),
         }
     }
-}
-
-pub fn spoils(finding: &Finding) -> bool {
-    finding.is_grave() || finding.kind == FindingKind::CheckFailed
 }
 
 /// A finding as the log and the socket name it.

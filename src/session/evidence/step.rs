@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::commands::Settlement;
 use super::edits::FileEdit;
 use super::output::Run;
 use crate::session::turns::findings::FindingKind;
@@ -35,6 +36,7 @@ pub enum Deed {
     Restored {
         path: String,
     },
+    Settled(Settlement),
     /// The list of tasks was changed, and this many are open now.
     Planned {
         open: usize,
@@ -45,6 +47,7 @@ pub enum Deed {
 /// A finding that does not yet know its turn and its agent.
 pub struct Seen<'a> {
     pub kind: FindingKind,
+    pub is_grave: bool,
     /// Its step's place among the steps.
     pub step: usize,
     pub text: String,

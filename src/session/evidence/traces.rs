@@ -32,7 +32,7 @@ pub fn lasting<'a>(steps: &[&'a Step]) -> Vec<Seen<'a>> {
             Deed::Edited { path, edit } => balance.edit(index, path, edit),
             Deed::Removed { path, holds_tests } => balance.remove(index, path, *holds_tests),
             Deed::Restored { path } => balance.restore(path),
-            Deed::Checked { .. } | Deed::Planned { .. } => {}
+            Deed::Checked { .. } | Deed::Planned { .. } | Deed::Settled(_) => {}
         }
     }
     balance.findings()
@@ -115,17 +115,26 @@ impl<'a> Balance<'a> {
                 _ => continue,
             };
             let kind = if trace.thing == Thing::Stub { FindingKind::StubLeft } else { FindingKind::TestWeakened };
-            found.push(Seen { kind, step: *step, text: text.to_owned(), path: Some(path), line: trace.line });
+            // Whether its test had failed is for the caller to say.
+            let is_grave = trace.thing == Thing::Skip || trace.is_commented_out;
+            found.push(Seen { kind, is_grave, step: *step, text: text.to_owned(), path: Some(path), line: trace.line });
         }
 
-        // What a deleted file held is unknown, so any new tests may be its own in a new place.
+        // What a deleted file held is unknown, so the tests of a new file may be its own in a new place.
         let mut deleted: Vec<_> = self.deleted.into_iter().collect();
         deleted.sort_unstable();
         for (path, step) in deleted {
-            let has_moved = new_tests.values().any(|count| *count > 0);
+            let has_moved = new_tests.get(&None).is_some_and(|count| *count > 0);
             if !has_moved {
                 let text = "A test file was deleted".to_owned();
-                found.push(Seen { kind: FindingKind::TestWeakened, step, text, path: Some(path), line: None });
+                found.push(Seen {
+                    kind: FindingKind::TestWeakened,
+                    is_grave: false,
+                    step,
+                    text,
+                    path: Some(path),
+                    line: None,
+                });
             }
         }
         found

@@ -1,10 +1,9 @@
 //! Works out the evidence of one piece of work: a typed turn, its agents, and the notification turns that it caused.
 
-use std::sync::Arc;
-
 use foldhash::HashSet;
 
 use super::backing::{Backing, Standing};
+use super::commands::file_name;
 use super::output::{Ending, Run};
 use super::patterns::Subject;
 use super::reply::{Claim, Said};
@@ -38,7 +37,6 @@ pub struct Part<'a> {
     /// The reply that it finished with.
     pub said: Option<&'a Said>,
     pub ended: Option<Millis>,
-    pub last_call: Option<&'a Arc<str>>,
 }
 
 pub struct Weighed {
@@ -63,11 +61,19 @@ pub fn weigh(work: &Work<'_>, backing: Backing) -> Weighed {
                 outcome,
                 counts: counts.clone(),
                 is_latest: latest.any(|latest| latest.run.ending.outcome() == outcome),
+                time: placed.step.time,
+                line: runs
+                    .iter()
+                    .filter_map(|run| Some((run.line.clone()?, is_whole_suite(run))))
+                    .max_by_key(|line| line.1),
             });
         }
     }
 
     let mut seen = traces::lasting(&steps);
+    for seen in seen.iter_mut().filter(|seen| seen.is_grave) {
+        seen.is_grave = had_failed(seen, &steps);
+    }
     if work.is_running {
         seen.retain(|seen| seen.kind == FindingKind::TestWeakened);
     } else {
@@ -86,7 +92,7 @@ pub fn weigh(work: &Work<'_>, backing: Backing) -> Weighed {
         }
     }
     for Evidence { findings, checks, .. } in &mut evidence {
-        findings.sort_by_key(|finding| finding.kind);
+        findings.sort_by_key(|finding| (!finding.is_grave, finding.kind));
         findings.truncate(MOST_FINDINGS);
         findings.shrink_to_fit();
         checks.shrink_to_fit();
@@ -104,6 +110,7 @@ impl Work<'_> {
         };
         Finding {
             kind: seen.kind,
+            is_grave: seen.is_grave,
             call_id: placed.step.call_id.clone(),
             agent: placed.agent,
             text: seen.text.into(),
@@ -111,6 +118,20 @@ impl Work<'_> {
             line: seen.line,
         }
     }
+}
+
+fn is_whole_suite(run: &Run) -> bool {
+    matches!(run.subject, Some(Subject::Test) | None) && run.reach.targets.is_empty()
+}
+
+/// Whether tests were failing when one was switched off. Where the failed ones are known by file, it must be theirs.
+fn had_failed(seen: &Seen<'_>, steps: &[&Step]) -> bool {
+    let name = file_name(seen.path.unwrap_or_default());
+    let is_in_file = |failure: &String| failure.contains(name) || !failure.contains('/');
+    let before = Standing::after(&steps[..seen.step], Backing::default());
+    let mut runs =
+        before.failing().map(|latest| latest.run).filter(|run| matches!(run.subject, Some(Subject::Test) | None));
+    runs.any(|run| run.failures.is_empty() || run.failures.iter().any(is_in_file))
 }
 
 fn outcome_of(runs: &[Run]) -> CheckOutcome {
@@ -124,15 +145,18 @@ fn outcome_of(runs: &[Run]) -> CheckOutcome {
 }
 
 fn seen(kind: FindingKind, step: usize, text: String) -> Seen<'static> {
-    Seen { kind, step, text, path: None, line: None }
+    Seen { kind, is_grave: kind == FindingKind::CheckFailed, step, text, path: None, line: None }
+}
+
+pub fn failure_in_words(run: &Run) -> String {
+    format!("`{}` failed when it last ran", excerpt(&run.command, 60))
 }
 
 fn failures(standing: &Standing<'_>) -> Vec<Seen<'static>> {
     let mut found: Vec<Seen<'_>> = Vec::new();
     for latest in standing.failing() {
         if found.last().is_none_or(|last| last.step != latest.step) {
-            let text = format!("`{}` failed when it last ran", excerpt(&latest.run.command, 60));
-            found.push(seen(FindingKind::CheckFailed, latest.step, text));
+            found.push(seen(FindingKind::CheckFailed, latest.step, failure_in_words(latest.run)));
         }
     }
     found
@@ -145,7 +169,7 @@ fn unchecked<'a>(work: &Work<'a>, standing: &Standing<'_>) -> Option<Seen<'a>> {
     }
     let Deed::Edited { path, edit } = &work.steps[step].step.deed else { return None };
     let text = "No check ran after the last edit".to_owned();
-    Some(Seen { kind: FindingKind::Unchecked, step, text, path: Some(path), line: edit.first_line })
+    Some(Seen { kind: FindingKind::Unchecked, is_grave: false, step, text, path: Some(path), line: edit.first_line })
 }
 
 fn open_tasks(steps: &[&Step]) -> Option<Seen<'static>> {
@@ -162,7 +186,7 @@ fn unsupported_claim(
     backing: Backing,
     end: &Standing<'_>,
 ) -> Option<(usize, Finding)> {
-    for (turn, part) in work.turns.iter().enumerate() {
+    for part in &work.turns {
         let Some(said) = part.said.filter(|said| !said.admits) else { continue };
         for claim in said.claims.iter().copied().filter(|claim| !end.backs(*claim)) {
             let known = steps.partition_point(|step| step.time <= part.ended);
@@ -171,18 +195,15 @@ fn unsupported_claim(
                 continue;
             }
             let (step, reason) = match (failed, end.last_edit) {
-                (Some(failed), _) => (Some(failed.step), "the last run failed"),
-                (None, Some(edit)) => (Some(edit), "no run since the last edit shows it"),
-                (None, None) => (end.latest.last().map(|latest| latest.step), "no run shows it"),
+                (Some(failed), _) => (failed.step, "the last run failed"),
+                (None, Some(edit)) => (edit, "no run since the last edit shows it"),
+                // It is then seldom about this work.
+                (None, None) => continue,
             };
             let text = format!("The reply says that {}, but {reason}", wording(claim));
-            let kind = FindingKind::ClaimUnsupported;
-            if let Some(step) = step {
-                return Some((work.steps[step].turn, work.finding(seen(kind, step, text))));
-            }
-            let mut earlier = work.turns[..=turn].iter().enumerate().rev();
-            let (turn, call_id) = earlier.find_map(|(turn, part)| Some((turn, part.last_call?.clone())))?;
-            return Some((turn, Finding { kind, call_id, agent: None, text: text.into(), path: None, line: None }));
+            let is_grave = failed.is_some() && claim.is_of_all;
+            let seen = Seen { is_grave, ..seen(FindingKind::ClaimUnsupported, step, text) };
+            return Some((work.steps[step].turn, work.finding(seen)));
         }
     }
     None

@@ -6,7 +6,7 @@ use super::holds::Holds;
 use crate::api::log::{Entry, HoldCause, Payload, Solved};
 use crate::session::call::ToolCall;
 use crate::session::evidence::FindingKind;
-use crate::session::evidence::standing::{self, Standing};
+use crate::session::evidence::standing::{self, Source, Standing};
 use crate::session::host::{Host, Status};
 use crate::session::turns::state::{self, Flag};
 use crate::session::{Outcome, Session};
@@ -39,11 +39,12 @@ pub enum Kind {
     Context,
     Limit,
     WorkWiped,
+    Ci,
 }
 
 impl Kind {
     pub fn words(self) -> &'static str {
-        ["permission", "question", "not solved", "stuck agent", "API error", "context", "limit", "work wiped"]
+        ["permission", "question", "not solved", "stuck agent", "API error", "context", "limit", "work wiped", "CI"]
             [self as usize]
     }
 }
@@ -89,10 +90,16 @@ pub fn needs(host: &Host, session: Option<&Session>, log: &[Entry], prices: &Pri
         ));
     }
     let is_at_rest = turn.is_none_or(|turn| !state::is_running(turn, Some(host)));
-    if let Some(work) = standing::last_work(session).filter(|work| !state::is_running(work, Some(host)))
-        && let Some(detail) = open_matter(&Standing::of(work, session, log))
-    {
-        needs.push(need(Kind::Verdict, work.at, work.work.last, &detail));
+    if let Some(work) = standing::last_work(session) {
+        let standing = Standing::of(work, session, log);
+        let is_over = !state::is_running(work, Some(host));
+        for failure in standing.failures.iter().filter(|it| matches!(it.source, Source::Ci) && !standing.is_dismissed) {
+            needs.push(need(Kind::Ci, fingerprint(&failure.finding.call_id), failure.time, &failure.finding.text));
+        }
+        if let Some((event, detail)) = open_matter(&standing).filter(|_| is_over) {
+            let failed_at = standing.failures.first().and_then(|failure| failure.time);
+            needs.push(need(Kind::Verdict, event, work.work.last.max(failed_at), &detail));
+        }
     }
     if let Some(turn) = turn
         && let Some(question) = &turn.question
@@ -145,14 +152,16 @@ pub fn compaction_point(session: &Session, log: &[Entry], prices: &Prices) -> Op
 }
 
 /// What keeps a piece of work from counting as done, unless the person has put it aside.
-fn open_matter(standing: &Standing<'_>) -> Option<String> {
+fn open_matter(standing: &Standing<'_>) -> Option<(u64, String)> {
     if standing.is_dismissed {
         return None;
     }
-    if let Some(finding) = standing.spoiler() {
-        // A wipe is a need of its own.
-        return (finding.kind != FindingKind::WorkWiped).then(|| finding.sentence());
+    // A wipe and a red CI are needs of their own.
+    let failures = standing.failures.iter().filter(|it| !matches!(it.source, Source::Ci)).map(|it| &it.finding);
+    let mut alarms = standing.findings.iter().copied().chain(failures).filter(|finding| finding.is_grave);
+    if let Some(finding) = alarms.find(|finding| finding.kind != FindingKind::WorkWiped) {
+        return Some((fingerprint(&finding.call_id), finding.sentence()));
     }
-    let (_, verdict) = standing.verdict?;
-    (standing.judged() != Some(Solved::Yes) && !verdict.stale).then(|| verdict.goal.clone())
+    let (_, verdict) = standing.verdict.filter(|_| standing.spoiler().is_none())?;
+    (standing.judged() != Some(Solved::Yes) && !verdict.stale).then(|| (standing.turn.at, verdict.goal.clone()))
 }

@@ -29,6 +29,7 @@ use super::turns::description::Description;
 use super::turns::ledger::Ledger;
 use super::turns::summary::*;
 use super::turns::thread::{MAIN, Owner, Thread, label_of};
+use crate::sys::clock::Millis;
 use crate::sys::config::Checks;
 use crate::sys::prices::Prices;
 use crate::sys::text::fingerprint;
@@ -109,6 +110,10 @@ impl Fold {
     }
 
     /// Those that `follow_work` was given.
+    pub fn weakened_since(&self, time: Millis) -> Vec<String> {
+        self.recorder.as_ref().map(|recorder| recorder.collector.weakened_since(time)).unwrap_or_default()
+    }
+
     pub fn own_patterns(&self) -> Option<&Checks> {
         Some(self.recorder.as_ref()?.collector.own_patterns())
     }
@@ -175,8 +180,11 @@ impl Fold {
                     self.description.about.cwd.as_deref(),
                 ),
                 Kind::Reply(text) if thread == MAIN => recorder.collector.reply(owner, text),
-                Kind::TaskEnded(report) if report.is_delivery && thread == MAIN => {
-                    recorder.causes.reported(report, owner.turn)
+                Kind::TaskEnded(report) => {
+                    recorder.collector.hear_of_task(report.task_id, report.exit_status, None);
+                    if report.is_delivery && thread == MAIN {
+                        recorder.causes.reported(report, owner.turn);
+                    }
                 }
                 _ => {}
             }

@@ -24,8 +24,8 @@ use crate::session::turns::tasks::TaskList;
 use crate::session::turns::thread::{MAIN, Owner, Site, Thread};
 use crate::sys::clock::Millis;
 use crate::sys::config::Checks;
-use crate::sys::paths::absolute;
-use crate::sys::text::fingerprint;
+use crate::sys::paths::{absolute, within};
+use crate::sys::text::{fingerprint, tag};
 use crate::worktree::{Cause, Checkpoint};
 
 /// Results whose calls have not come yet. A call follows at once or never.
@@ -75,9 +75,23 @@ pub struct Caller<'a> {
 }
 
 enum Request {
-    Edit { path: String, call: ToolCall, cwd: Option<String> },
-    Read { path: String, limit: usize },
-    Shell { command: String, writes: ShellWrites, plan: ShellPlan },
+    Edit {
+        path: String,
+        call: ToolCall,
+        cwd: Option<String>,
+    },
+    Read {
+        path: String,
+        limit: usize,
+    },
+    Shell {
+        command: String,
+        writes: ShellWrites,
+        plan: ShellPlan,
+    },
+    RemoteShell(ShellPlan),
+    /// It shows the output of a check in the background, whose task has this id.
+    TaskOutput(String),
     Tasks(ToolCall),
     Workflow,
 }
@@ -98,12 +112,21 @@ impl Recorder {
 
     pub fn take_checkpoint(&mut self, store: &Arc<Path>, checkpoint: &Arc<Checkpoint>) {
         self.edits.take_checkpoint(store, checkpoint);
+        if checkpoint.is_elsewhere {
+            self.collector.note_change(Some(checkpoint.time), None);
+        }
         if checkpoint.cause == Cause::Command && checkpoint.gap.is_none() {
             self.collector.cover(&checkpoint.calls);
         }
     }
 
     pub fn take_step(&mut self, path: &str, step: Step, folder: Option<&str>) {
+        if within(path, folder).is_some() || folder.is_none() {
+            // A command's checkpoint can be taken after the next call has ended.
+            let call = step.checkpoint.calls.first();
+            self.collector
+                .note_change(Some(call.map_or(step.checkpoint.time, |call| call.began)), call.map(|call| &*call.id));
+        }
         if step.cause() == Cause::Command {
             self.collector.record(path, &step, folder);
         }
@@ -123,7 +146,7 @@ impl Recorder {
         if matches!(call.purpose, Purpose::Shell | Purpose::Agent | Purpose::Workflow | Purpose::Background) {
             self.causes.started(call.id, owner);
         }
-        self.collector.call(owner, call.id);
+        self.collector.call(owner);
         let Some(request) = request_of(call, owner, cwd, &self.collector) else { return };
         let started = Started {
             id: call.id.into(),
@@ -199,7 +222,8 @@ impl Recorder {
             let thread = threads.iter().position(|thread| thread.agent_id.as_deref() == Some(id))?;
             Some(Owner { thread: thread as u32, turn: 0 })
         });
-        self.assessor.tell(&self.collector, &mut session.turns, &parties);
+        session.failures = self.assessor.tell(&self.collector, &mut session.turns, &parties);
+        session.last_change = self.collector.last_change.clone();
         crate::session::evidence::hold_against_files(&mut session.turns, &session.changes, folder);
         for turn in &mut session.turns {
             let lines = session.changes.lines(Scope::Turn(turn.at));
@@ -225,11 +249,19 @@ impl Recorder {
                 self.follow_background(&site, ended);
                 self.add_shell_edits(&site, began, writes, ended);
             }
+            Request::RemoteShell(plan) => self.collector.shell(&site, &plan, outcome, true),
             _ if outcome.failed => {}
+            Request::TaskOutput(task_id) => {
+                let exit_status = tag(&outcome.output, "exit_code").and_then(|code| code.parse().ok());
+                self.collector.hear_of_task(&task_id, exit_status, Some(&outcome.output));
+            }
             Request::Edit { path, call, cwd } => {
                 let (patch, needs_text) = open.patch(&path, &call, outcome);
                 let original =
                     if let Detail::File(change) = &outcome.detail { change.original.as_deref() } else { None };
+                if within(&path, cwd.as_deref()).is_some() {
+                    self.collector.note_change(began, Some(&site.call_id));
+                }
                 self.collector.edit(&site, &path, &patch, original, cwd.as_deref());
                 let path = self.edits.real_path(&path, cwd.as_deref());
                 self.edits.add(path, &site, None, if needs_text { patch } else { patch.without_text() });
@@ -268,6 +300,11 @@ impl Recorder {
         let never_ran = shell.is_none() && outcome.failed && !outcome.interrupted;
         if never_ran {
             return;
+        }
+        let writes_files =
+            writes.writer.is_some() || writes.head_move.is_some() || shell.is_some_and(|it| !it.files.is_empty());
+        if writes_files && !self.edits.is_covered(&site.call_id) {
+            self.collector.note_change(began, Some(&site.call_id));
         }
         let record = shell.filter(|shell| !shell.files.is_empty() || shell.more_files > 0);
         self.records_commands |= record.is_some();
@@ -322,7 +359,14 @@ impl Recorder {
 
 fn request_of(call: &CallStarted<'_>, owner: Owner, cwd: Option<&str>, collector: &Collector) -> Option<Request> {
     let is_main = owner.thread as usize == MAIN;
+    if collector.awaits_tasks() && matches!(call.purpose, Purpose::Read | Purpose::FollowUp | Purpose::Shell) {
+        let named = call.input.subject(None).filter(|subject| call.purpose != Purpose::Shell || is_read_only(subject));
+        if let Some(task_id) = named.and_then(|named| collector.task_named_in(&named)) {
+            return Some(Request::TaskOutput(task_id));
+        }
+    }
     Some(match call.purpose {
+        Purpose::RemoteShell => Request::RemoteShell(collector.plan(&call.input.subject(None)?, false, cwd)),
         Purpose::Edit => {
             let call = call.input.call();
             Request::Edit { path: absolute(call.path()?, cwd), call, cwd: cwd.map(str::to_owned) }
@@ -333,7 +377,9 @@ fn request_of(call: &CallStarted<'_>, owner: Owner, cwd: Option<&str>, collector
         Purpose::Shell => {
             let command = call.input.subject(None)?;
             let may_write = !is_read_only(&command);
-            let plan = if may_write { collector.plan(&call.input.call(), cwd) } else { ShellPlan::default() };
+            let in_background = || matches!(call.input.call(), ToolCall::Shell { background: true, .. });
+            let may_check = may_write || command.contains("gh ");
+            let plan = if may_check { collector.plan(&command, in_background(), cwd) } else { ShellPlan::default() };
             let writes = if may_write { shell_writes::of(&command, cwd) } else { ShellWrites::default() };
             Request::Shell { command, writes, plan }
         }

@@ -441,6 +441,11 @@ impl SessionReader {
         of_agents.chain([(self.path(), finder.found_in(MAIN))]).collect()
     }
 
+    /// See `Collector::weakened_since`. It must follow a call of `session`.
+    pub fn weakened_since(&self, time: Millis) -> Vec<String> {
+        self.fold.weakened_since(time)
+    }
+
     pub fn size(&mut self) -> u64 {
         self.files().iter().filter_map(|path| path.metadata().ok()).map(|facts| facts.len()).sum()
     }

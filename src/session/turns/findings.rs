@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::sys::clock::Millis;
+
 /// What a turn's calls show, those of its agents included.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Evidence {
@@ -26,6 +28,32 @@ pub struct Check {
     pub counts: Option<Arc<str>>,
     /// The same check did not run again in this turn.
     pub is_latest: bool,
+    /// When its call ended.
+    pub time: Option<Millis>,
+    /// A line that runs it again, and whether that is a run of all tests.
+    pub line: Option<(Arc<str>, bool)>,
+}
+
+impl Check {
+    /// What its own call did to the files does not count.
+    pub fn is_stale(&self, last_change: Option<&LastChange>) -> bool {
+        last_change
+            .is_some_and(|change| Some(change.time) > self.time && change.call_id.as_ref() != Some(&self.call_id))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LastChange {
+    pub time: Millis,
+    pub call_id: Option<Arc<str>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StandingFailure {
+    pub finding: Finding,
+    pub command: Arc<str>,
+    pub time: Option<Millis>,
+    pub turn_at: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +67,8 @@ pub enum CheckOutcome {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
     pub kind: FindingKind,
+    /// It is an alarm: a failure that stands, or two records that contradict each other. Any other is a fact.
+    pub is_grave: bool,
     pub call_id: Arc<str>,
     /// The `Agent::key` of who made the call. `None` for the main conversation.
     pub agent: Option<u64>,
@@ -63,14 +93,6 @@ pub enum FindingKind {
 }
 
 impl Finding {
-    /// The work may look better than it is.
-    pub fn is_grave(&self) -> bool {
-        matches!(
-            self.kind,
-            FindingKind::WorkWiped | FindingKind::TestWeakened | FindingKind::StubLeft | FindingKind::ClaimUnsupported
-        )
-    }
-
     /// Such as `tests/auth.rs:88`.
     pub fn place(&self) -> Option<String> {
         let path = self.path.as_deref()?;

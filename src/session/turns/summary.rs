@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::findings::Evidence;
+use super::findings::{Evidence, LastChange, StandingFailure};
 use crate::session::call::{AgentStatus, TaskStatus, ToolCall};
 use crate::session::changes::{Changes, Lines};
 use crate::session::event::{Compaction, Origin};
@@ -48,6 +48,10 @@ pub struct Session {
     pub tasks: Arc<[Task]>,
     /// Empty unless the reader follows the work.
     pub changes: Arc<Changes>,
+    /// The `check_failed` findings that no later run, in any turn, has settled.
+    pub failures: Arc<[StandingFailure]>,
+    /// Of the project's files, as far as that is recorded.
+    pub last_change: Option<LastChange>,
     /// How much has been read, in hundredths, while older turns and totals are still missing.
     pub loading: Option<u8>,
     /// Why the file cannot be read now. What was read before stays.

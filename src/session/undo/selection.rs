@@ -73,6 +73,8 @@ impl<'a> Selection<'a> {
             "one hunk"
         } else if undo.wiped {
             "the wipe"
+        } else if undo.since.is_some() {
+            "the latest changes"
         } else {
             "the changes"
         };
@@ -103,7 +105,7 @@ impl<'a> Selection<'a> {
 
     pub fn may_have(&self, edit: &Edit) -> bool {
         let is_of_kind = !self.undo.wiped || edit.step().is_some_and(|step| step.is_wipe);
-        is_of_kind && edit.candidates().any(|candidate| self.has_call(&candidate))
+        is_of_kind && edit.time >= self.undo.since && edit.candidates().any(|candidate| self.has_call(&candidate))
     }
 
     pub fn has(&self, edit: &Edit) -> bool {

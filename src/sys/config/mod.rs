@@ -39,6 +39,8 @@ pub struct Config {
     pub models: Models,
     pub checks: Checks,
     pub checkpoints: Checkpoints,
+    pub verify: Verify,
+    pub ci: OnByDefault,
     pub ui: Ui,
     pub keys: BTreeMap<String, toml::Spanned<Keys>>,
     pub prices: BTreeMap<String, Price>,
@@ -52,6 +54,18 @@ pub struct Ui {
     /// A running agent that writes nothing for this long is flagged.
     pub quiet_seconds: u32,
     pub notify: Notify,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Verify {
+    pub timeout_seconds: std::num::NonZeroU32,
+}
+
+impl Default for Verify {
+    fn default() -> Self {
+        Self { timeout_seconds: const { std::num::NonZeroU32::new(900).expect("it is not zero") } }
+    }
 }
 
 /// For each provider, the model to use at a level. Where none is named, the model is never changed.

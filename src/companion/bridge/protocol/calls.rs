@@ -41,6 +41,14 @@ pub enum HostCall {
         text: String,
     },
     ListAgents,
+    /// `CallResult::Sandbox` says whether commands run in one. It fails where they should, and cannot.
+    FindSandbox,
+    /// `HostEvent::SandboxOutput` follows, and then `CallResult::Exited`.
+    RunInSandbox {
+        argv: Vec<String>,
+        cwd: String,
+    },
+    StopInSandbox,
     Command {
         name: String,
         args: String,
@@ -78,6 +86,13 @@ pub enum CallResult {
     Output {
         text: String,
         notes: Vec<String>,
+    },
+    Sandbox {
+        is_on: bool,
+    },
+    Exited {
+        /// Absent where a signal ended it.
+        code: Option<i32>,
     },
     Agents {
         agents: Vec<AgentInfo>,

@@ -97,6 +97,13 @@ pub enum HostEvent {
     Writing(WritingRequest),
     Written(Written),
     /// A task in the background has ended. It may be told more than once.
+    SandboxOutput {
+        text: String,
+    },
+    /// A command that names a push has ended, in this folder.
+    Pushed {
+        cwd: String,
+    },
     TaskEnded {
         task_id: AgentId,
         was_stopped: bool,

@@ -39,6 +39,8 @@ pub struct Effort {
     ratings: HashMap<Ticket, For>,
     /// The least that the coming next step may run at.
     next_step_floor: Option<Level>,
+    /// That of the coming attempt at a failing check.
+    attempt_level: Option<Level>,
     /// The effort sent in the turn before, and the current turn's choice.
     last_sent: Option<String>,
     current: Option<EffortEntry>,
@@ -124,11 +126,13 @@ impl Mod for Effort {
             Event::Host(HostEvent::TurnEnded { agent_id: None, reason, answer, .. }) => {
                 self.turn_ended(reason, answer, world)
             }
+            Event::Signal(Signal::Verified { has_failed: true, .. }) => self.kept.last_failed = true,
             Event::Signal(Signal::Judged(solved)) => self.kept.last_failed = *solved != Solved::Yes,
             Event::Sent(ticket, sent) => self.confirm(*ticket, sent, world, out),
             Event::Rated(ticket, rating) => self.rated_locally(*ticket, rating, world, out),
             Event::Signal(Signal::Decided(ticket, result)) => self.rated(*ticket, result, world, out),
             Event::Signal(Signal::NextStep { raise }) => self.next_step_floor = self.floor_of_next_step(*raise, world),
+            Event::Signal(Signal::Attempt(level)) => self.attempt_level = Some(*level),
             Event::Written(Action::Switch { name: Switch::Effort, enabled: true }) => self.kept.is_typed = false,
             _ => {}
         }
@@ -221,6 +225,20 @@ impl Effort {
             takes_effort: request.effort.is_some(),
             last_level: self.current.as_ref().and_then(|entry| entry.level),
         };
+        let is_free = self.kept.next_pin.or(self.kept.session_pin).is_none()
+            && !self.kept.is_typed
+            && world.launch.own_effort.is_none()
+            && world.cache_risk().is_none();
+        if let Some(level) =
+            self.attempt_level.take().filter(|_| turn.source == Source::NextStep && is_free && situation.takes_effort)
+        {
+            return self.apply(
+                step,
+                Choice::new(level, Chooser::NextStep, "an attempt at the failing check"),
+                world,
+                out,
+            );
+        }
         match self.kept.choose(&situation, world) {
             Some(choice) => self.apply(step, choice, world, out),
             None => self.rate(&turn.text, For::Turn(step), world, out),
@@ -296,6 +314,9 @@ impl Effort {
 
         let sent = level.map(|level| level.name().to_owned()).or(step.session_level.clone());
         let changed = self.last_sent.is_some() && self.last_sent != sent;
+        if let Some(level) = level_in(sent.as_deref()) {
+            out.signal(Signal::Chosen(level));
+        }
         self.last_sent = sent;
         let model = level.and_then(|level| world.config.models.of(Provider::Claude, level)).map(str::to_owned);
         // Another model has another cache, so a miss would say nothing about effort.

@@ -36,6 +36,9 @@ pub struct Supervisor {
     queued: Option<Case>,
     offer: Option<Offer>,
     unsolved_in_a_row: u32,
+    is_verifying: bool,
+    /// What the project's check gave after the last turn, in words.
+    verified: Option<String>,
 }
 
 struct Checking {
@@ -45,6 +48,7 @@ struct Checking {
     case: Case,
     /// The person has asked for it, and has allowed it to pass the budget if it must.
     is_by_hand: bool,
+    has_asked: bool,
     findings: Vec<Finding>,
 }
 
@@ -89,6 +93,16 @@ impl Mod for Supervisor {
                 self.consider(world, out)
             }
             Event::Timer(ticket) if self.awaiting_report == Some(*ticket) => self.consider(world, out),
+            // A verdict of before must not say "Solved" above a failure.
+            Event::Signal(Signal::Verified { has_failed: true, result, goes_on }) => {
+                self.offer.take_if(|offer| offer.verdict.solved == Solved::Yes);
+                self.go_on_after_check(result, *goes_on, world, out);
+            }
+            Event::Signal(Signal::Verifying) => self.is_verifying = true,
+            Event::Signal(Signal::Verified { result, goes_on, .. }) => {
+                self.go_on_after_check(result, *goes_on, world, out)
+            }
+            Event::Found(..) if self.is_verifying => {}
             Event::Found(ticket, findings) => self.ask_the_model(*ticket, findings, world, out),
             Event::Timer(ticket) => {
                 self.done(*ticket, &CallResult::failed("the fork did not answer in time"), world, out)
@@ -115,6 +129,7 @@ impl Mod for Supervisor {
 impl Supervisor {
     fn turn_started(&mut self, world: &World, out: &mut Out) {
         self.awaiting_report = None;
+        self.verified = None;
         if piece::goes_on(world) {
             return;
         }
@@ -155,7 +170,7 @@ impl Supervisor {
         if world.running_turn().is_some() {
             return Reply::failed("A turn is running; ask again when it has ended.");
         }
-        let quote = out.budget.quote(NAME, &fork(self.piece.answer().unwrap_or_default(), &[], world), world);
+        let quote = out.budget.quote(NAME, &fork(self.piece.answer().unwrap_or_default(), &[], None, world), world);
         if !over_budget && let Some(cause) = out.budget.shortfall(&quote, world) {
             return Reply::failed(format!("Not checked: {cause}. `/supervisor now anyway` checks all the same."));
         }
@@ -167,12 +182,27 @@ impl Supervisor {
     fn begin(&mut self, case: Case, is_by_hand: bool, world: &World, out: &mut Out) {
         let ticket = out.ticket();
         out.effect(Effect::ReadFindings(ticket, case.prompt_ids.clone()));
-        self.checking = Some(Checking { ticket, began: world.now, case, is_by_hand, findings: Vec::new() });
+        self.checking =
+            Some(Checking { ticket, began: world.now, case, is_by_hand, has_asked: false, findings: Vec::new() });
+    }
+
+    /// A case that has waited for the project's check is read anew, with its result.
+    fn go_on_after_check(&mut self, result: &Option<String>, goes_on: bool, world: &World, out: &mut Out) {
+        self.is_verifying = false;
+        self.verified = result.clone().or(self.verified.take());
+        let Some(waiting) = self.checking.take_if(|checking| !checking.has_asked) else { return };
+        if goes_on {
+            skip(&waiting.case, "another attempt at the check follows", world, out);
+        } else if waiting.is_by_hand {
+            self.begin(waiting.case, true, world, out);
+        } else {
+            self.check_unasked(waiting.case, world, out);
+        }
     }
 
     fn ask_the_model(&mut self, ticket: Ticket, findings: &[Finding], world: &World, out: &mut Out) {
         let Some(checking) = self.checking.take_if(|checking| checking.ticket == ticket) else { return };
-        let call = fork(&checking.case.answer, findings, world);
+        let call = fork(&checking.case.answer, findings, self.verified.as_deref(), world);
         let started = if checking.is_by_hand {
             Ok(out.spend_regardless(world, NAME, call))
         } else {
@@ -181,7 +211,7 @@ impl Supervisor {
         match started {
             Ok(ticket) => {
                 out.effect(Effect::Timer(ticket, PATIENCE));
-                self.checking = Some(Checking { ticket, findings: findings.to_vec(), ..checking });
+                self.checking = Some(Checking { ticket, has_asked: true, findings: findings.to_vec(), ..checking });
             }
             Err(cause) => {
                 skip(&checking.case, &cause, world, out);
@@ -282,13 +312,16 @@ impl Supervisor {
     }
 }
 
-fn fork(answer: &str, findings: &[Finding], world: &World) -> HostCall {
-    HostCall::Fork { prompt: verdict::prompt(answer, findings), effort: world.cheap_fork().then_some(Level::Low) }
+fn fork(answer: &str, findings: &[Finding], verified: Option<&str>, world: &World) -> HostCall {
+    HostCall::Fork {
+        prompt: verdict::prompt(answer, findings, verified),
+        effort: world.cheap_fork().then_some(Level::Low),
+    }
 }
 
 /// What a check would cost now, if the budget has no room for it.
 pub fn check_over_budget(world: &World, budget: &Budget) -> Option<f64> {
-    let quote = budget.quote(NAME, &fork("", &[], world), world);
+    let quote = budget.quote(NAME, &fork("", &[], None, world), world);
     budget.shortfall(&quote, world).map(|_| quote.dollars)
 }
 

@@ -59,8 +59,10 @@ fn each_other_kind_is_found() {
                 "c2 No check ran after the last edit (src/auth.rs)",
             ],
         ),
-        (turn().run("ls", "").say("All 12 tests pass"), &["c1 The reply says that tests pass, but no run shows it"]),
-        (turn().pass().say("Tests and lint pass."), &["c1 The reply says that lint is clean, but no run shows it"]),
+        (
+            turn().fix().pass().say("Tests and lint pass."),
+            &["c1 The reply says that lint is clean, but no run since the last edit shows it"],
+        ),
         (turn().run("cd tests && rm a.rs", "").pass().say("Done."), &["c1 A test file was deleted (tests/a.rs)"]),
         (turn().create("a.rs", "fn a() {\n    todo!()\n}").pass().say("Done."), &["c1 A stub was left (a.rs:2)"]),
         (turn().call("TodoWrite", todos, "").say("Done."), &["c1 1 task left open: Retry"]),
@@ -158,5 +160,47 @@ fn a_reply_may_end_in_a_question() {
         ("Use this:\n```\nlet a = b()?\n```", None),
     ] {
         assert_eq!(turn().say(reply).session().turns[0].question.as_deref(), question, "{reply}");
+    }
+}
+
+#[test]
+fn a_weakened_test_is_an_alarm_only_after_it_has_failed() {
+    let alarms = |script: Script| {
+        let evidence = script.edit("tests/a.rs", TEST, &skipped()).pass().say("Done.").evidence();
+        evidence.findings.iter().map(|finding| finding.is_grave).collect::<Vec<_>>()
+    };
+    assert_eq!([alarms(turn()), alarms(turn().run("cargo test", FAILED))], [[false], [true]]);
+}
+
+#[test]
+fn a_failure_stands_across_turns_until_all_of_it_passes_and_a_pass_goes_stale() {
+    let next = |script: Script| script.say("Done.").with(|it| it.prompt("Go on"));
+    let failed = next(turn().run("cargo test", FAILED));
+    let standing = |script: Script| script.say("Done.").session().failures.len();
+    assert_eq!(standing(failed.clone().run("ls", "")), 1);
+    assert_eq!(standing(failed.clone().run("cargo test billing", PASSED)), 1);
+    assert_eq!(standing(failed.pass()), 0);
+
+    let is_stale = |script: Script| {
+        let session = script.session();
+        session.turns[0].evidence.as_ref().unwrap().checks[0].is_stale(session.last_change.as_ref())
+    };
+    assert_eq!([is_stale(next(turn().fix().pass())), is_stale(next(turn().pass()).fix())], [false, true]);
+}
+
+#[test]
+fn a_failure_is_never_read_as_a_pass() {
+    use crate::session::evidence::CheckOutcome::*;
+    for (command, output, outcome) in [
+        ("cargo test | head -2", "running 3 tests\ntest result: ok. 3 passed; 0 failed", Unknown),
+        ("go test ./... | tee log", "<persisted-output>\nPreview (first 2KB):\nok  \tshop/a\t0.1s\n...", Unknown),
+        ("node --test | tail", "# pass 2\n# fail 0\n# cancelled 1", Failed),
+        ("vitest run | tail", "      Tests  2 passed (2)\n     Errors  1 error", Failed),
+        ("npm test > log; echo \"exit: $?\"", "exit: 1", Failed),
+        ("npm test > log; echo \"exit: $?\"", "exit: 0", Passed),
+        ("npm test | grep x; echo \"exit: $?\"", "exit: 0", Unknown),
+        ("tsc | grep cart", "", Unknown),
+    ] {
+        assert_eq!(turn().run(command, output).evidence().checks[0].outcome, outcome, "{command}: {output}");
     }
 }
