@@ -3,6 +3,7 @@
 pub mod log;
 pub mod question;
 pub mod queue;
+pub mod quota;
 pub mod reply;
 pub mod socket;
 pub mod store;

@@ -11,11 +11,10 @@ use crate::api::log::Reader;
 use crate::session::SessionReader;
 use crate::session::claude::registry;
 use crate::session::fleet::catalog::Catalog;
-use crate::session::fleet::holds::Holds;
 use crate::session::fleet::stats::{self, EffortRow};
-use crate::session::fleet::{Card, attention, search};
+use crate::session::fleet::{Card, search};
 use crate::session::target::Found;
-use crate::sys::clock::{self, Millis, SECOND};
+use crate::sys::clock;
 use crate::sys::paths::Paths;
 use crate::sys::prices::Prices;
 use crate::sys::text::{fit, format, head};
@@ -41,20 +40,10 @@ pub fn sessions(paths: &Paths, json: bool) -> anyhow::Result<()> {
             .path
             .map(|path| SessionReader::snapshot_with_work(&path, paths, &config, Some(host.started)));
         let entries = log.recent(&host.session_id).unwrap_or_default();
-        let mut needs = attention::needs(
-            &host,
-            session.as_ref(),
-            &entries,
-            &prices,
-            Millis::from(config.ui.quiet_seconds) * SECOND,
-        );
-        needs.retain(|need| need.since <= now);
-        let verdict = cards.extract_if(.., |card| card.id == host.session_id).last().and_then(|card| card.verdict);
-        cards.push(Arc::new(Card {
-            needs,
-            verdict,
-            ..Card::live(&host, session.as_ref()).with_holds(&Holds::of(&entries), session.as_ref())
-        }));
+        let mut card = Card::running(&host, session.as_ref(), &entries, &prices, config.ui.patience());
+        card.needs.retain(|need| need.since <= now);
+        card.verdict = cards.extract_if(.., |card| card.id == host.session_id).last().and_then(|card| card.verdict);
+        cards.push(Arc::new(card));
     }
     crate::session::fleet::arrange(&mut cards);
     if json {

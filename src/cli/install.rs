@@ -21,6 +21,11 @@ pub fn install(paths: &Paths) -> anyhow::Result<()> {
         "  {}  Eval kernel: runs code with your permission; `enabled` under [eval]",
         if config.eval.enabled { "on " } else { "off" }
     ))?;
+    print(format!(
+        "  {}  Permission prompts and plans in the panel: `answer_from_panel = true` under [permissions] in {}",
+        if config.permissions.answer_from_panel { "on " } else { "off" },
+        paths.config_file().display()
+    ))?;
     if config.effort.enabled {
         print(format!("\nEffort: your `effortLevel` is the default. {}", config.effort.range_in_words()))?;
     }

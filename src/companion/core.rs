@@ -290,11 +290,11 @@ impl Core {
             self.out.log_under(&self.world, bill.prompt_id, None, Payload::Failure(entry));
         }
         while let Some(signal) = self.out.signals.pop_front() {
-            if let Signal::LosesCache(model) = &signal {
-                self.world.cache_losers.push(model.clone());
-            }
-            if let Signal::QueueMoves(moves) = signal {
-                self.world.queue_moves = moves;
+            match &signal {
+                Signal::LosesCache(model) => self.world.cache_losers.push(model.clone()),
+                Signal::QueueMoves(moves) => self.world.queue_moves = *moves,
+                Signal::NearLimit(cause) => self.world.near_limit.clone_from(cause),
+                _ => {}
             }
             self.deliver(&Event::Signal(&signal));
         }

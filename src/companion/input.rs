@@ -40,6 +40,8 @@ pub enum Input {
     QueueFound(String, Vec<Queued>),
     /// A session's choices, as another companion has changed them.
     Chosen(String, Choices),
+    Windows(crate::api::quota::Windows),
+    Needs(Box<crate::session::fleet::Card>),
     Costs {
         session_id: String,
         ticket: Ticket,

@@ -10,6 +10,17 @@ use crate::sys::process;
 
 const EFFORT_FLAG: &str = "--effort";
 const EFFORT_VARIABLE: &str = "CLAUDE_CODE_EFFORT_LEVEL";
+/// What decides whose account a session runs on.
+const SIGN_IN: [&str; 8] = [
+    "CLAUDE_CONFIG_DIR",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_BASE_URL",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+    "CLAUDE_CODE_USE_FOUNDRY",
+];
 
 pub fn of(host_pid: u32) -> Launch {
     let variable = |name: &str| std::env::var(name).unwrap_or_default();
@@ -25,6 +36,8 @@ pub fn of(host_pid: u32) -> Launch {
         own_effort,
         asks_for_summaries: arguments.join("=").contains("--thinking-display=summarized"),
         keeps_no_text: skips_history || process::has_flag(&arguments, "--no-session-persistence"),
+        may_bypass: arguments.iter().any(|it| it.ends_with("dangerously-skip-permissions")),
+        sign_in: format!("{:016x}", crate::sys::text::fingerprint(SIGN_IN.map(variable))),
     }
 }
 

@@ -15,6 +15,7 @@ mod launch;
 mod log_writer;
 mod mailbox;
 pub mod mods;
+mod notifying;
 mod rule_files;
 mod runner;
 pub mod saved;
@@ -138,6 +139,7 @@ fn first_world(paths: &Paths, socket: &std::path::Path, host: &ProcessId) -> Wor
     world.now = clock::now();
     world.socket = socket.to_owned();
     world.host = host.clone();
+    world.local_zone = Some(jiff::tz::TimeZone::system());
     world.saved = paths.saved();
     world.launch = launch::of(host.pid);
     world.is_managed = Managed::on_disk(paths).is_some();

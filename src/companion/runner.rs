@@ -35,7 +35,7 @@ use crate::effort::policy;
 use crate::rules::Check;
 use crate::session::claude::newest;
 use crate::sys::clock::{self, Millis};
-use crate::sys::config::{self, Switch};
+use crate::sys::config::{self, Setting};
 use crate::sys::mentions;
 use crate::sys::paths::Paths;
 use crate::sys::watch::Hint;
@@ -58,6 +58,7 @@ pub struct Runner {
     tracking: Tracking,
     verifying: Verifying,
     ci: Following,
+    needs: Option<super::notifying::NeedsWatch>,
     config_file: ConfigFile,
     pub stdout: std::sync::mpsc::Sender<Push>,
     pub live: watch::Sender<Live>,
@@ -68,10 +69,16 @@ pub struct Runner {
 impl Runner {
     pub fn new(world: World, paths: Paths, inputs: Inputs) -> Self {
         Self {
-            store_keeper: StoreKeeper::start(Store::of(&paths), world.host.clone(), inputs.clone()),
+            store_keeper: StoreKeeper::start(
+                Store::of(&paths),
+                world.host.clone(),
+                world.launch.sign_in.clone(),
+                inputs.clone(),
+            ),
             tracking: Tracking::start(paths.clone(), inputs.clone()),
             verifying: Verifying::start(paths.clone(), inputs.clone()),
             ci: Following::default(),
+            needs: None,
             core: Core::new(world),
             rule_files: RuleFiles::default(),
             rewatch: true,
@@ -176,11 +183,14 @@ impl Runner {
             Input::Chosen(session_id, choices) if session_id == self.core.world.session_id => {
                 self.core.take_choices(choices)
             }
+            Input::Windows(windows) => self.core.dispatch(&Event::Windows(&windows)),
+            Input::Needs(card) if card.id == self.core.world.session_id => self.core.dispatch(&Event::Needs(&card)),
             // Claude Code has gone on to another session meanwhile.
             Input::Spent(..)
             | Input::LastTurn(..)
             | Input::Costs { .. }
             | Input::QueueFound(..)
+            | Input::Needs(_)
             | Input::Chosen(..) => {}
             Input::Found(ticket, findings) => self.core.dispatch(&Event::Found(ticket, &findings)),
             Input::Sent(ticket, effort) => self.core.dispatch(&Event::Sent(ticket, &effort)),
@@ -275,7 +285,19 @@ impl Runner {
                     Input::Fetched(ticket, system_one::ask(&endpoint, &query, duration(within)))
                 });
             }
-            Effect::Save(ticket, switch, on) => self.save_switch(ticket, switch, on),
+            Effect::Save(ticket, setting) => self.save(ticket, setting),
+            Effect::ShareWindows(readings) => self.store_keeper.order(Job::ShareWindows(readings)),
+            Effect::WatchNeeds(is_wanted) => {
+                let start = || super::notifying::NeedsWatch::start(&self.paths, &self.core.world, self.inputs.clone());
+                self.needs = is_wanted.then(start);
+            }
+            Effect::Notify { ticket, command, input } => {
+                let (home, inputs) = (self.paths.home.clone(), self.inputs.clone());
+                tokio::spawn(async move {
+                    let result = super::notifying::call(&command, input, &home).await;
+                    let _ = inputs.send(Input::Done(ticket, result));
+                });
+            }
             Effect::RecallSpend(before) => self.recall_spend(before),
             Effect::RecallLastTurn => self.recall_last_turn(),
             Effect::ReadCosts(ticket) => self.cost_reader.read(ticket, &self.core.world),
@@ -333,6 +355,10 @@ impl Runner {
         let choices = Choices::load(&Store::of(&self.paths), &session_id).ok();
         self.store_keeper.order(Job::Follow(session_id, choices.clone()));
         self.core.resume_choices(choices.unwrap_or_default());
+        if let Ok(windows) = crate::api::quota::Windows::load(&Store::of(&self.paths), &self.core.world.launch.sign_in)
+        {
+            self.core.dispatch(&Event::Windows(&windows));
+        }
     }
 
     /// Replies once the write is in the log and the store, so that its sender finds it there.
@@ -357,9 +383,9 @@ impl Runner {
         });
     }
 
-    fn save_switch(&mut self, ticket: Ticket, switch: Switch, on: bool) {
+    fn save(&mut self, ticket: Ticket, setting: Setting) {
         let file = self.paths.config_file();
-        let result = match config::set_switch(&file, switch, on) {
+        let result = match config::save(&file, setting) {
             Ok(()) => CallResult::Ok,
             Err(error) => CallResult::failed(format!("{error:#}")),
         };

@@ -7,6 +7,7 @@ use tokio::sync::oneshot;
 
 use super::input::{Input, Inputs};
 use crate::api::queue::StoredQueue;
+use crate::api::quota::{Window, Windows};
 use crate::api::store::{self, Choices, Store};
 use crate::sys::process::ProcessId;
 
@@ -17,7 +18,8 @@ pub enum Job {
     /// This session's choices are known to be these, if they could be read.
     Follow(String, Option<Choices>),
     SaveChoices(Choices),
-    /// The store has changed. If another companion has changed the choices, `Input::Chosen` follows.
+    ShareWindows(Vec<Window>),
+    /// The store has changed. `Input::Chosen` or `Input::Windows` follows, if that is what changed.
     Look,
     Confirm(oneshot::Sender<()>),
 }
@@ -30,23 +32,33 @@ struct Worker {
     inputs: Inputs,
     session_id: String,
     choices: Option<Choices>,
+    sign_in: String,
+    windows: Windows,
 }
 
 impl StoreKeeper {
-    pub fn start(store: Store, host: ProcessId, inputs: Inputs) -> Self {
+    pub fn start(store: Store, host: ProcessId, sign_in: String, inputs: Inputs) -> Self {
         let (sender, jobs) = mpsc::channel();
-        let mut worker = Worker { store, host, inputs, session_id: String::new(), choices: None };
+        let mut worker = Worker {
+            store,
+            host,
+            inputs,
+            session_id: String::new(),
+            choices: None,
+            sign_in,
+            windows: Windows::default(),
+        };
         std::thread::spawn(move || {
             let mut is_failing = false;
             for job in jobs {
-                let is_a_save = matches!(job, Job::SaveQueue(_) | Job::SaveChoices(_));
+                let is_a_save = matches!(job, Job::SaveQueue(_) | Job::SaveChoices(_) | Job::ShareWindows(_));
                 match worker.take(job) {
                     Ok(()) => is_failing &= !is_a_save,
                     Err(_) if is_failing => {}
                     Err(error) => {
                         is_failing = true;
                         worker.send(Input::Warning(format!(
-                            "the queue, limits and pins will not outlast this session: {error}"
+                            "the queue, limits and pins will not outlast this session, or reach another: {error}"
                         )));
                     }
                 }
@@ -84,7 +96,13 @@ impl Worker {
                 choices.save(&self.store, &self.session_id)?;
                 self.choices = Some(choices);
             }
+            Job::ShareWindows(readings) => Windows::share(&self.store, &self.sign_in, &readings)?,
             Job::Look => {
+                let windows = Windows::load(&self.store, &self.sign_in)?;
+                if windows != self.windows {
+                    self.windows = windows.clone();
+                    self.send(Input::Windows(windows));
+                }
                 let stored = Choices::load(&self.store, &self.session_id)?;
                 if self.choices.as_ref() != Some(&stored) {
                     self.choices = Some(stored.clone());

@@ -100,7 +100,7 @@ fn send(aim: &Aim<'_>, shared: &Shared) -> Attempt {
     Ok(Request::Compose(aim.recipient(shared), String::new()))
 }
 
-fn stop(aim: &Aim<'_>, shared: &Shared) -> Attempt {
+pub fn stop(aim: &Aim<'_>, shared: &Shared) -> Attempt {
     shared.may_write()?;
     if let Some(agent) = aim.agent {
         let action = Action::Stop { agent_id: holding::running_id(agent)? };
@@ -220,6 +220,7 @@ fn review(shared: &Shared) -> Attempt {
             return Ok(Request::Review(permission));
         }
         Some(readable) => return Ok(Request::Review(readable)),
+        None if let Some(need) = holding::own_loop(shared) => return holding::break_loop(need, shared),
         None => {}
     }
     if let Some(policy) = shared.policy() {
@@ -230,8 +231,9 @@ fn review(shared: &Shared) -> Attempt {
     {
         return Err(format!("read and answer it in Claude Code: {cause}"));
     }
-    if !shared.settings.config.permissions.answer_from_panel {
-        return Err("set `answer_from_panel = true` under [permissions] first".to_owned());
+    let is_waiting = matches!(shared.state().0, crate::session::turns::state::State::Waiting(_));
+    if is_waiting && !shared.settings.config.permissions.answer_from_panel {
+        return Err(crate::api::socket::steering::HOW_TO_PERMIT.to_owned());
     }
     shared.may_write()?;
     Err("no permission prompt, question or plan is open".to_owned())

@@ -1,16 +1,19 @@
-//! The keys that pause and that set limits.
+//! The keys that pause, set limits and break loops.
 
+use super::commands::Aim;
 use super::state::composer::Intent;
 use super::state::request::{Attempt, Choice, Dialog, Request};
 use super::state::shared::Shared;
 use super::widgets::key_table::Verb;
 use crate::api::log::HoldCause;
 use crate::api::socket::protocol::Action;
+use crate::session::fleet::attention::{Kind, Need};
 use crate::session::{Agent, AgentStatus};
 use crate::sys::config::Limit;
 use crate::sys::text::format;
 
-const LIMIT_KEYS: [char; 3] = ['s', 'a', 'n'];
+const LIMIT_KEYS: [char; 5] = ['s', 'a', 'n', 'h', 'w'];
+const GO_PAST: &str = "Let this session go past the limit";
 
 /// An agent is listed as soon as it is called for, and a permission request can hold it there.
 pub const NO_ID: &str = "this agent has not started yet";
@@ -38,6 +41,9 @@ pub fn pause(agent: Option<&Agent>, shared: &Shared) -> Attempt {
     if let Some(wait) = shared.history.holds.on(agent_id.as_deref(), shared.session())
         && wait.cause == HoldCause::Limit
     {
+        if let Some(dialog) = offer_to_pass(shared) {
+            return Ok(Request::Ask(dialog));
+        }
         return Err(format!("{}; press {} to raise it", wait.reason, shared.settings.keymap.label(Verb::Limits)));
     }
     Ok(Request::Write(Action::Pause { agent_id }))
@@ -50,9 +56,26 @@ pub fn limits_menu(shared: &Shared) -> Attempt {
         let label = format!("{} (now {})", name.title(), name.amount(live.limits.get(name)));
         Choice::new(key, label, Request::intent(Intent::Limit(name)))
     };
-    let spent = shared.cost().map(|cost| format!("{} is spent. ", format::dollars(cost))).unwrap_or_default();
-    let text = format!("{spent}A change holds for this session. At a limit, requests in flight still finish.");
-    Ok(Request::Ask(Dialog::new("Limits", text, Limit::ALL.into_iter().zip(LIMIT_KEYS).map(choice).collect())))
+    let mut choices: Vec<Choice> = Limit::ALL.into_iter().zip(LIMIT_KEYS).map(choice).collect();
+    let mut text = shared.cost().map(|cost| format!("{} is spent. ", format::dollars(cost))).unwrap_or_default();
+    if shared.is_subscriber() {
+        choices.rotate_right(2);
+        text = "A limit in percent holds for all sessions, and the others for this one.".to_owned();
+    } else {
+        text += "A change holds for this session. Limits in percent need a subscription, and hold for all sessions.";
+    }
+    if live.at_limit.is_some() {
+        choices.insert(0, Choice::new('g', GO_PAST, Request::Write(Action::PassLimit)));
+    }
+    Ok(Request::Ask(Dialog::new("Limits", text + " Requests in flight still finish.", choices)))
+}
+
+/// While a limit in percent holds the session.
+pub fn offer_to_pass(shared: &Shared) -> Option<Dialog> {
+    let reason = shared.live()?.at_limit.as_ref()?;
+    let choices =
+        vec![Choice::new('y', GO_PAST, Request::Write(Action::PassLimit)), Choice::new('n', "Wait", Request::Nothing)];
+    Some(Dialog::new("Go past the limit?", format!("The work waits: {reason}."), choices))
 }
 
 /// A line for each limit at which work waits.
@@ -62,8 +85,25 @@ pub fn notices(shared: &Shared) -> Vec<String> {
     }
     let key = shared.settings.keymap.label(Verb::Limits);
     let at_limit = shared.history.holds.open(shared.session()).filter(|wait| wait.cause == HoldCause::Limit);
-    let mut notices: Vec<String> = at_limit.map(|wait| format!("[{key}] raise: {}", wait.reason)).collect();
+    let verb = if shared.live().is_some_and(|live| live.at_limit.is_some()) { "go past" } else { "raise" };
+    let mut notices: Vec<String> = at_limit.map(|wait| format!("[{key}] {verb}: {}", wait.reason)).collect();
     notices.sort();
     notices.dedup();
     notices
+}
+
+/// The first conversation of the followed session that goes round in a loop.
+pub fn own_loop(shared: &Shared) -> Option<&Need> {
+    let own = shared.fleet.queue.iter().filter(|waiting| Some(&waiting.card.id) == shared.followed.id.as_ref());
+    own.map(|waiting| &waiting.need).find(|need| need.kind == Kind::Loop)
+}
+
+pub fn break_loop(need: &Need, shared: &Shared) -> Attempt {
+    let aim = Aim { agent: need.agent.and_then(|key| shared.session()?.agent_with_key(key)), ..Aim::default() };
+    let choices = vec![
+        Choice::new('s', "Write to it", Request::Compose(aim.recipient(shared), String::new())),
+        Choice::new('P', "Pause it, or let it go on", pause(aim.agent, shared)?),
+        Choice::new('x', "Stop it", super::commands::stop(&aim, shared)?),
+    ];
+    Ok(Request::Ask(Dialog::new("It is in a loop", &*need.detail, choices)))
 }

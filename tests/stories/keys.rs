@@ -33,7 +33,7 @@ fn running_text_stops_and_switches_nothing_and_a_message_in_one_burst_is_confirm
     for (line, gap) in lines {
         mistype(&mut panel, line, gap);
     }
-    for line in ["x\r", "run the tests\r"] {
+    for line in ["x\r", "see the tests\r"] {
         panel.press(line).see("Did you mean").press("\x1b").see_no("Did you mean");
     }
 

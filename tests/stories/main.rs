@@ -45,6 +45,7 @@ mod steering;
 mod supervisor;
 mod terminal;
 mod thinking;
+mod unattended;
 mod unchecked;
 mod verify;
 

@@ -52,7 +52,7 @@ fn open_id(stage: &Stage, list: &str) -> u64 {
 
 #[test]
 fn a_question_takes_one_option_or_many_or_the_persons_own_words() {
-    let stage = answering();
+    let stage = Stage::installed(QUIET);
     stage.model.on("ask one", [ask(&[store()]), say("Noted one.")]);
     stage.model.on("ask two", [ask(&[store(), question(CHECKS, ["Lint", "Types", "Tests"], true)]), say("Noted two.")]);
     let mut claude = stage.claude();
@@ -128,6 +128,7 @@ fn a_plan_is_sent_back_and_then_approved_and_grants_nothing_more() {
     open_id(&stage, "permissions");
     assert_eq!(stage.state()["permissions"][0]["tool"], "ExitPlanMode");
     panel.see_line(&["◆ Plan", "Second draft", "review"]).press("p").see_armed("[y]").press("y");
+    panel.see("Yes, and ask before edits").see_no("bypass").pause().press("y");
     let approved =
         stage.model.wait(|request| request.has("approved your plan") || request.has("approved exiting plan"));
     assert!(!approved.has("edited by user"), "{:?}", approved.messages().last());
@@ -152,16 +153,41 @@ fn the_queue_opens_the_question_of_the_selected_session() {
 }
 
 #[test]
-fn without_the_setting_they_are_shown_with_how_to_turn_it_on() {
+fn a_plan_is_carried_out_in_the_mode_that_was_chosen() {
+    let bypass = ["--allow-dangerously-skip-permissions"];
+    for (flags, words, key, shown) in [
+        (&[][..], "accept edits", "e", "accept edits on"),
+        (&bypass, "bypass permissions", "b", "bypass permissions on"),
+    ] {
+        let mut stage = answering();
+        stage.extra_env.push(("IS_SANDBOX", "1".to_owned()));
+        let settings = ["--settings", r#"{"skipDangerousModePermissionPrompt": true}"#];
+        let write = call("Write", json!({"file_path": stage.project.join("new.txt"), "content": "x"}));
+        let gate = Gate::default();
+        stage.model.on("plan it", [propose(&gate), write, say("It is written.")]);
+        let mut claude = stage.claude_with(&[&["--permission-mode", "plan"], &settings[..], flags].concat());
+        let mut panel = stage.panel_for(&claude);
+        claude.pty.enter("plan it");
+        write_plan(&stage, "A draft", &gate);
+        claude.pty.see("Yes, manually approve edits");
+        panel.see_line(&["◆ Plan", "review"]).press("p").see_armed("[y]").press("y").see(words).pause().press(key);
+        claude.pty.see("It is written.").see(shown);
+        assert!(stage.project.join("new.txt").exists());
+    }
+}
+
+#[test]
+fn without_the_setting_a_plan_and_a_permission_prompt_say_how_to_turn_it_on() {
     let stage = Stage::installed(QUIET);
     let gate = Gate::default();
-    stage.model.on("ask", [ask(&[store()]), propose(&gate)]);
+    let write = call("Write", json!({"file_path": stage.project.join("new.txt"), "content": "x"}));
+    stage.model.on("plan it", [propose(&gate), write]);
     let mut claude = stage.claude_with(&["--permission-mode", "plan"]);
     let mut panel = stage.panel_for(&claude);
-    claude.pty.enter("ask").see("about SQLite");
-    panel.see_line(&["◆ Question", STORE, "read"]).press("s").see("about SQLite").see("answer_from_panel");
+    claude.pty.enter("plan it");
     write_plan(&stage, "A draft", &gate);
-    claude.pty.press_until("\r", "the plan", |pty| !pty.screen().contains("about SQLite"));
     panel.see_line(&["◆ Plan", "A draft", "read"]).press("p").see("1. Move every table").see("answer_from_panel");
+    claude.pty.see("manually approve").press_until("2", "the prompt", |pty| pty.screen().contains("new.txt"));
+    panel.see("asks for a permission").see("answer_from_panel");
     assert_eq!(stage.log("steer").len(), 0);
 }

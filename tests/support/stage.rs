@@ -112,6 +112,9 @@ impl Stage {
             ("DISABLE_AUTOUPDATER", "1"),
         ]);
         command.envs(self.extra_env.iter().cloned());
+        if self.extra_env.iter().any(|(name, _)| *name == "CLAUDE_CODE_OAUTH_TOKEN") {
+            command.env_remove("ANTHROPIC_API_KEY");
+        }
         command
     }
 

@@ -76,7 +76,7 @@ export type HostEvent = { "type": "hello", cwd: string, interactive: boolean, ve
   | { "type": "missed", event: Missed, }
   | { "type": "session_started" }
   | { "type": "submitted", text: string, origin: string, }
-  | { "type": "prompt", prompt_id?: string, text: string, }
+  | { "type": "prompt", prompt_id?: string, text: string, mode?: string, }
   | { "type": "turn_started", turn_id: TurnId, text: string, prompt_id?: string, row_id?: string, }
   | { "type": "turn_ended", turn_id: TurnId, agent_id?: AgentId, reason: string, answer: string, duration_ms: number, }
   | { "type": "briefing" }
@@ -127,13 +127,15 @@ export type Missed = { "type": "tool_call" } & ToolCallRequest
   | { "type": "shell_edits" } & ShellEditsRequest
   | { "type": "said" } & SaidRequest;
 
+export type Mode = "default" | "acceptEdits" | "auto" | "bypassPermissions";
+
 export type Numbered = { number: number, session_id: string, event: HostEvent, };
 
 export type Part = { "type": "text", text: string, color: string | null, dim: boolean, }
   | { "type": "button", key: string, label: string, }
   | { "type": "field", key: string, placeholder: string, };
 
-export type PermissionAnswer = { allow: boolean, deny: string | null, };
+export type PermissionAnswer = { allow: boolean, mode: Mode | null, deny: string | null, };
 
 export type PermissionRequest = { agent_id?: AgentId, tool: string, input: unknown, };
 

@@ -258,7 +258,7 @@ export function register(on: On): void {
 
   on("classic.UserPromptSubmit", (_$, e, next) => {
     entered.prompt_id = e.prompt_id;
-    link?.note({ type: "prompt", prompt_id: e.prompt_id, text: e.prompt.slice(0, TEXT_LIMIT) });
+    link?.note({ type: "prompt", prompt_id: e.prompt_id, text: e.prompt.slice(0, TEXT_LIMIT), mode: e.permission_mode });
     return next(e);
   });
 
@@ -299,6 +299,8 @@ export function register(on: On): void {
       choices.set(e.turnId, await link?.ask({ type: "step", ...step, ...(await settingsOf($)) }));
     }
     const choice = choices.get(e.turnId);
+    // Claude Code announces a new reading of the quota only after the next step may have begun.
+    if (surfaces.holds_steps) await meter?.measure();
     const madeUp = pauses && (yield* pauses.wait(e, choice?.model ?? e.model, next));
     if (madeUp !== undefined) return yield* madeUp;
     if (!surfaces.spares_calls) link?.note({ type: "step_begun", agent_id: e.agentId });
@@ -339,7 +341,7 @@ export function register(on: On): void {
     const answer = isSpared(tool) ? undefined : await askRules({ type: "tool_call", call_id, agent_id, tool, input });
     const kept = Object.entries(e).filter(([name]) => !answer?.without.includes(name));
     const proceed = () => next(answer?.without.length ? (Object.fromEntries(kept) as typeof e) : e);
-    const panel = surfaces.wants_permissions && Dialogs.belongTo(tool) ? dialogs : undefined;
+    const panel = Dialogs.belongTo(tool) ? dialogs : undefined;
     if (!answer?.deny && !surfaces.spares_writes && Writes.mayWrite(tool)) {
       await writes?.begin({ call_id, agent_id }, tool, input, () => $.session.cwd());
     }
@@ -401,7 +403,8 @@ export function register(on: On): void {
     if (answer?.allow !== true) return others;
     // For a plan, Claude Code ignores an approval that does not hand the input back.
     const plan = e.tool_name === "ExitPlanMode" && { updatedInput: e.tool_input as Record<string, unknown> };
-    return { decision: { behavior: "allow", ...plan } };
+    const change = answer.mode && { type: "setMode" as const, mode: answer.mode, destination: "session" as const };
+    return { decision: { behavior: "allow", ...plan, ...(change && { updatedPermissions: [change] }) } };
   });
 
   on("session.compact", async ($, e, next) => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::steering::{Asking, Inquiry, NewAgent, RunningAgent};
+use super::steering::{Asking, Inquiry, Mode, NewAgent, RunningAgent};
 use super::undo::{Redo, Reversal, Undo};
 use super::verify::{Attempts, Ci, ProjectCheck, Verification};
 use crate::api::log::{EffortMark, NotedFinding, VerdictEntry};
@@ -77,11 +77,15 @@ pub enum Action {
     Unpause {
         agent_id: Option<String>,
     },
-    /// For this session. Without a value, it lifts the limit.
+    /// Without a value, it lifts the limit.
     Limit {
         name: Limit,
         value: Option<f64>,
+        /// It is saved in the config. Unless this says otherwise, that is so only where a limit in percent gets tighter.
+        all_sessions: Option<bool>,
     },
+    /// Lets this session go past the limits in percent that it has reached, until their windows reset.
+    PassLimit,
     /// Without a level, it removes the pin.
     Pin {
         scope: PinScope,
@@ -120,6 +124,8 @@ pub enum Action {
         request: u64,
         allow: bool,
         reason: Option<String>,
+        /// For a plan: one of its `modes`.
+        mode: Option<Mode>,
     },
     Compact {
         method: Method,
@@ -193,6 +199,7 @@ impl Action {
             Self::Pause { .. } => ("pause", String::new()),
             Self::Unpause { .. } => ("unpause", String::new()),
             Self::Limit { name, .. } => ("limit", name.to_string()),
+            Self::PassLimit => ("pass_limit", String::new()),
             Self::Switch { .. } => ("switch", String::new()),
             Self::Permit { reason, .. } => ("permit", reason.clone().unwrap_or_default()),
             Self::Answer { answers, .. } => ("answer", answers.values().cloned().collect::<Vec<_>>().join("; ")),
@@ -253,6 +260,10 @@ pub struct Live {
     pub paused_agents: Vec<String>,
     /// Those in force.
     pub limits: Limits,
+    /// The subscription's, as any session last read them. Empty on an API key.
+    pub windows: crate::api::quota::Windows,
+    /// The limit in percent that keeps this session from sending requests, in words.
+    pub at_limit: Option<String>,
     /// Why a change of effort would lose the prompt cache, if it would.
     pub cache_risk: Option<String>,
     pub spent_usd: f64,
@@ -308,6 +319,9 @@ pub struct Permission {
     /// The tool's own JSON.
     pub input: serde_json::Value,
     pub since: Millis,
+    /// Those in which a plan may be carried out.
+    #[serde(default)]
+    pub modes: Vec<Mode>,
 }
 
 impl Permission {

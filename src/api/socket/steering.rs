@@ -14,9 +14,29 @@ pub struct Inquiry {
     pub since: Millis,
 }
 
-impl Inquiry {
-    pub const HOW_TO_TURN_ON: &str =
-        "to answer from the panel, set `answer_from_panel = true` under [permissions] and start a new session";
+pub const HOW_TO_PERMIT: &str =
+    "to answer it here, set `answer_from_panel = true` under [permissions] and start a new session";
+
+/// A permission mode, as Claude Code spells it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub enum Mode {
+    Default,
+    AcceptEdits,
+    Auto,
+    BypassPermissions,
+}
+
+impl Mode {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Default => "ask before edits",
+            Self::AcceptEdits => "accept edits",
+            Self::Auto => "use auto mode, if it is available",
+            Self::BypassPermissions => "bypass permissions",
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -50,6 +50,10 @@ pub enum Event<'a> {
     Costs(Ticket, &'a Costs),
     /// What the person chose for this session before a resume, or in another Claude Code that has it open.
     Chosen(&'a Choices),
+    /// The subscription's windows, as the store has them.
+    Windows(&'a crate::api::quota::Windows),
+    /// The session as the list of sessions shows it, with what it needs the person for.
+    Needs(&'a crate::session::fleet::Card),
     /// The config file has been read anew.
     Configured,
     /// Claude Code works in another folder now.

@@ -15,7 +15,7 @@ use crate::decision::Endpoint;
 use crate::effort::policy::Context;
 use crate::rules::Check;
 use crate::sys::clock::Millis;
-use crate::sys::config::Switch;
+use crate::sys::config::Setting;
 use crate::sys::text;
 
 #[derive(Debug, PartialEq, strum::IntoStaticStr)]
@@ -35,8 +35,17 @@ pub enum Effect {
         query: Box<Query>,
         within: Millis,
     },
-    /// Writes a switch to the config file.
-    Save(Ticket, Switch, bool),
+    /// Writes to the config file.
+    Save(Ticket, Setting),
+    ShareWindows(Vec<crate::api::quota::Window>),
+    /// Whether `Event::Needs` is to follow each change of the session, by the config as it is now.
+    WatchNeeds(bool),
+    /// Runs the person's program on this input. `Event::Done` follows.
+    Notify {
+        ticket: Ticket,
+        command: Vec<String>,
+        input: String,
+    },
     /// Reads from the log what earlier companions spent on this session, before this time.
     RecallSpend(Millis),
     /// Reads from the transcript how a resumed session's last turn ended.
@@ -187,6 +196,9 @@ impl Out {
 
     /// The first refusal under a budget is also told to the person.
     pub fn afford(&mut self, world: &World, quote: &Quote) -> Result<(), String> {
+        if let Some(cause) = &world.near_limit {
+            return Err(cause.clone());
+        }
         let Some(cause) = self.budget.shortfall(quote, world) else { return Ok(()) };
         if self.budget.note_refusal(world) && world.over_budget().is_none() {
             self.warn(

@@ -30,6 +30,8 @@ pub enum Signal {
     /// Whether the queue has a prompt that will go without another word from the person.
     QueueMoves(bool),
     LosesCache(String),
+    /// Why the mods are to leave the rest of a subscription's window to the person, if they are.
+    NearLimit(Option<String>),
     /// The effort of the main conversation's new turn.
     Chosen(Level),
     /// The next attempt at a failing check is to have this effort.

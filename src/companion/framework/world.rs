@@ -30,6 +30,10 @@ pub struct Launch {
     pub asks_for_summaries: bool,
     /// The person keeps this session's text off the disk.
     pub keeps_no_text: bool,
+    /// The person has allowed the mode that bypasses permissions.
+    pub may_bypass: bool,
+    /// The same for sessions that are signed in alike, and so share a subscription.
+    pub sign_in: String,
 }
 
 #[derive(Debug, Default)]
@@ -65,6 +69,9 @@ pub struct World {
     pub cache_losers: Vec<String>,
     /// The queue has a prompt that will go without another word from the person.
     pub queue_moves: bool,
+    /// A limit in percent is near, in words.
+    pub near_limit: Option<String>,
+    pub local_zone: Option<jiff::tz::TimeZone>,
     cached: Option<Cached>,
     expected: VecDeque<Expected>,
     next_prompt_id: Option<String>,
@@ -132,6 +139,10 @@ impl World {
         self.turn.as_ref().is_some_and(|turn| turn.is_interrupted)
     }
 
+    pub fn zone(&self) -> jiff::tz::TimeZone {
+        self.local_zone.clone().unwrap_or(jiff::tz::TimeZone::UTC)
+    }
+
     pub fn prompt_id(&self) -> Option<String> {
         self.turn.as_ref()?.prompt_id.clone()
     }
@@ -190,7 +201,7 @@ impl World {
         } else if !self.config.decision.enabled {
             Some("the decision model is off".to_owned())
         } else {
-            self.over_budget()
+            self.near_limit.clone().or_else(|| self.over_budget())
         }
     }
 
@@ -270,7 +281,7 @@ impl World {
             HostEvent::Done { ticket, result: CallResult::Failed { .. } } => {
                 self.expected.retain(|expected| expected.call != Some(*ticket));
             }
-            HostEvent::Prompt { prompt_id, text } => {
+            HostEvent::Prompt { prompt_id, text, .. } => {
                 self.is_managed = false;
                 self.next_prompt_id.clone_from(prompt_id);
                 if let Some(index) = self.find_expected(text) {

@@ -12,6 +12,7 @@ pub mod eval;
 mod hub;
 mod journal;
 mod limits;
+mod notify;
 mod pause;
 mod permissions;
 mod questions;
@@ -79,6 +80,7 @@ mods! {
     resume: resume::Resume,
     verify: verify::Verify,
     ci: ci::CiWatch,
+    notify: notify::Notify,
     supervisor: supervisor::Supervisor,
 }
 
@@ -113,7 +115,8 @@ impl Mods {
             Action::ReleaseQueue => self.queue.release().map(accepted)?,
             Action::Pause { agent_id } => self.pause.pause(agent_id.as_deref(), world),
             Action::Unpause { agent_id } => self.pause.unpause(agent_id.as_deref(), world),
-            Action::Limit { name, value } => self.limits.set(*name, *value),
+            Action::Limit { name, value, all_sessions } => self.limits.set(*name, *value, *all_sessions, out),
+            Action::PassLimit => self.limits.pass(world),
             Action::Pin { scope: PinScope::Next, level } => self.effort.pin_next(*level),
             Action::Pin { scope: PinScope::Session, level } => self.effort.pin_session(*level),
             Action::Pin { scope: PinScope::Agents, level } => self.subagents.pin_effort(*level),
@@ -124,8 +127,10 @@ impl Mods {
             Action::MarkWrong { prompt_id, finding } => {
                 self.supervisor.mark_wrong(prompt_id, finding.clone(), world, out)
             }
-            Action::Answer { request, answers } => self.questions.answer(*request, answers, world),
-            Action::Permit { request, allow, reason } => self.permissions.answer(*request, *allow, reason.as_deref()),
+            Action::Answer { request, answers } => self.questions.answer(*request, answers),
+            Action::Permit { request, allow, reason, mode } => {
+                self.permissions.answer(*request, *allow, reason.as_deref(), *mode)
+            }
             Action::Compact { method, focus } => self.compact.start(write, *method, focus.as_deref(), world, out),
             Action::ResetKernel => self.eval.empty_kernel(world, out),
             Action::ReloadRules => self.rules.reload_for_write(out),

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::{Live, Permission};
+use crate::api::socket::steering::Mode;
 use crate::companion::bridge::hold::{Ask, Hold};
 use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{
@@ -22,6 +23,7 @@ use crate::sys::text::fingerprint;
 pub struct Permissions {
     prompts: Vec<Prompt>,
     calls: HashMap<CallId, Call>,
+    has_bypassed: bool,
 }
 
 /// An open permission prompt. To drop it leaves the decision to the dialog.
@@ -47,6 +49,9 @@ impl Mod for Permissions {
         match event {
             _ if !world.config.permissions.answer_from_panel => {}
             Event::SessionStarted if world.is_managed => out.warn(world, NO_PERMISSION_ANSWERS),
+            Event::Host(HostEvent::Prompt { mode, .. }) => {
+                self.has_bypassed |= mode.as_deref() == Some("bypassPermissions");
+            }
             Event::Asked(Hook::ToolCall(request, ask)) => {
                 let call = Call {
                     order: ask.ticket(),
@@ -83,13 +88,19 @@ impl Mod for Permissions {
 
 impl Permissions {
     fn open(&mut self, request: &PermissionRequest, ask: &Ask<PermissionAnswer>, world: &World) {
-        let shown = Permission {
+        let mut shown = Permission {
             id: ask.ticket().number(),
             agent_id: request.agent_id.as_deref().map(str::to_owned),
             tool: request.tool.clone(),
             input: request.input.clone(),
             since: world.now,
+            modes: Vec::new(),
         };
+        if shown.is_plan() {
+            // Nothing tells whether auto mode is available. Where it is not, Claude Code takes the default in its place.
+            let bypass = (world.launch.may_bypass || self.has_bypassed).then_some(Mode::BypassPermissions);
+            shown.modes = [Mode::Default, Mode::AcceptEdits, Mode::Auto].into_iter().chain(bypass).collect();
+        }
         // The bridge asks again for a plan after it has missed a reply, and no longer waits for the first.
         self.close_plan(request.agent_id.as_deref(), &request.tool);
         let call_id = self.call_behind(request);
@@ -113,13 +124,16 @@ impl Permissions {
         Some(id.clone())
     }
 
-    pub(super) fn answer(&mut self, id: u64, allow: bool, reason: Option<&str>) -> Reply {
+    pub(super) fn answer(&mut self, id: u64, allow: bool, reason: Option<&str>, mode: Option<Mode>) -> Reply {
         let Some(place) = self.prompts.iter().position(|prompt| prompt.shown.id == id) else {
             return Reply::failed("that request is no longer open");
         };
+        if mode.is_some_and(|mode| !self.prompts[place].shown.modes.contains(&mode)) {
+            return Reply::failed("that request does not offer this mode");
+        }
         let Prompt { shown, hold, .. } = self.prompts.remove(place);
         if shown.is_plan() {
-            return answer_plan(hold, allow, reason);
+            return answer_plan(hold, allow, reason, mode);
         }
         if allow {
             hold.answer(|answer| answer.allow = true);
@@ -127,14 +141,15 @@ impl Permissions {
             let reason = reason.filter(|reason| !reason.trim().is_empty()).unwrap_or("The user denied this.");
             hold.answer(|answer| answer.deny = Some(reason.to_owned()));
         }
-        let outcome = if allow { "allowed once" } else { "denied" };
-        Reply::noted(format!("{} {outcome}, unless it was answered in Claude Code first", shown.tool))
+        let outcome = if allow { "allow it once" } else { "deny it" };
+        // The dialog may have been answered already, and nothing tells of that until the call ends.
+        Reply::noted(format!("Your answer on {} is sent: {outcome}", shown.tool))
     }
 }
 
-fn answer_plan(hold: Hold<PermissionAnswer>, allow: bool, reason: Option<&str>) -> Reply {
+fn answer_plan(hold: Hold<PermissionAnswer>, allow: bool, reason: Option<&str>, mode: Option<Mode>) -> Reply {
     if allow {
-        hold.answer(|answer| answer.allow = true);
+        hold.answer(|answer| *answer = PermissionAnswer { allow, mode, deny: None });
     } else {
         let mut message = "The user sent the plan back, and has not approved it.".to_owned();
         if let Some(reason) = reason.filter(|reason| !reason.trim().is_empty()) {
@@ -143,7 +158,7 @@ fn answer_plan(hold: Hold<PermissionAnswer>, allow: bool, reason: Option<&str>) 
         hold.answer(|answer| answer.deny = Some(message));
     }
     let outcome = if allow { "approved" } else { "sent back" };
-    Reply::noted(format!("the plan is {outcome}, unless it was answered in Claude Code first"))
+    Reply::noted(format!("The plan is {outcome}"))
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Lets the person answer the model's questions from the panel. It follows the setting for permission prompts.
+//! Lets the person answer the model's questions from the panel. An answer grants nothing, so it needs no setting.
 //!
 //! Claude Code's own dialog stays up all the while. A question that is dropped here is left to it.
 
@@ -31,12 +31,8 @@ struct Open {
 
 impl Mod for Questions {
     fn on(&mut self, event: &Event<'_>, world: &World, _: &mut Out) {
-        let is_on = world.config.permissions.answer_from_panel;
-        if !is_on || matches!(event, Event::SessionEnded) {
-            self.open.clear();
-        }
         match event {
-            Event::Asked(Hook::Question(request, ask)) if is_on => self.hold(request, ask, world),
+            Event::Asked(Hook::Question(request, ask)) => self.hold(request, ask, world),
             Event::Host(HostEvent::ToolCall(call)) if call.agent_id.is_none() && call.purpose() == Purpose::Asking => {
                 let asking = Asking { tool: call.tool.clone(), input: call.input.clone() };
                 self.asking = Some((call.call_id.clone(), Arc::new(asking)));
@@ -45,7 +41,7 @@ impl Mod for Questions {
                 self.open.retain(|open| open.call_id != *call_id);
                 self.asking.take_if(|(id, _)| id == call_id);
             }
-            Event::SessionEnded => self.asking = None,
+            Event::SessionEnded => *self = Self::default(),
             Event::Host(HostEvent::TurnEnded { agent_id, .. }) => {
                 self.asking.take_if(|_| agent_id.is_none());
                 self.open.retain(|open| open.shown.agent_id.as_deref() != agent_id.as_deref());
@@ -77,10 +73,7 @@ impl Questions {
         self.open.push(Open { shown: Arc::new(shown), call_id: request.call_id.clone(), hold: ask.hold(DAY) });
     }
 
-    pub(super) fn answer(&mut self, id: u64, answers: &BTreeMap<String, String>, world: &World) -> Reply {
-        if !world.config.permissions.answer_from_panel {
-            return Reply::failed(Inquiry::HOW_TO_TURN_ON);
-        }
+    pub(super) fn answer(&mut self, id: u64, answers: &BTreeMap<String, String>) -> Reply {
         let Some(place) = self.open.iter().position(|open| open.shown.id == id) else {
             return Reply::failed("that question is no longer open");
         };
@@ -88,7 +81,7 @@ impl Questions {
             return Reply::failed(cause);
         }
         self.open.remove(place).hold.answer(|answer| answer.answers = Some(answers.clone()));
-        Reply::noted("answered, unless it was answered in Claude Code first")
+        Reply::noted("Your answer is sent")
     }
 }
 
@@ -114,8 +107,6 @@ mod tests {
     use crate::companion::bridge::protocol::Ticket;
     use crate::companion::testing::Bench;
 
-    const ON: &str = "[permissions]\nanswer_from_panel = true";
-
     fn ask(bench: &mut Bench) -> Ticket {
         let questions = json!([{"question": "Which?", "options": [{"label": "a"}]}, {"question": "When?"}]);
         bench.event(json!({"type": "question", "call_id": "c", "input": {"questions": questions}}))
@@ -127,7 +118,7 @@ mod tests {
 
     #[test]
     fn only_an_answer_to_every_question_is_passed_on() {
-        let mut bench = Bench::new("2.1.358", ON);
+        let mut bench = Bench::new("2.1.358", "");
         let request = ask(&mut bench);
         for (answers, cause) in [
             (json!({"Which?": "a"}), "`When?` has no answer"),
@@ -141,13 +132,5 @@ mod tests {
         assert_eq!(bench.write(answer("w", request, whole.clone())).unwrap().status, Status::Accepted);
         assert_eq!(bench.answer(request).unwrap()["answers"], whole);
         assert_eq!(bench.write(answer("again", request, whole)).unwrap().status, Status::Failed);
-    }
-
-    #[test]
-    fn while_it_is_off_a_question_is_left_to_the_dialog() {
-        let mut bench = Bench::new("2.1.358", "");
-        let request = ask(&mut bench);
-        assert_eq!(bench.answer(request).unwrap()["answers"], Value::Null);
-        assert!(bench.write(answer("w", request, json!({}))).unwrap().note.unwrap().contains("answer_from_panel"));
     }
 }

@@ -64,7 +64,7 @@ impl Switches {
 
     fn save(&mut self, write: &Write, switch: Switch, on: bool, command: Option<Hold<CommandAnswer>>, out: &mut Out) {
         let ticket = out.ticket();
-        out.effect(Effect::Save(ticket, switch, on));
+        out.effect(Effect::Save(ticket, crate::sys::config::Setting::Switch(switch, on)));
         self.saving.insert(ticket, Saving { switch, write: write.clone(), command });
     }
 

@@ -83,13 +83,13 @@ impl Pane for Agents {
         Heading { summary, aside: dotted([pinned, Some(format::cost(&total))]), advice: None }
     }
 
-    fn column_names(&self, View { theme, columns, .. }: View<'_>) -> Option<Line<'static>> {
+    fn column_names(&self, View { shared, theme, columns, .. }: View<'_>) -> Option<Line<'static>> {
         let names = Cells::new()
             .column(columns >= 46, "model", if columns >= 72 { 10 } else { 6 }, theme.muted)
             .right(" effort", theme.muted)
             .column(columns >= 72, "steps", 9, theme.muted)
             .column(columns >= 54, "tok", 4, theme.muted)
-            .column(true, "cost", 6, theme.muted);
+            .column(true, if shared.is_subscriber() { "share" } else { "cost" }, 6, theme.muted);
         Some(names.line(columns))
     }
 
@@ -184,6 +184,8 @@ fn warning(flag: &Flag, shared: &Shared) -> String {
     match flag {
         Flag::Quiet(since) => format!("quiet {}", format::duration(shared.now - since)),
         Flag::Repeating(times) => format!("same call failed {times}×"),
+        Flag::Looping(looping) if looping.is_edit => "edits back and forth".to_owned(),
+        Flag::Looping(looping) => format!("same result {}×", looping.times),
     }
 }
 
@@ -209,7 +211,7 @@ fn row(agent: &Agent, View { shared, theme, columns, roomy, .. }: View<'_>) -> V
         .right(format!(" {:<6}", fit(&effort, 6)), effort_style)
         .column(columns >= 72, &steps, 9, theme.muted)
         .column(columns >= 54, tokens(&work.tally), 4, theme.muted)
-        .column(true, format::cost(&work.tally), 6, Style::new());
+        .column(true, cost(agent, shared), 6, Style::new());
     let worktree = worktree(agent, shared).filter(|_| !running);
     if !running && !roomy && worktree.is_none() {
         return vec![first.line(columns)];
@@ -234,6 +236,17 @@ fn row(agent: &Agent, View { shared, theme, columns, roomy, .. }: View<'_>) -> V
         .left(doing, style)
         .right(if columns < 72 { format!(" {steps}") } else { String::new() }, theme.muted);
     vec![first.line(columns), second.line(columns)]
+}
+
+/// For a subscriber, its share of what the session has used of late.
+fn cost(agent: &Agent, shared: &Shared) -> String {
+    match (shared.session().filter(|_| shared.is_subscriber()), &agent.id) {
+        (Some(session), Some(id)) => crate::session::turns::recent::share_in_words(
+            session.recent.of_agent(id, shared.now),
+            session.recent.total(shared.now),
+        ),
+        _ => format::cost(&agent.work.tally),
+    }
 }
 
 fn facts(agent: &Agent, shared: &Shared, theme: &Theme) -> Facts {

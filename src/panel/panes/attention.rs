@@ -52,10 +52,10 @@ impl Keys for Attention {
     fn act(&self, verb: Verb, view: View<'_>) -> Option<Attempt> {
         let Waiting { card, need } = &view.shared.fleet.queue[view.selected()?];
         match (verb, need.kind) {
-            (Verb::Permission, Kind::Permission | Kind::Question) => {
+            (Verb::Permission, Kind::Permission | Kind::Question | Kind::Loop) => {
                 Some(Ok(Request::Attend(Found { id: card.id.clone(), path: card.path.clone() })))
             }
-            (Verb::Permission, _) => Some(Err("this is no permission prompt, question or plan".to_owned())),
+            (Verb::Permission, _) => Some(Err("this is no permission prompt, question, plan or loop".to_owned())),
             _ => cards::act(verb, card),
         }
     }

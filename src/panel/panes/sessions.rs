@@ -32,6 +32,8 @@ pub struct Sessions {
     cards: Vec<Arc<Card>>,
     /// How many files wait for a review, by session.
     waiting: HashMap<String, usize>,
+    /// What all sessions have used of late, for a subscriber.
+    recent_use: Option<f64>,
 }
 
 struct Waiting(String, usize);
@@ -56,6 +58,8 @@ impl Pane for Sessions {
         let on_disk = self.on_disk.iter().flat_map(|on_disk| &on_disk.cards);
         self.cards.extend(on_disk.filter(|card| !running.contains(&card.id)).cloned());
         arrange(&mut self.cards);
+        let recent_use = || self.cards.iter().map(|card| card.summary.recent.total(view.shared.now)).sum();
+        self.recent_use = view.shared.is_subscriber().then(recent_use);
         let words = |card: &Arc<Card>| {
             let summary = &card.summary;
             let words = [summary.title.as_deref(), summary.project(), summary.shown_branch(), Some(head(&card.id, 8))];
@@ -72,7 +76,10 @@ impl Pane for Sessions {
             Some(OnDisk { cards, done }) if *done < cards.len() => {
                 Heading { summary, aside: format!("reading {done}/{}", cards.len()), advice: None }
             }
-            _ => Heading { summary, advice: Some("No session matches.".to_owned()), ..Heading::default() },
+            _ => {
+                let aside = self.recent_use.map(|_| "~ share of the last 5 hours".to_owned()).unwrap_or_default();
+                Heading { summary, aside, advice: Some("No session matches.".to_owned()) }
+            }
         }
     }
 
@@ -81,7 +88,11 @@ impl Pane for Sessions {
         let is_followed = Some(&card.id) == view.shared.followed.id.as_ref();
         let waiting =
             if is_followed { view.shared.review.waiting() } else { *self.waiting.get(&card.id).unwrap_or(&0) };
-        card_row(card, waiting, view)
+        let cost = match self.recent_use {
+            Some(all) => crate::session::turns::recent::share_in_words(card.summary.recent.total(view.shared.now), all),
+            None => format::cost(&card.summary.total),
+        };
+        card_row(card, waiting, &cost, view)
     }
 
     fn detail(&self, index: usize, view: View<'_>) -> Facts {
@@ -140,7 +151,12 @@ fn count_waiting(running: &[Arc<Card>], mut on_disk: Vec<Arc<Card>>, worker: &mu
     }
 }
 
-fn card_row(card: &Card, waiting: usize, View { shared, theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {
+fn card_row(
+    card: &Card,
+    waiting: usize,
+    cost: &str,
+    View { shared, theme, columns, .. }: View<'_>,
+) -> Vec<Line<'static>> {
     let (summary, (mark, style)) = (&card.summary, look_of(&card.state, theme));
     let state = if card.state == State::Ended { "" } else { card.state.name() };
     let first = Cells::new()
@@ -160,6 +176,6 @@ fn card_row(card: &Card, waiting: usize, View { shared, theme, columns, .. }: Vi
         .right(if card.running_agents > 0 { format!(" ●{}", card.running_agents) } else { String::new() }, theme.good)
         .right(if columns >= 50 { format!(" {model}") } else { String::new() }, theme.muted)
         .column(true, context(card, shared).unwrap_or_default(), 4, theme.muted)
-        .column(true, format::cost(&summary.total), 6, theme.muted);
+        .column(true, cost, 6, theme.muted);
     vec![first.line(columns), second.line(columns)]
 }

@@ -3,6 +3,7 @@
 pub mod answers;
 pub mod completion;
 pub mod footer;
+mod gauges;
 pub mod header;
 pub mod help;
 pub mod new_agent;

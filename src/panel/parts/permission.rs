@@ -6,9 +6,10 @@ use serde_json::Value;
 
 use crate::api::question::words;
 use crate::api::socket::protocol::{Action, Offer, Permission};
+use crate::api::socket::steering::{HOW_TO_PERMIT, Mode};
 use crate::panel::state::awaited::Awaited;
 use crate::panel::state::composer::Intent;
-use crate::panel::state::request::{Attempt, Request};
+use crate::panel::state::request::{Attempt, Choice, Dialog, Request};
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::body::Pen;
 use crate::panel::widgets::canvas::{Canvas, Spot, inner_columns, pager, take_bottom, take_top};
@@ -55,13 +56,25 @@ impl Review {
         if !pager.shows_end(self.scroll) {
             return Err("scroll to its end first".to_owned());
         }
-        Ok(Request::Write(Action::Permit { request, allow, reason: None }))
+        let permit = |mode| Request::Write(Action::Permit { request, allow, reason: None, mode });
+        let modes = shared.permission().map_or(&[][..], |permission| &permission.modes);
+        if modes.is_empty() || !matches!(self.request, Awaited::Plan { .. }) {
+            return Ok(permit(None));
+        }
+        let choice = |&mode: &Mode| {
+            Choice::new(['y', 'e', 'a', 'b'][mode as usize], format!("Yes, and {}", mode.words()), permit(Some(mode)))
+        };
+        Ok(Request::Ask(Dialog::new("Carry out the plan?", "", modes.iter().map(choice).collect())))
     }
 }
 
 pub fn band(canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared) {
-    let theme = canvas.theme;
-    let Some(awaited) = Awaited::of(shared) else { return };
+    let Some(awaited) = Awaited::of(shared) else {
+        if let Some(need) = crate::panel::holding::own_loop(shared) {
+            need_line(canvas, area, "Loop", &need.detail, "act", shared);
+        }
+        return setting_hint(canvas, area, shared);
+    };
     let (kind, subject, verb) = match &awaited {
         Awaited::Permission(request) => {
             let subject = ["command", "file_path", "url"].into_iter().find_map(|name| request.input[name].as_str());
@@ -71,9 +84,12 @@ pub fn band(canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared) {
         Awaited::Questions { questions, .. } => ("Question", questions.first().map(|it| &*it.question), "answer"),
     };
     let verb = if awaited.answerable(shared).is_ok() { verb } else { "read" };
-    let cells = Cells::new()
-        .left(format!(" ◆ {kind} "), theme.warn.bold())
-        .left(excerpt(subject.unwrap_or_default(), 200), theme.text);
+    need_line(canvas, area, kind, subject.unwrap_or_default(), verb, shared);
+}
+
+fn need_line(canvas: &mut Canvas<'_>, area: &mut Rect, kind: &str, subject: &str, verb: &str, shared: &Shared) {
+    let theme = canvas.theme;
+    let cells = Cells::new().left(format!(" ◆ {kind} "), theme.warn.bold()).left(excerpt(subject, 200), theme.text);
     let row = take_top(area, 1);
     canvas.lines(
         row,
@@ -82,6 +98,19 @@ pub fn band(canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared) {
             .line(row.width.into())],
     );
     canvas.spot(row, Spot::Button(Verb::Permission));
+}
+
+/// For a permission prompt that the panel could answer, but for the setting.
+fn setting_hint(canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared) {
+    let is_prompted =
+        matches!(shared.state().0, crate::session::turns::state::State::Waiting(what) if what.contains("permission"));
+    let is_off = !shared.settings.config.permissions.answer_from_panel;
+    if is_prompted && is_off && shared.live().is_some() && shared.policy().is_none() {
+        let style = canvas.theme.muted;
+        let text = format!("Claude Code asks for a permission; {HOW_TO_PERMIT}");
+        let lines = wrap::text(&text, style, &Margin::hanging(" ◆ ", canvas.theme.warn), area.width.into());
+        canvas.lines(take_top(area, lines.len()), &lines);
+    }
 }
 
 /// Stands in place of the keys, under what can only be read.

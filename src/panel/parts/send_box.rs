@@ -110,7 +110,11 @@ impl SendBox {
         let mut write = Write::new(&recipient.session_id, action);
         let message = Message { write_id: write.id, recipient, text, sent: shared.now, now, stage: Stage::Sending };
         write.id = self.outbox.add(message, shared.session());
-        Ok(Request::Effect(Effect::Write(socket.into(), write)))
+        let send = Effect::Write(socket.into(), write);
+        Ok(Request::Then(
+            send,
+            Box::new(crate::panel::holding::offer_to_pass(shared).map_or(Request::Nothing, Request::Ask)),
+        ))
     }
 
     /// Takes a write's outcome. For one that was no message, it returns what to tell the person.
@@ -245,10 +249,12 @@ fn errand_request(intent: Intent, text: String, outbox: &mut Outbox, shared: &Sh
         Intent::AllAgents if text.trim().is_empty() => return Ok(Request::Nothing),
         Intent::AllAgents => return broadcast::send(&text, outbox, shared),
         Intent::Revise(_) if text.trim().is_empty() => return Err("say what should change".to_owned()),
-        Intent::Deny(request) | Intent::Revise(request) => Action::Permit { request, allow: false, reason: Some(text) },
+        Intent::Deny(request) | Intent::Revise(request) => {
+            Action::Permit { request, allow: false, reason: Some(text), mode: None }
+        }
         Intent::Verify => Action::Verify { command: Some(text), automatic: None },
         Intent::Rate => Action::Rate { text },
-        Intent::Limit(name) => Action::Limit { name, value: name.read(&text)? },
+        Intent::Limit(name) => Action::Limit { name, value: name.read(&text)?, all_sessions: Some(name.is_percent()) },
         Intent::Comment(_) => return Err("a comment is kept, and sent with the others".to_owned()),
         Intent::AgentModel => Action::AgentModel { model: Some(text) },
         Intent::EditQueued(wanted) => {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::shared::Shared;
 use crate::api::socket::protocol::Permission;
-use crate::api::socket::steering::{Inquiry, Question};
+use crate::api::socket::steering::{HOW_TO_PERMIT, Question};
 use crate::session::call::ToolCall;
 use crate::session::host::Status;
 
@@ -88,10 +88,10 @@ impl Awaited {
             return Ok(request);
         }
         Err(match shared.policy() {
-            // A policy skips only the hook that permission prompts and plans need.
-            Some(policy) if !matches!(self, Self::Questions { .. }) => policy,
-            _ if !shared.settings.config.permissions.answer_from_panel => Inquiry::HOW_TO_TURN_ON.to_owned(),
-            _ => "answer it in Claude Code; `answer_from_panel` takes effect when that next starts".to_owned(),
+            _ if matches!(self, Self::Questions { .. }) => "the bridge has not passed this question on".to_owned(),
+            Some(policy) => policy,
+            _ if !shared.settings.config.permissions.answer_from_panel => HOW_TO_PERMIT.to_owned(),
+            _ => "`answer_from_panel` takes effect when that next starts".to_owned(),
         })
     }
 }

@@ -120,12 +120,16 @@ impl Shared {
         }
     }
 
+    pub fn is_subscriber(&self) -> bool {
+        self.live().is_some_and(|live| !live.windows.0.is_empty())
+    }
+
     pub fn is_wide(&self) -> bool {
         self.size.0 >= WIDE
     }
 
     pub fn patience(&self) -> Millis {
-        Millis::from(self.settings.config.ui.quiet_seconds) * SECOND
+        self.settings.config.ui.patience()
     }
 
     /// A request that was allowed in Claude Code stays open until its call ends, so the registry is asked too.
@@ -308,7 +312,7 @@ impl Shared {
     /// What is wrong with a running agent now.
     pub fn flag(&self, agent: &Agent) -> Option<Flag> {
         let (flag, from) = self.history.holds.flag(self.session()?, agent, self.patience())?;
-        let is_due = matches!(flag, Flag::Repeating(_)) || from <= self.now;
+        let is_due = !matches!(flag, Flag::Quiet(_)) || from <= self.now;
         is_due.then_some(flag)
     }
 

@@ -80,7 +80,7 @@ table! {
         TooHigh ["<"] "" "Mark the turn's effort as too high",
         TooLow [">"] "" "Mark it as too low, and offer to run it again one level up",
         Rate [] "rate" "Rate a prompt without running it",
-        Permission ["p"] "answer" "Open the permission prompt, question or plan that waits; in the attention list, that of the selected session",
+        Permission ["p"] "answer" "Open the permission prompt, question, plan or loop that needs you",
         Compact [] "" "Compact the idle session: shake, handoff or native",
         Mods [","] "mods" "Turn mods on and off",
     }

@@ -100,6 +100,8 @@ fn read(path: &Path) -> Option<(Host, Role)> {
         status: match entry.status.text() {
             "idle" | "shell" => Status::Idle,
             "busy" => Status::Busy,
+            // A menu that the person has opened, such as that of `/model`, hides what the session is doing.
+            "waiting" if entry.waiting_for.text() == "dialog open" => Status::Unknown,
             "waiting" => Status::Waiting(excerpt(entry.waiting_for.get().unwrap_or("input"), 60)),
             _ => Status::Unknown,
         },

@@ -26,6 +26,9 @@ pub struct Need {
     #[serde(serialize_with = "crate::sys::clock::serialize")]
     pub since: Millis,
     pub detail: String,
+    /// The `key` of the agent that it is about.
+    #[serde(skip)]
+    pub agent: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -40,12 +43,23 @@ pub enum Kind {
     Limit,
     WorkWiped,
     Ci,
+    Loop,
 }
 
 impl Kind {
     pub fn words(self) -> &'static str {
-        ["permission", "question", "not solved", "stuck agent", "API error", "context", "limit", "work wiped", "CI"]
-            [self as usize]
+        match self {
+            Self::Permission => "permission",
+            Self::Question => "question",
+            Self::Verdict => "not solved",
+            Self::StuckAgent => "stuck agent",
+            Self::ApiError => "API error",
+            Self::Context => "context",
+            Self::Limit => "limit",
+            Self::WorkWiped => "work wiped",
+            Self::Ci => "CI",
+            Self::Loop => "loop",
+        }
     }
 }
 
@@ -56,6 +70,7 @@ pub fn needs(host: &Host, session: Option<&Session>, log: &[Entry], prices: &Pri
         kind,
         since: since.unwrap_or(host.started),
         detail: detail.to_owned(),
+        agent: None,
     };
     let turn = session.and_then(Session::last_turn);
     let mut needs = Vec::new();
@@ -111,19 +126,20 @@ pub fn needs(host: &Host, session: Option<&Session>, log: &[Entry], prices: &Pri
     if let Some(turn) = turn.filter(|turn| turn.work.outcome == Outcome::Error) {
         needs.push(need(Kind::ApiError, turn.at, turn.work.last, turn.work.answer.as_deref().unwrap_or_default()));
     }
+    if let Some(looping) = turn.filter(|_| !is_at_rest).and_then(|turn| state::looping(session, None, &turn.work)) {
+        needs.push(need(Kind::Loop, fingerprint(looping.since), looping.since, &format!("main {}", looping.words())));
+    }
     // An agent that waits for a permission is silent for a reason that is listed already.
     for agent in session.agents.iter().filter(|_| !matches!(host.status, Status::Waiting(_))) {
-        needs.extend(holds.flag(session, agent, patience).map(|(flag, since)| match flag {
-            Flag::Quiet(last) => need(
-                Kind::StuckAgent,
-                fingerprint((agent.key, last)),
-                Some(since),
-                &format!("{} is quiet", agent.description),
-            ),
-            Flag::Repeating(_) => {
-                need(Kind::StuckAgent, agent.key, Some(since), &format!("{} repeats a failing call", agent.description))
-            }
-        }));
+        let Some((flag, since)) = holds.flag(session, agent, patience) else { continue };
+        let (kind, event, words) = match flag {
+            Flag::Quiet(last) => (Kind::StuckAgent, Some(last), "is quiet".to_owned()),
+            Flag::Repeating(_) => (Kind::StuckAgent, None, "repeats a failing call".to_owned()),
+            Flag::Looping(looping) => (Kind::Loop, looping.since, looping.words()),
+        };
+        let detail = format!("{} {words}", agent.description);
+        needs
+            .push(Need { agent: Some(agent.key), ..need(kind, fingerprint((agent.key, event)), Some(since), &detail) });
     }
     let used = session.latest.as_ref().map(|latest| latest.context);
     let share = used.zip(compaction_point(session, log, prices)).map(|(used, point)| share_of(used, point));

@@ -19,7 +19,7 @@ use crate::sys::prices::Prices;
 use crate::sys::text::fingerprint;
 
 /// Raised whenever what is cached, or how it is counted, changes.
-const FORMAT: u32 = 4;
+const FORMAT: u32 = 5;
 
 pub struct Catalog {
     /// The most recently written first.

@@ -9,6 +9,7 @@ pub mod holds;
 mod ledger;
 mod marks;
 mod parallel;
+pub mod running;
 pub mod search;
 pub mod stats;
 mod surroundings;
@@ -48,6 +49,7 @@ pub struct Summary {
     pub last_active: Option<Millis>,
     pub version: Option<String>,
     pub continued_in: Option<String>,
+    pub recent: super::turns::recent::Recent,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -80,6 +82,7 @@ impl Summary {
             version: about.version.clone(),
             continued_in: about.continued_in.clone(),
             total: session.total,
+            recent: session.recent.clone(),
             last_active: session.turns.iter().rev().find_map(|turn| turn.work.last),
         }
     }
@@ -120,6 +123,26 @@ impl Card {
             host: Some(host.clone()),
             running_agents,
             ..Self::default()
+        }
+    }
+
+    /// With all that the session's newest entries in the log add.
+    pub fn running(
+        host: &Host,
+        session: Option<&Session>,
+        log: &[crate::api::log::Entry],
+        prices: &crate::sys::prices::Prices,
+        patience: Millis,
+    ) -> Self {
+        let verdict = log.iter().rev().find_map(|entry| match &entry.payload {
+            crate::api::log::Payload::Verdict(verdict) => Some(verdict.solved),
+            _ => None,
+        });
+        Self {
+            needs: attention::needs(host, session, log, prices, patience),
+            verdict,
+            compacts_at: session.and_then(|session| attention::compaction_point(session, log, prices)),
+            ..Self::live(host, session).with_holds(&holds::Holds::of(log), session)
         }
     }
 

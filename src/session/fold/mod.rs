@@ -292,7 +292,7 @@ impl Fold {
     fn call_ended(&mut self, place: &Place<'_>, result: &CallEnded<'_>) {
         let thread = &mut self.threads[self.current];
         let call_was_seen = self.seen.contains(&fingerprint(result.id));
-        if thread.result(result, call_was_seen) {
+        if thread.result(result, call_was_seen, place.time()) {
             thread.touch(place.time());
         }
         if result.ends_turn {

@@ -52,7 +52,9 @@ impl Fold {
             about.first_prompt =
                 session.turns.iter().find(|turn| names_a_session(turn)).map(|turn| turn.prompt.to_string());
         }
+        let last = self.threads.iter().filter_map(|thread| thread.turns.last()?.work.last).max();
         Session {
+            recent: crate::session::turns::recent::Recent::of(self.responses(), last.unwrap_or(0)),
             path: self.path.to_path_buf(),
             about,
             total,

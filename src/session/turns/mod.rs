@@ -13,6 +13,8 @@ pub mod cuts;
 pub(super) mod description;
 pub(super) mod findings;
 pub mod ledger;
+pub mod loops;
+pub mod recent;
 pub mod state;
 pub mod summary;
 pub(super) mod tasks;

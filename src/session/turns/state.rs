@@ -1,7 +1,7 @@
 //! What a session is doing now, from its transcript and Claude Code's registry together.
 
 use crate::session::host::{Host, Status};
-use crate::session::{Agent, AgentStatus, Outcome, Session, Turn};
+use crate::session::{Agent, AgentStatus, Outcome, Session, Turn, Work};
 use crate::sys::clock::Millis;
 
 /// This many failures in a row of one call are a loop.
@@ -58,6 +58,21 @@ pub enum Flag {
     /// Since when.
     Quiet(Millis),
     Repeating(u32),
+    Looping(std::sync::Arc<super::loops::Looping>),
+}
+
+/// A conversation that has started something in the background may be asking after that. `None` is the main one.
+pub fn looping<'a>(
+    session: &Session,
+    agent_id: Option<&str>,
+    work: &'a Work,
+) -> Option<&'a std::sync::Arc<super::loops::Looping>> {
+    let runs = |status: AgentStatus, owner: &Option<std::sync::Arc<str>>| {
+        status == AgentStatus::Running && owner.as_deref() == agent_id
+    };
+    let has_task = session.background.iter().any(|task| runs(task.status, &task.agent_id));
+    let has_child = session.agents.iter().any(|agent| runs(agent.status, &agent.parent_id));
+    work.looping.as_ref().filter(|looping| looping.is_edit || !(has_task || has_child))
 }
 
 /// What is wrong with a running agent, or will be if it stays silent; and from when.
@@ -68,6 +83,9 @@ pub fn flag(session: &Session, agent: &Agent, patience: Millis) -> Option<(Flag,
     };
     match agent.work.repeats {
         times @ LOOPING.. => Some((Flag::Repeating(times), last)),
+        _ if let Some(looping) = looping(session, agent.id.as_deref(), &agent.work) => {
+            Some((Flag::Looping(looping.clone()), looping.since.unwrap_or(last)))
+        }
         _ if session.running_task_of(agent).is_some() => None,
         _ => (!session.agents.iter().any(is_own_child)).then_some((Flag::Quiet(last), last + patience)),
     }

@@ -30,6 +30,7 @@ pub struct Session {
     pub background: Vec<Background>,
     /// Subagents included, hidden ones too.
     pub total: Tally,
+    pub recent: super::recent::Recent,
     pub prompts: u32,
     pub skipped_lines: u32,
     /// The part of `skipped_lines` that was past the line limit.
@@ -164,6 +165,7 @@ pub struct Work {
     pub answer: Option<Arc<str>>,
     /// How many times running the same call has failed.
     pub repeats: u32,
+    pub looping: Option<Arc<super::loops::Looping>>,
 }
 
 impl Work {

@@ -31,6 +31,7 @@ pub struct Thread {
     /// Results that came before their calls.
     early_results: HashSet<u64>,
     last_failure: Option<u64>,
+    rounds: super::loops::Rounds,
 }
 
 /// The thread, and the turn in it, that a response belongs to.
@@ -96,6 +97,7 @@ impl Thread {
 
     pub fn begin(&mut self, mut turn: Turn) {
         self.open_calls.clear();
+        self.rounds = Default::default();
         if let Some(previous) = self.turn() {
             previous.work.close_unmarked();
             previous.until = Some(turn.at);
@@ -159,9 +161,11 @@ impl Thread {
         }
         self.touch(time);
         self.woke = self.woke.max(time);
+        self.rounds = Default::default();
         self.first_prompt.get_or_insert_with(|| fingerprint(task));
         if let Some(turn) = self.turn() {
             turn.work.outcome = Outcome::Running;
+            turn.work.looping = None;
             if turn.prompt.is_empty() {
                 turn.prompt = text::excerpt(task, EXCERPT).into();
             }
@@ -179,7 +183,7 @@ impl Thread {
     }
 
     /// False when the call is not open: the result is early, or a copy.
-    pub fn result(&mut self, result: &CallEnded<'_>, call_was_seen: bool) -> bool {
+    pub fn result(&mut self, result: &CallEnded<'_>, call_was_seen: bool, time: Option<Millis>) -> bool {
         let id = fingerprint(result.id);
         let Some(index) = self.open_calls.iter().position(|call| call.id == id) else {
             if !call_was_seen {
@@ -187,7 +191,10 @@ impl Thread {
             }
             return false;
         };
-        let request = self.open_calls.remove(index).request;
+        let OpenCall { request, purpose, label, .. } = self.open_calls.remove(index);
+        if let Some(label) = &label {
+            self.rounds.take(request, purpose, label, result, time);
+        }
         if result.failed {
             let is_repeat = self.last_failure.replace(request) == Some(request);
             self.update_work(|work| {
@@ -204,8 +211,10 @@ impl Thread {
     fn update_work(&mut self, change: impl FnOnce(&mut Work)) {
         let activity = self.open_calls.last().and_then(|call| call.label.clone());
         let awaits_agent = self.open_calls.last().is_some_and(|call| call.purpose == Purpose::Agent);
+        let looping = self.rounds.looping.clone();
         if let Some(work) = self.work() {
             change(work);
+            work.looping = looping;
             work.activity = activity;
             work.awaits_agent = awaits_agent;
         }

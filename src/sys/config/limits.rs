@@ -15,6 +15,11 @@ pub struct Limits {
     /// How many subagents may run at once.
     #[serde(deserialize_with = "agents")]
     pub agents: Option<u32>,
+    /// Of a subscription's window.
+    #[serde(deserialize_with = "five_hour_percent")]
+    pub five_hour_percent: Option<f64>,
+    #[serde(deserialize_with = "seven_day_percent")]
+    pub seven_day_percent: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display, strum::EnumString)]
@@ -24,6 +29,8 @@ pub enum Limit {
     SessionUsd,
     AgentUsd,
     Agents,
+    FiveHourPercent,
+    SevenDayPercent,
 }
 
 impl Limits {
@@ -35,6 +42,8 @@ impl Limits {
             Limit::SessionUsd => self.session_usd,
             Limit::AgentUsd => self.agent_usd,
             Limit::Agents => self.agents.map(f64::from),
+            Limit::FiveHourPercent => self.five_hour_percent,
+            Limit::SevenDayPercent => self.seven_day_percent,
         }
     }
 
@@ -44,6 +53,8 @@ impl Limits {
             Limit::SessionUsd => self.session_usd = value,
             Limit::AgentUsd => self.agent_usd = value,
             Limit::Agents => self.agents = value.map(|count| count as u32),
+            Limit::FiveHourPercent => self.five_hour_percent = value,
+            Limit::SevenDayPercent => self.seven_day_percent = value,
         }
     }
 
@@ -57,13 +68,20 @@ impl Limits {
 }
 
 impl Limit {
-    pub const ALL: [Self; 3] = [Self::SessionUsd, Self::AgentUsd, Self::Agents];
+    pub const ALL: [Self; 5] =
+        [Self::SessionUsd, Self::AgentUsd, Self::Agents, Self::FiveHourPercent, Self::SevenDayPercent];
+
+    pub fn is_percent(self) -> bool {
+        matches!(self, Self::FiveHourPercent | Self::SevenDayPercent)
+    }
 
     pub fn title(self) -> &'static str {
         match self {
             Self::SessionUsd => "The session's limit",
             Self::AgentUsd => "Each agent's limit",
             Self::Agents => "The limit on agents at once",
+            Self::FiveHourPercent => "The 5-hour limit",
+            Self::SevenDayPercent => "The weekly limit",
         }
     }
 
@@ -71,12 +89,16 @@ impl Limit {
         match value {
             None => "off".to_owned(),
             Some(count) if self == Self::Agents => count.to_string(),
+            Some(percent) if self.is_percent() => format!("{percent}%"),
             Some(dollars) => format::exact_dollars(dollars),
         }
     }
 
     pub fn check(self, value: f64) -> Result<f64, String> {
-        let is_in_range = (0.0..=f64::from(u32::MAX)).contains(&value);
+        // 0.8 was surely meant as 80.
+        let is_a_fraction = self.is_percent() && value > 0.0 && value < 1.0;
+        let most = if self.is_percent() { 100.0 } else { f64::from(u32::MAX) };
+        let is_in_range = (0.0..=most).contains(&value) && !is_a_fraction;
         if is_in_range && (self != Self::Agents || value.fract() == 0.0) { Ok(value) } else { Err(self.expectation()) }
     }
 
@@ -86,7 +108,8 @@ impl Limit {
         if typed == "off" {
             return Ok(None);
         }
-        match typed.trim_start_matches('$').parse() {
+        let number = if self.is_percent() { typed.trim_end_matches(['%', ' ']) } else { typed.trim_start_matches('$') };
+        match number.parse() {
             Ok(value) => self.check(value).map(Some),
             Err(_) => Err(format!("{}, or `off`; `{}` is neither", self.expectation(), excerpt(typed, 20))),
         }
@@ -95,6 +118,7 @@ impl Limit {
     fn expectation(self) -> String {
         match self {
             Self::Agents => format!("`{self}` takes a whole number of 0 or more"),
+            _ if self.is_percent() => format!("`{self}` takes a percentage from 1 to 100, such as 80"),
             _ => format!("`{self}` takes a number of dollars, 0 or more, such as 5 or 0.50"),
         }
     }
@@ -115,4 +139,12 @@ fn agent_usd<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Erro
 
 fn agents<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u32>, D::Error> {
     Ok(Limit::Agents.deserialize_value(input)?.map(|count| count as u32))
+}
+
+fn five_hour_percent<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {
+    Limit::FiveHourPercent.deserialize_value(input)
+}
+
+fn seven_day_percent<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {
+    Limit::SevenDayPercent.deserialize_value(input)
 }

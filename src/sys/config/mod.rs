@@ -13,7 +13,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 pub use self::checks::{Checks, check_pattern, leading_pattern, naming_pattern};
-pub use self::edit::set_switch;
+pub use self::edit::{Setting, save};
 pub use self::lenient::{Problem, parse};
 pub use self::limits::{Limit, Limits};
 pub use self::mods::*;
@@ -41,6 +41,7 @@ pub struct Config {
     pub checkpoints: Checkpoints,
     pub verify: Verify,
     pub ci: OnByDefault,
+    pub notify: Notifying,
     pub ui: Ui,
     pub keys: BTreeMap<String, toml::Spanned<Keys>>,
     pub prices: BTreeMap<String, Price>,
@@ -90,6 +91,12 @@ pub enum Notify {
     Off,
     Bell,
     Desktop,
+}
+
+impl Ui {
+    pub fn patience(&self) -> super::clock::Millis {
+        super::clock::Millis::from(self.quiet_seconds) * super::clock::SECOND
+    }
 }
 
 impl Default for Ui {

@@ -140,6 +140,22 @@ pub struct Permissions {
     pub answer_from_panel: bool,
 }
 
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Notifying {
+    /// A program and its arguments. Empty for none.
+    #[serde(deserialize_with = "program")]
+    pub command: Vec<String>,
+    /// Work that took this long is told of when it ends.
+    pub long_seconds: u32,
+}
+
+impl Default for Notifying {
+    fn default() -> Self {
+        Self { command: Vec::new(), long_seconds: 60 }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Compact {
@@ -178,6 +194,11 @@ impl Default for Eval {
 fn probability<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
     let number = Some(f64::deserialize(input)?).filter(|number| (0.0..=1.0).contains(number));
     number.ok_or_else(|| serde::de::Error::custom("expected a probability, from 0 to 1"))
+}
+
+fn program<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    let expected = r#"`command` takes a list of a program and its arguments, such as ["my-pager", "--loud"]"#;
+    Vec::deserialize(input).map_err(|_| serde::de::Error::custom(expected))
 }
 
 fn amount<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
@@ -240,6 +261,8 @@ pub struct Guarded {
     answer_from_panel: bool,
     /// The program that runs cells, if eval is on.
     bun: Option<std::path::PathBuf>,
+    #[serde(default)]
+    notify: Vec<String>,
 }
 
 impl Guarded {
@@ -249,6 +272,7 @@ impl Guarded {
             key_env: config.decision.key_env.clone(),
             answer_from_panel: config.permissions.answer_from_panel,
             bun: config.eval.enabled.then(|| config.eval.bun.clone()),
+            notify: config.notify.command.clone(),
         }
     }
 
@@ -269,6 +293,10 @@ impl Guarded {
             config.eval.enabled = self.bun.is_some();
             config.eval.bun = self.bun.clone().unwrap_or_default();
             held.push("the change to eval");
+        }
+        if !config.notify.command.is_empty() && config.notify.command != self.notify {
+            config.notify.command = self.notify.clone();
+            held.push("the new `command` under [notify]");
         }
         held
     }

@@ -63,6 +63,8 @@ struct State {
     service: Service,
     /// Why each refused request was refused.
     refusals: Vec<String>,
+    /// A subscriber's five-hour window: the percent used, what each request adds, and when it resets in Unix seconds.
+    window: Option<(u64, u64, u64)>,
 }
 
 pub struct Model {
@@ -81,6 +83,11 @@ impl Model {
 
     pub fn on(&self, cue: &str, steps: impl Into<Vec<Step>>) {
         self.state.lock().unwrap().scripts.insert(0, (cue.to_owned(), steps.into()));
+    }
+
+    /// Starts a subscriber's window.
+    pub fn meter(&self, percent: u64, per_request: u64, resets_in_seconds: u64) {
+        self.state.lock().unwrap().window = Some((percent, per_request, unix_seconds() + resets_in_seconds));
     }
 
     pub fn requests(&self, wanted: impl Fn(&Request) -> bool) -> Vec<Request> {
@@ -125,6 +132,10 @@ impl Drop for Model {
     }
 }
 
+fn unix_seconds() -> u64 {
+    std::time::UNIX_EPOCH.elapsed().unwrap().as_secs()
+}
+
 fn answer(state: &Mutex<State>, mut http: Exchange) {
     let Some(body) = http.body.take().filter(|_| http.path == "/v1/messages") else {
         return http.respond(404, "application/json", "{}".to_owned());
@@ -147,6 +158,21 @@ fn answer(state: &Mutex<State>, mut http: Exchange) {
             return http.respond(400, "application/json", error.to_string());
         }
     };
+    if let Some((percent, per_request, resets)) = &mut known.window {
+        if *resets <= unix_seconds() {
+            (*percent, *resets) = (0, *resets + 5 * 3_600);
+        }
+        *percent += *per_request;
+        for (name, value) in [
+            ("status", "allowed".to_owned()),
+            ("5h-utilization", (*percent as f64 / 100.0).to_string()),
+            ("5h-reset", resets.to_string()),
+            ("7d-utilization", "0.12".to_owned()),
+            ("7d-reset", (unix_seconds() / 86_400 * 86_400 + 3 * 86_400).to_string()),
+        ] {
+            http.add_header(&format!("anthropic-ratelimit-unified-{name}"), &value);
+        }
+    }
     let number = known.requests.len();
     known.requests.push(request.clone());
     let step = step_for(&known.scripts, &request);

@@ -80,6 +80,8 @@ pub struct ShellEditsAnswer {
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct PermissionAnswer {
     pub allow: bool,
+    /// In which to carry a plan out.
+    pub mode: Option<crate::api::socket::steering::Mode>,
     pub deny: Option<String>,
 }
 

@@ -51,6 +51,8 @@ pub enum HostEvent {
     Prompt {
         prompt_id: Option<String>,
         text: String,
+        /// The permission mode.
+        mode: Option<String>,
     },
     TurnStarted {
         turn_id: TurnId,

@@ -1,7 +1,8 @@
-//! Limits on what a session and each agent may spend, and on how many agents run at once.
+//! Limits on what a session and each agent may spend, on a subscription's windows, and on how many agents run at once.
 //!
 //! Spending is checked before each request, so those that are in flight finish.
 
+mod quota;
 mod spend;
 #[cfg(test)]
 mod tests;
@@ -10,6 +11,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use self::quota::{Pass, Quota};
 use self::spend::Spend;
 use crate::api::log::{HoldCause, Payload, StepEntry};
 use crate::api::reply::Reply;
@@ -18,24 +20,33 @@ use crate::api::store::{Choices, SetLimits};
 use crate::companion::bridge::hold::{Ask, Hold};
 use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{
-    CallId, ClearanceAnswer, ClearanceRequest, Command, CommandAnswer, HostEvent, SpawningAnswer, Surfaces, Urgency,
+    CallId, CallResult, ClearanceAnswer, ClearanceRequest, Command, CommandAnswer, HostEvent, Part, SpawningAnswer,
+    Surfaces, Urgency,
 };
 use crate::companion::framework::command_words::split_word;
 use crate::companion::framework::costs::{Costs, Loop};
 use crate::companion::framework::held_steps::{HeldSteps, keep_waiting};
-use crate::companion::framework::{Event, Memory, Mod, Out, World};
-use crate::sys::config::{self, Limit};
+use crate::companion::framework::{Effect, Event, Memory, Mod, Out, World};
+use crate::sys::config::{self, Limit, Setting};
 use crate::sys::text::format;
 
 const NAME: &str = "limits";
 /// Claude Code lets no plugin set the exit code of `claude -p`, so scripts test for these words. They never change.
 const STOPPED: &str = "Stopped before the work was done";
-const USAGE: &str = "Use /limit session_usd 5, /limit agent_usd 1 or /limit agents 4; `off` lifts one.";
+const USAGE: &str = "Use /limit session_usd 5, agent_usd 1, agents 4, five_hour_percent 80 or seven_day_percent 90. \
+    `off` lifts one, and a last word `all` saves it for all sessions. /limit pass goes past a limit in percent.";
+const PASS_BUTTON: &str = "limit:pass";
+const NO_READING: &str = "the limit in percent cannot apply: Claude Code reports no subscription for this session";
 
 #[derive(Default)]
 pub struct Limits {
     kept: Kept,
     spend: Spend,
+    quota: Quota,
+    /// Why no loop may send a request, as of the last event.
+    at_quota: Option<String>,
+    /// A limit is being written to the config.
+    saving: Option<crate::companion::bridge::protocol::Ticket>,
     /// A spending limit was set as of the last event, so no step has gone uncounted since.
     has_counted: bool,
     held: HeldSteps,
@@ -52,11 +63,13 @@ struct Kept {
     told: BTreeSet<String>,
     /// Only in the memory, for a session that saves no transcript.
     costs: Costs,
+    #[serde(default)]
+    passes: Vec<Pass>,
 }
 
 impl Mod for Limits {
     fn commands(&self) -> Vec<Command> {
-        let hint = "[session_usd | agent_usd | agents] [number | off]";
+        let hint = "[session_usd | agent_usd | agents | five_hour_percent | seven_day_percent] [number | off] | pass";
         vec![Command { name: "limit", description: "See or set this session's limits", hint }]
     }
 
@@ -64,6 +77,7 @@ impl Mod for Limits {
         if let Some((args, ask)) = event.command("limit") {
             self.command(args, ask, world, out);
         }
+        self.quota.on(event, world, out);
         match event {
             Event::Restored(memory) => {
                 self.kept = memory.recall(NAME, world, out);
@@ -73,13 +87,20 @@ impl Mod for Limits {
             Event::SessionStarted => self.follow_config(world),
             Event::SessionEnded => {
                 self.held.release(|_, _| true, world, out);
-                *self = Self::default();
+                *self = Self { quota: std::mem::take(&mut self.quota), ..Self::default() };
             }
             Event::Configured => self.follow_config(world),
             Event::Timer(ticket) => self.spend.give_up_on(*ticket, world, out),
-            Event::Written(Action::Limit { .. }) => {}
+            Event::Written(Action::Limit { .. } | Action::PassLimit) | Event::Windows(_) => {}
+            Event::Asked(Hook::Command(..)) => {}
+            Event::Done(ticket, CallResult::Failed { cause, .. }) if self.saving == Some(*ticket) => {
+                out.warn(world, &format!("the limit holds for this session only: {cause}"));
+            }
+            Event::Host(HostEvent::Control { key, .. }) if key == PASS_BUTTON => {
+                drop(self.pass_by_hand("band", world, out))
+            }
             Event::Costs(ticket, costs) => self.spend.take_reading(*ticket, costs),
-            Event::Asked(Hook::Clearance(step, ask)) if self.is_counting() => self.clear(step, ask, world, out),
+            Event::Asked(Hook::Clearance(step, ask)) if self.checks_steps() => self.clear(step, ask, world, out),
             Event::Asked(Hook::Spawning(spawning, ask)) => self.admit(&spawning.call_id, ask, world, out),
             Event::Host(event) => self.observe(event, world, out),
             _ => return,
@@ -93,16 +114,25 @@ impl Mod for Limits {
     }
 
     fn draw(&self, _: &World, surfaces: &mut Surfaces) {
-        if self.is_counting() {
+        if self.checks_steps() {
             surfaces.hold_steps(true);
         }
-        if let Some(reason) = self.held.reasons().next() {
-            surfaces.offer_status(Urgency::AtLimit, format!("‖ paused: {reason} · /limit raises it"));
+        let Some(reason) = self.held.reasons().next() else { return };
+        if self.at_quota.is_none() {
+            return surfaces.offer_status(Urgency::AtLimit, format!("‖ paused: {reason} · /limit raises it"));
         }
+        surfaces.offer_status(Urgency::AtLimit, format!("‖ paused: {reason}"));
+        surfaces.band.push(vec![
+            Part::plain("Go past your limit in this session?"),
+            Part::Button { key: PASS_BUTTON.to_owned(), label: "Go on".to_owned() },
+            Part::dim("or /limit pass. Otherwise the work waits for the reset."),
+        ]);
     }
 
     fn publish(&self, live: &mut Live) {
         live.limits = self.kept.limits.in_force;
+        live.windows = self.quota.windows.clone();
+        live.at_limit.clone_from(&self.at_quota);
     }
 
     fn keep_choices(&self, choices: &mut Choices) {
@@ -117,6 +147,14 @@ impl Mod for Limits {
 impl Limits {
     fn is_counting(&self) -> bool {
         self.kept.limits.in_force.session_usd.is_some() || self.kept.limits.in_force.agent_usd.is_some()
+    }
+
+    fn has_percent_limit(&self) -> bool {
+        Limit::ALL.into_iter().any(|name| name.is_percent() && self.kept.limits.in_force.get(name).is_some())
+    }
+
+    fn checks_steps(&self) -> bool {
+        self.is_counting() || self.has_percent_limit()
     }
 
     fn follow_config(&mut self, world: &World) {
@@ -147,28 +185,64 @@ impl Limits {
         self.held.has(whose)
     }
 
-    pub(super) fn set(&mut self, name: Limit, value: Option<f64>) -> Reply {
+    pub(super) fn set(&mut self, name: Limit, value: Option<f64>, all_sessions: Option<bool>, out: &mut Out) -> Reply {
         if let Some(Err(cause)) = value.map(|value| name.check(value)) {
             return Reply::failed(cause);
         }
+        // All sessions draw on one window, so a limit on it is of no use to one alone.
+        let configured = self.kept.limits.configured.get(name);
+        let is_tighter = value.is_some_and(|value| configured.is_none_or(|configured| value <= configured));
+        let is_for_all = all_sessions.unwrap_or(name.is_percent() && is_tighter);
         self.kept.limits.in_force.set(name, value);
-        Reply::noted(format!("{} is now {}", name.title(), name.amount(value)))
+        let mut note = format!("{} is now {}", name.title(), name.amount(value));
+        if is_for_all {
+            let ticket = out.ticket();
+            out.effect(Effect::Save(ticket, Setting::Limit(name, value)));
+            self.saving = Some(ticket);
+            note += ", for all sessions";
+        } else if name.is_percent() && value != configured {
+            note += &format!(" in this session; in the others it is {}", name.amount(configured));
+        }
+        if name.is_percent() {
+            self.kept.passes.clear();
+        }
+        Reply::noted(note)
+    }
+
+    pub(super) fn pass(&mut self, world: &World) -> Reply {
+        if self.at_quota.is_none() {
+            return Reply::failed("no limit in percent holds this session");
+        }
+        self.kept.passes = self.quota.passes(self.kept.limits.in_force, world.now);
+        Reply::noted("This session goes past the limit until the window resets")
+    }
+
+    fn pass_by_hand(&mut self, origin: &str, world: &World, out: &mut Out) -> String {
+        let reply = self.pass(world);
+        let note = reply.note.clone().unwrap_or_default();
+        let write = out.own_write(origin, Action::PassLimit);
+        out.reply(world, &write, reply);
+        note
     }
 
     fn command(&mut self, args: &str, ask: &Ask<CommandAnswer>, world: &World, out: &mut Out) {
-        let (word, amount) = split_word(args);
+        if args == "pass" {
+            return ask.say(&self.pass_by_hand("command", world, out));
+        }
+        let (word, rest) = split_word(args);
         let Ok(name) = word.parse::<Limit>() else {
             let line =
                 |name: Limit| format!("{} is {}.", name.title(), name.amount(self.kept.limits.in_force.get(name)));
             return ask.say(&format!("{}\n{USAGE}", Limit::ALL.map(line).join("\n")));
         };
+        let (amount, all_sessions) = rest.strip_suffix(" all").map_or((rest, None), |amount| (amount, Some(true)));
         let value = match name.read(amount) {
             Ok(value) => value,
             Err(cause) => return ask.say(&cause),
         };
-        let reply = self.set(name, value);
+        let reply = self.set(name, value, all_sessions, out);
         ask.say(reply.note.as_deref().unwrap_or_default());
-        let write = out.own_write("command", Action::Limit { name, value });
+        let write = out.own_write("command", Action::Limit { name, value, all_sessions });
         out.reply(world, &write, reply);
     }
 
@@ -194,6 +268,13 @@ impl Limits {
     }
 
     fn clear(&mut self, step: &ClearanceRequest, ask: &Ask<ClearanceAnswer>, world: &World, out: &mut Out) {
+        // It ends by itself, so it holds a run without a person too.
+        if let Some(reason) = self.quota.reached(self.kept.limits.in_force, &self.kept.passes, world) {
+            return self.held.hold(&step.agent_id, ask, HoldCause::Limit, reason, world, out);
+        }
+        if !self.is_counting() {
+            return;
+        }
         if !self.spend.is_known() {
             return self.early.push(keep_waiting(ask));
         }
@@ -238,8 +319,16 @@ impl Limits {
     /// Lets go of what may go on, and warns of what is near its limit.
     fn settle(&mut self, world: &World, out: &mut Out) {
         let limits = self.kept.limits.in_force;
+        self.at_quota = self.quota.reached(limits, &self.kept.passes, world);
+        if !world.session_id.is_empty() {
+            self.quota.settle(limits, world, out);
+        }
+        if self.quota.is_unmetered && self.has_percent_limit() && self.kept.told.insert(NO_READING.to_owned()) {
+            out.warn(world, NO_READING);
+        }
         let costs = &self.spend.costs;
-        let has_changed = |whose: &Loop, reason: &str| reached(&limits, costs, whose, world).as_deref() != Some(reason);
+        let cause = |whose: &Loop| self.at_quota.clone().or_else(|| reached(&limits, costs, whose, world));
+        let has_changed = |whose: &Loop, reason: &str| cause(whose).as_deref() != Some(reason);
         self.held.release(has_changed, world, out);
         if self.spend.is_known() {
             self.early.clear();
