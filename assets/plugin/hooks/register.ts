@@ -258,7 +258,12 @@ export function register(on: On): void {
 
   on("classic.UserPromptSubmit", (_$, e, next) => {
     entered.prompt_id = e.prompt_id;
-    link?.note({ type: "prompt", prompt_id: e.prompt_id, text: e.prompt.slice(0, TEXT_LIMIT), mode: e.permission_mode });
+    link?.note({
+      type: "prompt",
+      prompt_id: e.prompt_id,
+      text: e.prompt.slice(0, TEXT_LIMIT),
+      mode: e.permission_mode,
+    });
     return next(e);
   });
 
