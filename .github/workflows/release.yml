@@ -1,4 +1,4 @@
-# A tag such as v0.2.0 builds the binaries, and attaches them to a draft release.
+# A tag such as v0.2.0 builds the binaries and the npm tarballs, and attaches them to a draft release.
 name: Release
 
 on:
@@ -12,8 +12,7 @@ jobs:
   build:
     strategy:
       matrix:
-        # A Linux binary needs a glibc as new as its builder's, so these are old on purpose.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel]
     runs-on: ${{ matrix.runner }}
     env:
       RUSTUP_TOOLCHAIN: "1.95"
@@ -21,6 +20,9 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - run: scripts/make-release --tag "$GITHUB_REF_NAME"
       - uses: actions/upload-artifact@v5

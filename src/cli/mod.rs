@@ -36,6 +36,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 pub use self::context::{block_on, check_panel, load_config, transcript_of};
 pub use self::output::{Failed, failed, print, print_json, warn};
 use crate::companion;
+use crate::companion::bridge::files;
 use crate::panel::runtime;
 use crate::session::claude::locate::{self, Unresolved};
 use crate::session::claude::registry;
@@ -212,6 +213,11 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         && let Err(error) = debug_log::start(&paths)
     {
         warn(&format!("there is no debug log: cannot write {}: {error}", debug_log::path(&paths).display()));
+    }
+    if let Err(error) = files::follow_move(&paths) {
+        warn(&format!(
+            "the bridge may not find this program in its new place ({error}); run `claude-mods-tui install`"
+        ));
     }
     match cli.command {
         None => open_panel(paths, cli),

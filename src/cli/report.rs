@@ -7,9 +7,13 @@ use serde::Serialize;
 
 use super::{failed, load_config, print, print_json, transcript_of, warn};
 use crate::session::claude::registry;
-use crate::session::evidence::{CheckOutcome, Evidence, FindingKind};
+use crate::session::evidence::{CheckOutcome, FindingKind};
 use crate::session::reading::body;
-use crate::session::{AgentStatus, Compaction, LINE_LIMIT_MIB, Origin, Outcome, Session, SessionReader, Work, target};
+use crate::session::turns::piece::Piece;
+use crate::session::turns::shipped::PullRequest;
+use crate::session::{
+    AgentStatus, Compaction, LINE_LIMIT_MIB, Origin, Outcome, Session, SessionReader, Turn, Work, target,
+};
 use crate::sys::clock::{self, Millis};
 use crate::sys::level::Effort;
 use crate::sys::paths::Paths;
@@ -41,6 +45,8 @@ struct Report<'a> {
     unpriced_models: Vec<&'a str>,
     usage: Option<Usage>,
     context_tokens: Option<u64>,
+    commits: usize,
+    pull_requests: &'a [PullRequest],
     turns: Vec<TurnReport<'a>>,
     compactions: Vec<&'a Compaction>,
     agents: Vec<AgentReport<'a>>,
@@ -57,6 +63,18 @@ struct TurnReport<'a> {
     #[serde(flatten)]
     work: WorkReport<'a>,
     evidence: Option<EvidenceReport<'a>>,
+    reports: Vec<LaterReport<'a>>,
+}
+
+/// A report from the background, and what the model did on it.
+#[derive(Serialize)]
+struct LaterReport<'a> {
+    prompt_id: Option<&'a str>,
+    prompt: String,
+    origin: Origin,
+    outcome: Outcome,
+    #[serde(flatten)]
+    work: WorkReport<'a>,
 }
 
 #[derive(Serialize)]
@@ -85,15 +103,16 @@ struct FindingReport<'a> {
 }
 
 impl<'a> EvidenceReport<'a> {
-    fn new(evidence: &'a Evidence, session: &Session) -> Self {
-        let checks = evidence.checks.iter().map(|check| CheckReport {
+    fn of(piece: &Piece<'a>, session: &Session) -> Option<Self> {
+        piece.evidence().next()?;
+        let checks = piece.evidence().flat_map(|evidence| &evidence.checks).map(|check| CheckReport {
             call_id: &check.call_id,
             command: &check.command,
             outcome: check.outcome,
             stale: check.is_stale(session.last_change.as_ref()),
             counts: check.counts.as_deref(),
         });
-        let findings = evidence.findings.iter().map(|finding| FindingReport {
+        let findings = piece.evidence().flat_map(|evidence| &evidence.findings).map(|finding| FindingReport {
             grave: finding.is_grave,
             kind: finding.kind,
             call_id: &finding.call_id,
@@ -101,7 +120,7 @@ impl<'a> EvidenceReport<'a> {
             path: finding.path.as_deref(),
             line: finding.line,
         });
-        Self { checks: checks.collect(), findings: findings.collect() }
+        Some(Self { checks: checks.collect(), findings: findings.collect() })
     }
 }
 
@@ -142,6 +161,15 @@ impl<'a> WorkReport<'a> {
             cost_usd: total.dollars(),
         }
     }
+
+    fn of_piece(piece: &Piece<'a>) -> Self {
+        Self {
+            duration_ms: piece.duration(),
+            steps: piece.parts().map(|part| part.work.tally.responses).sum(),
+            tool_calls: piece.parts().map(|part| part.work.tools).sum(),
+            ..Self::new(&piece.turn.work, piece.total())
+        }
+    }
 }
 
 pub fn run(paths: &Paths, args: &Args) -> anyhow::Result<()> {
@@ -176,15 +204,24 @@ pub(super) fn passed_over(session: &Session) -> Vec<String> {
 }
 
 fn report<'a>(session: &'a Session, file: &File) -> Report<'a> {
-    let turns = session.turns.iter().filter(|turn| turn.compaction.is_none()).map(|turn| TurnReport {
-        number: turn.number,
+    let prompt = |turn: &Turn| turn.prompt_at.and_then(|at| body::prompt_at(file, at)).unwrap_or_default();
+    let later = |turn: &'a Turn| LaterReport {
         prompt_id: turn.prompt_id.as_deref(),
-        prompt: turn.prompt_at.and_then(|at| body::prompt_at(file, at)).unwrap_or_default(),
+        prompt: prompt(turn),
         origin: turn.origin,
         outcome: turn.work.outcome,
-        rewound: turn.rewound,
         work: WorkReport::new(&turn.work, turn.total()),
-        evidence: turn.evidence.as_deref().map(|evidence| EvidenceReport::new(evidence, session)),
+    };
+    let turns = Piece::all(session).filter(|piece| piece.turn.compaction.is_none()).map(|piece| TurnReport {
+        number: piece.turn.number,
+        prompt_id: piece.turn.prompt_id.as_deref(),
+        prompt: prompt(piece.turn),
+        origin: piece.turn.origin,
+        outcome: piece.latest().work.outcome,
+        rewound: piece.turn.rewound,
+        work: WorkReport::of_piece(&piece),
+        evidence: EvidenceReport::of(&piece, session),
+        reports: piece.reports.iter().copied().map(later).collect(),
     });
     let agents = session.agents.iter().map(|agent| AgentReport {
         id: agent.id.as_deref(),
@@ -208,6 +245,8 @@ fn report<'a>(session: &'a Session, file: &File) -> Report<'a> {
         unpriced_models: session.unpriced_models.iter().map(AsRef::as_ref).collect(),
         usage: session.total.known_usage(),
         context_tokens: session.latest.as_ref().map(|latest| latest.context),
+        commits: session.shipped.commits,
+        pull_requests: &session.shipped.pull_requests,
         turns: turns.collect(),
         compactions: session.turns.iter().filter_map(|turn| turn.compaction.as_deref()).collect(),
         agents: agents.collect(),
@@ -215,11 +254,9 @@ fn report<'a>(session: &'a Session, file: &File) -> Report<'a> {
 }
 
 fn text(session: &Session) -> String {
-    let figures = |work: &Work, total: &Tally| {
-        let (effort, took) = (
-            work.effort.as_ref().map_or("-", Effort::name),
-            work.duration().filter(|span| *span > 0).map(format::duration),
-        );
+    let figures = |work: &Work, duration: Option<Millis>, total: &Tally| {
+        let effort = work.effort.as_ref().map_or("-", Effort::name);
+        let took = duration.filter(|span| *span > 0).map(format::duration);
         format!("{effort:<6} {:>6} {:>7}", took.unwrap_or_default(), format::cost(total))
     };
     let prompts = format::count(session.prompts as usize, "prompt");
@@ -229,16 +266,18 @@ fn text(session: &Session) -> String {
     ];
     lines.extend(passed_over(session));
     lines.push("\nTurns".to_owned());
-    for turn in &session.turns {
+    for piece in Piece::all(session) {
+        let turn = piece.turn;
         let number = turn.number.map(|number| number.to_string()).unwrap_or_default();
-        let mark = match turn.work.outcome {
+        let mark = match piece.latest().work.outcome {
             _ if turn.rewound => "(rewound) ",
             Outcome::Interrupted => "(interrupted) ",
             Outcome::Error => "(API error) ",
             _ => "",
         };
-        lines.push(format!("{number:>4} {}  {mark}{}", figures(&turn.work, &turn.total()), fit(&turn.prompt, 70)));
-        for finding in turn.evidence.iter().flat_map(|evidence| &evidence.findings) {
+        let figures = figures(&turn.work, piece.duration(), &piece.total());
+        lines.push(format!("{number:>4} {figures}  {mark}{}", fit(&turn.prompt, 70)));
+        for finding in piece.evidence().flat_map(|evidence| &evidence.findings) {
             let sign = if finding.is_grave { '✗' } else { '!' };
             lines.push(format!("     {sign} {}", finding.sentence()));
         }
@@ -249,7 +288,8 @@ fn text(session: &Session) -> String {
     lines.extend(session.agents.iter().map(|agent| {
         let (id, model) = (agent.id.as_deref().unwrap_or("-"), agent.work.model.as_deref().map_or("-", short_name));
         let name = "  ".repeat(agent.depth) + &fit(&agent.description, 50);
-        format!("  {id:<17} {:<9} {model:<10} {}  {name}", agent.status.name(), figures(&agent.work, &agent.work.tally))
+        let figures = figures(&agent.work, agent.work.duration(), &agent.work.tally);
+        format!("  {id:<17} {:<9} {model:<10} {figures}  {name}", agent.status.name())
     }));
     lines.join("\n")
 }

@@ -169,10 +169,12 @@ fn is_a_commit(hint: &Hint) -> bool {
 fn update_bridge(paths: Paths, inputs: Inputs) {
     std::thread::spawn(move || {
         let outcome = match setup::update(&paths) {
-            Ok(()) => "it is now updated for your next session".to_owned(),
+            Ok(()) => "the bridge is now updated for your next session".to_owned(),
             Err(error) => format!("run `claude-mods-tui install` ({error:#})"),
         };
-        let _ = inputs.send(Input::Warning(format!("the bridge was from another version; {outcome}")));
+        let _ = inputs.send(Input::Warning(format!(
+            "the program was upgraded or moved since the bridge was installed; {outcome}"
+        )));
     });
 }
 

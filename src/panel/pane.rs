@@ -36,11 +36,6 @@ pub trait Pane: Keys + Loads {
     /// What stands above the lists. It takes its room from the top of `area`.
     fn draw_band(&self, _canvas: &mut Canvas<'_>, _area: &mut Rect, _view: View<'_>) {}
 
-    /// A line of headings for its columns.
-    fn column_names(&self, _view: View<'_>) -> Option<Line<'static>> {
-        None
-    }
-
     /// Whether the selection stays put when rows come, even while the list follows.
     fn holds_selection(&self, view: View<'_>) -> bool {
         view.is_reading
@@ -181,6 +176,8 @@ impl View<'_> {
 pub struct Heading {
     pub summary: Vec<Span<'static>>,
     pub aside: String,
+    /// They stand over the ends of the rows, in place of `aside`.
+    pub column_names: String,
     pub advice: Option<String>,
 }
 

@@ -43,7 +43,7 @@ pub fn offered(shared: &Shared) -> Vec<Step> {
         return Vec::new();
     }
     match standing.as_ref().and_then(|standing| standing.failures.first()).map(|failure| failure.source) {
-        Some(Source::Verify(run)) if shared.may_write().is_ok() => return after_failure(run, shared),
+        Some(Source::Verify(run)) if shared.may_write().is_ok() || shared.is_demo => return after_failure(run, shared),
         Some(Source::Ci) if let Some(ci) = live.and_then(|live| live.ci.as_ref()) => {
             return vec![step(Verb::FirstStep, "Send its log to main", Deed::Write(send(None, ci.plea())))];
         }
@@ -67,7 +67,7 @@ fn after_failure(run: &VerifyEntry, shared: &Shared) -> Vec<Step> {
     let Some(verification) = shared.verification() else { return Vec::new() };
     let suspect = run.suspects.first();
     let agent_id = suspect.map(String::as_str).filter(|id| shared.session().is_some_and(|it| it.agent(id).is_some()));
-    let name = fit(&name_of(agent_id, shared), 30).into_owned();
+    let name = in_a_sentence(agent_id, shared);
     let mut steps =
         vec![step(Verb::FirstStep, format!("Send it to {name}"), Deed::Write(send(agent_id, verification.plea())))];
     if shared.live().is_some_and(|live| !live.working) {
@@ -82,6 +82,12 @@ fn after_failure(run: &VerifyEntry, shared: &Shared) -> Vec<Step> {
         steps.push(step(Verb::BackOut, format!("Undo what {name} changed since"), Deed::Undo(undo)));
     }
     steps
+}
+
+/// An agent is named by its task, which needs quotes among other words.
+pub fn in_a_sentence(agent_id: Option<&str>, shared: &Shared) -> String {
+    let name = name_of(agent_id, shared);
+    if agent_id.is_some() { format!("\"{}\"", fit(&name, 30)) } else { name }
 }
 
 fn find(key: Verb, shared: &Shared) -> Result<Step, String> {

@@ -101,6 +101,10 @@ pub enum Kind<'a> {
     Moved(&'a str),
     /// The session with this id has taken the conversation over.
     ContinuedIn(&'a str),
+    /// Claude Code's own account of where the work stands.
+    Recap(&'a str),
+    /// The session works on the pull request with this number. It is said again and again.
+    PullRequest(u64),
     /// The model's id with its options, such as `[1m]`, which a response does not repeat.
     ModelChosen(&'a str),
     /// Claude Code's own total in dollars, written when it exits.
@@ -128,6 +132,8 @@ pub struct Prompt<'a> {
     pub headline: &'a str,
     /// What it would name a session.
     pub title: &'a str,
+    /// It comes from work in the background, or from a teammate. Nobody asked anything.
+    pub is_report: bool,
     /// What a background task gave, if this is its report.
     pub result: Option<&'a str>,
     /// Images that `text` does not mention.

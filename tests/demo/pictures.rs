@@ -73,10 +73,10 @@ fn save(panel: &Pty, name: &str) {
 fn draw() {
     let stage = Stage::bare();
     let mut panel = Pty::spawn(&stage.command(BINARY, &["demo", "--theme", "catppuccin"]), 132, 40);
-    panel.see("3 running").press("1").see("Says done, but").press("CG").pause().press("\r");
-    save(panel.see("#[ignore"), "wide");
+    panel.see("2 running").press("1").see("The check fails").pause().press("C").pause().press("\r");
+    save(panel.see("attempt < 2"), "wide");
     // crossterm can hold back a key that comes together with a resize.
     panel.resize(64, 40);
     std::thread::sleep(std::time::Duration::from_millis(300));
-    save(panel.press("1").see("Says done, but").see("[n] Restore the test"), "overview");
+    save(panel.press("1").see("The check fails").see("[n] "), "overview");
 }

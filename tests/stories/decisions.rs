@@ -36,7 +36,8 @@ fn the_rated_level_is_on_every_request_of_the_turn_and_on_no_subagents() {
     assert_eq!(efforts(|request| request.agent_id.is_some() && !request.is_side_call()), ["medium"; 2]);
 
     panel
-        .press("J/mod:effort decision\r")
+        .command("journal")
+        .press("/mod:effort decision\r")
         .see("1 found")
         .see_line(&["effort", "xhigh 0.93", "jev", "ms"])
         .press("\r")
@@ -52,7 +53,7 @@ fn a_pin_wins_a_follow_up_keeps_its_level_and_the_switch_is_live_and_saved() {
     let stage = judge.stage(EFFORT_ALONE);
     let mut claude = stage.claude();
     let mut panel = stage.panel_for(&claude);
-    panel.press("enM").see("next: max");
+    panel.press("enM").see("next turn: max");
     assert_eq!(effort_of(&stage, &mut claude, "one rate:low").unwrap(), "max");
     claude.pty.see("effort max (pin)");
     panel.see("pinned for this turn").see("next: auto").press("s").enter("two rate:high");
@@ -87,7 +88,11 @@ fn a_model_that_would_lose_its_cache_is_left_alone_and_a_seen_miss_teaches_the_g
         .map(|prompt| effort_of(&stage, &mut claude, prompt).unwrap());
     assert_eq!(efforts, ["low", "high", "medium"]);
     claude.pty.see("lost its prompt cache");
-    stage.panel_for(&claude).see_line(&["↯", "second"]).press("k").see("cache miss after the change of effort");
+    stage
+        .panel_for(&claude)
+        .see_line(&["cache miss after the change of effort"])
+        .press("k")
+        .see("cache miss after the change of effort");
 }
 
 #[test]
@@ -128,7 +133,7 @@ fn with_no_endpoint_haiku_rates_through_claude_code_and_a_plain_headless_run_ask
     // The oldest version's `haiku` takes no effort, and does not think.
     let takes_effort = rating.body["model"] != "claude-haiku-4-5-20251001";
     assert_eq!(rating.effort(), takes_effort.then_some("low"), "{}", rating.body["model"]);
-    stage.panel_for(&claude).press("J/mod:effort decision\r\r").see("◆ picked").see_no("1.00");
+    stage.panel_for(&claude).command("journal").press("/mod:effort decision\r\r").see("◆ picked").see_no("1.00");
     assert_eq!(stage.succeed(&["decide", "Is it so?", "--", "it is"]), "yes\n");
 }
 
@@ -161,8 +166,8 @@ fn a_subagents_requests_carry_the_model_and_effort_asked_for() {
     );
 
     let mut panel = stage.panel_for(&claude);
-    panel.press("eah").see("new: high").press("em").see("model for new agents");
-    panel.press(END).enter("claude-sonnet-5-5").see("new: claude-sonnet-5-5 high").see("○ idle");
+    panel.press("eah").see("new ones: high").press("em").see("model for new agents");
+    panel.press(END).enter("claude-sonnet-5-5").see("new ones: claude-sonnet-5-5 high").see("○ idle");
     signal(claude.companion(), rustix::process::Signal::KILL);
     stage.wait_for_log("session", 2);
     claude.pty.enter("once more");

@@ -52,8 +52,8 @@ fn too_low_is_logged_and_runs_the_whole_prompt_again_one_level_up() {
     let prompt = format!("rate:low {}THE END", "and so on ".repeat(30));
     claude.pty.enter(&prompt);
     stage.wait_for_turns(1);
-    panel.see("All done.").see("idle").press("<").see("You marked turn 1: low effort was too high");
-    panel.press(">").see("Run it again one level up?").see("marked: low effort was too low").press("y");
+    panel.see("All done.").see("idle").command("too high").see("You marked turn 1: low effort was too high");
+    panel.command("too low").see("Run it again one level up?").see("marked: low effort was too low").press("y");
     stage.model.wait(|request| request.is_main() && request.effort() == Some("medium"));
     stage.wait_for_turns(2);
     let turns = stage.json(&["search", "THE END"]);
@@ -62,7 +62,7 @@ fn too_low_is_logged_and_runs_the_whole_prompt_again_one_level_up() {
     let row = &stage.json(&["stats"])["by_effort"][0];
     assert_eq!(json!([row["effort"], row["too_low"], row["too_high"]]), json!(["low", 1, 0]));
     assert!(stage.succeed(&["stats"]).contains("Marked at low: 1 too low, 0 too high"));
-    panel.press("T").see("Marked at low: 1 too low, 0 too high");
+    panel.command("stats").see("Marked at low: 1 too low, 0 too high");
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn a_prompt_that_cannot_be_run_again_leaves_no_pin() {
     let mut panel = stage.panel_for(&claude);
     claude.pty.enter("/src/main.rs is slow rate:low");
     stage.wait_for_turns(1);
-    panel.see("All done.").see("idle").press(">").see("Run it again one level up?").press("y");
+    panel.see("All done.").see("idle").command("too low").see("Run it again one level up?").press("y");
     panel.see("✗ a prompt from outside cannot begin with /");
     assert_eq!(stage.state()["pins"]["next"], json!(null));
 }

@@ -38,7 +38,7 @@ fn variables_survive_and_after_each_kind_of_failure_the_next_cell_works() {
     stage.wait_for_turns(1);
     claude.pty.enter("/eval vars").see("b = \"fresh undefined\"").enter("/eval await Bun.sleep(1e5)");
     panel
-        .press("K")
+        .command("kernel")
         .see("▸ await Bun.sleep")
         .see("1 variable b")
         .press("xy")

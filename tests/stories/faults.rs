@@ -25,7 +25,11 @@ fn survives(fault: impl Fn(&Stage, u32)) {
 
     until(|| "the old companion to go".to_owned(), || process_state(victim).is_none().then_some(()));
     let started = |screen: &str| screen.matches("connected to Claude Code").count();
-    panel.press("J").wait_until("a second companion", |screen| started(screen) == 2).press("1").see("s to write");
+    panel
+        .command("journal")
+        .wait_until("a second companion", |screen| started(screen) == 2)
+        .press("1")
+        .see("s to write");
     panel.press("s").enter("steering is back").see("✓ read");
     stage.model.wait(|request| request.has("steering is back"));
     assert_eq!(claude.pty.screen().matches(TOLD).count(), 1);

@@ -42,7 +42,7 @@ fn a_branch_can_be_steered_at_once() {
     claude.pty.enter("on the trunk");
     stage.wait_for_turns(1);
     panel.see_line(&["medium", "on the trunk"]).see("○ idle");
-    panel.press("J").see("finished after");
+    panel.command("journal").see("finished after");
     claude.pty.enter("/branch");
     panel.see_no("finished after").press("\x1b").see("s to write").press("s").enter("on the branch").see("✓ read");
     let request = stage.model.wait(|request| request.is_main() && request.has("on the branch"));
@@ -62,7 +62,7 @@ fn log_entries_land_on_the_right_turn_among_identical_prompts() {
         }
         stage.wait_for_turns(turn);
     }
-    panel.see_line(&[" 3 the same words", "medium"]);
+    panel.see(" 3 the same words").see("all at medium effort");
     let started: Vec<_> =
         stage.log("turn").into_iter().filter(|entry| entry["payload"]["event"] == "started").collect();
     let turns = stage.json(&["report", &claude.id])["turns"].clone();
@@ -73,7 +73,7 @@ fn log_entries_land_on_the_right_turn_among_identical_prompts() {
             (&turns[index]["prompt_id"], Some(source))
         );
     }
-    panel.press("J/turn:2 same").see("found").press("\rt").see_line(&["▌ 2 ", "medium"]);
+    panel.command("journal").press("/turn:2 same").see("found").press("\rt").see_line(&["▌ 2 "]);
 }
 
 #[test]

@@ -63,7 +63,11 @@ fn under_managed_settings_that_forbid_the_bridge_the_panel_only_watches_and_says
     stage.manage(r#"{"allowManagedHooksOnly": true}"#);
     let mut claude = crate::support::pty::Pty::spawn(&stage.command("claude", &[]), 120, 40);
     claude.see("❯").enter("only watched").see("All done.");
-    stage.panel(&[]).see("only watched").see("(allowManagedHooksOnly)").see("│ managed settings forbid the bridge");
+    stage
+        .panel(&[])
+        .see("only watched")
+        .see("(allowManagedHooksOnly)")
+        .see("to: main  managed settings forbid the bridge");
     assert_eq!(stage.log("session").len(), 0);
 }
 

@@ -41,11 +41,13 @@ fn a_message_to_all_reaches_each_running_agent_and_wakes_none() {
     let receipts = stage.succeed(&["send", "--all", "from the shell"]);
     assert_eq!(receipts.matches("accepted").count(), 2, "{receipts}");
     // Until the panel has reached the successor, it refuses the key and says so.
-    panel.press("J").wait_until("a second companion", |screen| screen.matches("connected to Claude Code").count() == 2);
+    panel
+        .command("journal")
+        .wait_until("a second companion", |screen| screen.matches("connected to Claude Code").count() == 2);
     panel
         .press("1")
         .see("s to write")
-        .press("B")
+        .command("send all")
         .see("to: all running agents (2)")
         .enter("from the panel")
         .see("read by 0 of 2")
@@ -68,12 +70,12 @@ fn a_new_agent_starts_as_it_was_asked_for_and_needs_the_usual_permissions() {
     stage.model.on("JOB survey", [shell("touch surveyed")]);
     let mut claude = stage.claude_with(&[]);
     let mut panel = stage.panel_for(&claude);
-    panel.press("I").see("what it is to do").pause().press("JOB survey").see("JOB survey");
+    panel.command("new agent").see("what it is to do").pause().press("JOB survey").see("JOB survey");
     panel.press("\t").pause().enter("Nobody").see("Available agents");
     let (model, effort) = if npm::is_pinned_claude() { ("claude-sonnet-5-5", "low") } else { ("haiku", "") };
     panel
         .pause()
-        .press("I")
+        .command("new agent")
         .see("JOB survey")
         .press(&format!("\t\x15\t{model}\t{effort}"))
         .see(model)

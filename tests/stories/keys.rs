@@ -64,7 +64,7 @@ fn running_text_takes_no_next_step_and_a_long_step_is_read_to_its_end_first() {
     panel.see("[n] Run the client tests");
     assert_eq!(stage.log("steer").len(), writes_before);
 
-    panel.resize(40, 12).see("v opens").press("n").see("Send this next step?").see("below");
+    panel.resize(40, 12).see("[v] more").press("n").see("Send this next step?").see("below");
     panel.press("y").see("scroll to its end first");
     panel.press("\x1b[F").see_no("below").see("report").press("y");
     stage.model.wait(|request| request.is_main() && request.has(&step));

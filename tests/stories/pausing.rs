@@ -36,7 +36,7 @@ fn a_paused_agent_sends_nothing_while_its_sibling_goes_on_and_then_reads_a_messa
     let mut panel = stage.panel_for(&claude);
     claude.pty.enter("split the work");
     let pears = stage.model.wait(|request| request.agent_id.is_some() && request.has("JOB pears")).agent_id;
-    panel.see("2 running").press("2").see("to: count pears").press("P").see("1 running 1 paused");
+    panel.see("2 running").press("2").see("to: count pears").press("P").see("1 running · 1 paused");
     gate.open();
     panel.see("✓ count apples").see("‖ count pears").see_line(&["shop", "‖ paused"]);
     claude.pty.see("1 agent paused · /unpause goes on");

@@ -186,7 +186,7 @@ fn a_released_config_and_theme_load_without_a_complaint_and_keys_keep_their_mean
             let row = manual.lines().find(|row| row.contains(&format!("| `{action}` |"))).unwrap();
             let bound = row.split(" | ").next().unwrap();
             // The changelog names each key that has moved.
-            let has_moved = |key: &str| changelog.contains(&format!("`{action} = \"{key}\"`"));
+            let has_moved = |key: &str| changelog.contains(&format!("{action} = \"{key}\""));
             for key in keys.as_array().unwrap().iter().filter(|key| !has_moved(key.as_str().unwrap())) {
                 assert!(bound.contains(&format!("`{}`", key.as_str().unwrap())), "{key} in {row}");
             }

@@ -57,7 +57,7 @@ fn what_nobody_typed_is_a_turn_but_no_prompt() {
         "/turns/2/prompt": "Read the freezer gauge", "/turns/2/origin": "scheduled",
     });
     check("scheduled-runs-merged", "ca5e060a", runs);
-    check("teammate-message-as-prompt", "ca5e020a", json!({"/prompts": 1, "/turns/1/origin": "other"}));
+    check("teammate-message-as-prompt", "ca5e020a", json!({"/prompts": 1, "/turns/0/reports/0/origin": "other"}));
 }
 
 #[test]

@@ -66,7 +66,6 @@ fn a_denied_write_leaves_no_file_by_any_way_and_each_hit_is_on_the_panel() {
         [false, false, true, true, false]
     );
 
-    panel.see("↩1");
     panel.see("2 loaded").see_line(&["✗ no-dbg", "Write a.rs", "dbg!("]).see_line(&["✗ no-dbg", "Bash b.rs"]);
     panel.see_line(&["! no-todo", "c.rs"]).see_line(&["no-dbg", "e.rs", "helper"]);
     panel.press("4g\r").see("│ let x = dbg!(1);").see("│ Words of no-dbg.").press("t").see_line(&["▌ 1", "write it"]);

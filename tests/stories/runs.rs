@@ -34,7 +34,7 @@ fn the_same_failure_twice_raises_the_effort_and_the_log_keeps_no_words() {
     stage.model.on("zebra", [say("The giraffe is mended.").after(&gate)]);
     let run = stage.start_run("claude", &["/zebra: fix the typo", "--verify", THIRD_TIME]);
     let mut panel = stage.panel(&[]);
-    panel.see("? help").press("5").see_line(&["running", "claude", "shop"]).see_line(&["1 low", "working"]);
+    panel.see("? help").command("runs").see_line(&["running", "claude", "shop"]).see_line(&["1 low", "working"]);
     gate.open();
     let report = ends_as(run, "verified");
     assert_eq!(sent(&stage), ["low", "low", "medium"]);
@@ -147,7 +147,7 @@ fn a_run_that_hangs_or_is_stopped_leaves_no_process() {
 
     let (started, mut run) = hanging("hang twice");
     let mut panel = stage.panel(&[]);
-    panel.see("1 Turns").press("5").see("1 running");
+    panel.see("1 Turns").command("runs").see("1 running");
     run.kill().unwrap();
     run.wait().unwrap();
     all_end(&started);

@@ -109,7 +109,7 @@ fn states_are_right_without_the_bridge_and_a_crash_never_shows_as_working() {
         .see_line(&["▌ 1", "a unique needle"])
         .see("and more");
     assert_eq!(stage.json(&["search", "unique"])[0]["session_id"], resting.id);
-    panel.press("T").see("2 sessions").see_line(&["medium", "3"]).see("An observation");
+    panel.command("stats").see("2 sessions").see_line(&["medium", "3"]).see("An observation");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 use serde_json::{Value, json};
 
+use crate::QUIET;
+use crate::support::model::{Gate, agent, say, shell};
 use crate::support::pty::Pty;
 use crate::support::stage::{BINARY, Stage, text};
 use crate::support::until;
@@ -37,6 +39,74 @@ fn install_from_another_place_takes_over() {
     assert!(stage.command(&moved, &["install"]).output().unwrap().status.success());
     let claude = stage.claude();
     assert_eq!(crate::support::children(claude.pty.pid, "moved").len(), 1);
+}
+
+#[test]
+fn a_moved_program_is_found_on_the_path_or_where_it_last_ran() {
+    let stage = Stage::with_claude();
+    let places = ["first", "bin/claude-mods-tui", "third"].map(|place| stage.home.join(place));
+    std::fs::hard_link(BINARY, &places[0]).or_else(|_| std::fs::copy(BINARY, &places[0]).map(drop)).unwrap();
+    assert!(stage.command(&places[0], &["install"]).output().unwrap().status.success());
+    let is_sound = |binary| text(&stage.command(binary, &["doctor"]).output().unwrap().stdout).contains("✓ bridge");
+
+    std::fs::rename(&places[0], &places[1]).unwrap();
+    let mut claude = stage.claude();
+    claude.pty.see("upgraded or moved");
+    assert!(is_sound(&places[1]));
+    drop(claude);
+
+    std::fs::rename(&places[1], &places[2]).unwrap();
+    assert!(stage.command(&places[2], &["sessions"]).output().unwrap().status.success());
+    let mut claude = stage.claude();
+    claude.pty.see("upgraded or moved");
+    assert!(is_sound(&places[2]));
+    drop(claude);
+
+    std::fs::remove_file(&places[2]).unwrap();
+    Pty::spawn(&stage.command("claude", &[]), 200, 40).see("is gone; run `claude-mods-tui install`");
+}
+
+#[test]
+#[ignore = "`scripts/check-install` packs the tarballs, and names their folder in TEST_TARBALLS"]
+fn from_npm_it_steers_a_subagent_without_rust_also_after_a_new_install_elsewhere() {
+    let stage = Stage::with_claude();
+    stage.configure(QUIET);
+    let tarballs = std::fs::read_dir(std::env::var("TEST_TARBALLS").unwrap()).unwrap().map(|it| it.unwrap().path());
+    let tarballs: Vec<_> = tarballs.filter(|path| path.extension().is_some_and(|it| it == "tgz")).collect();
+    let shell_line = |line: &str| stage.command("/bin/sh", &["-c", line]).output().unwrap();
+    for tool in ["node", "npm"] {
+        let found = std::process::Command::new("sh").args(["-c", &format!("command -v {tool}")]).output().unwrap();
+        stage.put_on_path(tool, text(&found.stdout).trim().as_ref());
+    }
+    assert_eq!(text(&shell_line("command -v cargo; command -v rustc").stdout), "");
+    let install_under = |prefix: &str| {
+        let folder = stage.home.join(prefix);
+        let mut npm = stage.command("npm", &["install", "--global", "--offline", "--prefix", folder.to_str().unwrap()]);
+        let output = npm.args(&tarballs).output().unwrap();
+        assert!(output.status.success(), "{}", text(&output.stderr));
+        let _ = std::fs::remove_file(stage.home.join("bin/claude-mods-tui"));
+        stage.put_on_path("claude-mods-tui", &folder.join("bin/claude-mods-tui"));
+    };
+    install_under("node 20");
+    assert!(shell_line("claude-mods-tui install").status.success());
+
+    for (round, message) in ["only the red ones", "now the green"].into_iter().enumerate() {
+        let gate = Gate::default();
+        stage.model.on(&format!("split {round}"), [agent("count", &format!("JOB {round}")), say("Started.")]);
+        stage.model.on(&format!("JOB {round}"), [shell("true").after(&gate), say("Counted.")]);
+        let mut claude = stage.claude();
+        let mut panel = Pty::spawn(&stage.command("claude-mods-tui", &["--follow", &claude.id]), 80, 44);
+        claude.pty.enter(&format!("split {round}"));
+        let asked = stage.model.wait(|request| request.agent_id.is_some() && request.has(&format!("JOB {round}")));
+        panel.see("1 running").pause().press("2").see("to: count").pause().press("s").pause().enter(message);
+        panel.see("accepted");
+        gate.open();
+        assert_eq!(stage.model.wait(|request| request.has(message)).agent_id, asked.agent_id);
+
+        // A new Node.js has a folder of its own for global packages.
+        let _ = std::fs::remove_dir_all(stage.home.join("node 20"));
+        install_under("node 22");
+    }
 }
 
 #[test]
@@ -180,14 +250,15 @@ fn the_demo_shows_all_five_things_and_touches_nothing() {
     let stage = Stage::bare();
     stage.script("claude", "touch ~/started");
     let mut demo = crate::support::pty::Pty::spawn(&stage.command(crate::support::stage::BINARY, &["demo"]), 60, 40);
-    demo.see("DEMO").see("working").see_line(&["high", "add paging"]).see_line(&["✗ no-unwrap"]).see("3 running");
-    demo.see("Says done, but")
-        .see("[n] Restore the test")
-        .see("Tasks 2/3")
+    demo.see("DEMO").see("working").see("PR #212").see("2 running");
+    demo.see("The check fails")
+        .see("[n] Send it to \"add the retry\"")
+        .see_line(&["high", "go ahead"])
         .see_line(&["M", "src/auth.rs"])
-        .see_line(&["✓", "reproduce the flake"])
-        .see_line(&[":", "◐ Partly solved: Stop"]);
-    demo.press("s").see("✗ demo: a recording takes no writes").press("5").see("A demo does not ask");
+        .see_line(&["✓", "write the tests"])
+        .see_line(&["! no-todo"])
+        .see_line(&[":", "◐ Partly solved: Retry"]);
+    demo.press("s").see("✗ demo: a recording takes no writes").command("runs").see("A demo does not ask");
     assert_eq!(demo.press("\x03").exit_code(), 0);
     let left = |folder: &str| std::fs::read_dir(stage.home.join(folder)).unwrap().count();
     assert_eq!([left(""), left("shop"), left("tmp")], [3, 0, 0]);

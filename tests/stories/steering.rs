@@ -92,7 +92,7 @@ fn an_interrupt_ends_the_running_command_and_starts_no_turn() {
     claude.pty.enter("take your time");
     let read_pid = || std::fs::read_to_string(stage.project.join("pid")).ok()?.trim().parse().ok();
     let pid = until(|| "the command".to_owned(), read_pid);
-    panel.see("▸ Bash").press("x").see("Interrupt the turn?").press("y").see_line(&["■", "take your time"]);
+    panel.see("▸ Bash").press("x").see("Interrupt the turn?").press("y").see_line(&["(stopped) take your time"]);
     until(|| "its end".to_owned(), || process_state(pid).is_none().then_some(()));
     stage.succeed(&["send", "are you there"]);
     panel.see_line(&[" 2 ", "are you there"]).press("g\r").see("interrupted");

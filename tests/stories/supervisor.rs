@@ -41,7 +41,7 @@ fn a_working_turn_gets_one_verdict_a_chat_turn_none_and_n_makes_the_next_request
     let mut claude = stage.claude();
     let mut panel = stage.panel_for(&claude);
     claude.pty.enter("hello there");
-    panel.press("J").see("skipped: the turn changed nothing").press("\x1b").see("1 Turns");
+    panel.command("journal").see("skipped: the turn changed nothing").press("\x1b").see("1 Turns");
     claude.pty.enter("add retry rate:xhigh").see("429 is not retried");
     panel.see("◐ Partly solved · turn 2").see("[n] Run the client tests");
     let forks = stage.model.requests(|request| request.has(FORK));
@@ -53,7 +53,7 @@ fn a_working_turn_gets_one_verdict_a_chat_turn_none_and_n_makes_the_next_request
     let next = stage.model.wait(|request| request.is_main() && request.has("Run the client tests"));
     assert_eq!(next.effort(), Some("xhigh"));
     assert!(!next.has(FORK) && !next.has("429 is not retried"));
-    panel.see("» Run the client tests").press("1kv").see("Next  Honour Retry-After");
+    panel.see("3 Run the client tests").press("1kv").see("Next  Honour Retry-After");
 }
 
 #[test]

@@ -142,7 +142,7 @@ fn with_no_panel_the_persons_program_hears_of_each_need_once_and_of_long_work() 
     claude.pty.see("takes effect when the next").enter("ask me").see("Pick");
     let asked = &calls(1)[0];
     assert_eq!([&asked["kind"], &asked["detail"], &asked["session_id"]], ["question", text, &claude.id]);
-    claude.pty.press("\r").see("Thanks.");
+    claude.pty.press_until("\r", "the answer", |pty| !pty.screen().contains("Type something")).see("Thanks.");
     let all = calls(2);
     assert_eq!((all.len(), &all[1]["kind"], &all[1]["detail"]), (2, &json!("done"), &json!("Thanks.")));
     assert!(!stage.home.join("owned").exists() && !stage.home.join("elsewhere").exists());

@@ -61,7 +61,7 @@ fn a_pass_goes_stale_and_a_failure_stands_names_its_author_and_is_sent_to_it_or_
 
     claude.pty.enter("go on");
     panel.see("2 ended").see("○ idle").press("!").see("The check fails").see("test_stock.py::test_tea");
-    panel.see("stock.txt by sell cocoa");
+    panel.see("stock.txt by \"sell cocoa\"");
     let agents = stage.json(&["report", "latest"])["agents"].clone();
     let failed = stage.state()["verification"].clone();
     assert_eq!((&failed["suspects"], &failed["exit_code"]), (&json!([agents[1]["id"], agents[0]["id"]]), &json!(3)));

@@ -89,6 +89,12 @@ impl Pty {
         self.press_at_once(keys)
     }
 
+    /// Runs an action from the palette.
+    #[track_caller]
+    pub fn command(&mut self, name: &str) -> &mut Self {
+        self.press(":").see("Commands").press(name).see(&format!(": {name}")).press("\r")
+    }
+
     pub fn press_at_once(&mut self, keys: &str) -> &mut Self {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
         self.last_key = Some(Instant::now());

@@ -5,7 +5,7 @@
 
 import { TIMED_OUT } from "./deadlines.ts";
 import { causeOf, type Host, run } from "./host.ts";
-import { BINARY, BUILD, MODS_HOME } from "./installed.ts";
+import { BINARIES, BUILD, MODS_HOME } from "./installed.ts";
 import { type Letter, Outbox } from "./outbox.ts";
 import type { Answer, AnswerTo, Batch, HostEvent, Numbered, Push, Refusal, Response } from "./protocol.ts";
 
@@ -245,9 +245,11 @@ export class Link {
     this.host.after(pause, () => void this.start(frozenPid, () => undefined));
   }
 
-  private async start(frozenPid: number | undefined, settled: () => void): Promise<void> {
+  /** `place` says which of the places where the program may be is tried. */
+  private async start(frozenPid: number | undefined, settled: () => void, place = 0): Promise<void> {
     const generation = this.generation;
-    const argv = [BINARY, "companion", "--bridge", BUILD];
+    // A companion updates a bridge that is not of its own build.
+    const argv = [BINARIES[place] ?? "", "companion", "--bridge", place === 0 ? BUILD : "moved"];
     if (MODS_HOME !== null) argv.push("--home", MODS_HOME);
     if (frozenPid !== undefined) argv.push("--replaces", String(frozenPid));
     let unread = "";
@@ -263,6 +265,10 @@ export class Link {
       }
     } catch (error) {
       complaint = causeOf(error);
+      if (/ENOENT|not found/i.test(complaint)) {
+        if (place + 1 < BINARIES.length) return this.start(frozenPid, settled, place + 1);
+        complaint = `${BINARIES[0]} is gone; run \`claude-mods-tui install\` from its new place`;
+      }
     }
     if (generation === this.generation) this.restart(complaint.trim() || "it ended", undefined);
     settled();

@@ -71,6 +71,7 @@ fn figures(work: &Work, total: &Tally) -> String {
 fn tell_turn(page: &mut Page<'_>, session: &Session, turn: &Turn) -> io::Result<()> {
     let mut source = session.source_of(turn);
     match turn.number {
+        Some(number) if turn.cause.is_some() => page.put(Block::Turn, &format!("Report for turn {number}")),
         Some(number) => {
             page.put(Block::Turn, &format!("Turn {number}{}", if turn.rewound { " (rewound)" } else { "" }))
         }

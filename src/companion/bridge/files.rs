@@ -64,6 +64,8 @@ pub struct Plugin {
     /// Changes with the sources and the binary's path: Claude Code copies a plugin anew only for a new version.
     pub version: String,
     settings: String,
+    binary: PathBuf,
+    signpost: PathBuf,
 }
 
 impl Plugin {
@@ -71,14 +73,15 @@ impl Plugin {
         let binary = std::env::current_exe().context("cannot tell where this program is")?;
         let text = |path: &Path| path.to_str().map(|path| json!(path)).context("our paths must be valid UTF-8");
         let settings = format!(
-            "export const BINARY: string = {};\nexport const MODS_HOME: string | null = {};\nexport const BUILD: string = \"{}\";\n",
+            "export const BINARIES: string[] = [{}, {}, \"claude-mods-tui\"];\nexport const MODS_HOME: string | null = {};\nexport const BUILD: string = \"{}\";\n",
             text(&binary)?,
+            text(&signpost(paths))?,
             paths.mods_home.as_deref().map_or(Ok(json!(null)), text)?,
             build_id(),
         );
         let marketplace = paths.data.join("marketplace");
         let version = format!("{}-b{}", env!("CARGO_PKG_VERSION"), digest([settings.as_str()]));
-        Ok(Self { marketplace, version, settings })
+        Ok(Self { marketplace, version, settings, binary, signpost: signpost(paths) })
     }
 
     pub fn write(&self) -> anyhow::Result<()> {
@@ -112,6 +115,24 @@ impl Plugin {
                     .with_context(|| format!("cannot write {}", path.display()))?;
             }
         }
-        Ok(())
+        point(&self.signpost, &self.binary).with_context(|| format!("cannot write {}", self.signpost.display()))
     }
+}
+
+/// A link to the program. A bridge whose binary has gone tries it next, and then the `PATH`.
+fn signpost(paths: &Paths) -> PathBuf {
+    paths.data.join("marketplace/claude-mods-tui")
+}
+
+/// If the program has been moved since the bridge was installed, lets the bridge find it where it runs now.
+pub fn follow_move(paths: &Paths) -> std::io::Result<()> {
+    let signpost = signpost(paths);
+    if signpost.is_symlink() && !signpost.exists() { point(&signpost, &std::env::current_exe()?) } else { Ok(()) }
+}
+
+/// In one step, since another process may do the same.
+fn point(link: &Path, binary: &Path) -> std::io::Result<()> {
+    let new = link.with_extension(std::process::id().to_string());
+    std::os::unix::fs::symlink(binary, &new)?;
+    std::fs::rename(new, link)
 }

@@ -72,7 +72,7 @@ pub fn assert_shows(screen: &str, texts: &[&str]) {
 #[test]
 fn a_diff_is_read_only_when_opened_and_leads_to_the_editor_and_to_the_call() {
     let mut rig = rig(60, 40);
-    assert_shows(&after(&mut rig, "C"), &["Changes 2 files +3 −3", "M src/auth.rs +2 −2 main"]);
+    assert_shows(&after(&mut rig, "C"), &["Changes 2 files +3 −3", "M src/auth.rs +2 −2"]);
     assert!(rig.app.jobs().iter().all(|(pane, _)| *pane != Verb::Changes));
     let opened = after(&mut rig, "enter");
     assert_shows(&opened, &["main · turns 5, 6", "── main · turn 5", "▌10 - let wait = 5;", "── main · turn 6"]);

@@ -2,20 +2,27 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::Line;
 
 use super::deck::Slot;
 use super::lists;
 use super::root::{App, Mode};
 use crate::panel::holding;
 use crate::panel::pane::{Hint, View, hints, reworded};
-use crate::panel::parts::help::{self, Offered};
-use crate::panel::parts::{footer, header, outcome, permission, progress};
+use crate::panel::parts::palette::Offered;
+use crate::panel::parts::{footer, header, help, outcome, permission, progress};
 use crate::panel::widgets::body::Cache;
 use crate::panel::widgets::canvas::{Canvas, Drawn, inner_columns, pager, take_bottom};
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
+use crate::panel::widgets::markdown;
+use crate::panel::widgets::scroll::Scroll;
 use crate::panel::widgets::wrap::{self, Margin};
 use crate::session::reading::body::Body;
+use crate::sys::text;
+
+/// Of a conclusion, in characters. The preview is laid out for each frame.
+const PREVIEW_LENGTH: usize = 8_000;
 
 pub fn draw(app: &App, cache: &mut Cache, buffer: &mut Buffer) -> Drawn {
     let App { shared, deck, .. } = app;
@@ -32,7 +39,7 @@ pub fn draw(app: &App, cache: &mut Cache, buffer: &mut Buffer) -> Drawn {
     header::draw(canvas, &mut area, shared, page.unwrap_or(deck.focused()).about.place);
     match (&app.mode, page) {
         (Mode::Help(scroll), _) => {
-            help::help(canvas, area, *scroll, deck.focused().about.name, &own_hints(app), &actions(app))
+            help::help(canvas, area, *scroll, deck.focused().about.name, &usable_hints(app), keymap)
         }
         (Mode::Palette(palette), _) => palette.draw(canvas, area, &keymap.browse, &actions(app)),
         (Mode::Page(scroll), Some(slot)) => {
@@ -80,6 +87,9 @@ fn session(canvas: &mut Canvas<'_>, mut area: Rect, app: &App) {
             for slot in deck.company() {
                 slot.pane.draw_band(canvas, &mut area, deck.view(slot, shared));
             }
+        }
+        if !reading && !deck.zoomed {
+            outcome::draw_conclusion(canvas, &mut area, shared);
         }
     } else if deck.focus == Verb::Queue {
         send_box(canvas, &mut area, app);
@@ -130,7 +140,18 @@ fn detail(canvas: &mut Canvas<'_>, area: Rect, App { shared, deck, .. }: &App) {
         }
         None => &empty,
     };
-    deck.detail.reader.draw(canvas, area, &facts.title, &head, body, deck.detail.reading);
+    let is_preview = !deck.detail.reading && !deck.aim(shared).is_growing;
+    let Some(answer) = body.answer().filter(|_| is_preview) else {
+        return deck.detail.reader.draw(canvas, area, &facts.title, &head, body, deck.detail.reading);
+    };
+    let mut lines = markdown::render(text::head(answer, PREVIEW_LENGTH), theme, columns);
+    lines.push(Line::default());
+    lines.extend(head);
+    let open = shared.settings.keymap.label(Verb::Open);
+    lines.extend([Line::default(), Line::styled(format!("{open} shows the prompt and every call"), theme.muted)]);
+    // What was followed while it grew is shown from its top once it has ended.
+    let scroll = Some(deck.detail.reader.scroll).filter(|scroll| *scroll != Scroll::Follow).unwrap_or(Scroll::From(0));
+    pager(canvas, area, &facts.title, &[&lines], scroll, false);
 }
 
 fn last_line(canvas: &mut Canvas<'_>, area: &mut Rect, app: &App) {
@@ -170,6 +191,10 @@ fn footer_hints(app: &App) -> Vec<Hint> {
         _ if has_nothing_to_show(app) => return hints(&[Verb::Quit, Verb::Help]),
         _ => {}
     }
+    usable_hints(app)
+}
+
+fn usable_hints(app: &App) -> Vec<Hint> {
     let mut shown = own_hints(app);
     shown.retain(|hint| match hint.verb {
         Verb::NextNeed => app.shared.needs_elsewhere() > 0,
@@ -193,10 +218,5 @@ fn own_hints(App { shared, deck, .. }: &App) -> Vec<Hint> {
 
 fn actions(app: &App) -> Vec<Offered<'_>> {
     let keymap = &app.shared.settings.keymap;
-    keymap
-        .browse
-        .iter()
-        .chain(&keymap.compose)
-        .map(|binding| Offered { binding, off: app.why_off(binding.action) })
-        .collect()
+    keymap.browse.iter().map(|binding| Offered { binding, off: app.why_off(binding.action) }).collect()
 }

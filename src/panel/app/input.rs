@@ -8,6 +8,7 @@ use super::root::Mode;
 use super::typing::Stroke;
 use crate::panel::pane::Place;
 use crate::panel::parts::answers::Key;
+use crate::panel::state::composer;
 use crate::panel::widgets::canvas::Spot;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::keys::{self, character, is_plain};
@@ -62,14 +63,29 @@ impl App {
             Mode::Answers(_) => self.answers_key(key),
             Mode::NewAgent => self.new_agent_key(key),
             Mode::Browse | Mode::Help(_) | Mode::Page(_) => {
-                if let Some(verb) = keys::lookup(&self.shared.settings.keymap.browse, key) {
-                    self.act(verb);
+                match keys::lookup(&self.shared.settings.keymap.browse, key) {
+                    Some(Verb::Quit) if is_plain(key) && self.has_opened_view() => self.act(Verb::Back),
+                    Some(verb) => self.act(verb),
+                    None => {}
                 }
             }
         }
     }
 
+    fn has_opened_view(&self) -> bool {
+        let is_aside = !matches!(self.deck.focused().about.place, Place::Overview { .. });
+        !matches!(self.mode, Mode::Browse)
+            || self.deck.detail.reading
+            || self.deck.zoomed
+            || (is_aside && self.shared.followed.id.is_some())
+    }
+
     fn paste(&mut self, text: &str) {
+        let is_for_the_box = matches!(self.mode, Mode::Browse | Mode::Compose);
+        let held = if is_for_the_box { self.send_box.composer.text().len() } else { 0 };
+        if let Err(cause) = composer::has_room(held, text) {
+            return self.complain(&cause);
+        }
         if matches!(self.mode, Mode::Browse) {
             self.act(Verb::Send);
         }

@@ -1,14 +1,13 @@
 //! Stacks the panes in view: shares the height out among them, and draws each one's title and rows.
 
 use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 
 use super::deck::{Deck, Slot};
 use crate::panel::pane::{Heading, Place, View};
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::canvas::{Canvas, Spot, Window, take_top};
 use crate::panel::widgets::cells::{Cells, span};
-use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::wrap::{self, Margin};
 use crate::sys::text::format::dotted;
 
@@ -18,34 +17,62 @@ struct List<'a> {
     view: View<'a>,
     heading: Heading,
     advice: Vec<Line<'static>>,
-    column_names: Option<Line<'static>>,
     /// The height of all lists together.
     room: u16,
 }
 
 pub fn draw(canvas: &mut Canvas<'_>, mut area: Rect, deck: &Deck, shared: &Shared) {
-    let shown =
-        deck.company().filter(|slot| slot.about.place != Place::Band && (!deck.zoomed || slot.about.key == deck.focus));
-    let lists: Vec<List<'_>> = shown.map(|slot| List::new(slot, deck, shared, area)).collect();
-    let wanted: Vec<usize> = lists.iter().map(List::wanted_height).collect();
-    let weights: Vec<usize> = lists.iter().map(List::weight).collect();
-    let is_airy = area.height >= 24 && deck.company().count() > 1;
-    let gaps: Vec<usize> = wanted.iter().map(|height| usize::from(is_airy && *height > 0)).collect();
-    let room = usize::from(area.height).saturating_sub(lists.len() + gaps.iter().sum::<usize>());
-    for ((list, height), gap) in lists.into_iter().zip(share(room, &wanted, &weights)).zip(gaps) {
-        let mut place = take_top(&mut area, 1 + height);
-        canvas.spot(place, Spot::Pane(list.slot.about.key));
-        let title = take_top(&mut place, 1);
-        canvas.lines(place, &list.advice);
-        if place.height > 2
-            && let Some(names) = &list.column_names
-        {
-            canvas.lines(take_top(&mut place, 1), [names]);
-        }
-        let hidden = list.draw_rows(canvas, place);
-        canvas.lines(title, [&list.title(hidden)]);
-        take_top(&mut area, gap);
+    let is_shown = |slot: &&Slot| slot.about.place != Place::Band && (!deck.zoomed || slot.about.key == deck.focus);
+    let mut lists: Vec<List<'_>> =
+        deck.company().filter(is_shown).map(|it| List::new(it, deck, shared, area)).collect();
+    let joins = joins(&lists, area.width.into());
+    let room = usize::from(area.height).saturating_sub(joins.iter().filter(|joins| !**joins).count());
+    let rows: usize = lists.iter().map(|list| list.slot.cursor.rows.len()).sum();
+    // Rows get their second lines where all would still be in view.
+    let tries_roomy = deck.zoomed || rows + lists.len() < room;
+    let mut wanted = wanted_heights(&mut lists, tries_roomy);
+    if tries_roomy && !deck.zoomed && wanted.iter().sum::<usize>() + lists.len() > room {
+        wanted = wanted_heights(&mut lists, false);
     }
+    let is_airy = lists.len() > 1 && (room >= 17 || wanted.iter().sum::<usize>() + lists.len() <= room);
+    let gaps: Vec<usize> = wanted.iter().map(|height| usize::from(is_airy && *height > 0)).collect();
+    let weights: Vec<usize> = lists.iter().map(List::weight).collect();
+    let heights = share(room.saturating_sub(gaps.iter().sum()), &wanted, &weights);
+
+    let mut rest_of_title = Rect::default();
+    for (index, list) in lists.into_iter().enumerate() {
+        let title = if joins[index] { rest_of_title } else { take_top(&mut area, 1) };
+        let place = take_top(&mut area, heights[index]);
+        canvas.spot(title.union(Rect { x: title.x, width: title.width, ..place }), Spot::Pane(list.slot.about.key));
+        canvas.lines(place, &list.advice);
+        let hidden = list.draw_rows(canvas, place);
+        canvas.lines(title, [&list.title(hidden).line(title.width.into())]);
+        let used = (list.title_width() as u16).min(title.width);
+        rest_of_title = Rect { x: title.x + used, width: title.width - used, ..title };
+        take_top(&mut area, gaps[index]);
+    }
+}
+
+/// For each list, whether its title goes on the line of the one before. Lists without rows share a line while it lasts.
+fn joins(lists: &[List<'_>], columns: usize) -> Vec<bool> {
+    let mut free = 0;
+    let mut joins = Vec::new();
+    for list in lists {
+        let is_idle = list.slot.cursor.rows.is_empty() && list.advice.is_empty();
+        let fits = is_idle && list.title_width() <= free;
+        let is_open_ended = is_idle && list.heading.aside.is_empty();
+        let before = if fits { free } else { columns };
+        free = if is_open_ended { before.saturating_sub(list.title_width()) } else { 0 };
+        joins.push(fits);
+    }
+    joins
+}
+
+fn wanted_heights(lists: &mut [List<'_>], roomy: bool) -> Vec<usize> {
+    for list in lists.iter_mut() {
+        list.view.roomy = roomy;
+    }
+    lists.iter().map(List::wanted_height).collect()
 }
 
 /// Hands out lines one at a time, each to the list that has least for its weight and still wants more.
@@ -61,10 +88,7 @@ fn share(room: usize, wanted: &[usize], weights: &[usize]) -> Vec<usize> {
 
 impl<'a> List<'a> {
     fn new(slot: &'a Slot, deck: &Deck, shared: &'a Shared, area: Rect) -> Self {
-        let overview = deck.slots().iter().filter(|slot| slot.about.is_on_overview());
-        let rows_in_all: usize = overview.map(|slot| slot.cursor.rows.len()).sum();
-        let all_would_fit = 2 * rows_in_all + 18 <= usize::from(shared.size.1);
-        let view = View { columns: area.width.into(), roomy: deck.zoomed || all_would_fit, ..deck.view(slot, shared) };
+        let view = View { columns: area.width.into(), ..deck.view(slot, shared) };
         let heading = slot.pane.heading(view);
         let muted = view.theme.muted;
         let advice = match &heading.advice {
@@ -73,21 +97,12 @@ impl<'a> List<'a> {
             }
             _ => Vec::new(),
         };
-        let mut column_names = slot
-            .pane
-            .column_names(View { columns: view.columns.saturating_sub(2), ..view })
-            .filter(|_| !slot.cursor.rows.is_empty());
-        if let Some(names) = &mut column_names {
-            names.spans.insert(0, Span::raw(" "));
-        }
-        Self { slot, view, heading, advice, column_names, room: area.height }
+        Self { slot, view, heading, advice, room: area.height }
     }
 
     fn wanted_height(&self) -> usize {
         let newest = (0..self.slot.cursor.rows.len()).rev().take(self.room.into());
-        self.advice.len()
-            + usize::from(self.column_names.is_some())
-            + newest.map(|position| self.row(position, self.room).len()).sum::<usize>()
+        self.advice.len() + newest.map(|position| self.row(position, self.room).len()).sum::<usize>()
     }
 
     fn weight(&self) -> usize {
@@ -157,29 +172,33 @@ impl<'a> List<'a> {
         0
     }
 
-    fn title(self, hidden: usize) -> Line<'static> {
-        let View { shared, theme, cursor, columns, .. } = self.view;
+    fn title_width(&self) -> usize {
+        usize::from(u16::MAX) - self.title(0).room(u16::MAX.into())
+    }
+
+    fn title(&self, hidden: usize) -> Cells {
+        let View { shared, theme, cursor, .. } = self.view;
+        let Heading { summary, aside, column_names, advice } = &self.heading;
         let about = self.slot.about;
-        let keymap = &shared.settings.keymap;
-        let key = Some(keymap.label(about.key))
-            .filter(|key| !key.is_empty())
-            .unwrap_or_else(|| keymap.label(Verb::NextSection));
+        let key = shared.settings.keymap.label(about.key);
         let (key_style, name_style) = if self.view.is_focused {
             (theme.accent.reversed(), theme.accent.bold().reversed())
         } else {
             (theme.muted, theme.heading)
         };
         let mut cells = Cells::new()
-            .left(format!(" {key} "), key_style)
+            .left(if key.is_empty() { " ".to_owned() } else { format!(" {key} ") }, key_style)
             .left(format!("{} ", about.name), name_style)
             .left(if self.view.is_focused { " " } else { "" }, theme.text);
+        let place = if cursor.paused && about.is_on_overview() && !cursor.rows.is_empty() {
+            Some(format!("{} of {}", cursor.position + 1, cursor.rows.len()))
+        } else {
+            (hidden > 0).then(|| format!("{hidden} more"))
+        };
         if cursor.filter.is_empty() {
-            cells = cells.spans(self.heading.summary);
+            cells = cells.spans(summary.iter().cloned());
             // An empty section takes one line, so its advice stands in the title.
-            if cursor.rows.is_empty()
-                && self.advice.is_empty()
-                && let Some(advice) = &self.heading.advice
-            {
+            if let Some(advice) = advice.as_ref().filter(|_| cursor.rows.is_empty() && self.advice.is_empty()) {
                 cells = cells.left(format!(" {advice}"), theme.muted);
             }
         } else {
@@ -187,13 +206,14 @@ impl<'a> List<'a> {
                 .left(format!("/{} ", cursor.filter), theme.warn)
                 .left(format!("{} found", cursor.rows.len()), theme.muted);
         }
-        let place = if cursor.paused && about.is_on_overview() {
-            format!("{}/{}", cursor.position + 1, cursor.rows.len())
-        } else if hidden > 0 && (self.heading.aside.is_empty() || columns >= 70) {
-            format!("+{hidden}")
-        } else {
-            String::new()
-        };
-        cells.right(format!(" {} ", dotted([Some(self.heading.aside), Some(place)])), theme.muted).line(columns)
+        if column_names.is_empty() {
+            return cells.right(format!(" {} ", dotted([Some(aside.clone()), place])), theme.muted);
+        }
+        let follows_words = !cursor.filter.is_empty() || summary.iter().any(|span| !span.content.is_empty());
+        let place = place.map(|place| span(if follows_words { format!(" · {place}") } else { place }, theme.muted));
+        let cells = cells.spans(place);
+        // What the title says matters more than the names.
+        let has_room = cells.room(self.view.columns) > column_names.len();
+        if has_room { cells.right(format!("{column_names} "), theme.muted) } else { cells }
     }
 }

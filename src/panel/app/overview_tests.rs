@@ -1,8 +1,11 @@
 //! Catching up, moving in an opened turn, and finding one's way.
 
+use crossterm::event::Event;
 use serde_json::json;
 
 use super::testing::Rig;
+use crate::panel::state::effect::Effect;
+use crate::panel::state::effect::Msg;
 use crate::sys::clock::{MINUTE, SECOND};
 
 #[track_caller]
@@ -49,10 +52,15 @@ fn a_report_from_the_background_folds_into_the_turn_that_started_the_work() {
             .prompt(report)
             .answer("low", "The outline is in.")
     });
-    shows(&mut rig, "↩1 The outline is in.");
+    rig.append(|main| main.prompt("continue").answer("low", "All is well.").prompt(&report.replace("a1", "unknown")));
+    rig.append(|main| main.answer("low", "## Merged\n\nSee https://github.com/o/r/pull/212."));
+    for row in ["4 why does the auth", "The outline is in.", "5 something else", "6 continue → Merged · See PR #212."]
+    {
+        shows(&mut rig, row);
+    }
     assert!(!rig.screen().contains("outlined"));
-    rig.press("k enter");
-    shows(&mut rig, "↩ outlined");
+    rig.press("k k l");
+    shows(&mut rig, "Report: outlined");
     assert!(!rig.screen().contains("Unrelated."));
 }
 
@@ -98,18 +106,57 @@ fn in_an_opened_turn_each_call_opens_alone_and_errors_edits_and_words_are_found(
 }
 
 #[test]
-fn the_palette_finds_an_action_by_its_letters_and_help_says_why_a_key_is_off() {
+fn the_palette_finds_an_action_by_its_start_and_says_why_it_is_off() {
     let mut rig = Rig::new(60, 40);
-    rig.press(": e f f r t");
+    rig.press(": e f f");
     assert!(selected_line(&mut rig).contains("effort"));
     rig.press("enter");
     shows(&mut rig, "Pin the effort of");
     rig.press("esc");
     rig.app.shared.read_only = true;
     assert!(!rig.screen().contains("s send"));
-    rig.press("?");
-    shows(&mut rig, "In Turns");
+    rig.press(": s e n d");
     shows(&mut rig, "off: read-only");
+    rig.press("x y z");
+    shows(&mut rig, "no match");
+}
+
+#[test]
+fn help_is_one_screen_and_q_leaves_a_view_before_it_quits() {
+    let mut rig = Rig::new(60, 24);
+    rig.press("?");
+    for line in ["In Turns", "Write to the selected agent", "Every other action", "and then quit"] {
+        shows(&mut rig, line);
+    }
+    assert_eq!(rig.press("q z l q q S q l h"), []);
+    shows(&mut rig, "2 Agents");
+    assert_eq!(rig.press("q"), [Effect::Quit]);
+    assert_eq!(rig.press("l ctrl-c"), [Effect::Quit]);
+}
+
+#[test]
+fn the_overview_leads_with_what_was_shipped_and_the_recap() {
+    let mut rig = Rig::new(60, 40);
+    let ship = json!({"command": "git commit -m Fix && gh pr create --fill"});
+    let output = "[fix-auth 1a2b3c4] Fix\nhttps://github.com/o/r/pull/212";
+    rig.append(|main| main.call("low", "g", "Bash", ship).result("g", output, false).answer("low", "It is up."));
+    shows(&mut rig, "1 commit · PR #212");
+    shows(&mut rig, "│ It is up.");
+    let recap =
+        json!({"type": "system", "subtype": "away_summary", "content": "Next: merge. (disable recaps in /config)"});
+    rig.append(|main| main.record(recap));
+    assert!(rig.screen().lines().any(|line| line.trim() == "│ Next: merge."), "{}", rig.screen());
+    rig.append(|main| main.prompt("merge it").answer("low", "Merged."));
+    shows(&mut rig, "│ Merged.");
+}
+
+#[test]
+fn a_paste_over_the_limit_is_refused_at_once() {
+    let mut rig = Rig::new(60, 40);
+    rig.press("s a");
+    rig.send(Msg::Input(vec![Event::Paste("x".repeat(1 << 20))]));
+    shows(&mut rig, "not pasted");
+    assert_eq!(rig.app.send_box.composer.text(), "a");
 }
 
 #[test]

@@ -240,14 +240,19 @@ impl App {
             self.leave_session();
         }
         // With no session in this folder the list stands in, until one starts.
+        // What is being typed keeps the keyboard, or its other letters would be commands.
         if !before.searched && id.is_none() && self.deck.is_on_overview() {
-            self.focus(Verb::Sessions);
+            self.deck.move_focus(Verb::Sessions, &self.shared);
         } else if before.searched
             && before.id.is_none()
             && id.is_some()
             && self.deck.focused().about.place != Place::Screen(Verb::Runs)
+            && !matches!(self.mode, Mode::Filter)
         {
-            self.focus(Verb::Turns);
+            self.deck.move_focus(Verb::Turns, &self.shared);
+            if matches!(self.mode, Mode::Page(_)) {
+                self.mode = Mode::Browse;
+            }
         }
         if let Some(session) = self.shared.session() {
             self.send_box.outbox.take_receipts(session);

@@ -49,7 +49,7 @@ impl App {
 
     fn ask_before_submitting(&mut self) {
         let text = match self.mode {
-            Mode::Compose => format!("{IN_A_RUN}\n\n{}", self.send_box.composer.text()),
+            Mode::Compose => format!("{IN_A_RUN}\n\n{}", self.send_box.composer.shown()),
             _ => IN_A_RUN.to_owned(),
         };
         let yes = Choice::new('y', "Yes", Request::Effect(Effect::Submit));

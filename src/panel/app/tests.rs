@@ -99,8 +99,8 @@ fn a_list_follows_until_it_is_moved_but_a_new_agent_never_takes_the_selection() 
     assert!(rig.screen().contains("▌ 5"));
     rig.press("k");
     rig.append(|main| main.prompt("newest"));
-    assert!(rig.screen().contains("▌ 4") && rig.screen().contains("5/7"));
-    rig.press("f");
+    assert!(rig.screen().contains("▌ 4") && rig.screen().contains("5 of 7"));
+    rig.press("G");
     assert!(rig.screen().contains("▌ 6"));
     rig.press("2");
     rig.append(|main| main.launch("low", "a9", "latecomer"));

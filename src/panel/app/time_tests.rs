@@ -21,7 +21,7 @@ fn screen_after(rig: &mut Rig, keys: &str, pane: Verb) -> String {
 #[test]
 fn the_timeline_has_a_lane_for_each_agent_and_leads_to_a_call() {
     let mut rig = Rig::new(80, 30);
-    let running = screen_after(&mut rig, "L", Verb::Timeline);
+    let running = screen_after(&mut rig, ": t i m e enter", Verb::Timeline);
     for part in ["turn 4", "reproduce the flake", "find refresh", "▃▃▃▃▃▃▃▃    42s"] {
         assert!(running.contains(part), "{part}\n{running}");
     }
@@ -40,7 +40,7 @@ fn the_context_names_its_parts_and_leads_to_an_output() {
         main.result("t3", &"ok\n".repeat(900), false)
             .record(serde_json::json!({"type": "assistant", "message": message}))
     });
-    let screen = screen_after(&mut rig, "X", Verb::Context);
+    let screen = screen_after(&mut rig, ": c o n t enter", Verb::Context);
     for part in ["320k tokens measured", "System prompt, tools", "Largest outputs"] {
         assert!(screen.contains(part), "{part}\n{screen}");
     }

@@ -27,7 +27,7 @@ Use it|Undo|Quit|QUIT|{ a: 1 }|} else| so it goes|é bom|first line\rsecond line
 /// Each of these is a deliberate key, until Enter follows it.
 const KEYS: &str = "y|n|m|d|k|x|c|e|v|p|q|r|w|R|E|N|M|,|,2|cs|xy|en|4x|U|QU|}|P|$";
 
-const STATES: [&str; 14] = ["", "Q", "2", "2 enter", "4", "4 z", "K", "S", "?", "x", ",", "e", "c", "p"];
+const STATES: [&str; 14] = ["", "Q", "2", "2 enter", "4", "4 z", ": k e r enter", "S", "?", "x", ",", "e", "c", "p"];
 
 /// A session with running agents, a verdict, a rule hit and a permission prompt, after `keys` and a pause.
 fn rig(keys: &str, step: &str, size: (u16, u16)) -> Rig {
@@ -221,7 +221,6 @@ fn deliberate_keys_write_once_within_a_pause_at_any_speed() {
         ("enM", "pin"),
         (",2", "switch"),
         ("kjP", "pause"),
-        ("R", "reload"),
         ("vy", "check"),
     ];
     for (keys, name) in sequences {

@@ -7,7 +7,7 @@ use super::background::{self, Outputs, end_mark, status_in_words};
 use super::work::{self, badge, tokens, words_of, work_facts};
 use crate::api::log::HoldCause;
 use crate::panel::commands::Aim;
-use crate::panel::pane::{self, About, Heading, Hint, Keys, Loads, Pane, Place, View};
+use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Pane, Place, View};
 use crate::panel::state::job::{Job, News};
 use crate::panel::state::request::Attempt;
 use crate::panel::state::shared::Shared;
@@ -17,19 +17,41 @@ use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::theme::Theme;
 use crate::session::changes::Scope;
+use crate::session::turns::recent::share_in_words;
 use crate::session::turns::state::Flag;
 use crate::session::{Agent, AgentStatus, Background};
 use crate::sys::prices::short_name;
 use crate::sys::text::format::dotted;
-use crate::sys::text::{fingerprint, fit, format};
+use crate::sys::text::{fingerprint, format};
 use crate::sys::usage::Tally;
+use crate::worktree::branch::{Branch, Stage};
 
-/// Older background tasks that have ended show only while the section is zoomed or filtered.
-const RECENT_TASKS: usize = 3;
+/// While the section lacks the focus, so many of the agents and of the tasks that have ended stay in view.
+const RECENT: usize = 3;
 
 #[derive(Default)]
 pub struct Agents {
     outputs: Outputs,
+    columns: Columns,
+}
+
+/// Which columns have something to say.
+#[derive(Clone, Copy, Default)]
+struct Columns {
+    model: bool,
+    effort: bool,
+    cost: bool,
+}
+
+impl Columns {
+    fn of(agents: &[Agent], shared: &Shared) -> Self {
+        let own = shared.model().map(short_name);
+        Self {
+            model: agents.iter().filter_map(|agent| agent.work.model.as_deref()).any(|it| Some(short_name(it)) != own),
+            effort: agents.iter().any(|agent| agent.work.effort.is_some()),
+            cost: agents.iter().any(|agent| agent.work.usage().is_some()),
+        }
+    }
 }
 
 impl Pane for Agents {
@@ -43,10 +65,15 @@ impl Pane for Agents {
             format!("{} {} {id} {kind} {}", agent.description, agent.status.name(), words_of(&agent.work))
         };
         let mut rows = view.cursor.rows_of(agents(view.shared), |agent| agent.key, words);
+        self.columns = Columns::of(agents(view.shared), view.shared);
+        let is_folded = !view.is_focused && view.cursor.filter.is_empty();
+        let recent = if view.shared.followed.host.is_some() { RECENT } else { 0 };
+        if is_folded {
+            fold_ended(&mut rows, recent, view.shared);
+        }
         let tasks = background::all(view.shared);
-        let shows_all = view.is_zoomed || !view.cursor.filter.is_empty();
         for (place, task) in tasks.iter().enumerate() {
-            let is_shown = shows_all || background::is_running(task) || place + RECENT_TASKS >= tasks.len();
+            let is_shown = !is_folded || background::is_running(task) || place + recent >= tasks.len();
             let words =
                 || format!("{} {} {} {}", task.description, task.status.name(), task.id, background::kind_of(task));
             if is_shown && view.cursor.admits(words) {
@@ -64,39 +91,38 @@ impl Pane for Agents {
         let flagged = agents.iter().filter(|agent| shared.flag(agent).is_some()).count();
         let tasks = background::all(shared);
         let running_tasks = tasks.iter().filter(|task| background::is_running(task)).count();
+        let ended_tasks = format::count(tasks.len(), "background task") + " ended";
         let summary = [
             (agents.is_empty() && tasks.is_empty(), "none".to_owned(), theme.muted),
-            (running > paused, format!("{} running ", running.saturating_sub(paused)), theme.good),
-            (paused > 0, format!("{paused} paused "), theme.warn),
-            (flagged > 0, format!("({flagged} ⚑) "), theme.warn),
-            (running_tasks > 0, format!("{running_tasks} in the background "), theme.good),
+            (running > paused, format!("{} running", running.saturating_sub(paused)), theme.good),
+            (paused > 0, format!("{paused} paused"), theme.warn),
+            (flagged > 0, format!("⚑ {flagged} may be stuck"), theme.warn),
+            (running_tasks > 0, format!("{running_tasks} in the background"), theme.good),
             (agents.len() > running, format!("{} ended", agents.len() - running), theme.muted),
+            (agents.is_empty() && running_tasks == 0 && !tasks.is_empty(), ended_tasks, theme.muted),
         ];
         let pins =
             shared.live().map(|live| [live.pins.agent_model.as_deref(), live.pins.agents.map(|level| level.name())]);
         let pinned = pins
             .filter(|pins| *pins != [None, None])
-            .map(|pins| format!("new: {}", pins.into_iter().flatten().collect::<Vec<_>>().join(" ")));
+            .map(|pins| format!("new ones: {}", pins.into_iter().flatten().collect::<Vec<_>>().join(" ")));
         let mut total = Tally::default();
         agents.iter().for_each(|agent| total += agent.work.tally);
-        let summary = summary.into_iter().filter(|part| part.0).map(|(_, text, style)| span(text, style)).collect();
-        Heading { summary, aside: dotted([pinned, Some(format::cost(&total))]), advice: None }
-    }
-
-    fn column_names(&self, View { shared, theme, columns, .. }: View<'_>) -> Option<Line<'static>> {
-        let names = Cells::new()
-            .column(columns >= 46, "model", if columns >= 72 { 10 } else { 6 }, theme.muted)
-            .right(" effort", theme.muted)
-            .column(columns >= 72, "steps", 9, theme.muted)
-            .column(columns >= 54, "tok", 4, theme.muted)
-            .column(true, if shared.is_subscriber() { "share" } else { "cost" }, 6, theme.muted);
-        Some(names.line(columns))
+        let parts = summary.into_iter().filter(|part| part.0);
+        let summary =
+            parts.flat_map(|(_, text, style)| [span(" · ", theme.muted), span(text, style)]).skip(1).collect();
+        let cost = if shared.is_subscriber() && !view.cursor.rows.is_empty() {
+            "share of recent use".to_owned()
+        } else {
+            format::cost(&total)
+        };
+        Heading { summary, aside: dotted([pinned, Some(cost)]), ..Heading::default() }
     }
 
     fn row(&self, index: usize, view: View<'_>) -> Vec<Line<'static>> {
         match task_at(index, view.shared) {
             Some(task) => self.outputs.row(task, view),
-            None => row(&agents(view.shared)[index], view),
+            None => row(&agents(view.shared)[index], self.columns, view),
         }
     }
 
@@ -127,12 +153,7 @@ impl Pane for Agents {
 
 impl Keys for Agents {
     fn hints(&self, view: View<'_>) -> Vec<Hint> {
-        let mut hints = work::hints(view);
-        if !view.is_reading {
-            let after_open = hints.iter().position(|hint| hint.verb == Verb::Open).map_or(0, |place| place + 1);
-            hints.splice(after_open..after_open, pane::hints(&[Verb::SendAll, Verb::NewAgent]));
-        }
-        hints
+        work::hints(view)
     }
 
     fn act(&self, verb: Verb, view: View<'_>) -> Option<Attempt> {
@@ -144,7 +165,7 @@ impl Keys for Agents {
         let Some(agent) = agents(shared).get(index) else {
             return Aim { is_growing: task_at(index, shared).is_some_and(background::is_running), ..Aim::default() };
         };
-        let turn = agent.turn.and_then(|at| shared.session()?.turn_at(at));
+        let turn = shared.session().zip(agent.turn).and_then(|(session, at)| session.turn_at(session.leading_turn(at)));
         Aim {
             turn,
             agent: Some(agent),
@@ -165,6 +186,20 @@ impl Loads for Agents {
             self.outputs = *outputs;
         }
     }
+}
+
+/// Keeps those that run, those whose work still waits in a worktree, and the `recent` that ended last.
+fn fold_ended(rows: &mut Vec<Row>, recent: usize, shared: &Shared) {
+    let agents = agents(shared);
+    let mut ended: Vec<&Agent> = agents.iter().filter(|agent| agent.status != AgentStatus::Running).collect();
+    ended.sort_by_key(|agent| std::cmp::Reverse(agent.work.last));
+    ended.truncate(recent);
+    rows.retain(|row| {
+        let agent = &agents[row.index];
+        agent.status == AgentStatus::Running
+            || ended.iter().any(|kept| kept.key == agent.key)
+            || branch(agent, shared).is_some_and(|branch| branch.stage != Stage::Merged)
+    });
 }
 
 fn is_paused(agent: &Agent, shared: &Shared) -> bool {
@@ -189,7 +224,7 @@ fn warning(flag: &Flag, shared: &Shared) -> String {
     }
 }
 
-fn row(agent: &Agent, View { shared, theme, columns, roomy, .. }: View<'_>) -> Vec<Line<'static>> {
+fn row(agent: &Agent, shown: Columns, View { shared, theme, columns, roomy, .. }: View<'_>) -> Vec<Line<'static>> {
     let (work, flag, running) = (&agent.work, shared.flag(agent), agent.status == AgentStatus::Running);
     let (mark, mark_style) = match agent.status {
         _ if is_paused(agent, shared) => ("‖", theme.warn),
@@ -198,20 +233,20 @@ fn row(agent: &Agent, View { shared, theme, columns, roomy, .. }: View<'_>) -> V
         status => end_mark(status, theme),
     };
     let depth = agent.depth.min(4);
-    let branch = if depth > 0 { format!("{}└ ", "  ".repeat(depth - 1)) } else { String::new() };
+    let twig = if depth > 0 { format!("{}└ ", "  ".repeat(depth - 1)) } else { String::new() };
     let model = work.model.as_deref().map(short_name).unwrap_or_default();
     let model = if columns >= 72 { model } else { model.split('-').find(|part| part.len() > 1).unwrap_or(model) };
-    let (effort, effort_style) = badge(work, theme);
+    let (effort, effort_style) = badge(work.effort.as_ref(), theme);
     let steps = work.usage().map(|_| format::count(work.tally.responses as usize, "step")).unwrap_or_default();
     let first = Cells::new()
-        .left(format!(" {branch}"), theme.border)
+        .left(format!(" {twig}"), theme.border)
         .left(format!("{mark} "), mark_style)
         .left(&agent.description, Style::new())
-        .column(columns >= 46, model, if columns >= 72 { 10 } else { 6 }, theme.muted)
-        .right(format!(" {:<6}", fit(&effort, 6)), effort_style)
-        .column(columns >= 72, &steps, 9, theme.muted)
-        .column(columns >= 54, tokens(&work.tally), 4, theme.muted)
-        .column(true, cost(agent, shared), 6, Style::new());
+        .column(shown.model && columns >= 46, model, if columns >= 72 { 10 } else { 6 }, theme.muted)
+        .right(if shown.effort { format!(" {effort:<6}") } else { String::new() }, effort_style)
+        .column(shown.cost && columns >= 72, &steps, 9, theme.muted)
+        .column(shown.cost && columns >= 96, tokens(&work.tally) + " tokens", 11, theme.muted)
+        .column(shown.cost, cost(agent, shared), 6, Style::new());
     let worktree = worktree(agent, shared).filter(|_| !running);
     if !running && !roomy && worktree.is_none() {
         return vec![first.line(columns)];
@@ -241,10 +276,9 @@ fn row(agent: &Agent, View { shared, theme, columns, roomy, .. }: View<'_>) -> V
 /// For a subscriber, its share of what the session has used of late.
 fn cost(agent: &Agent, shared: &Shared) -> String {
     match (shared.session().filter(|_| shared.is_subscriber()), &agent.id) {
-        (Some(session), Some(id)) => crate::session::turns::recent::share_in_words(
-            session.recent.of_agent(id, shared.now),
-            session.recent.total(shared.now),
-        ),
+        (Some(session), Some(id)) => {
+            share_in_words(session.recent.of_agent(id, shared.now), session.recent.total(shared.now))
+        }
         _ => format::cost(&agent.work.tally),
     }
 }
@@ -277,8 +311,12 @@ fn facts(agent: &Agent, shared: &Shared, theme: &Theme) -> Facts {
 
 /// Its branch, and whether that has been merged.
 fn worktree(agent: &Agent, shared: &Shared) -> Option<String> {
-    let branch = shared.review.branch_of(shared.session()?.changes.files(Scope::Agent(agent.key)))?;
+    let branch = branch(agent, shared)?;
     Some(dotted([Some(branch.stage.words()), branch.name.as_deref()]))
+}
+
+fn branch<'a>(agent: &Agent, shared: &'a Shared) -> Option<&'a Branch> {
+    shared.review.branch_of(shared.session()?.changes.files(Scope::Agent(agent.key)))
 }
 
 fn agents(shared: &Shared) -> &[Agent] {

@@ -47,7 +47,7 @@ impl Pane for Decisions {
             let mods = if spent < budget && !live.budget_reached { "mods" } else { "mods paused:" };
             format!("{mods} {} of {}", format::dollars(spent), format::dollars(budget))
         });
-        Heading { summary, aside: spend.unwrap_or_default(), advice }
+        Heading { summary, aside: spend.unwrap_or_default(), advice, ..Heading::default() }
     }
 
     fn row(&self, index: usize, view: View<'_>) -> Vec<Line<'static>> {

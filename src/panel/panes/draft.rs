@@ -78,7 +78,12 @@ impl Pane for DraftPane {
         let more = if hits.len() >= MOST_HITS { "over " } else { "" };
         let summary =
             format!("{more}{} in {}", format::count(hits.len(), "time"), format::count(*sessions_read, "session"));
-        Heading { summary: vec![span(summary, theme.text)], aside: trouble.clone().unwrap_or_default(), advice: None }
+        Heading {
+            summary: vec![span(summary, theme.text)],
+            aside: trouble.clone().unwrap_or_default(),
+            advice: None,
+            ..Heading::default()
+        }
     }
 
     fn row(&self, index: usize, View { theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {

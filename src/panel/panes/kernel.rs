@@ -42,7 +42,7 @@ impl Pane for Kernel {
             "Eval is off. Set `enabled = true` under [eval], and start Claude Code anew."
         };
         let summary = vec![span(format::count(shared.cells().len(), "cell"), theme.muted)];
-        Heading { summary, aside: String::new(), advice: Some(advice.to_owned()) }
+        Heading { summary, aside: String::new(), advice: Some(advice.to_owned()), ..Heading::default() }
     }
 
     fn row(&self, index: usize, view: View<'_>) -> Vec<Line<'static>> {

@@ -29,7 +29,7 @@ mod timeline;
 mod turn_row;
 mod turns;
 mod verdict;
-mod work;
+pub mod work;
 
 #[cfg(test)]
 pub use self::sessions::OnDisk;

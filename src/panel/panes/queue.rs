@@ -102,6 +102,7 @@ impl Pane for Queue {
             summary: vec![summary],
             aside: String::new(),
             advice: Some("Nothing is queued. A prompt that you send during a turn waits here.".to_owned()),
+            ..Heading::default()
         }
     }
 

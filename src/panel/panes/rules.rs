@@ -76,7 +76,7 @@ impl Pane for Rules {
         let invites = !rules.is_empty() && !view.is_zoomed && view.is_focused;
         let aside =
             if invites { format!("{} lists them", shared.settings.keymap.label(Verb::Zoom)) } else { String::new() };
-        Heading { summary, aside, advice }
+        Heading { summary, aside, advice, ..Heading::default() }
     }
 
     fn row(&self, index: usize, view: View<'_>) -> Vec<Line<'static>> {

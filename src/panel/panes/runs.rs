@@ -51,7 +51,7 @@ impl Pane for Runs {
         let summary = vec![span(dotted([Some(format::count(self.list.len(), "run")), running]), theme.muted)];
         let how = "None yet. Start one with `claude-mods-tui run PROMPT --provider claude`.";
         let advice = Some(self.trouble.clone().unwrap_or_else(|| how.to_owned()));
-        Heading { summary, aside: String::new(), advice }
+        Heading { summary, aside: String::new(), advice, ..Heading::default() }
     }
 
     fn row(&self, index: usize, view: View<'_>) -> Vec<Line<'static>> {

@@ -74,11 +74,11 @@ impl Pane for Sessions {
         let summary = vec![span(format!("{running} running of {}", self.cards.len()), view.theme.muted)];
         match &self.on_disk {
             Some(OnDisk { cards, done }) if *done < cards.len() => {
-                Heading { summary, aside: format!("reading {done}/{}", cards.len()), advice: None }
+                Heading { summary, aside: format!("reading {done}/{}", cards.len()), ..Heading::default() }
             }
             _ => {
                 let aside = self.recent_use.map(|_| "~ share of the last 5 hours".to_owned()).unwrap_or_default();
-                Heading { summary, aside, advice: Some("No session matches.".to_owned()) }
+                Heading { summary, aside, advice: Some("No session matches.".to_owned()), ..Heading::default() }
             }
         }
     }

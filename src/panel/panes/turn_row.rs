@@ -1,196 +1,194 @@
 //! One turn as a row, together with the reports of the background work that it started.
 
+use std::sync::Arc;
+
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::work::{self, badge, tokens};
 use crate::panel::pane::View;
+use crate::panel::parts::outcome;
 use crate::panel::state::awaited::Awaited;
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::theme::Theme;
 use crate::session::changes::Lines;
+use crate::session::evidence::standing;
+use crate::session::turns::piece::Piece;
 use crate::session::turns::state::State;
 use crate::session::{Compaction, Origin, Outcome, Turn};
+use crate::sys::level::Effort;
 use crate::sys::text::format::dotted;
 use crate::sys::text::{format, width};
-use crate::sys::usage::Tally;
 
-/// A turn, and the later turns in which its background work reported.
-pub struct Folded<'a> {
-    pub turn: &'a Turn,
-    pub reports: Vec<&'a Turn>,
+/// The least room beside a prompt in which the start of its answer says anything.
+const ANSWER_WIDTH: usize = 16;
+
+/// What the columns have to say in one session. One that would be empty, or the same in every row, is left out.
+#[derive(Default)]
+pub struct Columns {
+    digits: usize,
+    has_marks: bool,
+    /// Each is 0 for a column that is left out.
+    effort_width: usize,
+    lines_width: usize,
+    has_cost: bool,
+    common_effort: Option<Effort>,
 }
-
-impl<'a> Folded<'a> {
-    fn all(&self) -> impl Iterator<Item = &'a Turn> {
-        [self.turn].into_iter().chain(self.reports.iter().copied())
-    }
-
-    /// The part that is going on, or that came last.
-    pub fn latest(&self) -> &'a Turn {
-        self.reports.last().copied().unwrap_or(self.turn)
-    }
-
-    pub fn total(&self) -> Tally {
-        let mut total = Tally::default();
-        for turn in self.all() {
-            total += turn.total();
-        }
-        total
-    }
-
-    fn lines(&self) -> Lines {
-        let mut lines = Lines::default();
-        for turn in self.all() {
-            lines += turn.lines;
-        }
-        lines
-    }
-
-    /// The time between the parts is not counted.
-    pub fn elapsed(&self, shared: &Shared) -> String {
-        let latest = self.latest();
-        match latest.work.started {
-            // No timer runs while the person is waited for, so a stopwatch would stand still.
-            Some(_) if shared.is_running(latest) && matches!(shared.state().0, State::Waiting(_)) => "waits".to_owned(),
-            Some(started) if shared.is_running(latest) => {
-                format::stopwatch(shared.worked_since(None, started) - latest.work.idle)
-            }
-            _ => match self.all().filter_map(|turn| shared.history.holds.working_time(None, &turn.work)).sum() {
-                0 => String::new(),
-                span => format::duration(span),
-            },
-        }
-    }
-}
-
-/// Which columns a width has room for.
-struct Columns {
-    lines: bool,
-    time: bool,
-    tokens: bool,
-}
-
-const LINES_WIDTH: usize = 9;
 
 impl Columns {
-    fn at(width: usize) -> Self {
-        Self { lines: width >= 50, time: width >= 38, tokens: width >= 76 }
+    pub fn of(turns: &[Arc<Turn>], shared: &Shared) -> Self {
+        let theme = &shared.settings.theme;
+        let asked = || turns.iter().filter(|turn| turn.cause.is_none());
+        let efforts: Vec<Effort> = asked().filter_map(|turn| effort_of(turn, shared)).collect();
+        let is_common = efforts.len() > 1 && efforts.iter().all(|effort| *effort == efforts[0]);
+        // Most turns have nothing to weigh, and that is quickly seen.
+        let may_have_mark = |turn: &&Arc<Turn>| {
+            turn.evidence.as_ref().is_some_and(|it| !it.checks.is_empty() || it.findings.iter().any(|it| it.is_grave))
+                || shared.history.notes(turn).verdict.is_some()
+                || turn.reports > 0
+        };
+        let has_mark =
+            |turn: &Turn| shared.standing(turn).is_some_and(|it| !work::standing_look(&it, theme).0.is_empty());
+        let last = shared.session().and_then(standing::last_work);
+        let widest = asked().map(|turn| line_counts(turn.lines).iter().map(|count| width(count)).sum()).max();
+        Self {
+            digits: asked().count().max(10).ilog10() as usize + 1,
+            has_marks: last.is_some_and(has_mark) || asked().rev().filter(may_have_mark).any(|turn| has_mark(turn)),
+            effort_width: if is_common || efforts.is_empty() { 0 } else { 6 },
+            lines_width: widest.filter(|widest| *widest > 0).map_or(0, |widest: usize| widest.max(" lines".len())),
+            has_cost: shared.session().is_some_and(|session| session.total.known_usage().is_some()),
+            common_effort: efforts.into_iter().next().filter(|_| is_common),
+        }
+    }
+
+    pub fn common_effort(&self) -> Option<String> {
+        Some(format!("all at {} effort", self.common_effort.as_ref()?.name()))
+    }
+
+    pub fn names(&self, columns: usize) -> String {
+        let cells = Cells::new()
+            .column(self.has_marks, "ok", 2, Style::new())
+            .column(self.effort_width > 0, "effort", self.effort_width, Style::new())
+            .column(self.shows_lines(columns), "lines", self.lines_width.saturating_sub(1), Style::new());
+        self.with_figures(cells, ["time", "tokens", "cost"].map(|name| (name.to_owned(), Style::new())), columns)
+            .line(0)
+            .to_string()
+    }
+
+    fn shows_lines(&self, columns: usize) -> bool {
+        self.lines_width > 0 && columns >= 50
+    }
+
+    fn with_figures(&self, cells: Cells, [time, tokens, cost]: [(String, Style); 3], columns: usize) -> Cells {
+        cells
+            .column(columns >= 72, time.0, 5, time.1)
+            .column(columns >= 96 && self.has_cost, tokens.0, 6, tokens.1)
+            .column(self.has_cost, cost.0, 6, cost.1)
     }
 }
 
-pub fn column_names(View { theme, columns, .. }: View<'_>) -> Line<'static> {
-    let shown = Columns::at(columns);
-    Cells::new()
-        .right(" ok effort", theme.muted)
-        .column(shown.lines, "lines", LINES_WIDTH, theme.muted)
-        .column(shown.time, "time", 5, theme.muted)
-        .column(shown.tokens, "tok", 4, theme.muted)
-        .column(true, "cost", 6, theme.muted)
-        .line(columns)
+/// Until the first response is written, only the log knows it.
+fn effort_of(turn: &Turn, shared: &Shared) -> Option<Effort> {
+    let logged = || shared.history.notes(turn).effort.as_ref()?.level.filter(|_| shared.is_running(turn));
+    turn.work.effort.clone().or_else(|| logged().map(|level| Effort::from_word(level.name())))
 }
 
-pub fn draw(folded: &Folded<'_>, view: View<'_>) -> Vec<Line<'static>> {
+/// The time between the parts is not counted.
+pub fn elapsed(piece: &Piece<'_>, shared: &Shared) -> String {
+    let latest = piece.latest();
+    match latest.work.started {
+        // No timer runs while the person is waited for, so a stopwatch would stand still.
+        Some(_) if shared.is_running(latest) && matches!(shared.state().0, State::Waiting(_)) => "waits".to_owned(),
+        Some(started) if shared.is_running(latest) => {
+            format::stopwatch(shared.worked_since(None, started) - latest.work.idle)
+        }
+        _ => match piece.parts().filter_map(|turn| shared.history.holds.working_time(None, &turn.work)).sum() {
+            0 => String::new(),
+            span => format::duration(span),
+        },
+    }
+}
+
+pub fn draw(piece: &Piece<'_>, shown: &Columns, view: View<'_>) -> Vec<Line<'static>> {
     let View { shared, theme, columns, .. } = view;
-    let turn = folded.turn;
-    let digits = shared.session().map_or(1, |session| session.turns.len().max(10).ilog10() as usize + 1);
-    let number = format!("{:>digits$} ", turn.number.map(|number| number.to_string()).unwrap_or_default());
+    let turn = piece.turn;
+    let number = format!("{:>1$} ", turn.number.map(|number| number.to_string()).unwrap_or_default(), shown.digits);
     if let Some(compaction) = &turn.compaction {
-        let words = dotted([Some(shared.compaction_words(turn)), Some(shrinkage(turn, compaction, shared))]);
+        let words = dotted([Some(shared.compaction_words(turn)), shrinkage(turn, compaction, shared)]);
         return vec![
-            Cells::new().left(number, theme.muted).left("────── ", theme.border).left(words, theme.muted).line(columns),
+            Cells::new().left(number, theme.muted).left("── ", theme.border).left(words, theme.muted).line(columns),
         ];
     }
 
-    let mut lines = vec![first_line(folded, &number, view)];
-    let second = second_line(folded, view);
-    if !second.is_empty() && (view.roomy || shared.is_running(folded.latest())) {
+    let is_running = shared.is_running(piece.latest());
+    let is_own = matches!(turn.origin, Origin::Human | Origin::Plugin) && !turn.rewound;
+    let mut first = figures(piece, shown, view)
+        .left(&number, theme.muted)
+        .spans(ending(piece, shared, theme))
+        .left(&turn.prompt, if is_own { Style::new() } else { theme.muted });
+    let is_told_above = outcome::concluded(shared).is_some_and(|told| told.at == turn.at);
+    let mut answer = piece.answer().filter(|_| !is_running);
+    if let Some(answer) = answer.take_if(|_| first.room(columns) >= ANSWER_WIDTH && (!view.roomy || is_told_above)) {
+        first = first.left(format!(" → {answer}"), theme.muted);
+    }
+    let mut second = Vec::from_iter(warning(turn, shared).map(|warning| span(warning + " ", theme.warn)));
+    second.extend(answer.filter(|_| !is_told_above).map(|answer| span(answer, theme.muted)));
+    if is_running {
+        second.push(doing(piece.latest(), shared, theme));
+    }
+    let mut lines = vec![first.line(columns)];
+    if !second.is_empty() && (view.roomy || is_running) {
         lines.push(Cells::new().left(" ".repeat(number.len()), theme.muted).spans(second).line(columns));
     }
     lines
 }
 
-fn first_line(folded: &Folded<'_>, number: &str, View { shared, theme, columns, .. }: View<'_>) -> Line<'static> {
-    let turn = folded.turn;
-    let shown = Columns::at(columns);
-    let is_running = shared.is_running(folded.latest());
-    let notes = shared.history.notes(turn);
-    // Until the first response is written, only the log knows the effort.
-    let (effort, effort_style) = match notes.effort.as_ref().and_then(|entry| entry.level) {
-        Some(level) if is_running && turn.work.effort.is_none() => (level.to_string(), theme.effort(Some(level))),
-        _ => badge(&turn.work, theme),
-    };
-    let is_own = matches!(turn.origin, Origin::Human | Origin::Plugin) && !turn.rewound;
-    let mut cells = Cells::new()
-        .left(number, theme.muted)
-        .spans(marks(folded, shared, theme))
-        .left(&turn.prompt, if is_own { Style::new() } else { theme.muted });
-    if turn.added_prompts > 0 {
-        cells = cells.right(format!(" +{}", turn.added_prompts), theme.accent);
-    }
+fn figures(piece: &Piece<'_>, shown: &Columns, View { shared, theme, columns, .. }: View<'_>) -> Cells {
+    let turn = piece.turn;
     let (mark, mark_style) =
         shared.standing(turn).map(|standing| work::standing_look(&standing, theme)).unwrap_or_default();
-    cells = cells.column(true, mark, 2, mark_style);
-    cells = cells.right(format!(" {effort:<6}"), effort_style);
-    if shown.lines {
-        cells = line_counts(cells, folded.lines(), theme);
+    let mut cells = Cells::new().column(shown.has_marks, mark, 2, mark_style);
+    if shown.effort_width > 0 {
+        let (effort, style) = badge(effort_of(turn, shared).as_ref(), theme);
+        cells = cells.right(format!(" {effort:<0$}", shown.effort_width), style);
     }
-    let total = folded.total();
-    cells
-        .column(shown.time, folded.elapsed(shared), 5, if is_running { theme.good } else { theme.muted })
-        .column(shown.tokens, tokens(&total), 4, theme.muted)
-        .column(true, format::cost(&total), 6, Style::new())
-        .line(columns)
+    if shown.shows_lines(columns) {
+        let [added, removed] = line_counts(turn.lines);
+        let gap = " ".repeat(shown.lines_width.saturating_sub(width(&added) + width(&removed)));
+        cells = cells.right(gap, theme.text).right(added, theme.good).right(removed, theme.bad);
+    }
+    let total = piece.total();
+    let time = (elapsed(piece, shared), if shared.is_running(piece.latest()) { theme.good } else { theme.muted });
+    shown.with_figures(cells, [time, (tokens(&total), theme.muted), (format::cost(&total), Style::new())], columns)
 }
 
-fn line_counts(cells: Cells, lines: Lines, theme: &Theme) -> Cells {
-    let short = |sign: &str, count: u64| match count {
+fn line_counts(lines: Lines) -> [String; 2] {
+    [("+", lines.added), ("−", lines.removed)].map(|(sign, count)| match count {
         0 => String::new(),
         1..1_000 => format!(" {sign}{count}"),
         _ => format!(" {sign}{}k", count / 1_000),
-    };
-    let added = short("+", lines.added);
-    let removed = short("−", lines.removed);
-    let gap = " ".repeat((LINES_WIDTH + 1).saturating_sub(width(&added) + width(&removed)));
-    cells.right(gap, theme.text).right(added, theme.good).right(removed, theme.bad)
+    })
 }
 
-fn marks(folded: &Folded<'_>, shared: &Shared, theme: &Theme) -> Vec<Span<'static>> {
-    let turn = folded.turn;
-    let latest = folded.latest();
-    let marks = [
-        (turn.rewound, "↶ ", theme.muted),
-        (latest.work.outcome == Outcome::Interrupted || shared.history.notes(latest).interrupted, "■ ", theme.warn),
-        (turn.cache_miss, "↯ ", theme.warn),
-        (latest.work.outcome == Outcome::Error, "✗ ", theme.bad),
-        (turn.origin == Origin::Notification, "↩ ", theme.muted),
-        (turn.origin == Origin::Plugin, "» ", theme.accent),
-    ];
-    marks.into_iter().filter(|(applies, ..)| *applies).map(|(_, mark, style)| span(mark, style)).collect()
+/// How it ended, if not as usual.
+fn ending(piece: &Piece<'_>, shared: &Shared, theme: &Theme) -> Option<Span<'static>> {
+    let latest = piece.latest();
+    match latest.work.outcome {
+        _ if piece.turn.rewound => Some(span("(rewound) ", theme.muted)),
+        _ if shared.history.notes(latest).interrupted => Some(span("(stopped) ", theme.warn)),
+        Outcome::Interrupted => Some(span("(stopped) ", theme.warn)),
+        Outcome::Error => Some(span("(API error) ", theme.bad)),
+        _ => None,
+    }
 }
 
-/// What went otherwise than asked, and then what it is doing or last said.
-fn second_line(folded: &Folded<'_>, View { shared, theme, .. }: View<'_>) -> Vec<Span<'static>> {
-    let latest = folded.latest();
-    let mut spans = Vec::new();
-    if let Some(warning) = warning(folded.turn, shared) {
-        spans.push(span(format!("{warning} "), theme.warn));
+fn doing(turn: &Turn, shared: &Shared, theme: &Theme) -> Span<'static> {
+    match (shared.state().0, &turn.work.activity) {
+        (State::Waiting(what), None) => span(format!("◆ {}", Awaited::name(shared).unwrap_or(&what)), theme.warn),
+        (_, None) if shared.history.holds.on(None, shared.session()).is_some() => span("‖ paused", theme.warn),
+        (_, activity) => span(format!("▸ {}", activity.as_deref().unwrap_or("thinking")), theme.accent),
     }
-    if !folded.reports.is_empty() {
-        spans.push(span(format!("↩{} ", folded.reports.len()), theme.muted));
-    }
-    spans.extend(match (shared.is_running(latest).then(|| shared.state().0), &latest.work.activity) {
-        (None, _) => {
-            latest.work.answer.as_deref().map(|answer| span(answer.trim_start_matches(['#', ' ']), theme.muted))
-        }
-        (Some(State::Waiting(what)), None) => {
-            Some(span(format!("◆ {}", Awaited::name(shared).unwrap_or(&what)), theme.warn))
-        }
-        (_, None) if shared.history.holds.on(None, shared.session()).is_some() => Some(span("‖ paused", theme.warn)),
-        (_, activity) => Some(span(format!("▸ {}", activity.as_deref().unwrap_or("thinking")), theme.accent)),
-    });
-    spans
 }
 
 /// Anything about a turn's effort or cache that went otherwise than asked.
@@ -217,8 +215,12 @@ pub fn warning(turn: &Turn, shared: &Shared) -> Option<String> {
 }
 
 /// The transcript's second figure leaves out the system prompt and the tools, so the log's figures come first.
-pub fn shrinkage(turn: &Turn, compaction: &Compaction, shared: &Shared) -> String {
+pub fn shrinkage(turn: &Turn, compaction: &Compaction, shared: &Shared) -> Option<String> {
     let logged = shared.history.compaction(turn).map(|entry| [entry.tokens_before, entry.tokens_after].map(Some));
-    let counts = logged.unwrap_or([compaction.tokens_before, compaction.tokens_after]);
-    counts.map(|count| count.map_or_else(|| "?".to_owned(), format::tokens)).join(" → ")
+    let [before, after] = logged.unwrap_or([compaction.tokens_before, compaction.tokens_after]);
+    let before = format::tokens(before?);
+    Some(match after {
+        Some(after) => format!("from {before} to {} tokens", format::tokens(after)),
+        None => format!("at {before} tokens"),
+    })
 }

@@ -1,11 +1,10 @@
 //! The Turns list, and the facts at the head of a turn's detail.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 
-use super::turn_row::{self, Folded, shrinkage};
+use super::turn_row::{self, Columns, shrinkage};
 use super::work::{self, tokens, words_of, work_facts};
 use crate::api::log::Chooser;
 use crate::panel::commands::Aim;
@@ -17,24 +16,16 @@ use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::panel::widgets::theme::Theme;
-use crate::session::{Outcome, Part, Source, Turn};
+use crate::session::turns::piece::Piece;
+use crate::session::{Origin, Outcome, Part, Source, Turn};
 use crate::sys::config::Rater;
 use crate::sys::text::format::{self, dotted};
 
 #[derive(Default)]
 pub struct Turns {
-    /// By a turn's `at`, the places of the reports that are folded into it.
-    reports: HashMap<u64, Vec<usize>>,
+    columns: Columns,
     /// The place of the first row that the person has not seen.
     first_unseen: Option<usize>,
-}
-
-impl Turns {
-    fn folded<'a>(&self, index: usize, shared: &'a Shared) -> Folded<'a> {
-        let turns = turns(shared);
-        let places = self.reports.get(&turns[index].at).into_iter().flatten();
-        Folded { turn: &turns[index], reports: places.map(|place| &*turns[*place]).collect() }
-    }
 }
 
 impl Pane for Turns {
@@ -45,13 +36,6 @@ impl Pane for Turns {
     fn rows(&mut self, view: View<'_>) -> Vec<Row> {
         let shared = view.shared;
         let turns = turns(shared);
-        let is_folded =
-            |turn: &Turn| turn.cause.is_some_and(|at| turns.binary_search_by_key(&at, |turn| turn.at).is_ok());
-        self.reports.clear();
-        for (place, turn) in turns.iter().enumerate().filter(|(_, turn)| is_folded(turn)) {
-            self.reports.entry(turn.cause.unwrap_or_default()).or_default().push(place);
-        }
-
         let words = |turn: &Turn| {
             format!(
                 "turn:{} {} {} {} ",
@@ -61,12 +45,10 @@ impl Pane for Turns {
                 shared.compaction_words(turn)
             )
         };
-        let with_reports = |turn: &Arc<Turn>| {
-            let places = self.reports.get(&turn.at).into_iter().flatten();
-            words(turn) + &places.map(|place| words(&turns[*place])).collect::<String>()
-        };
+        let with_reports = |turn: &Arc<Turn>| piece(turn, shared).parts().map(words).collect::<String>();
         let mut rows = view.cursor.rows_of(turns, |turn| turn.at, with_reports);
-        rows.retain(|row| !is_folded(&turns[row.index]));
+        rows.retain(|row| turns[row.index].cause.is_none());
+        self.columns = Columns::of(turns, shared);
         let first_new = shared.unseen().and_then(|unseen| Some(unseen.turns.first()?.at));
         self.first_unseen = first_new.and_then(|at| rows.iter().find(|row| row.key >= at)).map(|row| row.index);
         rows
@@ -74,22 +56,18 @@ impl Pane for Turns {
 
     fn heading(&self, view: View<'_>) -> Heading {
         let View { shared, theme, columns, .. } = view;
-        let turns = turns(shared);
-        let levels =
-            turns.iter().rev().filter_map(|turn| turn.work.effort.as_ref()?.level()).take((columns / 4).min(40));
-        let mut summary: Vec<Span<'static>> =
-            levels.map(|level| span(["▁", "▃", "▅", "▇", "█"][level as usize], theme.effort(Some(level)))).collect();
-        summary.reverse();
-        let advice = turns.is_empty().then(|| "Waiting for this session's first prompt.".to_owned());
-        Heading { summary, aside: coming(shared).unwrap_or_default(), advice }
-    }
-
-    fn column_names(&self, view: View<'_>) -> Option<Line<'static>> {
-        Some(turn_row::column_names(view))
+        let words = dotted([coming(shared), self.columns.common_effort()]);
+        let is_empty = turns(shared).is_empty();
+        Heading {
+            summary: vec![span(words, theme.muted)],
+            column_names: if is_empty { String::new() } else { self.columns.names(columns.saturating_sub(2)) },
+            advice: is_empty.then(|| "Waiting for this session's first prompt.".to_owned()),
+            ..Heading::default()
+        }
     }
 
     fn row(&self, index: usize, view: View<'_>) -> Vec<Line<'static>> {
-        let mut lines = turn_row::draw(&self.folded(index, view.shared), view);
+        let mut lines = turn_row::draw(&piece(&turns(view.shared)[index], view.shared), &self.columns, view);
         if self.first_unseen == Some(index)
             && let Some(unseen) = view.shared.unseen()
         {
@@ -100,7 +78,7 @@ impl Pane for Turns {
     }
 
     fn detail(&self, index: usize, view: View<'_>) -> Facts {
-        facts(&self.folded(index, view.shared), view.shared, view.theme, view.columns)
+        facts(&piece(&turns(view.shared)[index], view.shared), view.shared, view.theme, view.columns)
     }
 }
 
@@ -110,22 +88,22 @@ impl Keys for Turns {
     }
 
     fn aim<'a>(&self, index: usize, View { shared, .. }: View<'a>) -> Aim<'a> {
-        let folded = self.folded(index, shared);
-        let turn = folded.turn;
+        let piece = piece(&turns(shared)[index], shared);
+        let turn = piece.turn;
         let saved_files = shared.history.compaction(turn).and_then(|entry| entry.files.first()?.path.parent());
         let body = match saved_files {
             Some(folder) => {
                 Some(Source { path: folder.into(), start: 0, end: None, gaps: Vec::new(), part: Part::SavedFiles })
             }
-            None => shared.session().map(|session| session.source_of(turn).joined_with(&folded.reports)),
+            None => shared.session().map(|session| session.source_of(turn).joined_with(&piece.reports)),
         };
-        Aim { turn: Some(turn), body, is_growing: shared.is_running(folded.latest()), ..Aim::default() }
+        Aim { turn: Some(turn), body, is_growing: shared.is_running(piece.latest()), ..Aim::default() }
     }
 }
 
 impl Loads for Turns {}
 
-/// How the next turn's effort will be chosen.
+/// How the next turn's effort will be chosen, unless Claude Code's own setting holds.
 fn coming(shared: &Shared) -> Option<String> {
     let live = shared.live()?;
     let config = &shared.settings.config;
@@ -133,21 +111,21 @@ fn coming(shared: &Shared) -> Option<String> {
         config.effort.rater == Rater::Local || (config.decision.enabled && live.spent_usd < config.spending.budget_usd);
     Some(match (live.pins.next, live.pins.session) {
         _ if live.checking => "checking…".to_owned(),
-        (Some(level), _) => format!("next: {level}"),
+        (Some(level), _) => format!("next turn: {level}"),
         (_, Some(level)) => format!("pinned: {level}"),
-        _ if config.effort.enabled && may_rate && live.cache_risk.is_none() => "next: auto".to_owned(),
-        _ => "next: session".to_owned(),
+        _ if config.effort.enabled && may_rate && live.cache_risk.is_none() => "automatic effort".to_owned(),
+        _ => return None,
     })
 }
 
-fn facts(folded: &Folded<'_>, shared: &Shared, theme: &Theme, columns: usize) -> Facts {
-    let turn = folded.turn;
+fn facts(piece: &Piece<'_>, shared: &Shared, theme: &Theme, columns: usize) -> Facts {
+    let turn = piece.turn;
     let started = turn.work.started.map(|time| format::local(time, &shared.zone, "%b %-d %H:%M:%S"));
     if let Some(compaction) = &turn.compaction {
         let mut facts = Facts::titled("Compaction");
         facts.add(
             "tokens",
-            dotted([Some(shrinkage(turn, compaction, shared)), Some(shared.compaction_words(turn)), started]),
+            dotted([shrinkage(turn, compaction, shared), Some(shared.compaction_words(turn)), started]),
             theme.text,
         );
         facts.add(
@@ -172,7 +150,10 @@ fn facts(folded: &Folded<'_>, shared: &Shared, theme: &Theme, columns: usize) ->
         Outcome::Error => "ended in an API error",
         Outcome::Running | Outcome::Unknown => "no end was recorded",
     };
-    facts.add("time", dotted([started, Some(folded.elapsed(shared)), Some(outcome.to_owned())]), theme.text);
+    facts.add("time", dotted([started, Some(turn_row::elapsed(piece, shared)), Some(outcome.to_owned())]), theme.text);
+    let added = format::count(turn.added_prompts as usize, "more prompt");
+    let sender = (turn.origin == Origin::Plugin).then(|| "sent by the panel or a mod".to_owned());
+    facts.add("prompt", dotted([sender, (turn.added_prompts > 0).then(|| added + " came while it ran")]), theme.text);
     work_facts(&mut facts, &turn.work, theme);
     let why = notes.effort.as_ref().map(|entry| match entry.chosen_by {
         Chooser::Rating | Chooser::Pin => entry.reason.clone(),
@@ -186,11 +167,11 @@ fn facts(folded: &Folded<'_>, shared: &Shared, theme: &Theme, columns: usize) ->
         work::evidence_facts(&mut facts, &standing, theme);
     }
     facts.more.extend(notes.verdict.iter().flat_map(|(_, verdict)| verdict::in_detail(verdict, theme, columns)));
-    if !folded.reports.is_empty() {
-        let reports = format::count(folded.reports.len(), "report");
+    if !piece.reports.is_empty() {
+        let reports = format::count(piece.reports.len(), "report");
         facts.add(
             "later",
-            format!("{reports} from the background · {} in all", format::cost(&folded.total())),
+            format!("{reports} from the background · {} in all", format::cost(&piece.total())),
             theme.text,
         );
     }
@@ -206,4 +187,8 @@ fn facts(folded: &Folded<'_>, shared: &Shared, theme: &Theme, columns: usize) ->
 
 fn turns(shared: &Shared) -> &[Arc<Turn>] {
     shared.session().map_or(&[], |session| &session.turns)
+}
+
+fn piece<'a>(turn: &'a Turn, shared: &'a Shared) -> Piece<'a> {
+    shared.session().map_or(Piece { turn, reports: Vec::new() }, |session| Piece::of(turn, session))
 }

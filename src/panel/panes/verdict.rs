@@ -12,7 +12,6 @@ use crate::api::socket::protocol::Action;
 use crate::panel::commands::{self, Aim};
 use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Origin, Pane, Place, View, hints, reworded};
 use crate::panel::parts::verdict as supervisor;
-use crate::panel::state::letters::name_of;
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::shared::Shared;
 use crate::panel::steps::{self, Step};
@@ -134,7 +133,7 @@ impl Pane for Verdict {
             && standing.solved().is_none_or(|solved| solved == Solved::Yes);
         let steps_fit = room >= step_height + 3;
         if !view.is_focused && (is_quiet || !steps_fit) {
-            return one_line(canvas, area, &standing, is_quiet, view);
+            return in_brief(canvas, area, &standing, view);
         }
 
         let steps = if steps_fit { steps } else { Vec::new() };
@@ -244,7 +243,7 @@ fn failure_lines(failure: &Failure<'_>, View { shared, theme, columns, .. }: Vie
         Source::Call(at) => {
             let is_stale =
                 session.and_then(|it| it.last_change.as_ref()).is_some_and(|it| Some(it.time) > failure.time);
-            let turn = session.and_then(|it| it.turn_at(it.leading_turn(at))?.number);
+            let turn = session.and_then(|it| it.turn_at(at)?.number);
             dotted([
                 turn.map(|number| format!("In turn {number}")),
                 is_stale.then(|| "the files have changed since".to_owned()),
@@ -265,8 +264,10 @@ fn since_pass(run: &VerifyEntry, shared: &Shared) -> String {
     let authors = run.suspects.iter().map(Some).take(3).chain([None]);
     let of_author = |author: Option<&String>| {
         let paths: Vec<&str> = run.changed.iter().filter(|it| it.by.as_ref() == author).map(|it| &*it.path).collect();
-        let name =
-            author.map_or_else(|| "no call".to_owned(), |id| name_of(Some(&**id).filter(|id| *id != "main"), shared));
+        let name = author.map_or_else(
+            || "no call".to_owned(),
+            |id| steps::in_a_sentence(Some(&**id).filter(|id| *id != "main"), shared),
+        );
         (!paths.is_empty()).then(|| format!("{} by {name}", format::some_of(&paths, 3)))
     };
     let changed = authors.filter_map(of_author).collect::<Vec<_>>().join("; ");
@@ -311,39 +312,36 @@ fn title(standing: &Standing<'_>, theme: &Theme) -> (String, Style) {
     }
 }
 
-/// The evidence leads here too.
-fn one_line(
-    canvas: &mut Canvas<'_>,
-    area: &mut Rect,
-    standing: &Standing<'_>,
-    is_quiet: bool,
-    View { shared, theme, .. }: View<'_>,
-) {
-    let mut cells = Cells::new();
-    if let Some(finding) = standing.spoiler().or(standing.findings.first().copied()) {
+/// A line for the worst finding or else for a check, and one for a fact beside the check.
+fn in_brief(canvas: &mut Canvas<'_>, area: &mut Rect, standing: &Standing<'_>, View { shared, theme, .. }: View<'_>) {
+    let columns = usize::from(area.width);
+    let is_verified = shared.verification().is_some_and(|it| !it.stale);
+    // The header has a line for the tasks.
+    let is_news =
+        |it: &&Finding| it.kind != FindingKind::TaskOpen && !(is_verified && it.kind == FindingKind::Unchecked);
+    let finding = standing.spoiler().or(standing.findings.iter().copied().find(is_news));
+    let passed = standing.checks.iter().filter(|check| check.outcome == CheckOutcome::Passed);
+    let check = passed.max_by_key(|check| (!standing.is_stale(check), check.counts.is_some(), check.time));
+    let mut lines = Vec::new();
+    if let Some(check) = check.or(standing.checks.last().filter(|_| finding.is_none()))
+        && standing.spoiler().is_none()
+    {
+        lines.push(work::check_in_a_line(check, standing.is_stale(check), theme, columns));
+    }
+    if let Some(finding) = finding {
         let (mark, style) = work::finding_look(finding, theme);
-        cells = cells.left(format!(" {mark} "), style).left(finding.sentence(), theme.text);
-    } else if let Some(check) = standing.checks.last() {
-        let (mark, style) = work::check_look(check, standing.is_stale(check), theme);
-        cells = cells
-            .left(format!(" {mark} "), style)
-            .left(format!("{} ", fit(&check.command, 24)), theme.text)
-            .left(work::check_result(check, standing.is_stale(check)), theme.muted);
+        lines.push(Cells::new().left(format!(" {mark} "), style).left(finding.sentence(), theme.text));
     }
     if let Some((_, verdict)) = standing.verdict {
         let (words, style) = title(standing, theme);
-        let has_evidence = !standing.findings.is_empty() || !standing.checks.is_empty();
-        cells = if has_evidence {
-            cells.right(format!(" {words}"), style)
-        } else {
-            cells.left(format!(" {words} "), style).left(&verdict.goal, theme.muted)
-        };
+        lines.push(Cells::new().left(format!(" {words} "), style).left(&verdict.goal, theme.muted));
     }
-    let key = shared.settings.keymap.label(Verb::Verdict);
-    let row = take_top(area, 1);
-    let hint = if is_quiet { format!(" [{key}] ") } else { format!(" {key} opens ") };
-    canvas.lines(row, [&cells.right(hint, theme.muted).line(row.width.into())]);
-    canvas.spot(row, Spot::Button(Verb::Verdict));
+    let Some(last) = lines.pop() else { return };
+    lines.push(last.right(format!(" [{}] more ", shared.settings.keymap.label(Verb::Verdict)), theme.muted));
+    let lines: Vec<Line<'static>> = lines.into_iter().map(|cells| cells.line(columns)).collect();
+    let rows = take_top(area, lines.len());
+    canvas.lines(rows, &lines);
+    canvas.spot(rows, Spot::Button(Verb::Verdict));
 }
 
 fn draw_frame(canvas: &mut Canvas<'_>, place: Rect, standing: &Standing<'_>, view: View<'_>) -> Rect {
@@ -354,7 +352,7 @@ fn draw_frame(canvas: &mut Canvas<'_>, place: Rect, standing: &Standing<'_>, vie
     if !view.is_focused {
         foot.spans.extend([
             span(&hide, key_style(shared, theme)),
-            span(format!("[{}] Go in ", keymap.label(Verb::Verdict)), theme.accent),
+            span(format!("[{}] Details ", keymap.label(Verb::Verdict)), theme.accent),
         ]);
     }
     let cost = standing.verdict.and_then(|(_, verdict)| verdict.cost_usd);

@@ -4,6 +4,7 @@ use ratatui::style::Style;
 
 use crate::api::log::{Chooser, EffortEntry, Solved};
 use crate::panel::pane::{self, Hint, View};
+use crate::panel::widgets::cells::Cells;
 use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::theme::Theme;
@@ -16,9 +17,8 @@ use crate::sys::text::format::dotted;
 use crate::sys::text::{fit, format};
 use crate::sys::usage::Tally;
 
-pub fn badge(work: &Work, theme: &Theme) -> (String, Style) {
-    let name = work.effort.as_ref().map_or("–", Effort::name);
-    (fit(name, 6).into_owned(), theme.effort(work.effort.as_ref().and_then(Effort::level)))
+pub fn badge(effort: Option<&Effort>, theme: &Theme) -> (String, Style) {
+    (fit(effort.map_or("", Effort::name), 6).into_owned(), theme.effort(effort.and_then(Effort::level)))
 }
 
 pub fn tokens(tally: &Tally) -> String {
@@ -120,18 +120,25 @@ pub fn check_result(check: &Check, is_stale: bool) -> String {
     if is_stale { format!("stale: {result}") } else { result.to_owned() }
 }
 
-/// One mark for how a piece of work stands: the worst of what is known.
+pub fn check_in_a_line(check: &Check, is_stale: bool, theme: &Theme, columns: usize) -> Cells {
+    let (mark, style) = check_look(check, is_stale, theme);
+    Cells::new()
+        .left(format!(" {mark} "), style)
+        .left(format!("{} ", fit(&check.command, (columns * 2 / 5).max(16))), theme.text)
+        .left(check_result(check, is_stale), style)
+}
+
+/// One mark for how a piece of work stands: the worst of what is known. What is in doubt gets none.
 pub fn standing_look(standing: &Standing<'_>, theme: &Theme) -> (&'static str, Style) {
-    let worst_check =
-        standing.checks.iter().find(|check| check.outcome != CheckOutcome::Passed).or(standing.checks.first());
-    match (standing.spoiler().or(standing.findings.first().copied()), standing.solved(), worst_check) {
-        (Some(finding), ..) if finding.is_grave => finding_look(finding, theme),
-        (_, Some(Solved::No), _) => ("✗", theme.bad),
-        (_, Some(Solved::Partly), _) => ("◐", theme.warn),
-        (Some(finding), ..) => finding_look(finding, theme),
-        (None, _, Some(check)) => check_look(check, standing.is_stale(check), theme),
-        (None, Some(Solved::Yes), None) => ("✓", theme.muted),
-        (None, None, None) => ("", theme.text),
+    let with_outcome = |outcome| standing.checks.iter().filter(move |check| check.outcome == outcome);
+    match standing.solved() {
+        _ if standing.spoiler().is_some() => ("✗", theme.bad),
+        Some(Solved::No) => ("✗", theme.bad),
+        Some(Solved::Partly) => ("◐", theme.warn),
+        _ if with_outcome(CheckOutcome::Failed).next().is_some() => ("", theme.text),
+        _ if with_outcome(CheckOutcome::Passed).any(|check| !standing.is_stale(check)) => ("✓", theme.good),
+        Some(Solved::Yes) => ("✓", theme.muted),
+        None => ("", theme.text),
     }
 }
 

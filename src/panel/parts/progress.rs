@@ -13,7 +13,7 @@ use crate::panel::widgets::cells::Cells;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::theme::Theme;
 use crate::session::call::TaskStatus;
-use crate::session::changes::{ChangedFile, Scope};
+use crate::session::changes::{ChangedFile, Edit, Scope};
 use crate::session::evidence::FindingKind;
 use crate::sys::text::format::{self, dotted};
 use crate::sys::usage::Tally;
@@ -46,14 +46,18 @@ fn tasks(shared: &Shared, theme: &Theme, columns: usize) -> Option<Line<'static>
 fn news(shared: &Shared, theme: &Theme, columns: usize) -> Option<Line<'static>> {
     let session = shared.session()?;
     let Unseen { turns, .. } = shared.unseen()?;
-    let first = turns.first()?.at;
+    let first = turns.first()?;
     let mut total = Tally::default();
     for turn in turns {
         total += turn.total();
     }
     let rows: HashSet<u64> =
         turns.iter().filter(|turn| turn.compaction.is_none()).map(|turn| turn.cause.unwrap_or(turn.at)).collect();
-    let is_new = |file: &&Arc<ChangedFile>| file.edits.iter().rev().any(|edit| edit.turn >= Some(first));
+    let has_reports = turns.iter().any(|turn| turn.cause.is_some());
+    let is_new = |file: &&Arc<ChangedFile>| {
+        let is_of_a_report = |edit: &Edit| first.work.started.is_some() && edit.time >= first.work.started;
+        file.edits.iter().rev().any(|edit| edit.turn >= Some(first.at) || (has_reports && is_of_a_report(edit)))
+    };
     let files = session.changes.files(Scope::Session).iter().filter(is_new).count();
     let findings = turns.iter().filter_map(|turn| turn.evidence.as_deref()).flat_map(|evidence| &evidence.findings);
     let failing = findings.filter(|finding| finding.kind == FindingKind::CheckFailed).count();

@@ -3,7 +3,7 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
-use ratatui::text::Line;
+use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
 use super::completion::Completion;
@@ -178,7 +178,7 @@ impl SendBox {
         let theme = canvas.theme;
         let recipient = &self.composer.recipient;
         let needed =
-            wrap::text(&(self.composer.text() + "_"), Style::new(), &Margin::default(), inner_columns(*area)).len();
+            wrap::text(&(self.composer.shown() + "_"), Style::new(), &Margin::default(), inner_columns(*area)).len();
         let place = take_bottom(area, 2 + needed.clamp(1, usize::from(area.height / 3).max(1)));
         let (title, foot) = match recipient.intent {
             Some(Intent::Deny(_)) => ("deny, because".to_owned(), "the model reads this"),
@@ -202,17 +202,18 @@ impl SendBox {
 
     pub fn draw_closed(&self, canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared, recipient: &Recipient) {
         let theme = canvas.theme;
-        let draft = excerpt(&self.composer.draft(recipient), 300);
+        let draft = excerpt(&self.composer.draft(recipient), area.width.saturating_sub(24).into());
         let hint = match shared.may_write() {
             Err(cause) => cause,
             Ok(()) if shared.live().is_none() => "connecting…".to_owned(),
             Ok(()) if draft.is_empty() => format!("{} to write", shared.settings.keymap.label(Verb::Send)),
             Ok(()) => format!("draft: {draft}"),
         };
-        let lines = wrap::text(&hint, theme.muted, &Margin::default(), inner_columns(*area));
-        let place = take_bottom(area, 2 + lines.len().min(2));
-        let inner = frame(canvas, place, &title(recipient, shared), queue_keys(shared, theme), theme.border);
-        canvas.lines(inner, &lines);
+        let mut words = vec![span(title(recipient, shared) + "  ", theme.text), span(hint, theme.muted)];
+        words.extend(queue_keys(shared, theme));
+        let lines = wrap::spans(&words, &Margin::hanging(" › ", theme.accent), area.width.into());
+        let place = take_bottom(area, lines.len().min(3));
+        canvas.lines(place, &lines);
         canvas.spot(place, Spot::Button(Verb::Send));
     }
 
@@ -276,12 +277,12 @@ fn title(recipient: &Recipient, shared: &Shared) -> String {
 }
 
 /// The keys for a queue that is not empty.
-fn queue_keys(shared: &Shared, theme: &Theme) -> Line<'static> {
+fn queue_keys(shared: &Shared, theme: &Theme) -> Option<Span<'static>> {
     let key = |verb| shared.settings.keymap.label(verb);
     match shared.queue_held() {
-        Some(_) => Line::from(span(format!(" {} go on · {} queue ", key(Verb::Release), key(Verb::Queue)), theme.warn)),
-        None if shared.queue().is_empty() => Line::default(),
-        None => Line::from(span(format!(" {} queue ", key(Verb::Queue)), theme.muted)),
+        Some(_) => Some(span(format!(" · {} go on · {} queue", key(Verb::Release), key(Verb::Queue)), theme.warn)),
+        None if shared.queue().is_empty() => None,
+        None => Some(span(format!(" · {} queue", key(Verb::Queue)), theme.muted)),
     }
 }
 

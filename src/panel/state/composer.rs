@@ -1,11 +1,16 @@
 //! The send box: the text being written, a draft for each recipient, and earlier messages.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use ratatui_textarea::{TextArea, WrapMode};
 
+use crate::api::socket::protocol::BODY_LIMIT;
 use crate::sys::config::Limit;
-use crate::sys::text;
+use crate::sys::text::{self, format};
+
+/// The editor lays all of its text out anew for each key, so a paste that would take it past this many bytes is folded.
+const EDITOR_SIZE: usize = 32 << 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Recipient {
@@ -46,12 +51,14 @@ pub struct Composer {
     sent: Vec<String>,
     /// While an earlier message is shown: which, and the text that it displaced.
     recalled: Option<(usize, String)>,
+    /// The drafts and the earlier messages are kept as they are shown.
+    folded: Folded,
 }
 
 impl Default for Composer {
     fn default() -> Self {
-        let (recipient, now, drafts, sent, recalled) = Default::default();
-        Self { editor: editor(""), recipient, now, drafts, sent, recalled }
+        let (recipient, now, drafts, sent, recalled, folded) = Default::default();
+        Self { editor: editor(""), recipient, now, drafts, sent, recalled, folded }
     }
 }
 
@@ -65,6 +72,11 @@ fn editor(text: &str) -> TextArea<'static> {
 
 impl Composer {
     pub fn text(&self) -> String {
+        self.folded.unfold(&self.shown())
+    }
+
+    /// With a label for each long paste.
+    pub fn shown(&self) -> String {
         self.editor.lines().join("\n")
     }
 
@@ -78,13 +90,18 @@ impl Composer {
         matches!(self.recipient.intent, None | Some(Intent::AllAgents | Intent::EditQueued(_)))
     }
 
+    /// As it is shown.
     pub fn draft(&self, recipient: &Recipient) -> String {
-        if *recipient == self.recipient { self.text() } else { self.drafts.get(recipient).cloned().unwrap_or_default() }
+        if *recipient == self.recipient {
+            self.shown()
+        } else {
+            self.drafts.get(recipient).cloned().unwrap_or_default()
+        }
     }
 
     pub fn address(&mut self, recipient: Recipient) {
         if recipient != self.recipient {
-            let text = self.text();
+            let text = self.shown();
             self.editor = editor(&self.drafts.remove(&recipient).unwrap_or_default());
             self.drafts.insert(std::mem::replace(&mut self.recipient, recipient), text);
             self.recalled = None;
@@ -94,14 +111,16 @@ impl Composer {
     /// Tabs stay, since they may matter in what is sent. The editor draws them as spaces.
     pub fn paste(&mut self, text: &str) {
         let pieces: Vec<_> = text.split('\t').map(text::clean).collect();
-        self.editor.insert_str(pieces.join("\t"));
+        let room = EDITOR_SIZE.saturating_sub(self.shown().len());
+        self.editor.insert_str(self.folded.fold(&pieces.join("\t"), room));
     }
 
     /// Empties the box into the history.
     pub fn take(&mut self) -> String {
         let text = self.text();
-        self.sent.retain(|earlier| *earlier != text);
-        self.sent.push(text.clone());
+        let shown = self.shown();
+        self.sent.retain(|earlier| *earlier != shown);
+        self.sent.push(shown);
         self.editor = editor("");
         self.recalled = None;
         text
@@ -110,7 +129,8 @@ impl Composer {
     /// Puts text that could not be sent back, in front of whatever has been written since.
     pub fn restore(&mut self, recipient: &Recipient, text: &str) {
         let since = self.draft(recipient);
-        let draft = if since.is_empty() || since == text { text.to_owned() } else { format!("{text}\n{since}") };
+        let text = self.folded.fold(text, EDITOR_SIZE);
+        let draft = if since.is_empty() || since == text { text } else { format!("{text}\n{since}") };
         if *recipient == self.recipient {
             self.editor = editor(&draft);
         } else {
@@ -119,11 +139,70 @@ impl Composer {
     }
 
     pub fn recall(&mut self, by: isize) {
-        let (shown, displaced) = self.recalled.take().unwrap_or_else(|| (self.sent.len(), self.text()));
+        let (shown, displaced) = self.recalled.take().unwrap_or_else(|| (self.sent.len(), self.shown()));
         let wanted = shown.saturating_add_signed(by).min(self.sent.len());
         if wanted != shown {
             self.editor = editor(self.sent.get(wanted).unwrap_or(&displaced));
         }
         self.recalled = (wanted < self.sent.len()).then_some((wanted, displaced));
+    }
+}
+
+/// Whether a paste may be added to a text of this many bytes.
+pub fn has_room(held: usize, paste: &str) -> Result<(), String> {
+    if held + paste.len() <= BODY_LIMIT {
+        return Ok(());
+    }
+    Err(format!("not pasted: a message holds at most {} MiB; save the text in a file, and name that", BODY_LIMIT >> 20))
+}
+
+/// Long texts, each with the words that stand for it in the editor.
+#[derive(Clone, Debug, Default)]
+struct Folded(Vec<(String, Arc<str>)>);
+
+impl Folded {
+    /// A text as it is shown where there is `room` for so many bytes.
+    fn fold(&mut self, text: &str, room: usize) -> String {
+        let shown = self.0.iter().fold(text.to_owned(), |shown, (label, long)| shown.replace(&**long, label));
+        if shown.len() <= room.max(1 << 10) {
+            return shown;
+        }
+        let label = format!("[Pasted text {}: {}]", self.0.len() + 1, format::count(text.lines().count(), "line"));
+        self.0.push((label.clone(), text.into()));
+        label
+    }
+
+    /// In one pass, since a long text may itself hold a label.
+    fn unfold(&self, mut shown: &str) -> String {
+        let mut text = String::new();
+        while let Some((at, (label, long))) = self.0.iter().filter_map(|it| Some((shown.find(&it.0)?, it))).min() {
+            text += &shown[..at];
+            text += long;
+            shown = &shown[at + label.len()..];
+        }
+        text + shown
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_paste_is_shown_as_a_label_and_sent_whole() {
+        let long = "a line\n".repeat(70_000) + "[Pasted text 2: 1 line]";
+        let other = "x".repeat(40_000);
+        let mut composer = Composer::default();
+        for text in ["see ", &long, " and ", &other] {
+            composer.paste(text);
+        }
+        let shown = "see [Pasted text 1: 70001 lines] and [Pasted text 2: 1 line]";
+        assert_eq!(composer.shown(), shown);
+
+        let sent = composer.take();
+        assert!(sent == format!("see {long} and {other}"));
+        composer.restore(&Recipient::default(), &sent);
+        assert_eq!(composer.shown(), shown);
+        assert!(has_room(sent.len(), &long.repeat(2)).unwrap_err().contains("at most 1 MiB"));
     }
 }

@@ -22,6 +22,7 @@ use crate::session::evidence::standing::{self, Standing};
 use crate::session::fleet::{Card, attention};
 use crate::session::host::{Host, Managed, NO_PERMISSION_ANSWERS, Status};
 use crate::session::review::Review;
+use crate::session::turns::piece::Piece;
 use crate::session::turns::state::{self, Flag, State};
 use crate::session::{Agent, Session, Turn};
 use crate::sys::clock::{Millis, SECOND};
@@ -198,7 +199,7 @@ impl Shared {
 
     pub fn standing<'a>(&'a self, turn: &'a Turn) -> Option<Standing<'a>> {
         let session = self.session()?;
-        let parts = standing::parts(turn, session);
+        let parts: Vec<&Turn> = Piece::of(turn, session).parts().collect();
         Some(Standing::of(turn, session, self.history.rulings(&parts)))
     }
 
@@ -206,7 +207,7 @@ impl Shared {
     /// its turn runs, that takes a failure that stands.
     pub fn open_standing(&self) -> Option<Standing<'_>> {
         let session = self.session()?;
-        if let Some(turn) = self.open_wipe().and_then(|wipe| session.turn_at(session.leading_turn(wipe.by.turn?))) {
+        if let Some(turn) = self.open_wipe().and_then(|wipe| session.turn_at(wipe.by.turn?)) {
             return self.standing(turn);
         }
         let judged = self.offer().and_then(|offer| session.turn_of_prompt(offer.prompt_id.as_deref()?));
@@ -218,9 +219,7 @@ impl Shared {
     /// The newest that the person has not put aside. It takes the band until it is restored.
     pub fn open_wipe(&self) -> Option<&Wipe> {
         let session = self.session()?;
-        let is_hidden = |wipe: &Wipe| {
-            self.hidden_work.is_some() && self.hidden_work == wipe.by.turn.map(|at| session.leading_turn(at))
-        };
+        let is_hidden = |wipe: &Wipe| self.hidden_work.is_some() && self.hidden_work == wipe.by.turn;
         session
             .changes
             .wipes

@@ -100,7 +100,7 @@ impl Pen<'_> {
         let theme = self.theme;
         match item {
             Item::Prompt { origin: Origin::Notification, text } => {
-                self.text(text, theme.muted, &Margin::hanging("↩ ", theme.muted), 6)
+                self.text(text, theme.muted, &Margin::hanging("Report: ", theme.muted), 6)
             }
             Item::Prompt { text, .. } => self.text(text, theme.heading, &Margin::hanging("❯ ", theme.accent), 16),
             Item::Answer(text) => self.markdown(text, self.columns),

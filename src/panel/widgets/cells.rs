@@ -43,6 +43,11 @@ impl Cells {
         if shown { self.right(format!("{}{text}", " ".repeat(1 + columns - width(&text))), style) } else { self }
     }
 
+    /// What is left of a width.
+    pub fn room(&self, columns: usize) -> usize {
+        columns.saturating_sub(self.left.iter().chain(&self.right).map(|span| width(&span.content)).sum())
+    }
+
     pub fn line(self, columns: usize) -> Line<'static> {
         let right: usize = self.right.iter().map(|span| width(&span.content)).sum();
         let mut room = columns.saturating_sub(right);

@@ -1,4 +1,4 @@
-//! Backgrounds for added and removed lines that suit the terminal's own.
+//! Suits a theme to the terminal's background: tints for changed lines, and darker colours on a light one.
 
 use ratatui::style::{Color, Style};
 
@@ -43,6 +43,22 @@ pub fn apply(theme: &mut Theme, background: Option<Rgb>, abilities: Abilities) {
     };
     let [added, added_word, removed, removed_word] = tints.map(|tint| Style::new().bg(tint));
     *theme = Theme { added, added_word: added_word.bold(), removed, removed_word: removed_word.bold(), ..*theme };
+    if is_light {
+        darken(theme);
+    }
+}
+
+/// Many light terminals keep the bright cyan, yellow and green that were chosen for black.
+fn darken(theme: &mut Theme) {
+    let Theme { accent, good, warn, code, high, string, constant, .. } = theme;
+    for style in [accent, good, warn, code, high, string, constant] {
+        style.fg = style.fg.map(|colour| match colour {
+            Color::Cyan => Color::Indexed(24),
+            Color::Yellow => Color::Indexed(130),
+            Color::Green => Color::Indexed(28),
+            other => other,
+        });
+    }
 }
 
 fn is_light([red, green, blue]: Rgb) -> bool {

@@ -79,6 +79,8 @@ fn aside(record: &Record<'_>, emit: Emit<'_>) {
         }
         ("system", "turn_duration") => Some(Kind::TurnEnded(TurnEnd::Done)),
         ("system", "compact_boundary") => Some(Kind::Compacted(compaction(record))),
+        ("system", "away_summary") => return emit(Kind::Recap(recap(&record.content_text().unwrap_or_default()))),
+        ("pr-link", _) => record.pr_number.count().map(Kind::PullRequest),
         ("file-history-snapshot" | "file-history-delta", _) => return emit(Kind::Backups(&|| backups(record))),
         ("custom-title", _) => record.custom_title.get().map(Kind::CustomTitle),
         ("ai-title", _) => record.ai_title.get().map(Kind::GeneratedTitle),
@@ -90,6 +92,10 @@ fn aside(record: &Record<'_>, emit: Emit<'_>) {
     if let Some(fact) = fact {
         emit(fact);
     }
+}
+
+fn recap(text: &str) -> &str {
+    text.trim_end().trim_end_matches("(disable recaps in /config)")
 }
 
 fn backups(record: &Record<'_>) -> Backups {
@@ -227,11 +233,12 @@ fn said(record: &Record<'_>, emit: Emit<'_>) {
     match prompt::said(record) {
         Some(Said::Prompt { origin, text, queued, images }) => {
             let headline = prompt::headline(origin, &text);
-            let is_report = origin == Origin::Notification;
-            let result = if is_report { crate::sys::text::tag(&text, "result") } else { None };
+            let is_notification = origin == Origin::Notification;
+            let is_report = is_notification || (origin == Origin::Other && prompt::is_from_teammate(&text));
+            let result = if is_notification { crate::sys::text::tag(&text, "result") } else { None };
             let title = prompt::title(headline);
-            emit(Kind::Prompt(Prompt { origin, text: &text, headline, title, result, images, queued }));
-            if is_report {
+            emit(Kind::Prompt(Prompt { origin, text: &text, headline, title, is_report, result, images, queued }));
+            if is_notification {
                 for report in prompt::notifications(&text, true) {
                     emit(Kind::TaskEnded(report));
                 }

@@ -118,7 +118,7 @@ pub(super) fn fork_task<'a>(blocks: &'a [Block<'_>]) -> Option<&'a str> {
 }
 
 /// Claude Code may put a line of its own in front of a teammate's message.
-fn is_from_teammate(text: &str) -> bool {
+pub(super) fn is_from_teammate(text: &str) -> bool {
     let mut opening = text.lines().filter(|line| !line.is_empty()).take(2);
     opening.any(|line| line.starts_with(TEAMMATE_TAG)) && text.contains("</teammate-message>")
 }

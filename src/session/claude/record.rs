@@ -47,6 +47,7 @@ object! {
         b"aiTitle" => pub ai_title: Text<'a>,
         b"relocatedCwd" => pub relocated_cwd: Text<'a>,
         b"continuedInSessionId" => pub continued_in: Text<'a>,
+        b"prNumber" => pub pr_number: Loose<f64>,
         b"totalCostUSD" => pub total_cost: Loose<f64>,
     }
 }

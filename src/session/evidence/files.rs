@@ -17,7 +17,7 @@ pub fn hold_against_files(turns: &mut [Arc<Turn>], changes: &Changes, folder: Op
         let is_void = |finding: &Finding| {
             let Some(path) = finding.path.as_deref().map(|path| absolute(path, folder)) else { return false };
             changes.histories.contains_key(&*path)
-                && changes.files(Scope::Turn(turn.at)).iter().all(|file| *file.absolute != path)
+                && changes.files(Scope::Turn(turn.cause.unwrap_or(turn.at))).iter().all(|file| *file.absolute != path)
         };
         let wipes = changes.wipes.iter().filter(|wipe| wipe.by.turn == Some(turn.at));
         let mut findings: Vec<Finding> = wipes.map(finding_of).collect();

@@ -25,4 +25,4 @@ pub(super) use self::assessor::{Assessor, Parties};
 pub(super) use self::collector::{Collector, ShellPlan};
 pub(super) use self::files::hold_against_files;
 pub use self::files::wipe_in_words;
-pub use super::turns::findings::{Check, CheckOutcome, Evidence, Finding, FindingKind};
+pub use super::turns::findings::{Check, CheckOutcome, Finding, FindingKind};

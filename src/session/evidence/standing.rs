@@ -1,12 +1,11 @@
 //! How a piece of work stands: its evidence, together with what the supervisor and the person have said of it.
-//!
-//! A piece of work is a turn, with the later turns in which its background work reported.
 
 use super::{Check, CheckOutcome, Finding, FindingKind, lines};
 use crate::api::log::{CiEntry, Entry, NotedFinding, Payload, Solved, Stage, VerdictEntry, VerifyEntry, WrongEntry};
 use crate::session::changes::{Scope, Wipe};
 use crate::session::event::Origin;
 use crate::session::turns::findings::LastChange;
+use crate::session::turns::piece::Piece;
 use crate::session::turns::summary::{Session, Turn};
 use crate::sys::clock::Millis;
 use crate::sys::text::{excerpt, loggable};
@@ -49,19 +48,12 @@ pub fn last_work(session: &Session) -> Option<&Turn> {
     };
     let mut work = session.turns.iter().rev().map(AsRef::as_ref).filter(is_work);
     // A late report must not take the place of the work that came after its cause.
-    work.clone().find(|turn| turn.origin != Origin::Notification).or_else(|| work.next())
-}
-
-/// A turn, and those in which its background work reported.
-pub fn parts<'a>(turn: &'a Turn, session: &'a Session) -> Vec<&'a Turn> {
-    let later = &session.turns[session.turns.partition_point(|other| other.at <= turn.at)..];
-    let reports = later.iter().map(AsRef::as_ref).filter(|other| other.cause == Some(turn.at));
-    [turn].into_iter().chain(reports.take(turn.reports)).collect()
+    work.clone().find(|turn| turn.cause.is_none()).or_else(|| work.next())
 }
 
 /// Whether the person has neither hidden a wipe nor marked it as wrong.
 pub fn is_open<'a>(wipe: &Wipe, session: &'a Session, log: impl IntoIterator<Item = &'a Entry>) -> bool {
-    let Some(turn) = wipe.by.turn.and_then(|at| session.turn_at(session.leading_turn(at))) else { return true };
+    let Some(turn) = wipe.by.turn.and_then(|at| session.turn_at(at)) else { return true };
     let standing = Standing::of(turn, session, log);
     !standing.is_dismissed
         && standing.findings.iter().any(|it| it.kind == FindingKind::WorkWiped && it.call_id == wipe.by.call_id)
@@ -131,12 +123,11 @@ pub fn is_ruling(entry: &Entry) -> bool {
 impl<'a> Standing<'a> {
     /// `log` is the session's entries, or at least those of this work.
     pub fn of(turn: &'a Turn, session: &'a Session, log: impl IntoIterator<Item = &'a Entry>) -> Self {
-        let parts = parts(turn, session);
-        let evidence = || parts.iter().filter_map(|part| part.evidence.as_deref());
+        let piece = Piece::of(turn, session);
         let mut standing = Self {
             turn,
-            findings: evidence().flat_map(|evidence| &evidence.findings).collect(),
-            checks: evidence().flat_map(|evidence| &evidence.checks).filter(|check| check.is_latest).collect(),
+            findings: piece.evidence().flat_map(|evidence| &evidence.findings).collect(),
+            checks: piece.evidence().flat_map(|evidence| &evidence.checks).filter(|check| check.is_latest).collect(),
             failures: Vec::new(),
             verdict: None,
             is_dismissed: false,
@@ -148,8 +139,7 @@ impl<'a> Standing<'a> {
             standing.failures = failures(session, &log);
             standing.last_change = session.last_change.clone();
         } else {
-            let edits =
-                parts.iter().flat_map(|part| session.changes.files(Scope::Turn(part.at))).filter(|it| it.is_inside());
+            let edits = session.changes.files(Scope::Turn(turn.at)).iter().filter(|it| it.is_inside());
             let last = edits.filter_map(|file| file.edits.last()).max_by_key(|edit| edit.time);
             standing.last_change =
                 last.and_then(|it| Some(LastChange { time: it.time?, call_id: Some(it.call_id.clone()) }));
@@ -157,7 +147,7 @@ impl<'a> Standing<'a> {
         standing.findings.sort_by_key(|finding| !finding.is_grave);
         let is_its_own = |entry: &&Entry| {
             entry.prompt_id.is_some()
-                && parts.iter().any(|part| part.prompt_id.as_deref() == entry.prompt_id.as_deref())
+                && piece.parts().any(|part| part.prompt_id.as_deref() == entry.prompt_id.as_deref())
         };
         for entry in log.into_iter().filter(|entry| is_its_own(entry) || is_result(entry)) {
             standing.take(entry);

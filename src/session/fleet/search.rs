@@ -15,7 +15,7 @@ use super::parallel::in_parallel;
 use super::surroundings::Surroundings;
 use crate::session::claude::{locate, walk};
 use crate::session::fold::finder::Query;
-use crate::session::{Agent, Part, SessionReader};
+use crate::session::{Agent, Part, Session, SessionReader};
 use crate::sys::clock::Millis;
 use crate::sys::paths::Paths;
 use crate::sys::prices::Prices;
@@ -60,11 +60,12 @@ impl Search {
 
     /// The hits near the end of the newest session, if that is long. They come at once, but lack their turns' numbers.
     pub fn glimpse(&self) -> Vec<Hit> {
-        let Some(mut reader) = self.transcripts.first().and_then(|path| self.reader(path).only_the_end(GLIMPSE)) else {
+        let Some(mut reader) = self.transcripts.first().and_then(|path| self.finder(path).only_the_end(GLIMPSE)) else {
             return Vec::new();
         };
         reader.read_all();
-        hits(&mut reader)
+        let session = reader.session(None);
+        placed(&reader, &session)
     }
 
     /// `take` gets each session's hits, newest first, and the share done.
@@ -92,11 +93,15 @@ impl Search {
     }
 
     fn reader(&self, path: &Path) -> SessionReader {
-        let mut reader = self.surroundings.reader(path, &self.prices).finding(self.query.clone());
+        let mut reader = self.surroundings.reader(path, &self.prices);
         for project in self.surroundings.homes_of(path).iter().filter_map(|home| home.parent()) {
             reader.look_also_in(project);
         }
         reader
+    }
+
+    fn finder(&self, path: &Path) -> SessionReader {
+        self.reader(path).finding(self.query.clone())
     }
 
     fn has_hit(&self, file: &Path) -> bool {
@@ -110,18 +115,29 @@ impl Search {
     }
 
     fn in_session(&self, path: &Path, expects_hits: bool) -> Vec<Hit> {
-        let mut reader = self.reader(path);
+        let mut reader = self.finder(path);
         if !expects_hits && !self.passes_sieve(&mut reader) {
             return Vec::new();
         }
         reader.read_among_many();
-        hits(&mut reader)
+        self.hits(&mut reader)
+    }
+
+    fn hits(&self, reader: &mut SessionReader) -> Vec<Hit> {
+        let session = reader.session(None);
+        let hits = placed(reader, &session);
+        if hits.iter().filter_map(|hit| session.turn_at(hit.turn_at?)).all(|turn| turn.cause.is_none()) {
+            return hits;
+        }
+        // Which turn a report belongs to takes the calls, which a search passes over.
+        let mut whole = self.reader(reader.path()).with_told_work();
+        whole.read_among_many();
+        placed(reader, &whole.session(None))
     }
 }
 
 /// What a reader has found, the newest turn first.
-fn hits(reader: &mut SessionReader) -> Vec<Hit> {
-    let session = reader.session(None);
+fn placed(reader: &SessionReader, session: &Session) -> Vec<Hit> {
     let mut agents: HashMap<&Path, &Agent> = HashMap::new();
     for agent in &session.agents {
         if let Some(source) = agent.source.as_ref().filter(|source| source.part == Part::WholeFile) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::session::changes::{Author, Candidate};
-use crate::session::turns::summary::{Agent, Turn};
+use crate::session::turns::summary::{Agent, Turn, leading_turn};
 use crate::session::turns::thread::{MAIN, Owner};
 use crate::sys::text::fingerprint;
 use crate::worktree::Call;
@@ -28,11 +28,11 @@ impl Cast<'_> {
         self.agent(thread).map_or(Author::Main, |agent| Author::Agent(agent.key))
     }
 
+    /// What is changed on a report from the background counts for the turn that started that work.
     pub fn turn(&self, owner: Owner) -> Option<u64> {
-        if owner.thread as usize == MAIN {
-            return Some(self.turns[owner.turn as usize].at);
-        }
-        self.agent(owner.thread)?.turn
+        let is_main = owner.thread as usize == MAIN;
+        let at = if is_main { self.turns[owner.turn as usize].at } else { self.agent(owner.thread)?.turn? };
+        Some(leading_turn(self.turns, at))
     }
 
     /// By its time, since a call that an eval cell makes is in no transcript.
@@ -46,6 +46,6 @@ impl Cast<'_> {
             Some((_, Some(agent))) => (Author::Agent(agent.key), agent.turn),
             Some((id, None)) => (Author::Agent(fingerprint(id)), None),
         };
-        Candidate { call_id: call.id.as_str().into(), author, turn }
+        Candidate { call_id: call.id.as_str().into(), author, turn: turn.map(|at| leading_turn(self.turns, at)) }
     }
 }

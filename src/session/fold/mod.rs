@@ -32,8 +32,11 @@ use super::turns::thread::{MAIN, Owner, Thread, label_of};
 use crate::sys::clock::Millis;
 use crate::sys::config::Checks;
 use crate::sys::prices::Prices;
-use crate::sys::text::fingerprint;
+use crate::sys::text::{fingerprint, gist};
 use crate::worktree::Checkpoint;
+
+/// In characters.
+const RECAP: usize = 500;
 
 pub struct Fold {
     path: Arc<Path>,
@@ -55,6 +58,8 @@ pub struct Fold {
     compactions: Vec<Arc<Turn>>,
     receipts: VecDeque<Receipt>,
     cuts: Cuts,
+    /// Claude Code's, until the next prompt.
+    recap: Option<Arc<str>>,
     prompts: u32,
     /// Prompts and calls already counted: a compaction writes some again, and a uuid can repeat.
     seen: foldhash::HashSet<u64>,
@@ -83,6 +88,7 @@ impl Fold {
             compactions: Vec::new(),
             receipts: VecDeque::new(),
             cuts: Cuts::default(),
+            recap: None,
             prompts: 0,
             seen: Default::default(),
             prompt_eras: HashMap::new(),
@@ -180,6 +186,7 @@ impl Fold {
                     self.description.about.cwd.as_deref(),
                 ),
                 Kind::Reply(text) if thread == MAIN => recorder.collector.reply(owner, text),
+                Kind::PullRequest(number) => recorder.shipped.link(*number),
                 Kind::TaskEnded(report) => {
                     recorder.collector.hear_of_task(report.task_id, report.exit_status, None);
                     if report.is_delivery && thread == MAIN {
@@ -206,6 +213,7 @@ impl Fold {
             Kind::StoppedByPerson(task_id) => self.roster.stopped_by_person(task_id, place.time()),
             Kind::TeammateRested { name, status } => self.roster.ended(name, status, place.time()),
             Kind::Compacted(compaction) if thread == MAIN => self.compaction(place, compaction),
+            Kind::Recap(text) if thread == MAIN && self.keeps_words => self.recap = Some(gist(text, RECAP).into()),
             Kind::ModelChosen(model) if thread == MAIN => self.context.choose_model(model),
             _ => {}
         }

@@ -7,7 +7,7 @@ use crate::session::event::{Origin, Place, Prompt};
 use crate::session::turns::summary::{Outcome, Receipt, Turn, Work};
 use crate::session::turns::thread::{EXCERPT, MAIN};
 use crate::sys::clock::{Millis, SECOND};
-use crate::sys::text::{excerpt, fingerprint, head};
+use crate::sys::text::{excerpt, fingerprint, head, with_short_links};
 
 const RECEIPTS_KEPT: usize = 64;
 
@@ -30,6 +30,9 @@ impl Fold {
         if self.current != MAIN {
             self.threads[self.current].wake(prompt.headline, place.time());
             return;
+        }
+        if prompt.origin != Origin::Command {
+            self.recap = None;
         }
         self.prompts += u32::from(prompt.origin == Origin::Human);
         if matches!(prompt.origin, Origin::Human | Origin::Plugin) {
@@ -98,16 +101,21 @@ impl Fold {
         // Most commands never reach the model. One that does runs again with its first response.
         let outcome =
             if matches!(prompt.origin, Origin::Command | Origin::Shell) { Outcome::Done } else { Outcome::Running };
-        main.begin(Turn {
+        let turn = Turn {
             at: place.at,
             prompt_at: Some(place.at),
             prompt_id: place.prompt_id.map(Arc::from),
             origin: prompt.origin,
-            prompt: excerpt(prompt.headline, EXCERPT).into(),
+            prompt: headline(prompt),
             work: Work { started: place.time(), last: place.time(), outcome, ..Work::default() },
             ..Turn::default()
-        });
+        };
+        if prompt.is_report { main.begin_report(turn) } else { main.begin(turn) }
     }
+}
+
+fn headline(prompt: &Prompt<'_>) -> Arc<str> {
+    with_short_links(&excerpt(prompt.title, EXCERPT)).into()
 }
 
 /// Makes a prompt part of the last turn. False when it begins one of its own.
@@ -118,13 +126,13 @@ fn join(turn: &mut Turn, place: &Place<'_>, prompt: &Prompt<'_>) -> bool {
         turn.prompt_at = Some(place.at);
         turn.prompt_id = place.prompt_id.map(Arc::from);
         turn.origin = prompt.origin;
-        turn.prompt = excerpt(prompt.headline, EXCERPT).into();
+        turn.prompt = headline(prompt);
         turn.work.started = time;
         return true;
     }
     let is_report = prompt.origin == Origin::Notification;
     if prompt.queued {
-        turn.added_prompts += u32::from(!is_report);
+        turn.added_prompts += u32::from(!prompt.is_report);
         return true;
     }
     let has_same_id = place.prompt_id.is_some() && turn.prompt_id.as_deref() == place.prompt_id;

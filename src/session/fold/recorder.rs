@@ -16,9 +16,10 @@ use crate::session::changes::read_only::is_read_only;
 use crate::session::changes::shell_writes::{self, ShellWrites};
 use crate::session::changes::{Gap, Scope, Step};
 use crate::session::event::{Backups, CallEnded, CallStarted, Place};
-use crate::session::evidence::{Assessor, Collector, Parties, ShellPlan};
+use crate::session::evidence::{Assessor, Collector, Parties, ShellPlan, hold_against_files};
 use crate::session::turns::background::Launches;
 use crate::session::turns::causes::Causes;
+use crate::session::turns::shipped::Shipped;
 use crate::session::turns::summary::{Agent, Session};
 use crate::session::turns::tasks::TaskList;
 use crate::session::turns::thread::{MAIN, Owner, Site, Thread};
@@ -42,6 +43,7 @@ pub struct Recorder {
     tasks: TaskList,
     pub causes: Causes,
     pub background: Launches,
+    pub shipped: Shipped,
     pub collector: Collector,
     assessor: Assessor,
     /// By thread.
@@ -175,8 +177,11 @@ impl Recorder {
             None if call_was_seen => return,
             Some(Request::Read { .. }) => CallOutcome { output: result.result.output(), ..CallOutcome::default() },
             // Shell output is much of a transcript, and seldom says anything that is wanted here.
-            Some(Request::Shell { plan, .. })
-                if !plan.needs_output() && !result.failed && !result.result.has_side_effects() =>
+            Some(Request::Shell { command, plan, .. })
+                if !plan.needs_output()
+                    && !Shipped::may_be_in(command)
+                    && !result.failed
+                    && !result.result.has_side_effects() =>
             {
                 CallOutcome::default()
             }
@@ -213,6 +218,7 @@ impl Recorder {
         let cast = Cast { folder, turns: &session.turns, agents: &parties.by_thread, by_id: &by_id };
         session.changes = self.edits.changes(&cast);
         session.tasks = self.tasks.tasks();
+        session.shipped = self.shipped.clone();
         self.collector.place_recorded(|call| {
             let Some(id) = call.agent_id.as_deref() else {
                 // Until a later line has been read, the call may be of a turn that has not.
@@ -224,7 +230,7 @@ impl Recorder {
         });
         session.failures = self.assessor.tell(&self.collector, &mut session.turns, &parties);
         session.last_change = self.collector.last_change.clone();
-        crate::session::evidence::hold_against_files(&mut session.turns, &session.changes, folder);
+        hold_against_files(&mut session.turns, &session.changes, folder);
         for turn in &mut session.turns {
             let lines = session.changes.lines(Scope::Turn(turn.at));
             if turn.lines != lines {
@@ -244,6 +250,7 @@ impl Recorder {
         match request {
             Request::Shell { command, writes, plan } => {
                 self.background.take(&command, outcome, owner, ended.time);
+                self.shipped.take(&command, outcome);
                 let knows_files = self.edits.is_covered(&site.call_id);
                 self.collector.shell(&site, &plan, outcome, knows_files);
                 self.follow_background(&site, ended);

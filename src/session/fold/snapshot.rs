@@ -59,6 +59,7 @@ impl Fold {
             about,
             total,
             prompts: self.prompts,
+            recap: self.recap.clone(),
             unpriced_models: self.ledger.unpriced_models.clone(),
             latest: self.context.latest.clone(),
             asking: self.threads[MAIN].asking(),

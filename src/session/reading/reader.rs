@@ -139,7 +139,6 @@ impl SessionReader {
     }
 
     /// As `with_work`, from the transcript alone.
-    #[cfg(any(test, fuzzing))]
     pub fn with_told_work(self) -> Self {
         self.following(&Checks::default(), None)
     }

@@ -143,7 +143,7 @@ fn only_agent(session: &Session, files: &[&ChangedFile]) -> Option<String> {
 
 /// The first prompt that led to these files is the subject, and the others are a list.
 fn message(session: &Session, files: &[&ChangedFile]) -> String {
-    let turns: BTreeSet<u64> = files.iter().flat_map(|file| file.turns()).map(|at| session.leading_turn(at)).collect();
+    let turns: BTreeSet<u64> = files.iter().flat_map(|file| file.turns()).collect();
     let asked = turns.iter().filter_map(|at| session.turn_at(*at)).filter(|turn| turn.origin != Origin::Notification);
     // "continue" and "yes" say nothing of the change.
     let mut prompts: Vec<String> =

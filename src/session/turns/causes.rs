@@ -1,4 +1,4 @@
-//! Traces each notification turn back to the typed turn that started what reports.
+//! Traces each report from the background back to the turn that started what reports.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::summary::{Agent, Turn};
 use super::thread::{MAIN, Owner};
-use crate::session::event::{Origin, TaskEnded};
+use crate::session::event::TaskEnded;
 use crate::sys::text::fingerprint;
 
 #[derive(Default)]
@@ -43,27 +43,26 @@ impl Causes {
         let mut causes: Vec<Option<usize>> = vec![None; turns.len()];
         let mut reports = vec![0; turns.len()];
         for (index, turn) in turns.iter().enumerate() {
-            let Some(report) = self.reports.get(&(index as u32)).filter(|_| turn.origin == Origin::Notification) else {
-                continue;
-            };
-            let mut ids = report.call.into_iter().chain([fingerprint(&report.task_id)]);
-            let started_in = match ids.find_map(|id| self.starters.get(&id)) {
-                Some(starter) if starter.thread as usize == MAIN => Some(turns[starter.turn as usize].at),
-                Some(starter) => by_thread[starter.thread as usize].and_then(|agent| agent.turn),
-                None => agents.iter().find(|it| it.id.as_deref() == Some(&report.task_id)).and_then(|it| it.turn),
-            };
-            let Some(starter) = started_in.and_then(index_of).filter(|starter| *starter < index) else { continue };
-            causes[index] = if turns[starter].origin == Origin::Notification { causes[starter] } else { Some(starter) };
-            if let Some(first) = causes[index] {
-                reports[first] += 1;
-            }
+            let Some(assumed) = turn.cause else { continue };
+            let started_in = self.reports.get(&(index as u32)).and_then(|report| {
+                let mut ids = report.call.into_iter().chain([fingerprint(&report.task_id)]);
+                match ids.find_map(|id| self.starters.get(&id)) {
+                    Some(starter) if starter.thread as usize == MAIN => Some(turns[starter.turn as usize].at),
+                    Some(starter) => by_thread[starter.thread as usize]?.turn,
+                    None => agents.iter().find(|it| it.id.as_deref() == Some(&report.task_id))?.turn,
+                }
+            });
+            let Some(starter) = index_of(started_in.filter(|at| *at < turn.at).unwrap_or(assumed)) else { continue };
+            let first = causes[starter].unwrap_or(starter);
+            causes[index] = Some(first);
+            reports[first] += 1;
         }
         for index in 0..turns.len() {
             let cause = causes[index].map(|first| turns[first].at);
             if (turns[index].cause, turns[index].reports) != (cause, reports[index]) {
+                let number = turns[causes[index].unwrap_or(index)].number;
                 let turn = Arc::make_mut(&mut turns[index]);
-                turn.cause = cause;
-                turn.reports = reports[index];
+                (turn.number, turn.cause, turn.reports) = (number, cause, reports[index]);
             }
         }
     }

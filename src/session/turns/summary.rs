@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::findings::{Evidence, LastChange, StandingFailure};
+use super::shipped::Shipped;
 use crate::session::call::{AgentStatus, TaskStatus, ToolCall};
 use crate::session::changes::{Changes, Lines};
 use crate::session::event::{Compaction, Origin};
@@ -53,6 +54,10 @@ pub struct Session {
     pub failures: Arc<[StandingFailure]>,
     /// Of the project's files, as far as that is recorded.
     pub last_change: Option<LastChange>,
+    /// Empty unless the reader follows the work.
+    pub shipped: Shipped,
+    /// Claude Code's own account of where the work stands, if no prompt has come since. One line, safe to print.
+    pub recap: Option<Arc<str>>,
     /// How much has been read, in hundredths, while older turns and totals are still missing.
     pub loading: Option<u8>,
     /// Why the file cannot be read now. What was read before stays.
@@ -111,7 +116,7 @@ pub struct Turn {
     pub prompt_at: Option<u64>,
     /// Where the next turn starts.
     pub until: Option<u64>,
-    /// From 1. Unknown while older turns are unread, and absent for a compaction.
+    /// From 1. A report has that of its cause. Unknown while older turns are unread, and absent for a compaction.
     pub number: Option<u32>,
     pub prompt_id: Option<Arc<str>>,
     pub origin: Origin,
@@ -122,9 +127,9 @@ pub struct Turn {
     pub work: Work,
     /// What the agents that it started used.
     pub delegated: Tally,
-    /// What it changed, with its agents.
+    /// What it changed, with its agents and its reports.
     pub lines: Lines,
-    /// For a notification, the `at` of the typed turn that started the agent, workflow or command that reports.
+    /// For a report, the `at` of the turn that started the agent, workflow or command that reports.
     pub cause: Option<u64>,
     /// How many later turns have this one as their cause.
     pub reports: usize,
@@ -292,7 +297,7 @@ impl Session {
     }
 
     pub fn numbered_turn(&self, number: u32) -> anyhow::Result<&Turn> {
-        let count = self.last_turn().and_then(|turn| turn.number).unwrap_or(0);
+        let count = self.turns.iter().filter_map(|turn| turn.number).max().unwrap_or(0);
         let turn = self.turns.iter().map(AsRef::as_ref).find(|turn| turn.number == Some(number));
         turn.ok_or_else(|| anyhow::anyhow!("there is no turn {number}; the session has {count}"))
     }
@@ -305,7 +310,7 @@ impl Session {
 
     /// The turn that stands for this one in a list: for a report from the background, the one that started the work.
     pub fn leading_turn(&self, at: u64) -> u64 {
-        self.turns.iter().find(|turn| turn.at == at).and_then(|turn| turn.cause).unwrap_or(at)
+        leading_turn(&self.turns, at)
     }
 
     pub fn turn_of_prompt(&self, prompt_id: &str) -> Option<&Turn> {
@@ -329,6 +334,11 @@ impl Session {
     pub fn running_agents(&self) -> usize {
         self.agents.iter().filter(|agent| agent.status == AgentStatus::Running).count()
     }
+}
+
+/// The `at` of the turn that the one at `at` is a part of.
+pub fn leading_turn(turns: &[Arc<Turn>], at: u64) -> u64 {
+    turns.binary_search_by_key(&at, |turn| turn.at).ok().and_then(|index| turns[index].cause).unwrap_or(at)
 }
 
 /// One response, for sums over many sessions.

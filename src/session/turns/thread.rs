@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::loops::Rounds;
 use super::summary::{Outcome, Source, Turn, Work};
 use crate::session::call::{Purpose, ToolCall};
 use crate::session::event::{CallEnded, CallStarted, Response};
@@ -15,6 +16,8 @@ use crate::sys::text::fingerprint;
 /// The main conversation's place among a session's threads.
 pub const MAIN: usize = 0;
 pub const EXCERPT: usize = 200;
+/// Enough of an answer for two lines of a wide pane.
+const ANSWER: usize = 320;
 
 /// A subagent's thread has a single turn, however often it is woken.
 #[derive(Default)]
@@ -27,11 +30,15 @@ pub struct Thread {
     /// When it was last given something to do.
     pub woke: Option<Millis>,
     pub inputs: u32,
+    /// How many turns have a number of their own.
+    numbered: u32,
+    /// The last of those in which a model worked, by its index.
+    last_asked: Option<usize>,
     open_calls: Vec<OpenCall>,
     /// Results that came before their calls.
     early_results: HashSet<u64>,
     last_failure: Option<u64>,
-    rounds: super::loops::Rounds,
+    rounds: Rounds,
 }
 
 /// The thread, and the turn in it, that a response belongs to.
@@ -95,15 +102,30 @@ impl Thread {
         self.open_calls.iter().find_map(|call| call.asks.clone())
     }
 
-    pub fn begin(&mut self, mut turn: Turn) {
-        self.open_calls.clear();
-        self.rounds = Default::default();
-        if let Some(previous) = self.turn() {
-            previous.work.close_unmarked();
-            previous.until = Some(turn.at);
+    pub fn begin(&mut self, turn: Turn) {
+        self.close_turn(turn.at);
+        self.numbered += 1;
+        self.turns.push(Arc::new(Turn { number: Some(self.numbered), ..turn }));
+    }
+
+    /// A report from the background is a part of the turn before it, until `Causes` finds the one that started the work.
+    pub fn begin_report(&mut self, turn: Turn) {
+        self.close_turn(turn.at);
+        match self.last_asked.map(|index| &self.turns[index]) {
+            Some(asked) => self.turns.push(Arc::new(Turn { number: asked.number, cause: Some(asked.at), ..turn })),
+            None => self.begin(turn),
         }
-        turn.number = Some(self.turns.len() as u32 + 1);
-        self.turns.push(Arc::new(turn));
+    }
+
+    fn close_turn(&mut self, until: u64) {
+        self.open_calls.clear();
+        self.rounds = Rounds::default();
+        let Some(previous) = self.turns.last_mut().map(Arc::make_mut) else { return };
+        previous.work.close_unmarked();
+        previous.until = Some(until);
+        if previous.cause.is_none() && (previous.work.model.is_some() || self.last_asked.is_none()) {
+            self.last_asked = Some(self.turns.len() - 1);
+        }
     }
 
     /// An interrupt can follow a cut-off answer, and `turn_duration` can follow anything, so `Done` is the weakest end.
@@ -140,10 +162,7 @@ impl Thread {
     }
 
     pub fn reply(&mut self, reply: &str) {
-        let mut answer = text::excerpt(reply, EXCERPT);
-        if answer.contains('*') {
-            answer = answer.replace("**", "");
-        }
+        let answer = text::gist(reply, ANSWER);
         if let Some(work) = self.work()
             && !answer.is_empty()
         {
@@ -161,7 +180,7 @@ impl Thread {
         }
         self.touch(time);
         self.woke = self.woke.max(time);
-        self.rounds = Default::default();
+        self.rounds = Rounds::default();
         self.first_prompt.get_or_insert_with(|| fingerprint(task));
         if let Some(turn) = self.turn() {
             turn.work.outcome = Outcome::Running;

@@ -29,7 +29,7 @@ pub fn agent_named<'a>(session: &'a Session, query: &str, turn: Option<(u32, u64
         has_prefix || agent.description.eq_ignore_ascii_case(query)
     };
     let mut matches: Vec<&Agent> = session.agents.iter().filter(is_named).collect();
-    matches.retain(|agent| turn.is_none_or(|(_, at)| agent.turn == Some(at)));
+    matches.retain(|agent| turn.is_none_or(|(_, at)| agent.turn.map(|own| session.leading_turn(own)) == Some(at)));
     match (&matches[..], turn) {
         ([agent], _) => Ok(agent),
         ([], Some((number, _))) => bail!("turn {number} started no agent `{query}`"),

@@ -3,12 +3,14 @@
 mod clean;
 mod emoji;
 pub mod format;
+mod gist;
 mod json;
 pub mod quoting;
 mod secrets;
 mod width;
 
 pub use self::clean::{clean, excerpt, for_screen, head, json_for_terminal, spelt_out, tail};
+pub use self::gist::{gist, pull_request_in, with_short_links};
 pub use self::json::{is_escaped, repaired_json};
 pub use self::secrets::{loggable, mask, mask_parts};
 pub use self::width::{fit, pad, width};

@@ -25,7 +25,7 @@ use crate::panel::widgets::facts::Facts;
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::list::Row;
 use crate::session::changes::{Author, ChangedFile, FileStatus, Scope};
-use crate::sys::text::{fingerprint, fit, format, pad};
+use crate::sys::text::{fingerprint, fit, format, pad, width};
 
 /// The width of each count of lines.
 const COUNT: usize = 5;
@@ -79,6 +79,7 @@ impl Pane for Changes {
                 summary.push(span(marking::progress(self.files(shared), &shared.review) + " ", theme.text));
                 summary.extend(words::counts(session.changes.lines(self.scope), theme));
             }
+            _ if self.gaps(shared).is_some() => summary.push(span("none seen.", theme.muted)),
             _ => summary.push(span("none", theme.muted)),
         }
         let unsent = shared.comments.unsent().count();
@@ -87,18 +88,12 @@ impl Pane for Changes {
         }
         let aside = match self.gaps(shared) {
             None => "",
+            // The title of an empty list has the whole note.
+            Some(_) if self.files(shared).is_empty() => "",
             Some(_) if columns >= 76 || (columns >= 56 && self.scope == Scope::Session) => "may be incomplete",
-            Some(_) => "partial?",
+            Some(_) => "incomplete?",
         };
-        Heading { summary, aside: aside.to_owned(), advice: self.notes(shared) }
-    }
-
-    fn column_names(&self, View { shared, theme, columns, .. }: View<'_>) -> Option<Line<'static>> {
-        let names = Cells::new()
-            .left("     file", theme.muted)
-            .column(true, "lines", 2 * COUNT + 1, theme.muted)
-            .right(pad("   by", self.authors_width(shared, columns) + 3), theme.muted);
-        Some(names.line(columns))
+        Heading { summary, aside: aside.to_owned(), advice: self.notes(shared), ..Heading::default() }
     }
 
     fn row(&self, index: usize, View { shared, theme, columns, .. }: View<'_>) -> Vec<Line<'static>> {
@@ -107,8 +102,6 @@ impl Pane for Changes {
             return vec![Cells::new().left(words, theme.muted).line(columns)];
         };
         let for_authors = self.authors_width(shared, columns);
-        let path = words::path_end(&file.path, columns.saturating_sub(for_authors + 2 * COUNT + 10));
-        let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
         let count = |sign: char, lines: u64| match lines {
             0 => String::new(),
             1..10_000 => format!("{sign}{lines}"),
@@ -117,8 +110,11 @@ impl Pane for Changes {
         let (mark, style) = match (file.is_uncertain(), file.overlap) {
             (true, _) => (" ? ", theme.warn),
             (false, true) => (" ⚠ ", theme.warn),
+            (false, false) if for_authors == 0 => ("", theme.muted),
             (false, false) => ("   ", theme.muted),
         };
+        let path = words::path_end(&file.path, columns.saturating_sub(for_authors + width(mark) + 2 * COUNT + 7));
+        let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
         let state = shared.review.of(file);
         let authors = words::first_authors(&file.authors(), for_authors, shared);
         let (authors, style) = match state.outdated_mark() {
@@ -381,7 +377,7 @@ impl Changes {
         } else if states().any(|state| state.is_committed) {
             9
         } else {
-            4
+            return 0;
         };
         (columns.saturating_sub(32) / 2).clamp(4, most)
     }

@@ -5,9 +5,9 @@ mod findings;
 
 use serde_json::{Value, json};
 
-use super::Evidence;
 use crate::session::Session;
 use crate::session::sample::{self, Sample};
+use crate::session::turns::findings::Evidence;
 
 const PASSED: &str = "test result: ok. 41 passed; 0 failed; 1 ignored; 0 measured";
 const FAILED: &str =
