@@ -56,14 +56,14 @@ fn a_pin_wins_a_follow_up_keeps_its_level_and_the_switch_is_live_and_saved() {
     panel.press("enM").see("next turn: max");
     assert_eq!(effort_of(&stage, &mut claude, "one rate:low").unwrap(), "max");
     claude.pty.see("effort max (pin)");
-    panel.see("pinned for this turn").see("next: auto").press("s").enter("two rate:high");
+    panel.see("pinned for this turn").see("automatic effort").press("s").enter("two rate:high");
     assert_eq!(stage.model.wait(|request| request.is_main() && request.has("two rate")).effort(), Some("high"));
     stage.wait_for_turns(2);
     assert_eq!(effort_of(&stage, &mut claude, "try again").unwrap(), "high");
 
     panel.press(":rate\r").see("rate a prompt").press(END).enter("not run rate:xhigh").see("✓ rated xhigh 0.93");
     claude.pty.enter("/effort-rate not run rate:low").see("rated low 0.93");
-    panel.press(",2").see("Auto effort is off").see("next: session");
+    panel.press(",2").see("Auto effort is off").see_no("automatic effort");
     assert_eq!(effort_of(&stage, &mut claude, "three rate:low").unwrap(), "medium");
     assert!(
         std::fs::read_to_string(stage.home.join("mods/config.toml")).unwrap().contains("[effort]\nenabled = false")

@@ -47,23 +47,28 @@ fn a_moved_program_is_found_on_the_path_or_where_it_last_ran() {
     let places = ["first", "bin/claude-mods-tui", "third"].map(|place| stage.home.join(place));
     std::fs::hard_link(BINARY, &places[0]).or_else(|_| std::fs::copy(BINARY, &places[0]).map(drop)).unwrap();
     assert!(stage.command(&places[0], &["install"]).output().unwrap().status.success());
-    let is_sound = |binary| text(&stage.command(binary, &["doctor"]).output().unwrap().stdout).contains("✓ bridge");
+    // `Stage::claude` would run the program from its first place.
+    let start = || Pty::spawn(&stage.command("claude", &[]), 200, 40);
+    let assert_sound = |binary| {
+        let findings = text(&stage.command(binary, &["doctor"]).output().unwrap().stdout);
+        assert!(findings.contains("✓ bridge"), "{findings}");
+    };
 
     std::fs::rename(&places[0], &places[1]).unwrap();
-    let mut claude = stage.claude();
-    claude.pty.see("upgraded or moved");
-    assert!(is_sound(&places[1]));
+    let mut claude = start();
+    claude.see("upgraded or moved");
+    assert_sound(&places[1]);
     drop(claude);
 
     std::fs::rename(&places[1], &places[2]).unwrap();
     assert!(stage.command(&places[2], &["sessions"]).output().unwrap().status.success());
-    let mut claude = stage.claude();
-    claude.pty.see("upgraded or moved");
-    assert!(is_sound(&places[2]));
+    let mut claude = start();
+    claude.see("upgraded or moved");
+    assert_sound(&places[2]);
     drop(claude);
 
     std::fs::remove_file(&places[2]).unwrap();
-    Pty::spawn(&stage.command("claude", &[]), 200, 40).see("is gone; run `claude-mods-tui install`");
+    start().see("is gone; run `claude-mods-tui install`");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use ratatui::text::Line;
 use super::deck::Slot;
 use super::lists;
 use super::root::{App, Mode};
+use crate::panel::commands::Aim;
 use crate::panel::holding;
 use crate::panel::pane::{Hint, View, hints, reworded};
 use crate::panel::parts::palette::Offered;
@@ -144,11 +145,16 @@ fn detail(canvas: &mut Canvas<'_>, area: Rect, App { shared, deck, .. }: &App) {
     let Some(answer) = body.answer().filter(|_| is_preview) else {
         return deck.detail.reader.draw(canvas, area, &facts.title, &head, body, deck.detail.reading);
     };
-    let mut lines = markdown::render(text::head(answer, PREVIEW_LENGTH), theme, columns);
+    let mut lines = Vec::new();
+    if let Aim { turn: Some(turn), agent: None, .. } = deck.aim(shared) {
+        lines = wrap::text(&turn.prompt, theme.muted, &Margin::hanging("❯ ", theme.accent), columns);
+        lines.push(Line::default());
+    }
+    lines.extend(markdown::render(text::head(answer, PREVIEW_LENGTH), theme, columns));
     lines.push(Line::default());
     lines.extend(head);
     let open = shared.settings.keymap.label(Verb::Open);
-    lines.extend([Line::default(), Line::styled(format!("{open} shows the prompt and every call"), theme.muted)]);
+    lines.extend([Line::default(), Line::styled(format!("{open} shows all of it, with every call"), theme.muted)]);
     // What was followed while it grew is shown from its top once it has ended.
     let scroll = Some(deck.detail.reader.scroll).filter(|scroll| *scroll != Scroll::Follow).unwrap_or(Scroll::From(0));
     pager(canvas, area, &facts.title, &[&lines], scroll, false);

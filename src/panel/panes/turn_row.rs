@@ -23,6 +23,7 @@ use crate::sys::text::{format, width};
 
 /// The least room beside a prompt in which the start of its answer says anything.
 const ANSWER_WIDTH: usize = 16;
+const CACHE_MISS: &str = "cache miss";
 
 /// What the columns have to say in one session. One that would be empty, or the same in every row, is left out.
 #[derive(Default)]
@@ -132,7 +133,9 @@ pub fn draw(piece: &Piece<'_>, shown: &Columns, view: View<'_>) -> Vec<Line<'sta
     if let Some(answer) = answer.take_if(|_| first.room(columns) >= ANSWER_WIDTH && (!view.roomy || is_told_above)) {
         first = first.left(format!(" → {answer}"), theme.muted);
     }
-    let mut second = Vec::from_iter(warning(turn, shared).map(|warning| span(warning + " ", theme.warn)));
+    // A miss that nothing of ours explains is for the detail to tell.
+    let warning = warning(turn, shared).filter(|warning| warning != CACHE_MISS);
+    let mut second = Vec::from_iter(warning.map(|warning| span(warning + " ", theme.warn)));
     second.extend(answer.filter(|_| !is_told_above).map(|answer| span(answer, theme.muted)));
     if is_running {
         second.push(doing(piece.latest(), shared, theme));
@@ -207,7 +210,7 @@ pub fn warning(turn: &Turn, shared: &Shared) -> Option<String> {
         let words = match earlier.rev().find_map(|other| other.work.model.as_ref()) {
             Some(model) if Some(model) != turn.work.model.as_ref() => "cache miss after the change of model",
             _ if entry.is_some_and(|entry| entry.changed) => "cache miss after the change of effort",
-            _ => "cache miss",
+            _ => CACHE_MISS,
         };
         parts.push(words.to_owned());
     }

@@ -320,10 +320,9 @@ fn in_brief(canvas: &mut Canvas<'_>, area: &mut Rect, standing: &Standing<'_>, V
     let is_news =
         |it: &&Finding| it.kind != FindingKind::TaskOpen && !(is_verified && it.kind == FindingKind::Unchecked);
     let finding = standing.spoiler().or(standing.findings.iter().copied().find(is_news));
-    let passed = standing.checks.iter().filter(|check| check.outcome == CheckOutcome::Passed);
-    let check = passed.max_by_key(|check| (!standing.is_stale(check), check.counts.is_some(), check.time));
+    let check = work::best_pass(standing.checks.iter().copied(), standing);
     let mut lines = Vec::new();
-    if let Some(check) = check.or(standing.checks.last().filter(|_| finding.is_none()))
+    if let Some(check) = check.or(standing.checks.last().copied().filter(|_| finding.is_none()))
         && standing.spoiler().is_none()
     {
         lines.push(work::check_in_a_line(check, standing.is_stale(check), theme, columns));

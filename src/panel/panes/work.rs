@@ -120,6 +120,13 @@ pub fn check_result(check: &Check, is_stale: bool) -> String {
     if is_stale { format!("stale: {result}") } else { result.to_owned() }
 }
 
+/// The pass that says most: tests that hold for the files as they are, rather than a build or a linter.
+pub fn best_pass<'a>(checks: impl Iterator<Item = &'a Check>, standing: &Standing<'_>) -> Option<&'a Check> {
+    let runs_all_tests = |check: &Check| check.line.as_ref().is_some_and(|(_, runs_all)| *runs_all);
+    let passed = checks.filter(|check| check.outcome == CheckOutcome::Passed);
+    passed.max_by_key(|check| (!standing.is_stale(check), runs_all_tests(check), check.counts.is_some(), check.time))
+}
+
 pub fn check_in_a_line(check: &Check, is_stale: bool, theme: &Theme, columns: usize) -> Cells {
     let (mark, style) = check_look(check, is_stale, theme);
     Cells::new()

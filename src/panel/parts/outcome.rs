@@ -12,10 +12,10 @@ use crate::panel::widgets::cells::{Cells, span};
 use crate::panel::widgets::key_table::Verb;
 use crate::panel::widgets::theme::Theme;
 use crate::panel::widgets::wrap::{self, Margin};
-use crate::session::Turn;
 use crate::session::evidence::{CheckOutcome, standing};
 use crate::session::turns::piece::Piece;
 use crate::session::turns::shipped::PullRequest;
+use crate::session::{Outcome, Turn};
 use crate::sys::text::format::{self, dotted};
 
 /// Of a check that runs.
@@ -51,11 +51,14 @@ pub fn concluded(shared: &Shared) -> Option<&Turn> {
 pub fn draw_conclusion(canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared) {
     let theme = canvas.theme;
     let Some((session, turn)) = shared.session().zip(concluded(shared)) else { return };
+    let piece = Piece::of(turn, session);
     let is_late = standing::last_work(session).is_some_and(|work| work.at != turn.at);
-    let words = match (&session.recap, Piece::of(turn, session).answer(), turn.number) {
-        (Some(recap), ..) => recap.to_string(),
-        (None, Some(answer), Some(number)) if is_late => format!("On turn {number}: {answer}"),
-        (None, answer, _) => answer.unwrap_or_default().to_owned(),
+    let answer = piece.answer().unwrap_or_default();
+    let words = match (&session.recap, turn.number) {
+        (Some(recap), _) => recap.to_string(),
+        _ if piece.latest().work.outcome != Outcome::Done => format!("Unfinished. Last words: {answer}"),
+        (None, Some(number)) if is_late => format!("On turn {number}: {answer}"),
+        (None, _) => answer.to_owned(),
     };
     let most = usize::from(area.height / 8).clamp(1, 4);
     let margin = Margin::each(" │ ", theme.accent);
@@ -110,12 +113,16 @@ fn earlier_pass(shared: &Shared, theme: &Theme, columns: usize) -> Option<Cells>
     if last.spoiler().is_some() || last.checks.iter().any(|check| check.outcome != CheckOutcome::Unknown) {
         return None;
     }
-    let evidence = session.turns.iter().rev().filter_map(|turn| Some((turn, turn.evidence.as_deref()?)));
-    let mut checks = evidence.flat_map(|(turn, it)| it.checks.iter().rev().map(move |check| (turn, check)));
-    let (turn, check) = checks.find(|(_, check)| check.outcome != CheckOutcome::Unknown)?;
-    let when = turn.number.map(|number| format!(" in turn {number} "));
-    let cells = work::check_in_a_line(check, last.is_stale(check), theme, columns);
-    (check.outcome == CheckOutcome::Passed).then(|| cells.right(when.unwrap_or_default(), theme.muted))
+    let mut evidence = session.turns.iter().rev().filter_map(|turn| Some((turn, turn.evidence.as_deref()?)));
+    let (turn, evidence) =
+        evidence.find(|(_, it)| it.checks.iter().any(|check| check.outcome != CheckOutcome::Unknown))?;
+    let latest = evidence.checks.iter().filter(|check| check.is_latest);
+    if latest.clone().any(|check| check.outcome == CheckOutcome::Failed) {
+        return None;
+    }
+    let check = work::best_pass(latest, &last)?;
+    let when = turn.number.map(|number| format!(" in turn {number} ")).unwrap_or_default();
+    Some(work::check_in_a_line(check, last.is_stale(check), theme, columns).right(when, theme.muted))
 }
 
 /// A failure is for the band to tell.

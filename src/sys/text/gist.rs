@@ -4,12 +4,16 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::{excerpt, head};
 
-/// Without Markdown's marks, code blocks and tables, and with each pull request by its number. Safe to print.
+/// So little code, in bytes, is often the answer itself.
+const SHORT_CODE: usize = 160;
+
+/// Without Markdown's marks, long code blocks and tables, and with each pull request by its number. Safe to print.
 pub fn gist(markdown: &str, limit: usize) -> String {
     let mut words = String::new();
     let mut is_left_out = false;
-    for event in Parser::new_ext(head(markdown, 4 * limit), Options::ENABLE_TABLES) {
+    for (event, range) in Parser::new_ext(head(markdown, 4 * limit), Options::ENABLE_TABLES).into_offset_iter() {
         match event {
+            Event::Start(Tag::CodeBlock(_)) if range.len() <= SHORT_CODE => set_apart(&mut words),
             Event::Start(Tag::CodeBlock(_) | Tag::Table(_)) => is_left_out = true,
             Event::End(TagEnd::CodeBlock | TagEnd::Table) => is_left_out = false,
             _ if is_left_out => {}
@@ -64,8 +68,8 @@ mod tests {
     #[test]
     fn marks_go_and_blocks_stay_apart() {
         let answer = "## Done\n\n**Merged** `main`:\n\n- one\n- two\n\n```sh\nls\n```\n| a |\n|---|\n| b |\n\nBye.";
-        assert_eq!(gist(answer, 100), "Done · Merged main: one · two · Bye.");
-        assert_eq!(gist("```\nonly code\n```", 100), "``` only code ```");
+        assert_eq!(gist(answer, 100), "Done · Merged main: one · two · ls · Bye.");
+        assert_eq!(gist(&format!("Run:\n```\n{}```\nDone.", "ls\n".repeat(60)), 100), "Run: Done.");
         assert_eq!(gist("a Vec<String> of snake_case_names", 100), "a Vec<String> of snake_case_names");
     }
 
