@@ -183,12 +183,12 @@ fn a_released_config_and_theme_load_without_a_complaint_and_keys_keep_their_mean
 
         // A unit test holds the manual to the table of keys.
         for (action, keys) in config.parse::<toml::Table>().unwrap()["keys"].as_table().unwrap() {
-            let row = manual.lines().find(|row| row.contains(&format!("| `{action}` |"))).unwrap();
-            let bound = row.split(" | ").next().unwrap();
+            let mut listed = manual.lines().flat_map(|line| line.trim_end_matches('.').split(", "));
+            let bound = listed.find(|entry| entry.ends_with(&format!(" {action}")) || entry == action).unwrap();
             // The changelog names each key that has moved.
             let has_moved = |key: &str| changelog.contains(&format!("{action} = \"{key}\""));
             for key in keys.as_array().unwrap().iter().filter(|key| !has_moved(key.as_str().unwrap())) {
-                assert!(bound.contains(&format!("`{}`", key.as_str().unwrap())), "{key} in {row}");
+                assert!(bound.contains(&format!("`{}`", key.as_str().unwrap())), "{key} in {bound}");
             }
         }
     }

@@ -1,9 +1,9 @@
-//! The one table of actions and their keys. It drives the keys, the footer, the help and the table in `docs/keys.md`.
+//! The one table of actions and their keys. It drives the keys, the footer, the help, the palette and the list in `docs/keys.md`.
 
 /// A row of the table.
 pub struct Usual {
     pub verb: Verb,
-    /// Its heading in the help.
+    /// Its heading in the manual.
     pub group: &'static str,
     pub keys: &'static [&'static str],
     /// The word in the footer.

@@ -151,22 +151,22 @@ impl Keymap {
 mod tests {
     use super::*;
 
-    /// `UPDATE_KEYS=1` writes the tables of `docs/keys.md` anew.
+    /// `UPDATE_KEYS=1` writes the list in `docs/keys.md` anew.
     #[test]
     fn no_key_is_bound_twice_and_the_docs_list_every_binding() {
         let keymap = Keymap::default();
         let mut tables = String::new();
         for bindings in [&keymap.browse, &keymap.compose] {
             for group in bindings.chunk_by(|one, next| one.group == next.group) {
-                tables += &format!("### {}\n\n| Keys | Action | Does |\n|---|---|---|\n", group[0].group);
+                let mut actions = Vec::new();
                 for binding in group {
                     for key in &binding.keys {
                         assert_eq!(lookup(bindings, KeyEvent::new(key.code, key.modifiers)), Some(binding.action));
                     }
-                    let keys: Vec<String> = binding.keys.iter().map(|key| format!("`{}`", key.written)).collect();
-                    tables += &format!("| {} | `{}` | {} |\n", keys.join(" "), binding.action.name(), binding.help);
+                    let keys = binding.keys.iter().map(|key| format!("`{}` ", key.written));
+                    actions.push(keys.chain([binding.action.name().to_owned()]).collect::<String>());
                 }
-                tables += "\n";
+                tables += &format!("- **{}:** {}.\n", group[0].group, actions.join(", "));
             }
         }
         let bound = keymap.browse.iter().chain(&keymap.compose).map(|binding| binding.keys.len());
@@ -174,8 +174,8 @@ mod tests {
 
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md");
         let docs = std::fs::read_to_string(path).unwrap();
-        let start = docs.find("### ").unwrap();
-        let end = start + docs[start..].find("\n## ").unwrap() + 1;
+        let start = docs.find("- **").unwrap();
+        let end = start + docs[start..].find("\n## ").unwrap();
         if std::env::var_os("UPDATE_KEYS").is_some() {
             std::fs::write(path, [&docs[..start], &tables, &docs[end..]].concat()).unwrap();
         } else {
