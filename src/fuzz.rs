@@ -6,7 +6,11 @@ use std::sync::{Arc, LazyLock};
 use serde_json::{Value, json};
 
 use crate::api::question::Query;
+use crate::companion::mods;
 use crate::decision::as_text;
+use crate::panel::widgets::markdown;
+use crate::panel::widgets::theme::Theme;
+use crate::rules::Rule;
 use crate::rules::arguments::Arguments;
 use crate::rules::stream::trial;
 use crate::rules::subject::Subject;
@@ -15,9 +19,12 @@ use crate::session::changes::Scope;
 use crate::session::reading::body::BodyReader;
 use crate::session::reading::diff::{self, FileDiff};
 use crate::session::reading::unified;
+use crate::sys::config;
+use crate::sys::config::Config;
 use crate::sys::prices::Prices;
+use crate::sys::text;
 
-static PRICES: LazyLock<Arc<Prices>> = LazyLock::new(|| crate::sys::config::Config::default().prices().into());
+static PRICES: LazyLock<Arc<Prices>> = LazyLock::new(|| Config::default().prices().into());
 const QUERY: &str = r#"{"state": "x", "questions": {"a": {"type": "noul", "instructions": "?"},
     "b": {"type": "choice", "instructions": "?", "criteria": {"low": null, "high": null}},
     "c": {"type": "score", "instructions": "?", "criteria": ["few", "many"]}}}"#;
@@ -28,22 +35,18 @@ pub fn feed(input: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     match parser {
         b'T' => transcript(bytes),
-        b'R' => drop(crate::rules::Rule::parse("rule", Path::new("rule.md"), &crate::sys::text::decode_file(bytes))),
+        b'R' => drop(Rule::parse("rule", Path::new("rule.md"), &text::decode_file(bytes))),
         b'S' => {
             Subject::of_call("Bash", &json!({"command": text})).into_iter().for_each(|it| drop(it.with_redirections()))
         }
-        b'C' => drop(crate::sys::config::parse::<crate::sys::config::Config>(Path::new("config.toml"), &text)),
+        b'C' => drop(config::parse::<Config>(Path::new("config.toml"), &text)),
         b'L' => stream(&text),
         b'K' => check(&text),
         b'P' => edits(&text),
         b'M' => {
             drop(as_text::read(&text, &serde_json::from_str::<Query>(QUERY).expect("a fixed query")));
-            drop(crate::companion::mods::read_verdict(&text));
-            let lines = crate::panel::widgets::markdown::render(
-                &text,
-                &crate::panel::widgets::theme::Theme::default(),
-                bytes.len() % 40,
-            );
+            drop(mods::read_verdict(&text));
+            let lines = markdown::render(&text, &Theme::default(), bytes.len() % 40);
             assert!(
                 !lines.iter().any(|line| line.to_string().contains(char::is_control)),
                 "a control character gets through"

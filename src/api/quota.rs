@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::store::{Error, Record, Store};
 use crate::sys::clock::{DAY, HOUR, MINUTE, Millis};
 use crate::sys::config::Limit;
+use crate::sys::text;
 
 /// An older reading says too little about the present.
 pub const FRESH: Millis = 10 * MINUTE;
@@ -31,7 +32,7 @@ impl Window {
         match self.limit() {
             Some(Limit::FiveHourPercent) => "5-hour".to_owned(),
             Some(Limit::SevenDayPercent) => "weekly".to_owned(),
-            _ => crate::sys::text::excerpt(&self.kind.replace('_', " "), 20),
+            _ => text::excerpt(&self.kind.replace('_', " "), 20),
         }
     }
 

@@ -10,6 +10,7 @@ use super::{load_config, print, print_json, warn};
 use crate::api::log::Reader;
 use crate::session::SessionReader;
 use crate::session::claude::registry;
+use crate::session::fleet;
 use crate::session::fleet::catalog::Catalog;
 use crate::session::fleet::stats::{self, EffortRow};
 use crate::session::fleet::{Card, search};
@@ -45,7 +46,7 @@ pub fn sessions(paths: &Paths, json: bool) -> anyhow::Result<()> {
         card.verdict = cards.extract_if(.., |card| card.id == host.session_id).last().and_then(|card| card.verdict);
         cards.push(Arc::new(card));
     }
-    crate::session::fleet::arrange(&mut cards);
+    fleet::arrange(&mut cards);
     if json {
         return print_json(&cards.iter().map(|card| card_json(card)).collect::<Vec<_>>());
     }

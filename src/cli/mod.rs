@@ -37,12 +37,16 @@ pub use self::context::{block_on, check_panel, load_config, transcript_of};
 pub use self::output::{Failed, failed, print, print_json, warn};
 use crate::companion;
 use crate::companion::bridge::files;
+use crate::effort::mcp;
 use crate::panel::runtime;
+use crate::rules::worker;
 use crate::session::claude::locate::{self, Unresolved};
 use crate::session::claude::registry;
 use crate::session::target::{Found, Target};
 use crate::sys::debug_log;
 use crate::sys::paths::Paths;
+use crate::sys::process;
+use crate::sys::process::ProcessId;
 use crate::sys::provider::Provider;
 
 /// A terminal control panel that runs beside Claude Code.
@@ -239,12 +243,12 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Some(Command::Run(args)) => block_on(run::run(&paths, &args)),
         Some(Command::History { limit, json }) => run::history(&paths, limit, json),
         Some(Command::Auto { provider, args }) => auto::run(&paths, provider, &args),
-        Some(Command::Mcp) => block_on(crate::effort::mcp::serve(paths.config_file())),
+        Some(Command::Mcp) => block_on(mcp::serve(paths.config_file())),
         Some(Command::Config { provider, plugin }) => entry::run(provider, plugin),
         Some(Command::OpencodeHook) => auto::opencode_hook(&paths),
         Some(Command::Man) => Ok(std::io::stdout().write_all(&man::page(Cli::command())?)?),
         Some(Command::Demo { theme }) => demo::run(theme),
-        Some(Command::Matcher) => Ok(crate::rules::worker::serve()?),
+        Some(Command::Matcher) => Ok(worker::serve()?),
         Some(Command::Prune(args)) => prune::run(&paths, &args),
         Some(Command::Install) => install::install(&paths),
         Some(Command::Uninstall) => install::uninstall(&paths),
@@ -281,7 +285,7 @@ fn open_panel(paths: Paths, cli: Cli) -> anyhow::Result<()> {
         let Some(pid) = cli.beside else { return panel.await };
         tokio::select! {
             result = panel => result,
-            () = crate::sys::process::ended(crate::sys::process::ProcessId::of(pid)) => Ok(()),
+            () = process::ended(ProcessId::of(pid)) => Ok(()),
         }
     })
 }

@@ -10,6 +10,7 @@ use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueP
 use super::recommend::Prompt;
 use super::{failed, load_config, print, print_json, warn};
 use crate::api::log::{Entry, Payload, Reader, RunEntry, RunStatus, Writer};
+use crate::api::question;
 use crate::effort::policy;
 use crate::effort::runs::{self, Task};
 use crate::sys::level::Level;
@@ -163,7 +164,7 @@ fn print_plan(task: &Task, json: bool) -> anyhow::Result<()> {
     for (name, value) in
         plan.as_object().into_iter().flatten().filter(|(name, value)| *name != "attempts" && !value.is_null())
     {
-        print(format!("{:<17}{}", name.replace('_', " "), crate::api::question::words(value)))?;
+        print(format!("{:<17}{}", name.replace('_', " "), question::words(value)))?;
     }
     Ok(())
 }

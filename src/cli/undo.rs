@@ -16,6 +16,7 @@ use crate::session::SessionReader;
 use crate::session::claude::registry;
 use crate::session::undo::{Plan, patch};
 use crate::sys::paths::Paths;
+use crate::sys::text;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what").required(true))]
@@ -143,7 +144,7 @@ fn show(plan: &Plan) -> std::io::Result<()> {
 }
 
 fn asks(question: &str) -> std::io::Result<bool> {
-    eprint!("{} [y/N] ", crate::sys::text::clean(question));
+    eprint!("{} [y/N] ", text::clean(question));
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer)?;
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))

@@ -6,12 +6,14 @@ use super::bridge::protocol::{Answer, Batch, CallResult, HostEvent, Response, Ti
 use super::framework::kernel_wire::Report;
 use crate::api::question::{Decided, Unanswered};
 use crate::api::queue::Queued;
+use crate::api::quota::Windows;
 use crate::api::reply::Reply;
 use crate::api::socket::protocol::Write;
 use crate::api::store::Choices;
 use crate::rules::{Check, Outcome};
 use crate::session::event::LastTurn;
 use crate::session::evidence::Finding;
+use crate::session::fleet::Card;
 use crate::sys::level::Effort;
 use crate::sys::watch::Hint;
 
@@ -40,8 +42,8 @@ pub enum Input {
     QueueFound(String, Vec<Queued>),
     /// A session's choices, as another companion has changed them.
     Chosen(String, Choices),
-    Windows(crate::api::quota::Windows),
-    Needs(Box<crate::session::fleet::Card>),
+    Windows(Windows),
+    Needs(Box<Card>),
     Costs {
         session_id: String,
         ticket: Ticket,

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::framework::Launch;
 use crate::session::claude::{registry, settings};
 use crate::sys::process;
+use crate::sys::text;
 
 const EFFORT_FLAG: &str = "--effort";
 const EFFORT_VARIABLE: &str = "CLAUDE_CODE_EFFORT_LEVEL";
@@ -37,7 +38,7 @@ pub fn of(host_pid: u32) -> Launch {
         asks_for_summaries: arguments.join("=").contains("--thinking-display=summarized"),
         keeps_no_text: skips_history || process::has_flag(&arguments, "--no-session-persistence"),
         may_bypass: arguments.iter().any(|it| it.ends_with("dangerously-skip-permissions")),
-        sign_in: format!("{:016x}", crate::sys::text::fingerprint(SIGN_IN.map(variable))),
+        sign_in: format!("{:016x}", text::fingerprint(SIGN_IN.map(variable))),
     }
 }
 

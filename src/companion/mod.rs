@@ -47,6 +47,7 @@ use crate::sys::clock;
 use crate::sys::paths::Paths;
 use crate::sys::process::{self, ProcessId};
 use crate::sys::watch::{Hint, Turnstile, Watch, sleep_or_never};
+use crate::worktree::space;
 
 /// With any of these set, effort is sent for the whole request on every model.
 const CACHE_BREAKERS: [&str; 4] = [
@@ -180,7 +181,7 @@ fn update_bridge(paths: Paths, inputs: Inputs) {
 
 fn sweep_saved_files(paths: Paths, inputs: Inputs) {
     std::thread::spawn(move || {
-        crate::worktree::space::clear_scratch(&paths);
+        space::clear_scratch(&paths);
         if let Err(error) = saved::sweep_checkpoints(&paths) {
             let _ = inputs.send(Input::Warning(format!("old sessions' checkpoints are not removed: {error:#}")));
         }

@@ -14,6 +14,7 @@ use super::framework::World;
 use super::input::{Input, Inputs};
 use crate::session::claude::registry;
 use crate::session::fleet::running::Running;
+use crate::session::host::Host;
 use crate::sys::clock;
 use crate::sys::group::Group;
 use crate::sys::paths::Paths;
@@ -49,7 +50,7 @@ impl Drop for NeedsWatch {
 
 fn report(
     mut running: Running,
-    own_host: impl Fn() -> Vec<crate::session::host::Host>,
+    own_host: impl Fn() -> Vec<Host>,
     mut watch: Watch,
     hints: &Receiver<Option<Hint>>,
     inputs: &Inputs,

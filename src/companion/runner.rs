@@ -26,6 +26,7 @@ use super::tracking::Tracking;
 use super::verifying::Verifying;
 use super::workers::{start_matcher, start_printer};
 use crate::api::log::Reader;
+use crate::api::quota::Windows;
 use crate::api::reply::Reply;
 use crate::api::socket::place;
 use crate::api::socket::protocol::{Live, Write};
@@ -355,8 +356,7 @@ impl Runner {
         let choices = Choices::load(&Store::of(&self.paths), &session_id).ok();
         self.store_keeper.order(Job::Follow(session_id, choices.clone()));
         self.core.resume_choices(choices.unwrap_or_default());
-        if let Ok(windows) = crate::api::quota::Windows::load(&Store::of(&self.paths), &self.core.world.launch.sign_in)
-        {
+        if let Ok(windows) = Windows::load(&Store::of(&self.paths), &self.core.world.launch.sign_in) {
             self.core.dispatch(&Event::Windows(&windows));
         }
     }

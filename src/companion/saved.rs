@@ -17,6 +17,7 @@ use crate::session::target::Found;
 use crate::sys::clock::{self, DAY, Millis};
 use crate::sys::paths::{Paths, children, write_atomically};
 use crate::worktree::Store;
+use crate::worktree::restore;
 
 /// Claude Code's `cleanupPeriodDays`, unless the person has set it.
 const USUAL_RETENTION: Millis = 30 * DAY;
@@ -114,7 +115,7 @@ pub fn sweep(paths: &Paths) -> anyhow::Result<()> {
 pub fn sweep_checkpoints(paths: &Paths) -> anyhow::Result<()> {
     let running: Vec<String> = registry::hosts(paths).into_iter().map(|host| host.session_id).collect();
     for folder in children(&paths.checkpoints()) {
-        crate::worktree::restore::recover(&folder)?;
+        restore::recover(&folder)?;
         let id = target::id_of(&folder);
         let Some(owner) = Owner::of(&folder).filter(|owner| paths.claude.contains(&owner.config_folder)) else {
             continue;

@@ -12,11 +12,13 @@ use super::widgets::key_table::Verb;
 use super::{holding, steps, verifying};
 use crate::api::log::{Direction, EffortMark};
 use crate::api::socket::protocol::{Action, Live, PinScope};
+use crate::api::socket::steering::HOW_TO_PERMIT;
 use crate::session::changes::quote::Quote;
 use crate::session::evidence::standing;
 use crate::session::fleet::{Card, Summary};
 use crate::session::host::Status;
 use crate::session::target::Found;
+use crate::session::turns::state::State;
 use crate::session::{Agent, Origin, Session, Source, Turn};
 use crate::sys::config::{Method, Switch};
 use crate::sys::level::Level;
@@ -231,9 +233,9 @@ fn review(shared: &Shared) -> Attempt {
     {
         return Err(format!("read and answer it in Claude Code: {cause}"));
     }
-    let is_waiting = matches!(shared.state().0, crate::session::turns::state::State::Waiting(_));
+    let is_waiting = matches!(shared.state().0, State::Waiting(_));
     if is_waiting && !shared.settings.config.permissions.answer_from_panel {
-        return Err(crate::api::socket::steering::HOW_TO_PERMIT.to_owned());
+        return Err(HOW_TO_PERMIT.to_owned());
     }
     shared.may_write()?;
     Err("no permission prompt, question or plan is open".to_owned())

@@ -1,6 +1,6 @@
 //! The steps that the band offers, and what their keys do.
 
-use super::state::letters::name_of;
+use super::state::letters::in_a_sentence;
 use super::state::request::{Attempt, Dialog, Request};
 use super::state::shared::Shared;
 use super::widgets::key_table::Verb;
@@ -8,7 +8,6 @@ use crate::api::log::{Stage, VerifyEntry};
 use crate::api::socket::protocol::Action;
 use crate::api::socket::undo::{Reversal, Undo};
 use crate::session::evidence::standing::{self, Source};
-use crate::sys::text::fit;
 
 #[derive(Debug, PartialEq)]
 pub struct Step {
@@ -82,12 +81,6 @@ fn after_failure(run: &VerifyEntry, shared: &Shared) -> Vec<Step> {
         steps.push(step(Verb::BackOut, format!("Undo what {name} changed since"), Deed::Undo(undo)));
     }
     steps
-}
-
-/// An agent is named by its task, which needs quotes among other words.
-pub fn in_a_sentence(agent_id: Option<&str>, shared: &Shared) -> String {
-    let name = name_of(agent_id, shared);
-    if agent_id.is_some() { format!("\"{}\"", fit(&name, 30)) } else { name }
 }
 
 fn find(key: Verb, shared: &Shared) -> Result<Step, String> {

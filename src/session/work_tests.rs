@@ -14,12 +14,13 @@ use super::changes::{Author, ChangedFile, FileStatus, Lines, Scope};
 use super::reading::diff::{self, FileDiff, TextDiff};
 use super::reading::unified;
 use super::sample::{self, Sample};
+use crate::sys::text;
 
 const FILE: &str = "/src/api-server/a.txt";
 
 impl Sample {
     fn did(self, tool: &str, input: Value, output: &str, result: Value) -> Self {
-        let id = format!("call-{}", crate::sys::text::fingerprint(&self.text));
+        let id = format!("call-{}", text::fingerprint(&self.text));
         let block = json!({"type": "tool_result", "tool_use_id": id, "content": output});
         self.call("low", &id, tool, input)
             .record(json!({"type": "user", "message": {"content": [block]}, "toolUseResult": result}))

@@ -17,6 +17,7 @@ use tempfile::TempDir;
 
 use super::version::{FileKind, LARGEST_FILE, Sighting};
 use crate::sys::clock::{Millis, SECOND};
+use crate::sys::paths;
 use crate::sys::paths::{Paths, create_private_dir, trusted_folders};
 use crate::sys::text::excerpt;
 
@@ -295,7 +296,7 @@ impl Repository {
             std::fs::write(folder.join("config"), format!("[core]\nrepositoryformatversion = {format}\n"))?;
         }
         if self.git_folder.join("index").exists() && self.settings.contains_key("core.splitindex") {
-            for shared in crate::sys::paths::children(&self.git_folder) {
+            for shared in paths::children(&self.git_folder) {
                 if let Some(name) =
                     shared.file_name().filter(|name| name.as_encoded_bytes().starts_with(b"sharedindex."))
                 {

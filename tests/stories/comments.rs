@@ -38,8 +38,8 @@ fn a_comment_arrives_in_its_authors_request_and_no_other() {
     panel
         .see("2 comments unsent")
         .press("=")
-        .see("1 to price apples · wakes it")
-        .see("1 to price pears · at its next step");
+        .see("1 to \"price apples\" · wakes it")
+        .see("1 to \"price pears\" · at its next step");
     panel.press("y").see_no("Send 2 comments").see_no("comments unsent").press("O");
     panel.see_line(&["· accepted", "to price pears"]);
     gate.open();

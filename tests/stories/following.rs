@@ -13,7 +13,7 @@ fn clear_and_resume_are_followed() {
     let stage = Stage::installed(QUIET);
     let mut claude = stage.claude();
     let mut panel = stage.panel_for(&claude);
-    panel.see("first prompt");
+    panel.see("no prompt yet");
     claude.pty.enter("before the clear");
     panel.see_line(&["medium", "before the clear"]).see("○ idle");
     claude.pty.enter("/clear");
@@ -94,7 +94,7 @@ fn a_file_is_waited_for_and_followed_as_it_grows_moves_shrinks_and_vanishes() {
     let stage = Stage::bare();
     let id = "11111111-2222-4333-8444-555555555555";
     let mut panel = stage.panel(&["--follow", id]);
-    panel.see("Waiting for this session's first prompt");
+    panel.see("no prompt yet");
     let path = stage.write(
         &format!(".claude/projects/-a/{id}.jsonl"),
         &(prompt_line("one \x1b]0;owned\x07\x1b[2Jtitle") + "garbage\n"),

@@ -44,7 +44,7 @@ fn three_agents_work_is_marked_commented_on_fixed_partly_undone_and_committed() 
     panel.press("\x03").exit_code();
 
     let mut panel = stage.panel_for(&claude);
-    panel.see("2 of 3 reviewed").press("=").see("1 to add apples").press("y");
+    panel.see("2 of 3 reviewed").press("=").see("1 to \"add apples\"").press("y");
     panel.see("1 of 3 reviewed").see_line(&["apples.txt", "changed again"]);
     let reviewed = || {
         stage

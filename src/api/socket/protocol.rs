@@ -10,6 +10,7 @@ use super::undo::{Redo, Reversal, Undo};
 use super::verify::{Attempts, Ci, ProjectCheck, Verification};
 use crate::api::log::{EffortMark, NotedFinding, VerdictEntry};
 use crate::api::queue::{Held, Queued};
+use crate::api::quota::Windows;
 use crate::sys::clock::Millis;
 use crate::sys::config::{Limit, Limits, Method, Switch};
 use crate::sys::level::Level;
@@ -261,7 +262,7 @@ pub struct Live {
     /// Those in force.
     pub limits: Limits,
     /// The subscription's, as any session last read them. Empty on an API key.
-    pub windows: crate::api::quota::Windows,
+    pub windows: Windows,
     /// The limit in percent that keeps this session from sending requests, in words.
     pub at_limit: Option<String>,
     /// Why a change of effort would lose the prompt cache, if it would.

@@ -6,6 +6,7 @@ use std::io;
 use super::call::{self, Asked};
 use super::page::{Block, Page};
 use crate::api::log::VerdictEntry;
+use crate::cli::output;
 use crate::session::call::CallOutcome;
 use crate::session::event::{Event, Kind, TurnEnd};
 use crate::session::reading::turn_events;
@@ -125,7 +126,7 @@ fn tell_passage(page: &mut Page<'_>, session: &Session, source: &Source) -> io::
     }
     if let Err(error) = read {
         let notice = format!("cannot read {}: {error}", source.path.display());
-        crate::cli::output::warn(&notice);
+        output::warn(&notice);
         page.put(Block::Note, &notice);
     }
     page.check()

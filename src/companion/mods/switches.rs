@@ -9,6 +9,7 @@ use crate::companion::bridge::protocol::{CallResult, Command, CommandAnswer, Tic
 use crate::companion::framework::command_words::Position;
 use crate::companion::framework::{Effect, Event, Mod, Out, Replying, World};
 use crate::sys::clock::SECOND;
+use crate::sys::config::Setting;
 use crate::sys::config::Switch;
 
 #[derive(Default)]
@@ -64,7 +65,7 @@ impl Switches {
 
     fn save(&mut self, write: &Write, switch: Switch, on: bool, command: Option<Hold<CommandAnswer>>, out: &mut Out) {
         let ticket = out.ticket();
-        out.effect(Effect::Save(ticket, crate::sys::config::Setting::Switch(switch, on)));
+        out.effect(Effect::Save(ticket, Setting::Switch(switch, on)));
         self.saving.insert(ticket, Saving { switch, write: write.clone(), command });
     }
 

@@ -68,7 +68,7 @@ fn each_comment_goes_to_who_wrote_most_of_its_lines_or_else_to_main() {
     comment(&mut rig, "brace");
     let notes = ["10 + wait(30); │ │ ┃ #10 too long", "○ unsent · to outline the fix", "#10-12 order", "to main"];
     assert_shows(&rig.screen(), &notes);
-    assert_shows(&after(&mut rig, "="), &["Send 3 comments?", "1 to outline the fix · wakes it", "1 to main"]);
+    assert_shows(&after(&mut rig, "="), &["Send 3 comments?", "1 to \"outline the fix\" · wakes it", "1 to main"]);
 
     let writes = send(&mut rig, "y");
     let [(Some("a1"), one), (Some("a2"), two), (None, main)] = writes.iter().map(message).collect::<Vec<_>>()[..]

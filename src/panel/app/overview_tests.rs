@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::testing::Rig;
 use crate::panel::state::effect::Effect;
-use super::Msg;
+use crate::panel::state::effect::Msg;
 use crate::sys::clock::{MINUTE, SECOND};
 
 #[track_caller]

@@ -60,7 +60,7 @@ impl Pane for Rules {
             _ if !shared.settings.config.rules.enabled => "off".to_owned(),
             0 => match view.cursor.rows.len() {
                 0 => "none".to_owned(),
-                hits => crate::sys::text::format::count(hits, "hit"),
+                hits => format::count(hits, "hit"),
             },
             count => format!("{} loaded", count - broken),
         };

@@ -19,6 +19,7 @@ use crate::session::SessionReader;
 use crate::session::fleet::catalog::Catalog;
 use crate::session::fleet::{Card, arrange};
 use crate::session::review::Surveyor;
+use crate::session::turns::recent;
 use crate::session::turns::state::State;
 use crate::sys::config::Config;
 use crate::sys::prices::short_name;
@@ -89,7 +90,7 @@ impl Pane for Sessions {
         let waiting =
             if is_followed { view.shared.review.waiting() } else { *self.waiting.get(&card.id).unwrap_or(&0) };
         let cost = match self.recent_use {
-            Some(all) => crate::session::turns::recent::share_in_words(card.summary.recent.total(view.shared.now), all),
+            Some(all) => recent::share_in_words(card.summary.recent.total(view.shared.now), all),
             None => format::cost(&card.summary.total),
         };
         card_row(card, waiting, &cost, view)
@@ -170,12 +171,13 @@ fn card_row(
         .flatten()
         .collect::<Vec<_>>()
         .join(" ");
+    let fullness = context(card, shared).filter(|_| card.host.is_some() && columns >= 56);
     let second = Cells::new()
         .left(format!("  {} ", summary.project().unwrap_or_default()), theme.accent)
         .left(summary.shown_branch().unwrap_or_default(), theme.muted)
         .right(if card.running_agents > 0 { format!(" ●{}", card.running_agents) } else { String::new() }, theme.good)
         .right(if columns >= 50 { format!(" {model}") } else { String::new() }, theme.muted)
-        .column(true, context(card, shared).unwrap_or_default(), 4, theme.muted)
+        .right(fullness.map(|share| format!("  context {share}")).unwrap_or_default(), theme.muted)
         .column(true, cost, 6, theme.muted);
     vec![first.line(columns), second.line(columns)]
 }

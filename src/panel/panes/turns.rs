@@ -61,7 +61,7 @@ impl Pane for Turns {
         Heading {
             summary: vec![span(words, theme.muted)],
             column_names: if is_empty { String::new() } else { self.columns.names(columns.saturating_sub(2)) },
-            advice: is_empty.then(|| "Waiting for this session's first prompt.".to_owned()),
+            advice: is_empty.then(|| "(no prompt yet)".to_owned()),
             ..Heading::default()
         }
     }

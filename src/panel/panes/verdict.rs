@@ -12,6 +12,7 @@ use crate::api::socket::protocol::Action;
 use crate::panel::commands::{self, Aim};
 use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Origin, Pane, Place, View, hints, reworded};
 use crate::panel::parts::verdict as supervisor;
+use crate::panel::state::letters::in_a_sentence;
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::shared::Shared;
 use crate::panel::steps::{self, Step};
@@ -264,10 +265,8 @@ fn since_pass(run: &VerifyEntry, shared: &Shared) -> String {
     let authors = run.suspects.iter().map(Some).take(3).chain([None]);
     let of_author = |author: Option<&String>| {
         let paths: Vec<&str> = run.changed.iter().filter(|it| it.by.as_ref() == author).map(|it| &*it.path).collect();
-        let name = author.map_or_else(
-            || "no call".to_owned(),
-            |id| steps::in_a_sentence(Some(&**id).filter(|id| *id != "main"), shared),
-        );
+        let name = author
+            .map_or_else(|| "no call".to_owned(), |id| in_a_sentence(Some(&**id).filter(|id| *id != "main"), shared));
         (!paths.is_empty()).then(|| format!("{} by {name}", format::some_of(&paths, 3)))
     };
     let changed = authors.filter_map(of_author).collect::<Vec<_>>().join("; ");

@@ -80,6 +80,8 @@ pub fn hints(view: View<'_>) -> Vec<Hint> {
         Verb::Zoom,
         Verb::Mods,
         Verb::Copy,
+        Verb::Attention,
+        Verb::Search,
         Verb::Quit,
         Verb::Help,
     ])

@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::api::question::words;
 use crate::api::socket::protocol::{Action, Offer, Permission};
 use crate::api::socket::steering::{HOW_TO_PERMIT, Mode};
+use crate::panel::holding;
 use crate::panel::state::awaited::Awaited;
 use crate::panel::state::composer::Intent;
 use crate::panel::state::request::{Attempt, Choice, Dialog, Request};
@@ -19,6 +20,7 @@ use crate::panel::widgets::markdown;
 use crate::panel::widgets::scroll::{Pager, Scroll};
 use crate::panel::widgets::wrap::{self, Margin};
 use crate::session::reading::body::Change;
+use crate::session::turns::state::State;
 use crate::sys::clock::Millis;
 use crate::sys::text::{excerpt, spelt_out};
 
@@ -70,7 +72,7 @@ impl Review {
 
 pub fn band(canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared) {
     let Some(awaited) = Awaited::of(shared) else {
-        if let Some(need) = crate::panel::holding::own_loop(shared) {
+        if let Some(need) = holding::own_loop(shared) {
             need_line(canvas, area, "Loop", &need.detail, "act", shared);
         }
         return setting_hint(canvas, area, shared);
@@ -102,8 +104,7 @@ fn need_line(canvas: &mut Canvas<'_>, area: &mut Rect, kind: &str, subject: &str
 
 /// For a permission prompt that the panel could answer, but for the setting.
 fn setting_hint(canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared) {
-    let is_prompted =
-        matches!(shared.state().0, crate::session::turns::state::State::Waiting(what) if what.contains("permission"));
+    let is_prompted = matches!(shared.state().0, State::Waiting(what) if what.contains("permission"));
     let is_off = !shared.settings.config.permissions.answer_from_panel;
     if is_prompted && is_off && shared.live().is_some() && shared.policy().is_none() {
         let style = canvas.theme.muted;

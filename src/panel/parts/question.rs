@@ -109,8 +109,8 @@ impl Question {
 fn diff_line(row: &DiffRow, theme: &Theme, columns: usize) -> Line<'static> {
     let (text, style) = match row {
         DiffRow::File(heading) => (heading, theme.accent.bold()),
-        DiffRow::Line(line) if line.starts_with('+') => (line, theme.added.patch(theme.good)),
-        DiffRow::Line(line) if line.starts_with('-') => (line, theme.removed.patch(theme.bad)),
+        DiffRow::Line(line) if line.starts_with('+') => (line, theme.added),
+        DiffRow::Line(line) if line.starts_with('-') => (line, theme.removed),
         DiffRow::Line(line) => (line, theme.muted),
         DiffRow::Output(line) => (line, theme.text),
     };

@@ -12,6 +12,7 @@ use crate::api::queue::CANCELLED;
 use crate::api::reply::{Reply, Status};
 use crate::api::socket::client::Failure;
 use crate::api::socket::protocol::{Action, Write};
+use crate::panel::holding;
 use crate::panel::pane::{Hint, hints, reworded};
 use crate::panel::state::composer::{Composer, Intent, Recipient};
 use crate::panel::state::effect::Effect;
@@ -111,10 +112,7 @@ impl SendBox {
         let message = Message { write_id: write.id, recipient, text, sent: shared.now, now, stage: Stage::Sending };
         write.id = self.outbox.add(message, shared.session());
         let send = Effect::Write(socket.into(), write);
-        Ok(Request::Then(
-            send,
-            Box::new(crate::panel::holding::offer_to_pass(shared).map_or(Request::Nothing, Request::Ask)),
-        ))
+        Ok(Request::Then(send, Box::new(holding::offer_to_pass(shared).map_or(Request::Nothing, Request::Ask))))
     }
 
     /// Takes a write's outcome. For one that was no message, it returns what to tell the person.
@@ -167,6 +165,9 @@ impl SendBox {
         match &self.composer.recipient {
             Recipient { intent: Some(Intent::Comment(_)), .. } => {
                 reworded(hints(&[Verb::Submit, Verb::Newline, Verb::Close]), Verb::Submit, "keep")
+            }
+            Recipient { intent: Some(Intent::Verify), .. } => {
+                reworded(hints(&[Verb::Submit, Verb::Close]), Verb::Submit, "run")
             }
             Recipient { intent: Some(_), .. } => hints(&[Verb::Submit, Verb::Close]),
             Recipient { agent_id: None, .. } => hints(&[Verb::Submit, Verb::Timing, Verb::Newline, Verb::Close]),

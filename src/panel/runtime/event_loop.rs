@@ -29,6 +29,7 @@ use crate::session::changes::{Changes, Scope};
 use crate::session::reading::body::BodyReader;
 use crate::session::target::Target;
 use crate::sys::paths::Paths;
+use crate::sys::text::format;
 use crate::sys::watch::{Hint, sleep_or_never};
 use crate::sys::{clock, process};
 
@@ -325,6 +326,6 @@ fn body_text(source: Source, whole: bool) -> Result<String, String> {
 fn copied(text: Result<String, String>) -> Msg {
     Msg::Done(text.and_then(|text| {
         terminal::copy(&text).map_err(|error| format!("cannot copy: {error}"))?;
-        Ok(format!("copied {}", crate::sys::text::format::count(text.chars().count(), "character")))
+        Ok(format!("copied {}", format::count(text.chars().count(), "character")))
     }))
 }

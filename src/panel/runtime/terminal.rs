@@ -15,6 +15,7 @@ use rustix::event::{PollFd, PollFlags};
 
 use super::background;
 use crate::panel::widgets::tint::Rgb;
+use crate::sys::config::Notify;
 
 /// Presses and the wheel only. crossterm's own command also asks for every movement, each of which would wake us.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
@@ -140,14 +141,14 @@ pub fn copy(text: &str) -> io::Result<()> {
 }
 
 /// `text` must hold no control characters.
-pub fn notify(way: crate::sys::config::Notify, text: &str) -> io::Result<()> {
+pub fn notify(way: Notify, text: &str) -> io::Result<()> {
     // OSC 9 takes a text that begins with a number and `;` as a command.
     let desktop = format!("\x1b]9;Claude Code, {text}\x07");
     let sequence = match way {
-        crate::sys::config::Notify::Desktop if std::env::var_os("TMUX").is_some() => {
+        Notify::Desktop if std::env::var_os("TMUX").is_some() => {
             format!("\x1bPtmux;\x1b{desktop}\x1b\\\x07")
         }
-        crate::sys::config::Notify::Desktop => desktop,
+        Notify::Desktop => desktop,
         _ => "\x07".to_owned(),
     };
     execute!(io::stdout(), Print(sequence))

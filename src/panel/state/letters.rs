@@ -42,6 +42,12 @@ pub fn name_of(agent_id: Option<&str>, shared: &Shared) -> String {
     shared.name_of(&Recipient { agent_id: agent_id.map(str::to_owned), ..Recipient::default() })
 }
 
+/// An agent is named by its task, which needs quotes among other words.
+pub fn in_a_sentence(agent_id: Option<&str>, shared: &Shared) -> String {
+    let name = name_of(agent_id, shared);
+    if agent_id.is_some() { format!("\"{}\"", fit(&name, 30)) } else { name }
+}
+
 /// The title and the foot of the box in which a comment is written.
 pub fn box_labels(shared: &Shared) -> (String, &'static str) {
     let Some(comment) = &shared.open_comment else { return ("comment".to_owned(), "") };
@@ -69,7 +75,7 @@ pub fn ask_to_send(shared: &Shared) -> Attempt {
             None if shared.live().is_some_and(|live| live.working) => "after the turn",
             None => "starts a turn",
         };
-        format!("{} to {} · {when}", letter.comments.len(), fit(&name_of(letter.agent_id, shared), 26))
+        format!("{} to {} · {when}", letter.comments.len(), in_a_sentence(letter.agent_id, shared))
     };
     let mut lines: Vec<String> = letters.iter().take(MOST_NAMED).map(line).collect();
     if letters.len() > MOST_NAMED {

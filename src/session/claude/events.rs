@@ -14,6 +14,7 @@ use super::skim::Raw;
 use super::{line, outcomes, thinking, tool};
 use crate::session::call::{CallOutcome, ToolCall};
 use crate::session::event::*;
+use crate::sys::text;
 use crate::sys::text::{excerpt, fingerprint};
 
 /// The model of a response that Claude Code made up.
@@ -235,7 +236,7 @@ fn said(record: &Record<'_>, emit: Emit<'_>) {
             let headline = prompt::headline(origin, &text);
             let is_notification = origin == Origin::Notification;
             let is_report = is_notification || (origin == Origin::Other && prompt::is_from_teammate(&text));
-            let result = if is_notification { crate::sys::text::tag(&text, "result") } else { None };
+            let result = if is_notification { text::tag(&text, "result") } else { None };
             let title = prompt::title(headline);
             emit(Kind::Prompt(Prompt { origin, text: &text, headline, title, is_report, result, images, queued }));
             if is_notification {

@@ -6,6 +6,7 @@ use super::locate;
 use crate::session::host::Host;
 use crate::session::target::{Found, Target};
 use crate::sys::paths::Paths;
+use crate::sys::process;
 use crate::sys::process::ProcessId;
 
 pub struct Follower {
@@ -46,8 +47,7 @@ impl Follower {
                 self.known = hosts.iter().map(|host| host.process.clone()).collect();
             }
             Target::Beside(pid) if host.is_none() => {
-                let descends =
-                    |host: &&Host| crate::sys::process::lineage(host.terminal().pid).iter().any(|it| it.pid == *pid);
+                let descends = |host: &&Host| process::lineage(host.terminal().pid).iter().any(|it| it.pid == *pid);
                 host = hosts.iter().find(descends);
             }
             _ => {}

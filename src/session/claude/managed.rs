@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use crate::session::host::Managed;
 use crate::sys::paths::{Paths, children};
+use crate::sys::text;
 
 const SYSTEM_FOLDER: &str =
     if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
@@ -41,7 +42,7 @@ impl Managed {
         let mut managed = Self::default();
         for path in files {
             let Ok(bytes) = std::fs::read(&path) else { continue };
-            let file: File = serde_json::from_str(&crate::sys::text::decode_file(&bytes)).unwrap_or_default();
+            let file: File = serde_json::from_str(&text::decode_file(&bytes)).unwrap_or_default();
             if file.allow_managed_hooks_only {
                 managed.forbidding = Some("allowManagedHooksOnly");
             } else if file.allow_managed_mods_only {

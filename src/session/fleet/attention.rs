@@ -10,6 +10,7 @@ use crate::session::evidence::standing::{self, Source, Standing};
 use crate::session::host::{Host, Status};
 use crate::session::turns::state::{self, Flag};
 use crate::session::{Outcome, Session};
+use crate::sys::clock;
 use crate::sys::clock::Millis;
 use crate::sys::prices::{Prices, share_of, short_name};
 use crate::sys::text::{excerpt, fingerprint, format};
@@ -23,7 +24,7 @@ pub struct Need {
     pub key: u64,
     pub kind: Kind,
     /// For an agent that has not been silent for long enough yet, this is still to come.
-    #[serde(serialize_with = "crate::sys::clock::serialize")]
+    #[serde(serialize_with = "clock::serialize")]
     pub since: Millis,
     pub detail: String,
     /// The `key` of the agent that it is about.

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 
 use super::Summary;
 use super::ledger::Ledger;
+use crate::sys::paths;
 use crate::sys::text::fingerprint;
 
 const SCHEMA: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;
@@ -47,7 +48,7 @@ fn unpack<T: DeserializeOwned>(packed: &[u8]) -> Option<T> {
 impl Cache {
     pub fn open(folder: &Path) -> Self {
         let mut cache = Self { path: folder.join("index.db"), connection: None, unwritten: Vec::new() };
-        let _ = crate::sys::paths::create_private_dir(folder);
+        let _ = paths::create_private_dir(folder);
         match cache.connect() {
             Ok(connection) => cache.connection = Some(connection),
             Err(error) => cache.mend(&error),
@@ -56,7 +57,7 @@ impl Cache {
     }
 
     fn connect(&self) -> rusqlite::Result<Connection> {
-        let _ = crate::sys::paths::create_database(&self.path);
+        let _ = paths::create_database(&self.path);
         let connection = Connection::open(&self.path)?;
         connection.busy_timeout(std::time::Duration::from_millis(200))?;
         connection.execute_batch(SCHEMA).map(|()| connection)

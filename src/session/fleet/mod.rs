@@ -27,9 +27,12 @@ use super::Session;
 use super::host::Host;
 use super::turns::branch;
 use super::turns::state::{self, State};
+use crate::api::log::Entry;
+use crate::api::log::Payload;
 use crate::api::log::Solved;
 use crate::sys::clock::Millis;
 pub use crate::sys::paths::project_name as project_of;
+use crate::sys::prices::Prices;
 use crate::sys::usage::Tally;
 
 /// What a list says of a session, as far as its files alone tell.
@@ -127,15 +130,9 @@ impl Card {
     }
 
     /// With all that the session's newest entries in the log add.
-    pub fn running(
-        host: &Host,
-        session: Option<&Session>,
-        log: &[crate::api::log::Entry],
-        prices: &crate::sys::prices::Prices,
-        patience: Millis,
-    ) -> Self {
+    pub fn running(host: &Host, session: Option<&Session>, log: &[Entry], prices: &Prices, patience: Millis) -> Self {
         let verdict = log.iter().rev().find_map(|entry| match &entry.payload {
-            crate::api::log::Payload::Verdict(verdict) => Some(verdict.solved),
+            Payload::Verdict(verdict) => Some(verdict.solved),
             _ => None,
         });
         Self {

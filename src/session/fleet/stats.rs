@@ -10,7 +10,9 @@ use super::ledger::{Ledger, Response, TurnFacts};
 use super::marks::{self, Marks, Suggestion};
 use crate::api::log::{Direction, Solved, TurnSpend};
 use crate::sys::clock::{MINUTE, Millis};
+use crate::sys::config::Effort;
 use crate::sys::level::Level;
+use crate::sys::paths;
 use crate::sys::paths::project_folder;
 use crate::sys::text::format;
 use crate::sys::usage::{Tally, Usage};
@@ -93,7 +95,7 @@ impl Sum {
 }
 
 impl Stats {
-    pub fn with_suggestion(self, config: &crate::sys::config::Effort) -> Self {
+    pub fn with_suggestion(self, config: &Effort) -> Self {
         let marks: Vec<Marks> = self.by_effort.iter().filter_map(EffortRow::marks).collect();
         Self { effort_suggestion: marks::suggest(&marks, config), ..self }
     }
@@ -168,7 +170,7 @@ pub fn gather(catalog: &mut Catalog, spend: &HashMap<String, TurnSpend>, zone: &
         let mut project = card.summary.cwd.as_deref().map_or("unknown", project_folder).to_owned();
         // Windows gives a drive in either case, and takes either slash.
         if project.get(1..2) == Some(":") {
-            project = crate::sys::paths::absolute(&project, None).replace('/', "\\");
+            project = paths::absolute(&project, None).replace('/', "\\");
         }
         sums.add_session(&project, ledger, spend);
     });

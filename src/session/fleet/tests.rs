@@ -8,6 +8,7 @@ use super::*;
 use crate::api::log::TurnSpend;
 use crate::session::host::Status;
 use crate::session::sample::{self, Sample};
+use crate::sys::paths;
 use crate::sys::paths::Paths;
 
 fn home() -> (tempfile::TempDir, Paths) {
@@ -212,7 +213,7 @@ fn a_session_that_entered_a_worktree_is_one_session_of_one_project() {
         ("-root/moved.jsonl", turn("/srv/pantry", 1)),
         ("-tree/other.jsonl", turn(worktree, 3)),
     ] {
-        crate::sys::paths::write_atomically(&home.path().join("claude/projects").join(file), text.as_bytes()).unwrap();
+        paths::write_atomically(&home.path().join("claude/projects").join(file), text.as_bytes()).unwrap();
     }
     let (stats, _) = stats(&paths);
     assert_eq!(stats.sessions, 2);

@@ -17,6 +17,7 @@ use crate::session::changes::share::Share;
 use crate::session::changes::{Author, Candidate, ChangedFile, Edit, FileStatus, History, Lines, Record, Scope, Step};
 use crate::session::turns::thread::{MAIN, Owner};
 use crate::sys::clock::Millis;
+use crate::sys::paths;
 use crate::sys::text::fingerprint;
 use crate::worktree::Cause;
 
@@ -287,5 +288,5 @@ fn pieced_row(row: ChangedFile) -> Option<ChangedFile> {
 }
 
 fn shown_path(absolute: &Arc<str>, folder: Option<&str>) -> Arc<str> {
-    crate::sys::paths::within(absolute, folder).map_or_else(|| absolute.clone(), Arc::from)
+    paths::within(absolute, folder).map_or_else(|| absolute.clone(), Arc::from)
 }

@@ -12,6 +12,7 @@ use super::selection::{Selection, name_of};
 use crate::api::socket::undo::{Reversal, Undo};
 use crate::session::Session;
 use crate::session::changes::lineage::{self, Lineage};
+use crate::session::changes::share::Entry;
 use crate::session::changes::share::Share;
 use crate::session::changes::{Author, History, Scope, Step};
 use crate::sys::clock::Millis;
@@ -208,7 +209,7 @@ fn lines_of_hunk(history: &History, scope: Scope, number: usize) -> anyhow::Resu
     let lineage = Lineage::of(&history.steps);
     let (entries, hunks) = Share::new(history, &lineage, scope).diff();
     let hunk = hunks.get(number.wrapping_sub(1)).with_context(|| format!("the file has no hunk {number}"))?;
-    let changed = |entry: &&crate::session::changes::share::Entry| entry.by.is_some();
+    let changed = |entry: &&Entry| entry.by.is_some();
     let cells: Vec<usize> = entries[hunk.clone()].iter().filter(changed).map(|entry| entry.cell).collect();
     // Lines that came and went again lie between them, and belong to it too.
     let span =

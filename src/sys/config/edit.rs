@@ -7,6 +7,8 @@ use anyhow::Context;
 use toml_edit::{DocumentMut, Item, Value};
 
 use super::{Limit, Switch};
+use crate::sys::paths;
+use crate::sys::text;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Setting {
@@ -23,7 +25,7 @@ pub fn save(path: &Path, setting: Setting) -> anyhow::Result<()> {
     };
     let source = match std::fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-        bytes => crate::sys::text::decode_file(&bytes.with_context(|| format!("cannot read {}", path.display()))?),
+        bytes => text::decode_file(&bytes.with_context(|| format!("cannot read {}", path.display()))?),
     };
     let broken =
         || format!("{} has a mistake, so it was left alone; `claude-mods-tui doctor` gives the line", path.display());
@@ -38,7 +40,7 @@ pub fn save(path: &Path, setting: Setting) -> anyhow::Result<()> {
     }
     // The file may be a link into the person's dotfiles.
     let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    crate::sys::paths::write_atomically(&target, document.to_string().as_bytes())
+    paths::write_atomically(&target, document.to_string().as_bytes())
         .with_context(|| format!("cannot write {}", path.display()))
 }
 

@@ -21,6 +21,7 @@ pub use self::mods::*;
 use super::level::Level;
 use super::prices::{Price, Prices};
 use super::provider::Provider;
+use crate::sys::text;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -135,7 +136,7 @@ impl Config {
     pub fn load(path: &Path) -> Loaded {
         match std::fs::read(path) {
             Ok(bytes) => {
-                let source = crate::sys::text::decode_file(&bytes);
+                let source = text::decode_file(&bytes);
                 let (mut config, mut problems) = parse::<Self>(path, &source);
                 problems.extend(config.checks.drop_faulty(path, &source));
                 let Effort { floor, ceiling, .. } = config.effort;

@@ -5,6 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::ids::{CallId, Ticket};
+use crate::api::socket::steering::Mode;
 use crate::sys::level::Level;
 
 /// An answer of any kind, as it is sent.
@@ -81,7 +82,7 @@ pub struct ShellEditsAnswer {
 pub struct PermissionAnswer {
     pub allow: bool,
     /// In which to carry a plan out.
-    pub mode: Option<crate::api::socket::steering::Mode>,
+    pub mode: Option<Mode>,
     pub deny: Option<String>,
 }
 

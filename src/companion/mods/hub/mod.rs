@@ -16,6 +16,7 @@ use crate::companion::bridge::protocol::{
     AgentId, AgentStatus, CallResult, Command, CommandAnswer, EndReason, HostCall, HostEvent, Surfaces, Ticket,
 };
 use crate::companion::framework::{Event, Memory, Mod, Out, Replying, World};
+use crate::session;
 use crate::sys::clock::{Millis, SECOND};
 use crate::sys::text::excerpt;
 
@@ -211,5 +212,5 @@ impl Hub {
 
 /// Claude Code reports no command or workflow that we stop, to the model or to the transcript.
 fn tell_of_stop(task_id: &str, key: Option<&str>, out: &mut Out) {
-    out.call(key, HostCall::Note { agent_id: None, text: crate::session::stop_note(task_id) });
+    out.call(key, HostCall::Note { agent_id: None, text: session::stop_note(task_id) });
 }

@@ -19,6 +19,7 @@ use crate::api::socket::protocol::{Action, Live};
 use crate::api::store::{Choices, SetLimits};
 use crate::companion::bridge::hold::{Ask, Hold};
 use crate::companion::bridge::hook::Hook;
+use crate::companion::bridge::protocol::Ticket;
 use crate::companion::bridge::protocol::{
     CallId, CallResult, ClearanceAnswer, ClearanceRequest, Command, CommandAnswer, HostEvent, Part, SpawningAnswer,
     Surfaces, Urgency,
@@ -46,7 +47,7 @@ pub struct Limits {
     /// Why no loop may send a request, as of the last event.
     at_quota: Option<String>,
     /// A limit is being written to the config.
-    saving: Option<crate::companion::bridge::protocol::Ticket>,
+    saving: Option<Ticket>,
     /// A spending limit was set as of the last event, so no step has gone uncounted since.
     has_counted: bool,
     held: HeldSteps,
