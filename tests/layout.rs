@@ -68,9 +68,8 @@ fn home_of(path: &Module, sources: &BTreeMap<Module, String>) -> Module {
     let statements = sources[&module].split_inclusive(";\n").filter(|statement| statement.contains("pub use "));
     for mut target in statements.flat_map(|statement| paths_in(statement, &module, sources)) {
         let last = target.pop().unwrap();
-        let defines = |code: &String| {
-            ["struct", "enum", "fn", "const", "type"].iter().any(|kind| code.contains(&format!("pub {kind} {name}")))
-        };
+        let defines =
+            |code: &String| Regex::new(&format!(r"pub (struct|enum|fn|const|type) {name}\b")).unwrap().is_match(code);
         if target != module && (last == *name || (last == "*" && sources.get(&target).is_some_and(defines))) {
             target.push(name.clone());
             return home_of(&target, sources);

@@ -15,6 +15,7 @@ use crate::api::socket::protocol::{Action, Live, PinScope};
 use crate::api::socket::steering::HOW_TO_PERMIT;
 use crate::session::changes::quote::Quote;
 use crate::session::evidence::standing;
+use crate::session::fleet::attention::Need;
 use crate::session::fleet::{Card, Summary};
 use crate::session::host::Status;
 use crate::session::target::Found;
@@ -222,7 +223,7 @@ fn review(shared: &Shared) -> Attempt {
             return Ok(Request::Review(permission));
         }
         Some(readable) => return Ok(Request::Review(readable)),
-        None if let Some(need) = holding::own_loop(shared) => return holding::break_loop(need, shared),
+        None if let Some(need) = holding::own_loop(shared) => return break_loop(need, shared),
         None => {}
     }
     if let Some(policy) = shared.policy() {
@@ -322,4 +323,14 @@ pub fn go_to_pane(card: &Card) -> Request {
     let command = card.resume_command();
     let copy = Choice::new('y', "Copy it", Request::copy(&command));
     Request::Ask(Dialog::new("It has ended. To resume it", command, vec![copy]))
+}
+
+fn break_loop(need: &Need, shared: &Shared) -> Attempt {
+    let aim = Aim { agent: need.agent.and_then(|key| shared.session()?.agent_with_key(key)), ..Aim::default() };
+    let choices = vec![
+        Choice::new('s', "Write to it", Request::Compose(aim.recipient(shared), String::new())),
+        Choice::new('P', "Pause it, or let it go on", holding::pause(aim.agent, shared)?),
+        Choice::new('x', "Stop it", stop(&aim, shared)?),
+    ];
+    Ok(Request::Ask(Dialog::new("It is in a loop", &*need.detail, choices)))
 }

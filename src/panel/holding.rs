@@ -1,6 +1,5 @@
-//! The keys that pause, set limits and break loops.
+//! The keys that pause and set limits.
 
-use super::commands::Aim;
 use super::state::composer::Intent;
 use super::state::request::{Attempt, Choice, Dialog, Request};
 use super::state::shared::Shared;
@@ -96,14 +95,4 @@ pub fn notices(shared: &Shared) -> Vec<String> {
 pub fn own_loop(shared: &Shared) -> Option<&Need> {
     let own = shared.fleet.queue.iter().filter(|waiting| Some(&waiting.card.id) == shared.followed.id.as_ref());
     own.map(|waiting| &waiting.need).find(|need| need.kind == Kind::Loop)
-}
-
-pub fn break_loop(need: &Need, shared: &Shared) -> Attempt {
-    let aim = Aim { agent: need.agent.and_then(|key| shared.session()?.agent_with_key(key)), ..Aim::default() };
-    let choices = vec![
-        Choice::new('s', "Write to it", Request::Compose(aim.recipient(shared), String::new())),
-        Choice::new('P', "Pause it, or let it go on", pause(aim.agent, shared)?),
-        Choice::new('x', "Stop it", super::commands::stop(&aim, shared)?),
-    ];
-    Ok(Request::Ask(Dialog::new("It is in a loop", &*need.detail, choices)))
 }

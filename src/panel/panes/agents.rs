@@ -4,10 +4,10 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::background::{self, Outputs, end_mark, status_in_words};
-use super::work::{self, badge, tokens, words_of, work_facts};
 use crate::api::log::HoldCause;
 use crate::panel::commands::Aim;
 use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Pane, Place, View};
+use crate::panel::parts::work::{self, badge, tokens, words_of, work_facts};
 use crate::panel::state::job::{Job, News};
 use crate::panel::state::request::Attempt;
 use crate::panel::state::shared::Shared;

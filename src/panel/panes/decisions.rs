@@ -3,11 +3,12 @@
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::{entries, work};
+use super::entries;
 use crate::api::log::{EffortEntry, Entry, Payload, Stage, SteerEntry};
 use crate::api::reply::Status;
 use crate::panel::commands::Aim;
 use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Pane, Place, View, hints};
+use crate::panel::parts::work;
 use crate::panel::state::composer::Recipient;
 use crate::panel::state::request::Attempt;
 use crate::panel::state::shared::Shared;

@@ -29,7 +29,6 @@ mod timeline;
 mod turn_row;
 mod turns;
 mod verdict;
-pub mod work;
 
 #[cfg(test)]
 pub use self::sessions::OnDisk;

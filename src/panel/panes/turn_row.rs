@@ -5,9 +5,9 @@ use std::sync::Arc;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::work::{self, badge, tokens};
 use crate::panel::pane::View;
 use crate::panel::parts::outcome;
+use crate::panel::parts::work::{self, badge, tokens};
 use crate::panel::state::awaited::Awaited;
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::cells::{Cells, span};

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use ratatui::text::Line;
 
 use super::turn_row::{self, Columns, shrinkage};
-use super::work::{self, tokens, words_of, work_facts};
 use crate::api::log::Chooser;
 use crate::panel::commands::Aim;
 use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Pane, Place, View};
 use crate::panel::parts::verdict;
+use crate::panel::parts::work::{self, tokens, words_of, work_facts};
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::cells::span;
 use crate::panel::widgets::facts::Facts;

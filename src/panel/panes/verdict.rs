@@ -6,12 +6,12 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::work;
 use crate::api::log::{Solved, VerifyEntry};
 use crate::api::socket::protocol::Action;
 use crate::panel::commands::{self, Aim};
 use crate::panel::pane::{About, Heading, Hint, Keys, Loads, Origin, Pane, Place, View, hints, reworded};
 use crate::panel::parts::verdict as supervisor;
+use crate::panel::parts::work;
 use crate::panel::state::letters::in_a_sentence;
 use crate::panel::state::request::{Attempt, Request};
 use crate::panel::state::shared::Shared;
@@ -105,7 +105,7 @@ impl Pane for Verdict {
     fn detail(&self, _: usize, view: View<'_>) -> Facts {
         let mut facts = Facts::titled("Verdict");
         if let Some(standing) = self.standing(view) {
-            super::work::evidence_facts(&mut facts, &standing, view.theme);
+            work::evidence_facts(&mut facts, &standing, view.theme);
             facts.more.extend(
                 standing
                     .verdict

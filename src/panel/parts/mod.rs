@@ -14,3 +14,4 @@ pub mod progress;
 pub mod question;
 pub mod send_box;
 pub mod verdict;
+pub mod work;

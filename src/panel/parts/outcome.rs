@@ -3,9 +3,9 @@
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
+use super::work;
 use crate::api::log::{Payload, Stage};
 use crate::api::socket::verify::Verification;
-use crate::panel::panes::work;
 use crate::panel::state::shared::Shared;
 use crate::panel::widgets::canvas::{Canvas, Spot, take_top};
 use crate::panel::widgets::cells::{Cells, span};

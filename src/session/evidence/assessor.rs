@@ -9,6 +9,7 @@ use foldhash::HashMap;
 
 use super::backing::{Backing, Standing};
 use super::collector::Collector;
+use super::step::Deed;
 use super::weigh::{Part, Placed, Work, failure_in_words, weigh};
 use crate::session::call::AgentStatus;
 use crate::session::turns::findings::{Evidence, Finding, FindingKind, StandingFailure};
@@ -117,13 +118,15 @@ fn standing_failures<'a>(
     let mut placed = Vec::new();
     for inputs in pieces {
         for thread in &inputs.threads {
-            placed.extend(collector.notes[&thread.notes].steps.iter().map(|step| (step, thread, inputs)));
+            let steps = collector.notes[&thread.notes].steps.iter();
+            let bearing = steps.filter(|step| matches!(step.deed, Deed::Checked { .. } | Deed::Settled(_)));
+            placed.extend(bearing.map(|step| (step, thread, inputs)));
         }
     }
     placed.sort_by_key(|(step, ..)| step.time);
     let steps: Vec<_> = placed.iter().map(|(step, ..)| *step).collect();
     let mut failures: Vec<StandingFailure> = Vec::new();
-    for latest in Standing::after(&steps, Backing::default()).failing() {
+    for latest in Standing::failures_after(&steps) {
         let (step, thread, inputs) = placed[latest.step];
         let is_told = failures.last().is_some_and(|last| last.finding.call_id == step.call_id);
         if is_told || inputs.is_running() {

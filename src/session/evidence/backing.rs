@@ -30,6 +30,8 @@ pub struct Standing<'a> {
     pub last_edit: Option<usize>,
     /// The last step that checked anything.
     pub last_check: Option<usize>,
+    /// Other runs are not kept in `latest`.
+    wants_only_failures: bool,
 }
 
 pub struct Latest<'a> {
@@ -39,7 +41,16 @@ pub struct Latest<'a> {
 
 impl<'a> Standing<'a> {
     pub fn after(steps: &[&'a Step], backing: Backing) -> Self {
-        let mut standing = Self { backing, ..Self::default() };
+        Self { backing, ..Self::default() }.go_through(steps)
+    }
+
+    /// Each run is held against all that are kept, so over a whole session this is far quicker.
+    pub fn failures_after(steps: &[&'a Step]) -> Vec<Latest<'a>> {
+        Self { wants_only_failures: true, ..Self::default() }.go_through(steps).latest
+    }
+
+    fn go_through(self, steps: &[&'a Step]) -> Self {
+        let mut standing = self;
         let mut edits: Vec<(usize, &str)> = Vec::new();
         for (index, step) in steps.iter().enumerate() {
             match &step.deed {
@@ -90,7 +101,9 @@ impl<'a> Standing<'a> {
         if self.latest.len() >= MOST_RUNS {
             self.latest.remove(0);
         }
-        self.latest.push(Latest { step, run });
+        if !self.wants_only_failures || run.ending.outcome() == CheckOutcome::Failed {
+            self.latest.push(Latest { step, run });
+        }
         if run.ending == Ending::Blank {
             return;
         }

@@ -27,6 +27,7 @@ use super::turns::context::Context;
 use super::turns::cuts::Cuts;
 use super::turns::description::Description;
 use super::turns::ledger::Ledger;
+use super::turns::recent::Meter;
 use super::turns::summary::*;
 use super::turns::thread::{MAIN, Owner, Thread, label_of};
 use crate::sys::clock::Millis;
@@ -47,6 +48,7 @@ pub struct Fold {
     is_in_copy: bool,
     pub roster: Roster,
     ledger: Ledger,
+    meter: Meter,
     /// Present when the work is followed.
     recorder: Option<Recorder>,
     /// Present when the session is searched.
@@ -80,6 +82,7 @@ impl Fold {
             is_in_copy: false,
             roster: Roster::default(),
             ledger: Ledger::new(prices),
+            meter: Meter::default(),
             recorder: None,
             finder: None,
             keeps_words: true,
@@ -255,6 +258,10 @@ impl Fold {
             let tally = &mut Arc::make_mut(turn).work.tally;
             *tally -= change.before;
             *tally += change.after;
+            if let Some(time) = place.time() {
+                let [before, after] = [change.before, change.after].map(|tally| tally.dollars().unwrap_or(0.0));
+                self.meter.add(time, change.owner.thread, after - before);
+            }
         }
         if changes.first().is_some_and(|change| change.owner != here) {
             self.is_in_copy = true;

@@ -52,9 +52,8 @@ impl Fold {
             about.first_prompt =
                 session.turns.iter().find(|turn| names_a_session(turn)).map(|turn| turn.prompt.to_string());
         }
-        let last = self.threads.iter().filter_map(|thread| thread.turns.last()?.work.last).max();
         Session {
-            recent: crate::session::turns::recent::Recent::of(self.responses(), last.unwrap_or(0)),
+            recent: self.meter.recent(|thread| self.threads[thread as usize].agent_id.as_deref().map(str::to_owned)),
             path: self.path.to_path_buf(),
             about,
             total,

@@ -60,6 +60,9 @@ impl Review {
 
     /// That of the worktree in which these files lie.
     pub fn branch_of(&self, files: &[Arc<ChangedFile>]) -> Option<&Branch> {
+        if self.branches.is_empty() {
+            return None;
+        }
         files.iter().find_map(|file| self.branches.get(&branch::worktree_of(&file.absolute)?))
     }
 }

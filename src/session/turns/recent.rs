@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::summary::ResponseFacts;
 use crate::sys::clock::{HOUR, MINUTE, Millis};
 
 const SPAN: Millis = 5 * HOUR;
@@ -22,22 +21,28 @@ struct Use {
     dollars: f64,
 }
 
-impl Recent {
-    pub fn of<'a>(responses: impl Iterator<Item = ResponseFacts<'a>>, last: Millis) -> Self {
-        let mut sums = BTreeMap::new();
-        for response in responses {
-            if let Some(time) = response.time.filter(|time| last - time < SPAN) {
-                *sums.entry((time / SLOT, response.agent_id)).or_default() += response.tally.dollars().unwrap_or(0.0);
-            }
-        }
-        let entry = |((slot, id), dollars): ((Millis, Option<&str>), f64)| Use {
-            slot,
-            agent_id: id.map(str::to_owned),
-            dollars,
-        };
-        Self(sums.into_iter().map(entry).collect())
+/// Dollars by slot and thread, added up as responses come.
+#[derive(Default)]
+pub struct Meter(BTreeMap<(Millis, u32), f64>);
+
+impl Meter {
+    pub fn add(&mut self, time: Millis, thread: u32, dollars: f64) {
+        *self.0.entry((time / SLOT, thread)).or_default() += dollars;
     }
 
+    /// Up to the last response.
+    pub fn recent(&self, agent_of: impl Fn(u32) -> Option<String>) -> Recent {
+        let last = self.0.last_key_value().map_or(0, |((slot, _), _)| *slot);
+        let entry = |((slot, thread), dollars): (&(Millis, u32), &f64)| Use {
+            slot: *slot,
+            agent_id: agent_of(*thread),
+            dollars: *dollars,
+        };
+        Recent(self.0.range((last - SPAN / SLOT, 0)..).map(entry).collect())
+    }
+}
+
+impl Recent {
     fn before(&self, now: Millis) -> impl Iterator<Item = &Use> {
         self.0.iter().filter(move |it| it.slot >= (now - SPAN) / SLOT)
     }

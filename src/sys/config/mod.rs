@@ -18,6 +18,7 @@ pub use self::lenient::{Problem, parse};
 pub use self::limits::{Limit, Limits};
 pub use self::mods::*;
 
+use super::clock::{Millis, SECOND};
 use super::level::Level;
 use super::prices::{Price, Prices};
 use super::provider::Provider;
@@ -95,8 +96,8 @@ pub enum Notify {
 }
 
 impl Ui {
-    pub fn patience(&self) -> super::clock::Millis {
-        super::clock::Millis::from(self.quiet_seconds) * super::clock::SECOND
+    pub fn patience(&self) -> Millis {
+        Millis::from(self.quiet_seconds) * SECOND
     }
 }
 

@@ -40,11 +40,20 @@ pub struct Changes {
     shows_hosts_files: bool,
     /// The file whose whole diff is wanted, although it has a mark.
     whole: Option<Arc<str>>,
+    /// The most room that the column of authors can use.
+    authors_width: usize,
 }
 
 impl Default for Changes {
     fn default() -> Self {
-        Self { scope: Scope::Session, opened: None, query: String::new(), shows_hosts_files: false, whole: None }
+        Self {
+            scope: Scope::Session,
+            opened: None,
+            query: String::new(),
+            shows_hosts_files: false,
+            whole: None,
+            authors_width: 0,
+        }
     }
 }
 
@@ -59,6 +68,7 @@ impl Pane for Changes {
             self.scope = Scope::Session;
             self.shows_hosts_files = false;
         }
+        self.authors_width = self.room_for_authors(view.shared);
         let words = |file: &Arc<ChangedFile>| format!("{} {}", file.path, words::authors(&file.authors(), view.shared));
         let mut rows = view.cursor.rows_of(self.files(view.shared), |file| fingerprint(&file.absolute), words);
         rows.sort_by_key(|row| view.shared.review.of(&self.files(view.shared)[row.index]).is_committed);
@@ -101,7 +111,7 @@ impl Pane for Changes {
             let words = format!(" ▸ {} of Claude Code's own", format::count(self.folded(shared), "file"));
             return vec![Cells::new().left(words, theme.muted).line(columns)];
         };
-        let for_authors = self.authors_width(shared, columns);
+        let for_authors = (columns.saturating_sub(32) / 2).max(4).min(self.authors_width);
         let count = |sign: char, lines: u64| match lines {
             0 => String::new(),
             1..10_000 => format!("{sign}{lines}"),
@@ -367,19 +377,18 @@ impl Changes {
     }
 
     /// Where no agent edited anything, the paths get the room.
-    fn authors_width(&self, shared: &Shared, columns: usize) -> usize {
+    fn room_for_authors(&self, shared: &Shared) -> usize {
         let files = self.files(shared);
         let states = || files.iter().map(|file| shared.review.of(file));
-        let most = if files.iter().any(|file| file.edits.iter().any(|edit| edit.author != Author::Main)) {
+        if files.iter().any(|file| file.edits.iter().any(|edit| edit.author != Author::Main)) {
             32
         } else if states().any(|state| state.outdated_mark().is_some()) {
             20
         } else if states().any(|state| state.is_committed) {
             9
         } else {
-            return 0;
-        };
-        (columns.saturating_sub(32) / 2).clamp(4, most)
+            0
+        }
     }
 
     fn gaps(&self, shared: &Shared) -> Option<String> {
