@@ -82,8 +82,8 @@ impl App {
 
     fn paste(&mut self, text: &str) {
         let is_for_the_box = matches!(self.mode, Mode::Browse | Mode::Compose);
-        let held = if is_for_the_box { self.send_box.composer.text().len() } else { 0 };
-        if let Err(cause) = composer::has_room(held, text) {
+        let held = if is_for_the_box { self.send_box.composer.text() } else { String::new() };
+        if let Err(cause) = composer::has_room(&held, text) {
             return self.complain(&cause);
         }
         if matches!(self.mode, Mode::Browse) {

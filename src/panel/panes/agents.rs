@@ -93,7 +93,7 @@ impl Pane for Agents {
         let running_tasks = tasks.iter().filter(|task| background::is_running(task)).count();
         let ended_tasks = format::count(tasks.len(), "background task") + " ended";
         let summary = [
-            (agents.is_empty() && tasks.is_empty(), "none".to_owned(), theme.muted),
+            (agents.is_empty() && tasks.is_empty(), shared.none_yet().to_owned(), theme.muted),
             (running > paused, format!("{} running", running.saturating_sub(paused)), theme.good),
             (paused > 0, format!("{paused} paused"), theme.warn),
             (flagged > 0, format!("⚑ {flagged} may be stuck"), theme.warn),

@@ -170,7 +170,7 @@ fn line_counts(lines: Lines) -> [String; 2] {
     [("+", lines.added), ("−", lines.removed)].map(|(sign, count)| match count {
         0 => String::new(),
         1..1_000 => format!(" {sign}{count}"),
-        _ => format!(" {sign}{}k", count / 1_000),
+        _ => format!(" {sign}{}", format::tokens(count)),
     })
 }
 

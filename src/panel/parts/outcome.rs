@@ -16,6 +16,7 @@ use crate::session::evidence::{CheckOutcome, standing};
 use crate::session::turns::piece::Piece;
 use crate::session::turns::shipped::PullRequest;
 use crate::session::{Outcome, Turn};
+use crate::sys::text::fit;
 use crate::sys::text::format::{self, dotted};
 
 /// Of a check that runs.
@@ -25,7 +26,7 @@ const LEAST_HEIGHT: u16 = 20;
 
 pub fn draw(canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared) {
     let columns = usize::from(area.width);
-    if let Some(line) = shipped(shared, canvas.theme) {
+    if let Some(line) = shipped(shared, canvas.theme, columns) {
         canvas.lines(take_top(area, 1), [&line.line(columns)]);
     }
     if let Some(verification) = shared.verification() {
@@ -73,12 +74,12 @@ pub fn draw_conclusion(canvas: &mut Canvas<'_>, area: &mut Rect, shared: &Shared
     take_top(area, usize::from(area.height >= 26));
 }
 
-/// Such as `2 commits · PR #212 merged · CI passed · on fix-auth`.
-fn shipped(shared: &Shared, theme: &Theme) -> Option<Cells> {
+/// Such as `CI passed · 2 commits · PR #212 merged · on fix-auth`. What does not fit is left out whole.
+fn shipped(shared: &Shared, theme: &Theme, columns: usize) -> Option<Cells> {
     let session = shared.session()?;
     let (merged, others): (Vec<_>, Vec<_>) = session.shipped.pull_requests.iter().partition(|it| it.is_merged);
     let commits = (session.shipped.commits > 0).then(|| format::count(session.shipped.commits, "commit"));
-    let made = dotted([commits, pull_requests(&merged, " merged"), pull_requests(&others, "")]);
+    let made = [commits, pull_requests(&merged, " merged"), pull_requests(&others, "")];
     let pushed = shared.history.results().filter_map(|entry| match &entry.payload {
         Payload::Ci(ci) => Some(ci.outcome),
         _ => None,
@@ -89,12 +90,15 @@ fn shipped(shared: &Shared, theme: &Theme) -> Option<Cells> {
         Stage::Passed => Some(span("CI passed", theme.good)),
         Stage::Failed => Some(span("CI failed", theme.bad)),
     });
-    if made.is_empty() && ci.is_none() {
-        return None;
+    let mut parts = ci.into_iter().chain(made.into_iter().flatten().map(|words| span(words, theme.heading)));
+    let mut cells = Cells::new().left(" ", theme.text).spans([parts.next()?]);
+    let branch = session.about.shown_branch().map(|branch| span(format!("on {}", fit(branch, 30)), theme.muted));
+    for part in parts.chain(branch) {
+        if part.width() + 4 <= cells.room(columns) {
+            cells = cells.left(" · ", theme.muted).spans([part]);
+        }
     }
-    let gap = if made.is_empty() || ci.is_none() { "" } else { " · " };
-    let cells = Cells::new().left(format!(" {made}"), theme.heading).left(gap, theme.muted).spans(ci);
-    Some(cells.spans(session.about.shown_branch().map(|branch| span(format!(" · on {branch}"), theme.muted))))
+    Some(cells)
 }
 
 fn pull_requests(all: &[&PullRequest], state: &str) -> Option<String> {

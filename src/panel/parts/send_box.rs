@@ -61,6 +61,14 @@ impl SendBox {
 
     /// A key that is bound to no action.
     pub fn edit(&mut self, key: KeyEvent) {
+        let before = self.composer.shown();
+        self.give_to_editor(key);
+        if !matches!(key.code, KeyCode::Up | KeyCode::Down) {
+            self.composer.keep_labels_whole(&before);
+        }
+    }
+
+    fn give_to_editor(&mut self, key: KeyEvent) {
         let editor = &mut self.composer.editor;
         // The editor would take this for undo.
         if key.code == KeyCode::Char('u') && key.modifiers == KeyModifiers::CONTROL {

@@ -115,6 +115,18 @@ impl Composer {
         self.editor.insert_str(self.folded.fold(&pieces.join("\t"), room));
     }
 
+    /// A paste's label is one piece: deleting any of it deletes the paste, and nothing can be typed into it.
+    pub fn keep_labels_whole(&mut self, before: &str) {
+        let after = self.shown();
+        let is_broken = |label: &&String| after.matches(*label).count() < before.matches(*label).count();
+        let Some(label) = self.folded.0.iter().map(|(label, _)| label).find(is_broken) else { return };
+        if after.len() >= before.len() {
+            self.editor.undo();
+        } else if after.len() + label.len() > before.len() {
+            self.editor = editor(&before.replacen(label, "", 1));
+        }
+    }
+
     /// Empties the box into the history.
     pub fn take(&mut self) -> String {
         let text = self.text();
@@ -148,9 +160,10 @@ impl Composer {
     }
 }
 
-/// Whether a paste may be added to a text of this many bytes.
-pub fn has_room(held: usize, paste: &str) -> Result<(), String> {
-    if held + paste.len() <= BODY_LIMIT {
+/// Whether a paste may be added to a text. The limit is on the request, in which a new line takes two bytes.
+pub fn has_room(held: &str, paste: &str) -> Result<(), String> {
+    const OTHER_FIELDS: usize = 512;
+    if serde_json::to_string(&[held, paste]).is_ok_and(|json| json.len() + OTHER_FIELDS <= BODY_LIMIT) {
         return Ok(());
     }
     Err(format!("not pasted: a message holds at most {} MiB; save the text in a file, and name that", BODY_LIMIT >> 20))
@@ -203,6 +216,9 @@ mod tests {
         assert!(sent == format!("see {long} and {other}"));
         composer.restore(&Recipient::default(), &sent);
         assert_eq!(composer.shown(), shown);
-        assert!(has_room(sent.len(), &long.repeat(2)).unwrap_err().contains("at most 1 MiB"));
+        composer.editor.delete_char();
+        composer.keep_labels_whole(shown);
+        assert_eq!(composer.shown(), "see [Pasted text 1: 70001 lines] and ");
+        assert!(has_room("", &"a\n".repeat(400_000)).unwrap_err().contains("at most 1 MiB"));
     }
 }

@@ -125,6 +125,11 @@ impl Shared {
         self.live().is_some_and(|live| !live.windows.0.is_empty())
     }
 
+    /// For an empty list, while older turns may still fill it.
+    pub fn none_yet(&self) -> &'static str {
+        if self.session().is_some_and(|session| session.loading.is_some()) { "…" } else { "none" }
+    }
+
     pub fn is_wide(&self) -> bool {
         self.size.0 >= WIDE
     }

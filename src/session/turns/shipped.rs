@@ -3,11 +3,26 @@
 use serde::Serialize;
 
 use crate::session::call::{CallOutcome, Detail};
-use crate::sys::shell;
+use crate::sys::shell::{self, Command, Join};
 use crate::sys::text::pull_request_in;
 
-/// What `gh` says where it refuses, should a pipe have hidden its exit status.
-const REFUSALS: [&str; 5] = ["not mergeable", "GraphQL:", "HTTP 4", "failed to ", "unknown flag"];
+/// `gh` says these only after a merge. Into a pipe it says nothing of one.
+const SIGNS_OF_A_MERGE: [&str; 4] = ["erged pull request", "MERGED", "failed to delete local branch", "Fast-forward"];
+/// What git and its hooks say where they make no commit.
+const SIGNS_OF_NO_COMMIT: [&str; 6] = ["nothing to commit", "no changes added", "ailed", "FAIL", "error", "fatal"];
+const MERGE_FLAGS_WITH_VALUE: [&str; 11] = [
+    "-A",
+    "--author-email",
+    "-b",
+    "--body",
+    "-F",
+    "--body-file",
+    "--match-head-commit",
+    "-R",
+    "--repo",
+    "-t",
+    "--subject",
+];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Shipped {
@@ -44,31 +59,39 @@ impl Shipped {
         let Ok(commands) = shell::parse(line) else { return };
         let output = &outcome.output;
         let has_succeeded = !outcome.failed && !outcome.interrupted;
-        let mut commits = 0;
+        let says = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
+        let (mut commits, mut announced) = (0, 0);
         for command in shell::simple_commands(&commands) {
             let words: Vec<&str> = command.words.iter().map(String::as_str).collect();
             let has = |flags: &[&str]| flags.iter().any(|flag| words.contains(flag));
-            match &words[..] {
+            let place = commands.iter().position(|outer| std::ptr::eq(outer, command));
+            let has_run = has_succeeded && place.is_some() && command.before != Join::Or;
+            let is_sure = has_run && place.is_some_and(|place| decides_status(&commands[place..]));
+            match words.strip_prefix(&["rtk"]).unwrap_or(&words) {
                 ["git", "commit", ..] | ["git", "-C" | "-c", _, "commit", ..] if !has(&["--amend", "--dry-run"]) => {
-                    let is_quiet = has(&["-q", "--quiet", "-qm", "-qam"]);
-                    let unannounced = usize::from(is_quiet && has_succeeded && !output.contains("nothing to commit"));
-                    commits = (commits + unannounced).max(output.lines().filter(|line| announces_commit(line)).count());
+                    commits += usize::from(is_sure || (has_run && !says(&SIGNS_OF_NO_COMMIT)));
+                    announced = output.lines().filter(|line| announces_commit(line)).count();
                 }
                 ["gh", "pr", "create", ..] => addresses(output).for_each(|number| self.link(number)),
-                ["gh", "pr", "merge", arguments @ ..] if has_succeeded && !has(&["--auto", "--disable-auto"]) => {
-                    if !REFUSALS.iter().any(|refusal| output.contains(refusal)) {
-                        self.merge(arguments.first().copied().filter(|word| !word.starts_with('-')));
+                ["gh", "pr", "merge", arguments @ ..] if !has(&["--auto", "--disable-auto"]) => {
+                    let is_silent = has_run && output.trim().is_empty();
+                    let is_told = place.is_some() && says(&SIGNS_OF_A_MERGE) && !says(&["OPEN", "not mergeable"]);
+                    if is_sure || is_silent || is_told {
+                        self.merge(arguments);
                     }
                 }
                 _ => {}
             }
         }
-        self.commits += commits;
+        self.commits += announced.max(commits);
     }
 
     /// Without a name, `gh` takes the pull request of the current branch.
-    fn merge(&mut self, named: Option<&str>) {
-        let number = match named {
+    fn merge(&mut self, arguments: &[&str]) {
+        let is_name = |at: &usize| {
+            !arguments[*at].starts_with('-') && (*at == 0 || !MERGE_FLAGS_WITH_VALUE.contains(&arguments[at - 1]))
+        };
+        let number = match (0..arguments.len()).find(is_name).map(|at| arguments[at]) {
             Some(word) => word.trim_start_matches('#').parse().ok().or_else(|| Some(pull_request_in(word)?.0)),
             None => self.pull_requests.last().map(|newest| newest.number),
         };
@@ -76,6 +99,12 @@ impl Shipped {
         self.pull_requests.retain(|known| known.number != number);
         self.pull_requests.push(PullRequest { number, is_merged: true });
     }
+}
+
+/// Whether the line would have failed with the first of these commands, which are its last.
+fn decides_status(commands: &[Command]) -> bool {
+    let goes_on = |command: &Command| matches!(command.before, Join::And | Join::Pipe);
+    !matches!(commands[0].after, Join::Pipe | Join::Background) && commands[1..].iter().all(goes_on)
 }
 
 /// Such as `[main (root-commit) 1a2b3c4] Subject`.
@@ -109,17 +138,20 @@ mod tests {
         assert_eq!(after(&[("git add . && git commit -m x && git push", made, true)]).0, 1);
         assert_eq!(after(&[("git commit -qm a; git commit -qm b", "", false)]).0, 2);
         assert_eq!(after(&[("git commit --amend", made, false), ("echo git commit", made, false)]).0, 0);
-        assert_eq!(after(&[("git commit -m x | tail", "lint failed", false), ("git commit -qm x", "", true)]).0, 0);
+        assert_eq!(after(&[("git commit -qm x | tail", "lint failed", false), ("git commit -qm x", "", true)]).0, 0);
     }
 
     #[test]
     fn a_pull_request_is_merged_only_where_gh_did_not_refuse() {
         let created = ("gh pr create --fill", "https://github.com/o/r/pull/212\n", false);
         assert_eq!(after(&[created, ("gh pr merge --squash", "", false)]).1, [(212, true)]);
-        assert_eq!(after(&[created, ("gh pr merge 7", "", false)]).1, [(212, false), (7, true)]);
+        assert_eq!(after(&[created, ("gh pr merge -t 5 --squash 7", "", false)]).1, [(212, false), (7, true)]);
+        assert_eq!(after(&[("gh pr merge 7 -d", "failed to delete local branch x", true)]).1, [(7, true)]);
         for merge in [
             ("gh pr merge 212 --auto", "", false),
             ("gh pr merge 212", "", true),
+            ("gh pr merge 212 2>&1 | tail -1", "401 Unauthorized", false),
+            ("if false; then gh pr merge 212; fi", "", false),
             ("gh pr merge 212 2>&1 | tail", "X Pull request #212 is not mergeable", false),
         ] {
             assert_eq!(after(&[created, merge]).1, [(212, false)]);

@@ -90,7 +90,7 @@ impl Pane for Changes {
                 summary.extend(words::counts(session.changes.lines(self.scope), theme));
             }
             _ if self.gaps(shared).is_some() => summary.push(span("none seen.", theme.muted)),
-            _ => summary.push(span("none", theme.muted)),
+            _ => summary.push(span(shared.none_yet(), theme.muted)),
         }
         let unsent = shared.comments.unsent().count();
         if unsent > 0 {
