@@ -211,7 +211,7 @@ fn a_bridge_of_another_version_says_so_works_on_and_is_updated() {
     assert!(stage.command("claude", &["plugin", "update", "mods-tui@mods-tui"]).output().unwrap().status.success());
     assert!(stage.fail(2, &["doctor"]).contains("1 problem"));
     let mut claude = stage.claude();
-    claude.pty.see("the bridge was from another version; it is now updated");
+    claude.pty.see("upgraded or moved since the bridge was installed; the bridge is now updated");
     until(|| "steering".to_owned(), || stage.run(&["send", "still steered"]).status.success().then_some(()));
     stage.model.wait(|request| request.has("still steered"));
     drop(claude);

@@ -85,11 +85,11 @@ fn the_config_is_read_anew_and_no_color_means_none() {
     let mut stage = Stage::bare();
     let is_coloured = |panel: &Pty| panel.output().contains("38;");
     let mut coloured = panel(&stage);
-    stage.configure("[ui]\ntheme = \"nord\"\nmuose = false\n[keys]\nquit = \"Q\"\nsend = \"W\"\n");
+    stage.configure("[ui]\ntheme = \"nord\"\nmuose = false\n[keys]\nquit = \"Q\"\nsend = \"W\"\nzoom = \"Y\"\n");
     coloured
         .see("config.toml:3")
         .see("`mouse`?")
-        .see("Q quit")
+        .see("Y zoom")
         .press("W")
         .see("this session is not running")
         .pause()
@@ -106,7 +106,7 @@ fn a_disk_that_does_not_answer_holds_up_neither_the_first_frame_nor_quitting() {
     let path = stage.home.join("stalled.jsonl");
     assert!(std::process::Command::new("mkfifo").arg(&path).status().unwrap().success());
     let mut panel = stage.panel(&["--follow", path.to_str().unwrap()]);
-    panel.see("q quit").press("q");
+    panel.see("? help").press("q");
     assert_eq!(panel.exit_code(), 0);
     assert_restored(&panel);
 }

@@ -26,6 +26,10 @@ impl CallOutcome {
         Self { failed, interrupted, output: saved.unwrap_or_else(|| readable(output)), detail }
     }
 
+    pub fn has_printed_nothing(&self) -> bool {
+        matches!(self.output.trim(), "" | "(Bash completed with no output)")
+    }
+
     /// Whether `output` is only the start of one that was saved to a file, which has gone.
     pub fn is_preview(&self) -> bool {
         self.output.trim_start().starts_with("<persisted-output>")

@@ -7,7 +7,10 @@ use crate::sys::shell::{self, Command, Join};
 use crate::sys::text::pull_request_in;
 
 /// `gh` says these only after a merge. Into a pipe it says nothing of one.
-const SIGNS_OF_A_MERGE: [&str; 4] = ["erged pull request", "MERGED", "failed to delete local branch", "Fast-forward"];
+const SIGNS_OF_A_MERGE: [&str; 3] = ["erged pull request", "MERGED", "failed to delete local branch"];
+/// With `--delete-branch`, `gh` pulls the base branch after a merge. Behind `| tail` only the end of that is left.
+const SIGNS_OF_A_PULL: [&str; 4] = ["Fast-forward", " file changed, ", " files changed, ", " create mode "];
+const SIGNS_OF_NO_MERGE: [&str; 4] = ["OPEN", "not mergeable", "GraphQL:", "HTTP 4"];
 /// What git and its hooks say where they make no commit.
 const SIGNS_OF_NO_COMMIT: [&str; 6] = ["nothing to commit", "no changes added", "ailed", "FAIL", "error", "fatal"];
 const MERGE_FLAGS_WITH_VALUE: [&str; 11] = [
@@ -74,8 +77,10 @@ impl Shipped {
                 }
                 ["gh", "pr", "create", ..] => addresses(output).for_each(|number| self.link(number)),
                 ["gh", "pr", "merge", arguments @ ..] if !has(&["--auto", "--disable-auto"]) => {
-                    let is_silent = has_run && output.trim().is_empty();
-                    let is_told = place.is_some() && says(&SIGNS_OF_A_MERGE) && !says(&["OPEN", "not mergeable"]);
+                    let is_silent = has_run && outcome.has_printed_nothing();
+                    let has_pulled = has(&["-d", "--delete-branch"]) && says(&SIGNS_OF_A_PULL);
+                    let has_a_sign = has_pulled || says(&SIGNS_OF_A_MERGE);
+                    let is_told = place.is_some() && has_a_sign && !says(&SIGNS_OF_NO_MERGE);
                     if is_sure || is_silent || is_told {
                         self.merge(arguments);
                     }
@@ -146,8 +151,15 @@ mod tests {
         let created = ("gh pr create --fill", "https://github.com/o/r/pull/212\n", false);
         assert_eq!(after(&[created, ("gh pr merge --squash", "", false)]).1, [(212, true)]);
         assert_eq!(after(&[created, ("gh pr merge -t 5 --squash 7", "", false)]).1, [(212, false), (7, true)]);
-        assert_eq!(after(&[("gh pr merge 7 -d", "failed to delete local branch x", true)]).1, [(7, true)]);
         for merge in [
+            ("gh pr merge 7 -d", "failed to delete local branch x", true),
+            ("gh pr merge 7 -d 2>&1 | tail -1", " 2 files changed, 4 insertions(+)", false),
+            ("gh pr merge 7 2>&1 | tail", "(Bash completed with no output)", false),
+        ] {
+            assert_eq!(after(&[merge]).1, [(7, true)]);
+        }
+        for merge in [
+            ("gh pr merge 212 2>/dev/null; git pull", "Fast-forward", false),
             ("gh pr merge 212 --auto", "", false),
             ("gh pr merge 212", "", true),
             ("gh pr merge 212 2>&1 | tail -1", "401 Unauthorized", false),
