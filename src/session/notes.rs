@@ -5,8 +5,6 @@ pub const HANDOFF: &str = "The conversation so far was replaced by this handoff"
 /// What stands around a task's id in our note that the person stopped it.
 pub(super) const STOP_NOTE: [&str; 2] =
     ["The user stopped the background task `", "` on purpose. Start it again only if they ask."];
-/// How our own note about a rule begins. Older versions store it as they do a plugin's prompt.
-pub const RULE_NOTE: &str = "The project rule \"";
 
 pub fn stop_note(task_id: &str) -> String {
     STOP_NOTE.join(task_id)

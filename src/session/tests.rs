@@ -40,6 +40,7 @@ fn only_typed_prompts_count_as_prompts() {
         .prompt("<bash-input>ls</bash-input>")
         .prompt(&notification("b1", "completed"))
         .record(json!({"type": "user", "isMeta": true, "message": {"content": "caveat"}}))
+        .record(json!({"type": "user", "isMeta": true, "origin": {"kind": "plugin"}, "message": {"content": "a note"}}))
         .record(json!({"type": "user", "origin": {"kind": "plugin"}, "message": {"content": "from a mod"}}));
     let session = session_of(sample.text);
     assert_eq!(prompts(&session), ["fix it", "/model opus", "! ls", "it ended", "from a mod"]);

@@ -6,7 +6,7 @@ use super::record::{Block, Record, Sender};
 use super::skim::Raw;
 use crate::session::call::AgentStatus;
 use crate::session::event::{Origin, TaskEnded};
-use crate::session::notes::{HANDOFF, RULE_NOTE, STOP_NOTE};
+use crate::session::notes::{HANDOFF, STOP_NOTE};
 use crate::sys::text::tag;
 
 #[derive(Debug, PartialEq)]
@@ -84,7 +84,8 @@ fn classify<'a>(blocks: &'a [Block<'_>], sender: Option<&Sender<'_>>, meta: bool
         Some("coordinator") => Some(Said::Message(unframed(&text).map(str::to_owned).map_or(text, Cow::Owned))),
         _ if opens("task-notification>") => prompt(Origin::Notification, text),
         Some("task-notification") => prompt(Origin::Notification, text),
-        Some("plugin") if meta && text.lines().take(2).any(|line| line.starts_with(RULE_NOTE)) => None,
+        // A note, as older versions store it. It starts no turn.
+        Some("plugin") if meta && !queued => None,
         Some("plugin") => prompt(Origin::Plugin, text),
         None if text.starts_with(HANDOFF) => Some(Said::Summary(text)),
         _ if meta || opens("local-command-caveat>") => None,

@@ -16,7 +16,6 @@ use crate::rules::arguments::Arguments;
 use crate::rules::stream::Stream;
 use crate::rules::subject::{Source, Subject};
 use crate::rules::{Action, Check, Logic, Outcome, Rule, RuleSet};
-use crate::session::notes::RULE_NOTE;
 use crate::sys::clock::{Millis, SECOND};
 use crate::sys::text;
 
@@ -265,7 +264,10 @@ fn words(rule: &Rule, subject: &Subject) -> String {
         }
     };
     let body = rule.guidance();
-    format!("{RULE_NOTE}{}\" {what_happened}, and follow the rule rather than work round it.\n\n{body}", rule.name)
+    format!(
+        "The project rule \"{}\" {what_happened}, and follow the rule rather than work round it.\n\n{body}",
+        rule.name
+    )
 }
 
 #[cfg(test)]
