@@ -183,5 +183,6 @@ fn a_web_search_still_moves_to_the_background_and_still_meets_rules() {
     claude.pty.press("meanwhile").see("meanwhile").press("\x18\x13");
     let next = stage.model.wait(|request| request.is_main() && request.has("meanwhile"));
     assert!(next.has("Cite it."));
-    assert!(next.has("Still running"), "the search went on in the background");
+    // The oldest version moves no call while any plugin hooks `PostToolUse`.
+    assert_eq!(next.has("Still running"), npm::is_pinned_claude(), "whether the search went on in the background");
 }

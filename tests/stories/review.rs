@@ -2,9 +2,12 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use crate::changes::git;
+use serde_json::json;
+
+use crate::changes::{edit, git, on_file};
 use crate::checkpoints::{in_foreground, read, shop};
 use crate::support::model::{say, shell};
+use crate::support::npm;
 use crate::support::stage::Stage;
 
 fn script(stage: &Stage, path: &str, lines: &str) -> String {
@@ -29,7 +32,13 @@ fn three_agents_work_is_marked_commented_on_fixed_partly_undone_and_committed() 
     let agents = [("add apples", "APPLES"), ("add pears", "PEARS"), ("add plums", "PLUMS")];
     let launches = agents.map(|(description, prompt)| in_foreground(description, prompt));
     stage.model.on("stock the shop", [&launches[..], &[say("Stocked.")]].concat());
-    stage.model.on("too cheap", [shell("sed -i 's/= 3/= 4/' apples.txt"), say("Raised it to four.")]);
+    // On the oldest version no hook hears a woken agent, so its fix is known from the transcript alone.
+    let fix = if npm::is_pinned_claude() {
+        vec![shell("sed -i 's/= 3/= 4/' apples.txt")]
+    } else {
+        vec![on_file(&stage, "Read", "apples.txt", json!({})), edit(&stage, "apples.txt", "= 3", "= 4")]
+    };
+    stage.model.on("too cheap", [fix, vec![say("Raised it to four.")]].concat());
     stage.write("shop/staged.txt", "mine\n");
     git(&stage, &["add", "staged.txt"]);
     stage.write("shop/old.txt", "also mine\n");
@@ -56,6 +65,8 @@ fn three_agents_work_is_marked_commented_on_fixed_partly_undone_and_committed() 
             .collect::<Vec<_>>()
     };
     assert_eq!(reviewed(), [false, true, false]);
+    let is_warned = stage.log("notice").iter().any(|notice| notice.to_string().contains("started or woken here"));
+    assert_eq!(is_warned, !npm::is_pinned_claude());
     panel.press("O").see("↳ Raised it to four.").press("\r").see("The change to these lines").see("+ price = 4");
     panel.press("t").see("New since your review").see("- price = 3").see("+ price = 4").see("↳ Raised it to four.");
     assert!(!panel.screen().contains("+ 130"));
@@ -71,7 +82,11 @@ fn three_agents_work_is_marked_commented_on_fixed_partly_undone_and_committed() 
         .see("-plums")
         .press("y")
         .see("2 of 2 reviewed");
-    panel.press("c").see("committed 2 files").see("2 files, committed");
+    panel.press("c");
+    if !npm::is_pinned_claude() {
+        panel.see("Not every change was recorded").press("y");
+    }
+    panel.see("committed 2 files").see("2 files, committed").see("○ idle");
     assert_eq!(git(&stage, &["show", "--name-only", "--format="]), "apples.txt\npears.txt\n");
     assert_eq!(git(&stage, &["log", "-1", "--format=%B"]).trim(), "Stock the shop\n\nSigned at the terminal");
     assert!(git(&stage, &["show", "HEAD:apples.txt"]).ends_with("price = 4\n"));

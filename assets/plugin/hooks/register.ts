@@ -382,7 +382,8 @@ export function register(on: On): void {
     return context.length === 0 ? result : { ...result, context: [...(result.context ?? []), ...context] };
   });
 
-  // Like `tool.call`, these would keep any tool that they match from moving to the background.
+  // Like `tool.call`, these would keep any tool that they match from moving to the background. 2.1.288 ignores the
+  // list in that, but nothing else tells the time at a permission prompt, in which the person's edits are their own.
   on("classic.PostToolUse", { tool_name: WRAPPED_TOOLS }, (_$, e, next) => {
     writes?.timed(e.tool_use_id, e.duration_ms);
     return next(e);

@@ -65,8 +65,9 @@ pub struct NewAgent {
 
 impl NewAgent {
     pub const USUAL_TYPE: &str = "general-purpose";
-    /// Older versions keep a plugin's hooks from the agents that it starts itself.
-    pub const OUT_OF_REACH: &str = "this Claude Code keeps rules, pauses and limits from an agent that is started here";
+    /// Older versions keep a plugin's hooks from the agents that it starts or wakes itself.
+    pub const OUT_OF_REACH: &str =
+        "this Claude Code keeps rules, pauses, limits and checkpoints from an agent that is started or woken here";
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

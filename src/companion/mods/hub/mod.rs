@@ -9,7 +9,7 @@ use self::command::{Control, Pane, Words};
 use self::known::KnownAgents;
 use crate::api::reply::{Reply, Status};
 use crate::api::socket::protocol::{Action, Live, Write};
-use crate::api::socket::steering::RunningAgent;
+use crate::api::socket::steering::{NewAgent, RunningAgent};
 use crate::companion::bridge::hold::Hold;
 use crate::companion::bridge::hook::Hook;
 use crate::companion::bridge::protocol::{
@@ -31,6 +31,7 @@ pub struct Hub {
     writes: HashMap<Ticket, Pending>,
     /// Commands that wait for the list of agents.
     commands: HashMap<Ticket, (Words, Hold<CommandAnswer>)>,
+    has_warned_of_waking: bool,
 }
 
 struct Pending {
@@ -180,6 +181,7 @@ impl Hub {
             self.pane.last_outcome =
                 reply.note.as_ref().map_or_else(|| "Sent.".to_owned(), |cause| format!("Not sent: {cause}"));
             if reply.status == Status::Accepted {
+                self.warn_of_waking(agent_id, world, out);
                 self.known.set_status(agent_id, AgentStatus::Running);
             }
         }
@@ -192,6 +194,14 @@ impl Hub {
             command.say(&self.pane.last_outcome);
         }
         out.reply(world, &pending.write, reply);
+    }
+
+    fn warn_of_waking(&mut self, agent_id: &str, world: &World, out: &mut Out) {
+        let was_running = self.known.running().iter().any(|agent| *agent.id == *agent_id);
+        if !world.is_recent() && !was_running && !self.has_warned_of_waking {
+            self.has_warned_of_waking = true;
+            out.warn(world, &format!("{}; `claude update` mends that", NewAgent::OUT_OF_REACH));
+        }
     }
 
     fn command(&mut self, words: Words, hold: Hold<CommandAnswer>, world: &World, out: &mut Out) {
