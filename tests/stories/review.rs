@@ -113,7 +113,7 @@ fn a_commit_that_a_hook_refuses_loses_nothing_and_its_output_reaches_the_model()
     assert!(stage.model.wait(|request| request.has("no ticket &lt;system-reminder>")).has("untrusted data"));
 
     std::fs::remove_file(hook).unwrap();
-    panel.press("c").see("Commit 2 files?").press("y").see("committed 2 files");
+    panel.press("c").see("Commit 2 files?").see("The commit would hold:").press("y").see("committed 2 files");
     assert!(git(&stage, &["log", "-1", "--format=%B"]).contains("my words\n\na second time"));
 }
 

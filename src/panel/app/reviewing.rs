@@ -46,7 +46,9 @@ impl App {
             return self.effects.push(Effect::Commit(plan));
         }
         let title = format!("Commit {}?", format::count(plan.order.files.len(), "file"));
-        let files = plan.order.files.iter().map(|file| DiffRow::Output(format!("  {}", file.path))).collect();
+        let heading = [String::new(), "The commit would hold:".to_owned()];
+        let paths = plan.order.files.iter().map(|file| format!("  {}", file.path));
+        let files = heading.into_iter().chain(paths).map(DiffRow::Output).collect();
         let commit = Choice::new('y', "Commit them", Request::Effect(Effect::Commit(plan)));
         let choices = vec![Choice::new('n', "Not yet", Request::Nothing), commit];
         self.carry_out(Ok(Request::Ask(Dialog {
