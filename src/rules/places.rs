@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use crate::sys::git_head;
 use crate::sys::paths::{Paths, children, project_root};
 
 const INSTRUCTIONS: &str = ".github/instructions";
@@ -92,7 +93,7 @@ fn places(paths: &Paths, project: &Path) -> Vec<Place> {
 /// The project and the folders above it, up to its repository's root, or else up to the home folder, which is left out.
 /// What lies above both, such as `/tmp`, can be another person's.
 fn upward_from<'a>(project: &'a Path, home: &'a Path) -> Vec<&'a Path> {
-    let repository = project.ancestors().find(|folder| folder.join(".git").exists());
+    let repository = git_head::root_of(project);
     let top = repository.unwrap_or(if project.starts_with(home) { home } else { project });
     project.ancestors().take_while(|folder| folder.starts_with(top)).filter(|folder| *folder != home).collect()
 }

@@ -103,6 +103,7 @@ fn each_folder_wins_over_those_before_it() {
     let paths = Paths::all_in(home.path());
     let project = home.path().join("work/repo/app");
     std::fs::create_dir_all(home.path().join("work/repo/.git")).unwrap();
+    std::fs::write(home.path().join("work/repo/.git/HEAD"), "ref: refs/heads/main\n").unwrap();
     for unread in ["work/.agent/rules/above.md", ".cursor/rules/own.mdc", "work/repo/app/.windsurf/rules/other.mdc"] {
         put(&home.path().join(unread), "");
     }

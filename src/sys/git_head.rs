@@ -1,4 +1,4 @@
-//! Reads which commit a repository has checked out, from its files and without starting `git`.
+//! Finds a repository, and reads which commit it has checked out, from its files and without starting `git`.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -6,12 +6,23 @@ use std::path::{Path, PathBuf};
 const SHORT: usize = 7;
 const LONGEST_FILE: u64 = 4096;
 
+/// The top folder of the working tree around a path.
+pub fn root_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| is_root(folder))
+}
+
+/// Git passes over a `.git` folder without a `HEAD`, such as the empty one that a sandbox leaves behind.
+pub fn is_root(folder: &Path) -> bool {
+    let marker = folder.join(".git");
+    marker.metadata().is_ok_and(|found| found.is_file() || marker.join("HEAD").exists())
+}
+
 /// The short commit of the repository around `folder`, if its `HEAD` is detached.
 pub fn detached_commit(folder: &Path) -> Option<String> {
     if !folder.is_absolute() || !folder.is_dir() {
         return None;
     }
-    let marker = folder.ancestors().map(|parent| parent.join(".git")).find(|marker| marker.exists())?;
+    let marker = root_of(folder)?.join(".git");
     let head = first_line(&git_folder(marker)?.join("HEAD"))?;
     let is_commit = matches!(head.len(), 40 | 64) && head.bytes().all(|byte| byte.is_ascii_hexdigit());
     if is_commit { Some(head[..SHORT].to_owned()) } else { None }

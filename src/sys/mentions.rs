@@ -5,6 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::git_head;
 use super::paths::project_root;
 
 /// No more than this many names in one message are looked for on disk.
@@ -45,7 +46,7 @@ pub fn written(path: &str) -> String {
 pub fn folders(cwd: &Path, agent_id: Option<&str>) -> Vec<PathBuf> {
     let mut folders = Vec::new();
     if let Some(agent_id) = agent_id {
-        let repository = project_root(cwd).ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(cwd);
+        let repository = git_head::root_of(project_root(cwd)).unwrap_or(cwd);
         let worktree = repository.join(format!(".claude/worktrees/agent-{agent_id}"));
         if worktree.is_dir() {
             folders.push(worktree.join(project_root(cwd).strip_prefix(repository).unwrap_or(Path::new(""))));

@@ -46,7 +46,7 @@ pub fn worktree_of(path: &str) -> Option<PathBuf> {
 
 /// `project` is the repository that it would be merged into.
 pub fn of(worktree: &Path, project: &Repository, paths: &Paths) -> anyhow::Result<Branch> {
-    let (name, tip, is_dirty) = if worktree.join(".git").exists() {
+    let (name, tip, is_dirty) = if git_head::is_root(worktree) {
         let own = Repository::open(worktree, paths)?;
         let status = own.status(None)?;
         (git_head::branch(&own.git_folder), status.head, !status.paths.is_empty())

@@ -66,11 +66,6 @@ pub struct Status {
     pub unnamed: usize,
 }
 
-/// The top folder of the working tree around a path.
-pub fn root_of(path: &Path) -> Option<&Path> {
-    path.ancestors().find(|folder| folder.join(".git").exists())
-}
-
 /// As `Repository::can_reverse`, for a folder that is in none.
 pub fn can_reverse_in(folder: &Path, patch: &[u8]) -> bool {
     run(command(folder).args(["apply", "--reverse", "--check"]), patch.to_vec()).is_ok()

@@ -225,7 +225,7 @@ fn a_failed_scan_or_store_is_a_gap_that_is_said() {
     shop.person("echo broken > .git/index");
     shop.shell("main", "echo 1 >> a");
     assert!(recorded(&shop)[0].starts_with("git failed") && shop.tracker.troubles[0].contains("not recorded"));
-    shop.person("rm -rf .git");
+    shop.person("rm -rf .git; mkdir .git");
     shop.shell("main", "echo 2 >> a");
     assert!(recorded(&shop)[1].starts_with("outside a git repository"));
     shop.person("rm -r ../mods/checkpoints; touch ../mods/checkpoints");

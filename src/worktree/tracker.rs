@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use super::authors::{self, Authors, Suspect};
 use super::checkpoint::{Call, Cause, Checkpoint, FileChange};
 use super::claims::Claims;
-use super::git::{self, Repository, TooSlow};
+use super::git::{Repository, TooSlow};
 use super::neighbours::{Activity, Neighbours};
 use super::store::{Stage, Store};
 use super::tree::{Found, Scan, Tree};
@@ -18,6 +18,7 @@ use super::version::{LARGEST_FILE, Sighting, real_path};
 use super::wipe::{self, Manner};
 use super::{reflog, space};
 use crate::sys::clock::{self, MINUTE, Millis};
+use crate::sys::git_head;
 use crate::sys::paths::Paths;
 
 /// For one command, with submodules and the folders that it changes to.
@@ -126,7 +127,7 @@ impl Tracker {
         let call_id = call.id.clone();
         if let (Some((path, before)), Some(after)) = (claim, after) {
             // What a command has done to the file so far is not the edit's.
-            if let Some(root) = git::root_of(Path::new(&path)).filter(|root| self.has_command_in(root)) {
+            if let Some(root) = git_head::root_of(Path::new(&path)).filter(|root| self.has_command_in(root)) {
                 self.scan(root);
             }
             let before = original.and_then(|text| as_found_by_tool(text, &before, &after)).unwrap_or(before);
@@ -138,7 +139,7 @@ impl Tracker {
 
     fn record_edit(&mut self, call: Call, found: Found, manner: Manner) {
         let mut checkpoint = Checkpoint { cause: Cause::Edit, calls: vec![call], ..Checkpoint::default() };
-        let root = git::root_of(Path::new(&found.path)).map(Path::to_owned);
+        let root = git_head::root_of(Path::new(&found.path)).map(Path::to_owned);
         if let Some(tree) = root.as_ref().and_then(|root| self.trees.get_mut(root)) {
             tree.absorb(&found.path, found.after.clone());
         }
@@ -154,7 +155,7 @@ impl Tracker {
     /// `in_time_until` is when the command goes ahead, scanned or not.
     pub fn begin_command(&mut self, command: Command, in_time_until: Millis) {
         let mut roots = roots_of(&command);
-        let mut gap = git::root_of(&real_path(&command.cwd))
+        let mut gap = git_head::root_of(&real_path(&command.cwd))
             .is_none()
             .then(|| NO_REPOSITORY.to_owned())
             .filter(|_| roots.is_empty());
@@ -251,7 +252,7 @@ impl Tracker {
         let mut changes = Vec::new();
         let busy: Vec<&PathBuf> = self.open.iter().flat_map(|open| &open.roots).collect();
         let is_busy = |path: &str| {
-            !busy.is_empty() && git::root_of(Path::new(path)).is_some_and(|root| busy.iter().any(|it| *it == root))
+            !busy.is_empty() && git_head::root_of(Path::new(path)).is_some_and(|root| busy.iter().any(|it| *it == root))
         };
         for (path, known) in self.touched.iter_mut().filter(|(path, _)| !is_busy(path)) {
             let now = Sighting::take_within(path, Some(known), &mut room);
@@ -274,7 +275,8 @@ impl Tracker {
 
     fn record_outside(&mut self, changes: Vec<Found>) {
         let has_moved = |found: &Found| {
-            git::root_of(Path::new(&found.path)).is_some_and(|root| reflog::has_moved_at(root, found.after.changed))
+            git_head::root_of(Path::new(&found.path))
+                .is_some_and(|root| reflog::has_moved_at(root, found.after.changed))
         };
         let (moved, others): (Vec<Found>, Vec<Found>) = changes.into_iter().partition(has_moved);
         for (cause, changes) in [(Cause::HeadMoved, moved), (Cause::Outside, others)] {
@@ -293,7 +295,7 @@ impl Tracker {
             self.last_read = checkpoint.id;
             for FileChange { path, after, .. } in checkpoint.files {
                 if matches!(checkpoint.cause, Cause::Undo | Cause::Redo)
-                    && let Some(tree) = git::root_of(Path::new(&path)).and_then(|root| self.trees.get_mut(root))
+                    && let Some(tree) = git_head::root_of(Path::new(&path)).and_then(|root| self.trees.get_mut(root))
                 {
                     tree.absorb(&path, Sighting::of_version(after));
                 }
@@ -320,7 +322,7 @@ impl Tracker {
     /// Gives what has changed to the commands that ran. Returns why it could not.
     fn scan(&mut self, root: &Path) -> Option<String> {
         // An agent's worktree is removed when it ends with nothing changed.
-        if !root.join(".git").exists() {
+        if !git_head::is_root(root) {
             self.trees.remove(root);
             return root.exists().then(|| "the repository was removed".to_owned());
         }
@@ -361,7 +363,7 @@ impl Tracker {
             let after = Sighting::take_within(path, Some(before), &mut { LARGEST_FILE });
             if after.version != before.version
                 && after.changed <= scan_began
-                && git::root_of(Path::new(path)) == Some(root)
+                && git_head::root_of(Path::new(path)) == Some(root)
             {
                 scan.changes.push(Found {
                     path: path.clone(),
@@ -500,7 +502,7 @@ fn roots_of(command: &Command) -> Vec<PathBuf> {
         named.map(|pair| command.cwd.join(pair[1].trim_matches(['"', '\'']))).filter(|folder| folder.is_dir());
     let mut roots = Vec::new();
     for folder in [command.cwd.clone()].into_iter().chain(folders).take(MOST_TREES) {
-        roots.extend(git::root_of(&real_path(&folder)).map(Path::to_owned).filter(|root| !roots.contains(root)));
+        roots.extend(git_head::root_of(&real_path(&folder)).map(Path::to_owned).filter(|root| !roots.contains(root)));
     }
     roots
 }

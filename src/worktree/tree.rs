@@ -12,6 +12,7 @@ use super::git::{Repository, Status};
 use super::reflog::{self, Entry};
 use super::version::{CLOCK_TICK, FileKind, Sighting};
 use crate::sys::clock::{self, Millis};
+use crate::sys::git_head;
 
 /// Of uncommitted files that no call has changed, this many bytes are held.
 const HELD: u64 = 32 << 20;
@@ -146,7 +147,7 @@ impl Tree {
         // An agent's worktree is scanned for that agent's calls.
         let nested = status.paths.iter().filter(|path| !path.contains(".claude/worktrees/"));
         let nested = nested.filter_map(|path| Some(self.repository.root.join(path.strip_suffix('/')?)));
-        self.inner = nested.chain(self.repository.submodules()).filter(|root| root.join(".git").exists()).collect();
+        self.inner = nested.chain(self.repository.submodules()).filter(|root| git_head::is_root(root)).collect();
     }
 
     fn entries_since(&self, old: &Snapshot, new: &Snapshot) -> Vec<Entry> {

@@ -13,8 +13,9 @@ use super::framework::verify_wire::Report;
 use super::input::{Input, Inputs};
 use crate::api::log::{CiEntry, Stage};
 use crate::api::socket::verify::Ci;
+use crate::sys::git_head;
 use crate::sys::paths::Paths;
-use crate::worktree::git::{self, Repository};
+use crate::worktree::git::Repository;
 use crate::worktree::real_path;
 
 const FIRST_PAUSE: Duration = Duration::from_secs(2);
@@ -57,7 +58,7 @@ impl Following {
 /// The commit that is checked out, if a remote has it.
 fn pushed(folder: &str, paths: &Paths) -> Option<(Forge, String)> {
     let folder = real_path(Path::new(folder));
-    let repository = Repository::open(git::root_of(&folder)?, paths).ok()?;
+    let repository = Repository::open(git_head::root_of(&folder)?, paths).ok()?;
     let commit = repository.head().ok()??;
     Some((Forge::at(repository.remote_with(&commit)?, &repository.root)?, commit))
 }

@@ -8,9 +8,10 @@ use std::time::SystemTime;
 use super::marks::Mark;
 use crate::session::Session;
 use crate::session::changes::{ChangedFile, FileStatus, Scope};
+use crate::sys::git_head;
 use crate::sys::paths::Paths;
 use crate::worktree::branch::{self, Branch};
-use crate::worktree::git::{self, Repository};
+use crate::worktree::git::Repository;
 use crate::worktree::{Sighting, Version, real_path};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -151,7 +152,7 @@ impl Surveyor {
         self.branches.clear();
         for worktree in worktrees {
             let real = real_path(&worktree);
-            let root = real.parent().and_then(git::root_of);
+            let root = real.parent().and_then(git_head::root_of);
             if let Some(project) = root.and_then(|root| open(&mut self.repositories, root, &self.paths)) {
                 self.branches.insert(worktree, branch::of(&real, project, &self.paths)?);
             }
@@ -171,7 +172,7 @@ pub(super) fn by_repository(files: &[Arc<ChangedFile>]) -> BTreeMap<PathBuf, Vec
         let path = Path::new(&*file.absolute);
         let Some((folder, name)) = path.parent().zip(path.file_name()).filter(|_| path.is_absolute()) else { continue };
         let folder = real_path(folder);
-        if let Some(root) = git::root_of(&folder) {
+        if let Some(root) = git_head::root_of(&folder) {
             all.entry(root.to_owned()).or_default().push((&**file, folder.join(name)));
         }
     }

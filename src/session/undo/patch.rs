@@ -11,6 +11,7 @@ use crate::session::changes::pieces::Pieces;
 use crate::session::changes::{ChangedFile, Scope};
 use crate::session::reading::diff::{self, FileDiff, MOST_LINES};
 use crate::session::reading::unified::{self, quoted};
+use crate::sys::git_head;
 use crate::sys::paths::Paths;
 use crate::worktree::git::{self, Repository};
 use crate::worktree::{FileKind, Sighting, real_path};
@@ -41,10 +42,10 @@ pub fn of_session(
 ) -> anyhow::Result<SessionPatch> {
     let ground = session.about.cwd.as_deref().map(Path::new).filter(|folder| folder.is_dir()).map(|folder| {
         let folder = real_path(folder);
-        let top = git::root_of(&folder).unwrap_or(&folder).to_owned();
+        let top = git_head::root_of(&folder).unwrap_or(&folder).to_owned();
         let reach =
-            if here.starts_with(&top) && git::root_of(here) == Some(&top) { here.to_owned() } else { top.clone() };
-        Ground { repository: git::root_of(&top).and_then(|root| Repository::open(root, paths).ok()), top, reach }
+            if here.starts_with(&top) && git_head::root_of(here) == Some(&top) { here.to_owned() } else { top.clone() };
+        Ground { repository: git_head::root_of(&top).and_then(|root| Repository::open(root, paths).ok()), top, reach }
     });
     let plan = Plan::of(session, &Reversal::Undo(Undo { skip_conflicts: true, ..undo }))?;
     let mut patch = SessionPatch::default();
