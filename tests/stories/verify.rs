@@ -34,10 +34,10 @@ fn steps(stage: &Stage, count: usize) -> Vec<String> {
 
 #[test]
 fn a_pass_goes_stale_and_a_failure_stands_names_its_author_and_is_sent_to_it_or_undone() {
-    let stage = with_suite(shop());
+    let (stage, noted) = (with_suite(shop()), Gate::default());
     stage.model.on("look around", [shell("sh test.sh | tail -5"), say("All is well.")]);
     stage.model.on("NOTES", [shell("echo note > notes.txt"), say("Noted.")]);
-    stage.model.on("COCOA", [shell("sed -i s/tea/cocoa/ stock.txt"), say("Changed.")]);
+    stage.model.on("COCOA", [shell("sed -i s/tea/cocoa/ stock.txt").after(&noted), say("Changed.")]);
     stage
         .model
         .on("go on", [in_foreground("take notes", "NOTES"), in_foreground("sell cocoa", "COCOA"), say("Went on.")]);
@@ -60,6 +60,9 @@ fn a_pass_goes_stale_and_a_failure_stands_names_its_author_and_is_sent_to_it_or_
     assert!(stage.succeed(&["verify"]).contains("checking\n3 passed"));
 
     claude.pty.enter("go on");
+    // Commands that overlap would share their changes.
+    panel.see_line(&["✓", "take notes"]);
+    noted.open();
     panel.see("2 ended").see("○ idle").press("!").see("The check fails").see("test_stock.py::test_tea");
     panel.see("stock.txt by \"sell cocoa\"");
     let agents = stage.json(&["report", "latest"])["agents"].clone();
@@ -88,6 +91,22 @@ fn a_pass_goes_stale_and_a_failure_stands_names_its_author_and_is_sent_to_it_or_
     drop(claude);
     let _next = stage.claude();
     until(|| "the check".to_owned(), || (stage.state()["project_check"]["command"] == "sh test.sh").then_some(()));
+}
+
+#[test]
+fn a_change_that_may_be_anothers_is_not_laid_at_an_agents_door() {
+    let stage = with_suite(shop());
+    stage.model.on("WAIT", [shell("touch ../waits; until [ -e ../go ]; do sleep 0.1; done"), say("Waited.")]);
+    let swap = "until [ -e ../waits ]; do sleep 0.1; done; sed -i s/tea/cocoa/ stock.txt; touch ../go";
+    stage.model.on("COCOA", [shell(swap), say("Changed.")]);
+    stage.model.on("go on", [in_foreground("wait", "WAIT"), in_foreground("sell", "COCOA"), say("Went on.")]);
+    stage.model.on("look around", [shell("sh test.sh"), say("All is well.")]);
+    let mut claude = stage.claude();
+    let mut panel = stage.panel_for(&claude);
+    claude.pty.enter("look around").see("All is well.").enter("go on");
+    panel.see("2 ended").see("○ idle").press("!").see("Run sh test.sh").press("1").see("perhaps stock.txt");
+    let changed = stage.state()["verification"]["changed"].clone();
+    assert_eq!([&changed[0]["uncertain"], &changed[1]["uncertain"]], [true, true]);
 }
 
 #[test]

@@ -38,6 +38,9 @@ pub struct ChangedSince {
     pub path: String,
     /// Absent where no call of the session changed it.
     pub by: Option<String>,
+    /// Others were at work too, so it may be theirs.
+    #[serde(default)]
+    pub uncertain: bool,
 }
 
 impl VerifyEntry {

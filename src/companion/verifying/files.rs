@@ -135,7 +135,7 @@ impl Worker {
         let now = self.snapshot();
         // A check leaves logs and reports of its own.
         let by_calls = self.authors_since(Some(run.started));
-        let counts = |path: &str| lines::is_source(path) || by_calls.iter().any(|(file, _)| file == path);
+        let counts = |path: &str| lines::is_source(path) || by_calls.iter().any(|file| file.path == path);
         let is_stale = now.changes_since(&before).iter().any(|(path, _)| counts(path));
         let mut aftermath = Aftermath { is_stale, ..Aftermath::default() };
         if let Some(time) = attempts_since.filter(|_| run.outcome == Stage::Passed) {
@@ -155,21 +155,20 @@ impl Worker {
     }
 
     fn changed_since_pass(&self, passed_at: Option<Millis>, now: &Snapshot) -> Vec<ChangedSince> {
-        let mut changed: Vec<(String, Option<String>)> =
-            self.authors_since(passed_at).into_iter().map(|(path, by)| (path, Some(by))).collect();
+        let mut changed = self.authors_since(passed_at);
         for (path, _) in self.at_last_pass.iter().flat_map(|passed| now.changes_since(passed)).take(1_000) {
-            if changed.iter().all(|(known, _)| *known != path) {
-                changed.push((path, None));
+            if changed.iter().all(|known| known.path != path) {
+                changed.push(ChangedSince { path, by: None, uncertain: false });
             }
         }
         let root = self.root();
         let shown = |path: &str| within(path, root.to_str()).unwrap_or(path).to_owned();
-        changed.into_iter().map(|(path, by)| ChangedSince { path: shown(&path), by }).collect()
+        changed.into_iter().map(|file| ChangedSince { path: shown(&file.path), ..file }).collect()
     }
 
     /// Each of the project's files that calls have changed since, and that is not as it was, with each author. The
     /// latest first.
-    fn authors_since(&self, time: Option<Millis>) -> Vec<(String, String)> {
+    fn authors_since(&self, time: Option<Millis>) -> Vec<ChangedSince> {
         let store = worktree::Store::open(&worktree::Store::folder(&self.paths, &self.session_id)).ok().flatten();
         let mut checkpoints = store.and_then(|store| store.after(0).ok()).unwrap_or_default();
         checkpoints.retain(|it| Some(it.time) >= time && matches!(it.cause, Cause::Edit | Cause::Command));
@@ -181,14 +180,18 @@ impl Worker {
                 .entry(&change.path)
                 .or_insert_with(|| is_inside && Sighting::take(&change.path).version != change.before);
         }
-        let mut authors = indexmap::IndexSet::<_, foldhash::fast::RandomState>::default();
+        let mut doubts = indexmap::IndexMap::<_, bool, foldhash::fast::RandomState>::default();
         for checkpoint in checkpoints.iter().rev() {
+            let authors: Vec<&str> =
+                checkpoint.calls.iter().map(|call| call.agent_id.as_deref().unwrap_or("main")).collect();
+            let is_in_doubt = checkpoint.may_be_outside || authors.windows(2).any(|pair| pair[0] != pair[1]);
             for change in checkpoint.files.iter().filter(|change| differs[change.path.as_str()]) {
-                let by = checkpoint.calls.iter().map(|call| call.agent_id.as_deref().unwrap_or("main"));
-                authors.extend(by.map(|by| (change.path.clone(), by.to_owned())));
+                for by in &authors {
+                    *doubts.entry((change.path.clone(), (*by).to_owned())).or_insert(true) &= is_in_doubt;
+                }
             }
         }
-        authors.into_iter().collect()
+        doubts.into_iter().map(|((path, by), uncertain)| ChangedSince { path, by: Some(by), uncertain }).collect()
     }
 
     fn watch(&mut self, files: Arc<Snapshot>) {

@@ -264,7 +264,9 @@ fn failure_lines(failure: &Failure<'_>, View { shared, theme, columns, .. }: Vie
 fn since_pass(run: &VerifyEntry, shared: &Shared) -> String {
     let authors = run.suspects.iter().map(Some).take(3).chain([None]);
     let of_author = |author: Option<&String>| {
-        let paths: Vec<&str> = run.changed.iter().filter(|it| it.by.as_ref() == author).map(|it| &*it.path).collect();
+        let theirs = run.changed.iter().filter(|it| it.by.as_ref() == author);
+        let paths: Vec<String> =
+            theirs.map(|it| if it.uncertain { format!("perhaps {}", it.path) } else { it.path.clone() }).collect();
         let name = author
             .map_or_else(|| "no call".to_owned(), |id| in_a_sentence(Some(&**id).filter(|id| *id != "main"), shared));
         (!paths.is_empty()).then(|| format!("{} by {name}", format::some_of(&paths, 3)))
