@@ -53,9 +53,10 @@ fn saved_outputs_go_once_their_transcript_has_gone_and_the_log_stays() {
     stage.headless(&["/compact shake", "--resume", id]);
     assert_eq!(files_with("101500", &stage).len(), 1);
 
-    let project = std::fs::read_dir(stage.home.join(".claude/projects")).unwrap().next().unwrap().unwrap().path();
+    let transcript = stage.json(&["report", id])["path"].as_str().map(std::path::PathBuf::from).unwrap();
+    let project = transcript.parent().unwrap();
     std::os::unix::fs::symlink("/unmounted/fork.jsonl", project.join("fork.jsonl")).unwrap();
-    std::fs::remove_file(project.join(format!("{id}.jsonl"))).unwrap();
+    std::fs::remove_file(&transcript).unwrap();
     let refusal = stage.fail(2, &["prune", "--files", "--older-than", "0"]);
     assert!(refusal.contains("cannot read") && refusal.contains("fork.jsonl"), "{refusal}");
     assert_eq!(files_with("101500", &stage).len(), 1);

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::changes::{edit, git, on_file};
 use crate::checkpoints::{in_foreground, read, shop};
-use crate::support::model::{say, shell};
+use crate::support::model::{Gate, say, shell};
 use crate::support::npm;
 use crate::support::stage::Stage;
 
@@ -27,8 +27,10 @@ fn three_agents_work_is_marked_commented_on_fixed_partly_undone_and_committed() 
     let mut stage = shop();
     with_editor(&mut stage, "test -t 0 && test -t 1 && echo 'Signed at the terminal' >> \"$1\"");
     stage.model.on("APPLES", [shell("(seq 101 130; echo 'price = 3') > apples.txt"), say("Apples are in.")]);
-    stage.model.on("PEARS", [shell("echo pears > pears.txt"), say("Pears are in.")]);
-    stage.model.on("PLUMS", [shell("echo plums >> stock.txt"), say("Plums are in.")]);
+    // Commands that overlap would share their changes.
+    let (after_apples, after_pears) = (Gate::default(), Gate::default());
+    stage.model.on("PEARS", [shell("echo pears > pears.txt").after(&after_apples), say("Pears are in.")]);
+    stage.model.on("PLUMS", [shell("echo plums >> stock.txt").after(&after_pears), say("Plums are in.")]);
     let agents = [("add apples", "APPLES"), ("add pears", "PEARS"), ("add plums", "PLUMS")];
     let launches = agents.map(|(description, prompt)| in_foreground(description, prompt));
     stage.model.on("stock the shop", [&launches[..], &[say("Stocked.")]].concat());
@@ -45,6 +47,10 @@ fn three_agents_work_is_marked_commented_on_fixed_partly_undone_and_committed() 
     let mut claude = stage.claude();
     let mut panel = stage.panel_for(&claude);
     claude.pty.enter("stock the shop");
+    for (agent, gate) in [("add apples", after_apples), ("add pears", after_pears)] {
+        panel.see_line(&["✓", agent]);
+        gate.open();
+    }
     panel.see("3 ended").see("○ idle").see("3 files").press("S").see("3 to review").press("\x1b").see("3 files");
 
     panel.press("C").press("g").press("\r").see("+ 101").press("G").see("price = 3");
