@@ -16,7 +16,7 @@ import { Pauses } from "./pause.ts";
 import type { AnswerTo, HostEvent, Missed, Push, StepAnswer, StepRequest, Surfaces, Thought } from "./protocol.ts";
 import { Responses } from "./responses.ts";
 import { stopInSandbox } from "./sandbox.ts";
-import { credited } from "./stops.ts";
+import { credited, isCredited } from "./stops.ts";
 import { Writes } from "./writes.ts";
 
 const PANE = "hub";
@@ -284,6 +284,8 @@ export function register(on: On): void {
   });
 
   on("turn.start", async ($, e, next) => {
+    // Our note on that stop is on its way. 2.1.288 would store it before a response whose request did not have it.
+    if (isCredited(e.text)) responses.began(e.agentId);
     if (e.agentId === undefined) {
       const { prompt_id, row_id } = entered;
       entered = {};
@@ -449,6 +451,7 @@ export function register(on: On): void {
 
   on("turn.complete", async (_$, e, next) => {
     choices.delete(e.turnId);
+    await responses.ended(e.agentId);
     cutter?.turnEnded(e.agentId, e.reason);
     endUnwrappedCalls(e.agentId);
     if (e.turnId === running.turn_id) {

@@ -12,7 +12,7 @@ export class Responses {
   private readonly streaming = new Map<string | undefined, Streaming>();
 
   began(agentId: string | undefined): void {
-    this.streaming.set(agentId, { thoughts: [], waiting: [] });
+    if (!this.streaming.has(agentId)) this.streaming.set(agentId, { thoughts: [], waiting: [] });
   }
 
   /** Only a stored row has the signature, which tells a progress update from reasoning. */

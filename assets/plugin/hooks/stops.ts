@@ -1,6 +1,7 @@
 // Credits a stop to the person. The bridge stops a task with the model's own tool, so Claude Code says that the model did.
 
 const OPENING = "<task-notification>";
+const CREDIT = "stopped by the user</summary>";
 const stoppedByPerson = new Set<string>();
 
 /** The report can come before the result of the stop, so the task is marked first. */
@@ -20,7 +21,11 @@ export function credited(reports: string): string {
   for (const report of reports.split(OPENING)) {
     const taskId = /<task-id>(.*?)<\/task-id>/.exec(report)?.[1] ?? "";
     const isPersons = stoppedByPerson.delete(taskId);
-    corrected.push(isPersons ? report.replace("stopped by Claude</summary>", "stopped by the user</summary>") : report);
+    corrected.push(isPersons ? report.replace("stopped by Claude</summary>", CREDIT) : report);
   }
   return corrected.join(OPENING);
+}
+
+export function isCredited(reports: string): boolean {
+  return reports.includes(CREDIT);
 }
