@@ -144,6 +144,7 @@ mod tests {
         assert_eq!(after(&[("git commit -qm a; git commit -qm b", "", false)]).0, 2);
         assert_eq!(after(&[("git commit --amend", made, false), ("echo git commit", made, false)]).0, 0);
         assert_eq!(after(&[("git commit -qm x | tail", "lint failed", false), ("git commit -qm x", "", true)]).0, 0);
+        assert_eq!(after(&[("git commit -m x | tail", "lint failed", false)]).0, 0);
     }
 
     #[test]
